@@ -2,13 +2,13 @@
 
 import contextlib
 import os
-from datetime import datetime
 from pathlib import Path
 from typing import Self
 
 from research_agent import controller
 from research_agent.core import events
 from research_agent.core.notices import Notice, Notify
+from research_agent.core.periods import today
 from research_agent.core.question import checked_question
 from research_agent.core.result import Findings, Result, Usage
 from research_agent.core.state import State, fold
@@ -20,19 +20,10 @@ from research_agent.models.weights import obtain
 from research_agent.render.markdown import reply
 from research_agent.run import Listener, Run, stamp
 from research_agent.runlog import reader, writer
-from research_agent.search.backend import Backend, InOrder
-from research_agent.search.docs import Docs
-from research_agent.search.folder import Folder
-from research_agent.search.keyless import Ddgs, DuckduckgoSearch
-from research_agent.search.searxng import Searxng
-from research_agent.settings import DEFAULT_MODEL, KEYLESS_BACKENDS, Settings, api_key, cache_folder
+from research_agent.settings import DEFAULT_MODEL, Settings, api_key, cache_folder
 from research_agent.stages import compact_decide, compact_verify, decide, verify
 from research_agent.stages.stage import Stages
-from research_agent.tools.browse_page import BrowsePage
-from research_agent.tools.calculate import Calculate
-from research_agent.tools.gate import Gate
-from research_agent.tools.search_web import SearchWeb
-from research_agent.web.guard import Guard
+from research_agent.tools.standard import build_gate
 
 STANDARD = Stages(decide.decide, verify.verify, evidence_tokens=1100)
 COMPACT = Stages(compact_decide.decide, compact_verify.verify, evidence_tokens=300)
@@ -47,7 +38,7 @@ class Agent:
         self._stages = STANDARD if settings.local_weights is None else COMPACT
         writer.check_writable(settings.log_dir)
         with contextlib.ExitStack() as stack:
-            self._gate = _gate(settings, notify, stack)
+            self._gate = build_gate(settings, notify, stack)
             self._model = model or _model(settings, notify, stack)
             self._resources = stack.pop_all()
 
@@ -70,7 +61,7 @@ class Agent:
         )
         started = events.RunStarted(
             question=checked_question(question),
-            today=datetime.now().astimezone().date().isoformat(),
+            today=today().isoformat(),
             model=settings.model,
             tools=tuple(self._gate.allowed),
             limits=limits,
@@ -124,27 +115,6 @@ def _finished(run: Run, found: Findings) -> events.RunFinished:
     log = os.fsencode(run.log).decode(errors="replace")
     result = Result(**dict(found), run_id=state.started.run_id, reply=reply(found), usage=usage, log=log)
     return events.RunFinished(result=result, statistics=statistics)
-
-
-def _gate(settings: Settings, notify: Notify, stack: contextlib.ExitStack) -> Gate:
-    guard = Guard(settings.allow_private, settings.allow_domain, settings.block_domain)
-    folder = Folder(settings.docs) if settings.docs else None
-    specs = settings.search or (() if folder else KEYLESS_BACKENDS)
-    places: list[Backend] = [InOrder([_backend(spec, settings.fetch_timeout) for spec in specs])] if specs else []
-    browse = BrowsePage(guard, settings.fetch_timeout, folder, web_is_open=bool(specs))
-    gate = Gate([SearchWeb(places, guard), browse, Calculate()], settings.tools)
-    if folder:  # indexed only now, so that a mistake in --tools is reported first
-        docs = Docs(folder, None if settings.no_cache else cache_folder(), notify)
-        stack.callback(docs.close)
-        places.insert(0, docs)
-    return gate
-
-
-def _backend(spec: str, seconds: float) -> Backend:
-    name, _, url = spec.partition("=")
-    if name == "searxng":
-        return Searxng(url, seconds)
-    return Ddgs(seconds) if name == "ddgs" else DuckduckgoSearch(seconds)
 
 
 def _model(settings: Settings, notify: Notify, stack: contextlib.ExitStack) -> Model:

@@ -133,7 +133,7 @@ class Run:
                 known.append(self._texts[digest])
             else:
                 self._texts[digest] = len(self._texts) + 1
-                read_at = datetime.now(UTC).isoformat(timespec="seconds")
+                read_at = source.read_at or datetime.now(UTC).isoformat(timespec="seconds")
                 new.append(source.model_copy(update={"id": self._texts[digest], "read_at": read_at}))
         return success.model_copy(update={"sources": tuple(new), "known": tuple(known)})
 

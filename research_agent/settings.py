@@ -1,5 +1,6 @@
 """One typed model: the source of every flag, variable and TOML key, and of their docs."""
 
+import contextlib
 import dataclasses
 import io
 import ipaddress
@@ -7,16 +8,19 @@ import os
 import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Annotated, Any, get_origin
 
 from research_agent.core.errors import SetupError
+from research_agent.core.periods import PERIOD_DAYS, today
 
 APP = "research-agent"
 PREFIX = "RESEARCH_AGENT_"
 KEY_VARIABLE = f"{PREFIX}API_KEY"
 DEFAULT_MODEL = "local:ibm-granite/granite-3.3-2b-instruct"
 KEYLESS_BACKENDS = ("ddgs", "duckduckgo-search")
+HOSTED_BACKENDS = ("wikipedia", "arxiv", "brave", "tavily", "zhipu")
 
 
 def _server_url(url: str) -> str:
@@ -28,21 +32,52 @@ def _server_url(url: str) -> str:
 
 
 def _backend(spec: str) -> str:
-    name, _, url = spec.partition("=")
-    if name == "searxng":
-        return f"{name}={_server_url(url)}"
-    if spec not in KEYLESS_BACKENDS:
-        raise ValueError(f"choose from {', '.join(KEYLESS_BACKENDS)} and searxng=URL")
-    return spec
+    name, has_url, url = spec.partition("=")
+    name = name.strip().lower()
+    if name == "searxng" or (has_url and name in HOSTED_BACKENDS):
+        _server_url(url.replace("{lang}", "en"))
+        return f"{name}={url.rstrip('/')}"
+    if has_url or name not in (*KEYLESS_BACKENDS, *HOSTED_BACKENDS):
+        raise ValueError(f"choose from {', '.join((*KEYLESS_BACKENDS, *HOSTED_BACKENDS))} and searxng=URL")
+    return name
+
+
+def _since(typed: object) -> date | None:
+    text = str(typed).strip().lower()
+    span = re.fullmatch(r"([0-9]{0,3}) ?(d(?:ays?)?|w(?:eeks?)?|m(?:onths?)?|y(?:ears?)?)", text)
+    if span:
+        return today() - timedelta(int(span[1] or 1) * next(n for p, n in PERIOD_DAYS.items() if p[0] == span[2][0]))
+    with contextlib.suppress(ValueError, TypeError):
+        day = date(*[*map(int, re.split("[-/.]", text)), 1, 1][:3])
+        if day.year >= 1900 and day <= today():
+            return day
+    raise ValueError("give a past date such as 2026-03-31, 2026-03 or 2026, or a span such as 7d, 2w, 6m or 1y")
+
+
+def _region(typed: str) -> str:
+    """As country-language, from that form, a country alone, or a locale such as zh-CN."""
+    if not re.fullmatch(r"[a-zA-Z]{2}([-_][a-zA-Z]{2})?", typed):
+        raise ValueError("give a country such as de, or with a language, such as ch-fr or fr-CH")
+    parts = re.split("[-_]", typed.lower())
+    is_locale = (typed[:2].islower() and typed[3:].isupper()) or parts[0] in ("en", "zh", "ja", "ko")
+    if is_locale and len(parts) == 1:
+        raise ValueError("that is a language; give a country, such as us, cn, jp or kr")
+    country, *language = reversed(parts) if is_locale else parts
+    return "-".join([country.replace("uk", "gb"), *language])
+
+
+def _contact(typed: str) -> str:
+    if not re.fullmatch(r"[ -'*-~]{3,200}", typed.strip()):
+        raise ValueError("give an email address or a URL, in ASCII and without brackets")
+    return typed.strip()
 
 
 def _domain(typed: str) -> str:
     from research_agent.core import urls
 
-    url = urls.normalise(typed.removeprefix("*").removeprefix("."))
-    if not url or not urls.hostname(url):
+    if not (domain := urls.domain(typed)):
         raise ValueError("give a domain, such as example.org")
-    return urls.hostname(url)
+    return domain
 
 
 def _private_address(typed: str) -> str:
@@ -76,8 +111,14 @@ class Settings:
         None, "URL", f"an OpenAI-compatible server; its key, if any, is {KEY_VARIABLE}", _server_url
     )
     search: tuple[str, ...] = _setting(
-        (), "NAME[=URL]", "ddgs, duckduckgo-search or searxng=URL, tried in order; unset, the first two", _backend
+        (),
+        "NAME[=URL]",
+        "ddgs, duckduckgo-search, searxng=URL, wikipedia, arxiv, brave, tavily or zhipu, tried in order; "
+        "unset, the first two",
+        _backend,
     )
+    since: Any = _setting(None, "DATE", "search the web from this date on, or a span back such as 7d", _since)
+    region: str | None = _setting(None, "COUNTRY", "prefer this country's results, as in de or ch-fr", _region)
     docs: Path | None = _setting(None, "DIR", "search these files; the web too only if --search is given", _folder)
     tools: tuple[str, ...] = _setting((), "A,B", "the tools that may run; unset, all of them")
     allow_domain: tuple[str, ...] = _setting((), "DOMAIN", "read only these domains and their subdomains", _domain)
@@ -93,13 +134,18 @@ class Settings:
     max_calls: int = _setting(5, "N", "the decider's calls in one round", ge=1)
     max_seconds: float = _setting(600, "SECONDS", "time for one run", gt=0)
     max_tokens: int = _setting(60_000, "N", "prompt and reply tokens for one run", ge=1)
-    fetch_timeout: float = _setting(20, "SECONDS", "time for one page or search, redirects and body included", gt=0)
+    fetch_timeout: float = _setting(20, "SECONDS", "time for one page or search, retries and redirects included", gt=0)
+    per_host: int = _setting(4, "N", "fetches at once to one host", ge=1)
+    contact: str | None = _setting(None, "TEXT", "your email address or URL, sent in the user agent", _contact)
+    browser: str | None = _setting(None, "PATH", "the Chromium that renders script pages, or off; unset, one on PATH")
     require_sources: bool | None = _setting(
         None, "", "search when the decider replies from memory; unset, on in a batch only"
     )
     concurrency: int = _setting(4, "N", "questions at once in a batch; a local model takes one", ge=1)
     log_dir: Path = _setting(Path("logs"), "DIR", "where run logs go", _folder)
-    no_cache: bool = _setting(False, "", "index --docs in memory, not in the cache folder")
+    no_cache: bool = _setting(False, "", "neither read nor store pages, searches or the --docs index")
+    cache_hours: float = _setting(24, "HOURS", "how long a cached page is used without asking its server", ge=0)
+    cache_mb: float = _setting(500, "MB", "the size of the cache of pages and searches", gt=0)
     json: bool = _setting(False, "", "print the result as JSON")
 
     def __post_init__(self) -> None:
@@ -130,11 +176,11 @@ def cache_folder() -> Path:
     return platformdirs.user_cache_path(APP, appauthor=False)
 
 
-def api_key() -> str:
+def api_key(variable: str = KEY_VARIABLE) -> str:
     """Never a setting, so that it cannot reach a log, a flag or a TOML file."""
-    key = _variables().get(KEY_VARIABLE, "").strip()
+    key = _variables().get(variable, "").strip()
     if not re.fullmatch(r"[!-~]*", key):
-        raise SetupError(f"{KEY_VARIABLE} holds a space or a character that no key has. Copy the key again.")
+        raise SetupError(f"{variable} holds a space or a character that no key has. Copy the key again.")
     return key
 
 
@@ -192,7 +238,7 @@ def _variables() -> dict[str, str]:
     from dotenv import dotenv_values
 
     layers = (dotenv_values(stream=io.StringIO(_text(Path(".env")))), os.environ)
-    return {name: value for layer in layers for name, value in layer.items() if value and name.startswith(PREFIX)}
+    return {name: value for layer in layers for name, value in layer.items() if value}
 
 
 def _text(path: Path) -> str:

@@ -1,15 +1,27 @@
+import asyncio
+import contextlib
 import json
 import os
 import signal
+import socket
+import ssl
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import trustme
 from hypothesis import HealthCheck, settings
 from servers import QUESTION, ScriptedModel, Site
 
 from research_agent import research
+from research_agent.core.outcomes import CallFailed
+from research_agent.documents.parsers import Parsers
+from research_agent.web.browser import Browser
+from research_agent.web.cache import Cache
+from research_agent.web.fetch import Fetcher
+from research_agent.web.guard import Guard
+from research_agent.web.pages import Pages
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -21,8 +33,10 @@ signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ign
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """An empty home and working folder, and none of the developer's settings."""
-    for name in [name for name in os.environ if name.startswith(("RESEARCH_AGENT_", "XDG_"))]:
-        monkeypatch.delenv(name)
+    for name in list(os.environ):
+        if name.startswith(("RESEARCH_AGENT_", "XDG_")) or name.endswith("_API_KEY"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("RESEARCH_AGENT_BROWSER", "off")
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.chdir(tmp_path)
     return tmp_path
@@ -53,6 +67,71 @@ def flags(wiring):
 @pytest.fixture
 def ask(wiring):
     return lambda question=QUESTION, **settings: research(question, **wiring | settings)
+
+
+@pytest.fixture(scope="session")
+def parsers():
+    with contextlib.closing(Parsers()) as pool:
+        yield pool
+
+
+@pytest.fixture
+def reader(site, parsers, home):
+    """Makes the page reader of a new run. `await pages.read(url)`, or `read(pages, url)`."""
+    with contextlib.ExitStack() as stack:
+
+        def make(seconds=10, guard=None, per_host=4, contact=None, browser="off", hours=24, megabytes=10):
+            cache = stack.enter_context(contextlib.closing(Cache(home / "cache", hours, megabytes)))
+            fetcher = Fetcher(guard or Guard((site.address,)), cache, seconds, per_host, contact)
+            return Pages(fetcher, cache, parsers, Browser(browser))
+
+        yield make
+
+
+def read(pages, *urls):
+    """The text of each page, or the reason that it has none."""
+
+    async def one(url):
+        try:
+            return " ".join(sentence.text for sentence in (await pages.read(url)).sources[0].sentences)
+        except CallFailed as failure:
+            return failure.reason
+
+    async def together():
+        return await asyncio.gather(*map(one, urls))
+
+    found = asyncio.run(together())
+    return found if len(urls) > 1 else found[0]
+
+
+@pytest.fixture
+def certified(home, monkeypatch):
+    """Makes a server's TLS context, from an authority that only REQUESTS_CA_BUNDLE vouches for."""
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(home / "ca.pem")
+    for name in ("SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE"):
+        monkeypatch.setenv(name, "")
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(home / "ca.pem"))
+
+    def context(*hosts):
+        authority.issue_cert(*hosts).configure_cert(server := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER))
+        return server
+
+    return context
+
+
+@pytest.fixture
+def names(monkeypatch):
+    """Stands in for DNS: a name that is not in this table does not exist."""
+    table, real = {"localhost": "127.0.0.1", "127.0.0.1": "127.0.0.1"}, socket.getaddrinfo
+
+    def look_up(host, *args, **kwargs):
+        if (host := host.decode() if isinstance(host, bytes) else host) not in table:
+            raise socket.gaierror(socket.EAI_NONAME, "no such name")
+        return real(table[host], *args, **kwargs)
+
+    monkeypatch.setattr(socket, "getaddrinfo", look_up)
+    return table
 
 
 COMMAND = [sys.executable, "-m", "research_agent"]

@@ -23,6 +23,16 @@ def as_json(value, status=200, **headers):
     return Response(json.dumps(value), status, {"Content-Type": "application/json", **headers})
 
 
+def redirect(to):
+    return Response("", 302, {"Location": to})
+
+
+def in_turn(*replies):
+    """A page that gives each reply once, and then keeps giving the last."""
+    left = list(replies)
+    return lambda handler: left.pop(0) if len(left) > 1 else left[0]
+
+
 def html(title, *paragraphs):
     body = "".join(text if text.startswith("<") else f"<p>{text}</p>" for text in paragraphs)
     return f"<html><head><title>{title}</title></head><body><nav>Home</nav><article>{body}</article></body></html>"
@@ -104,8 +114,8 @@ class Asked:
 
 
 class ScriptedModel(Server):
-    def __init__(self):
-        super().__init__()
+    def __init__(self, tls=None):
+        super().__init__(tls)
         self.script, self.asked = answering(), []
 
     def prompts(self, role):

@@ -11,6 +11,7 @@ from servers import FACT, QUESTION, answering, browse, html
 
 from research_agent.core.outcomes import CallFailed
 from research_agent.search import docs as indexing
+from research_agent.search.backend import Query
 from research_agent.search.folder import Folder, file_url
 
 
@@ -22,11 +23,11 @@ def folder(home):
 
 
 @pytest.fixture
-def find(folder, home):
+def find(folder, home, parsers):
     def search(query, notices=None):
         notify = (notices if notices is not None else []).append
-        with contextlib.closing(indexing.Docs(Folder(folder), home / "cache", notify)) as docs:
-            return [hit.url.rpartition("/")[2] for hit in asyncio.run(docs.search(query))]
+        with contextlib.closing(indexing.Docs(Folder(folder), home / "cache", parsers, notify)) as docs:
+            return [hit.url.rpartition("/")[2] for hit in asyncio.run(docs.search(Query(query)))]
 
     return search
 
@@ -40,8 +41,9 @@ def find(folder, home):
         (os.fsdecode(b"caf\xe9.txt"), FACT.encode()),
         ("a.pdf", pdf("Contents", FACT)),
         ("a.docx", word("Bridge", FACT)),
+        ("a.json", f'["{FACT}"]'.encode()),
     ],
-    ids=["html", "markdown", "text", "odd name", "pdf", "docx"],
+    ids=["html", "markdown", "text", "odd name", "pdf", "docx", "json"],
 )
 def test_each_format_is_searched_and_cited(ask, folder, site, name, content):
     (folder / name).parent.mkdir(exist_ok=True)
@@ -65,9 +67,9 @@ def test_only_changed_files_are_read_again(find, folder, monkeypatch):
     assert find("alpha") == ["a.txt"]
     (folder / "a.txt").write_text("gamma")
     (folder / "b.txt").unlink()
-    read, real = [], indexing.read_document
-    monkeypatch.setattr(indexing, "read_document", lambda data, *a, **k: read.append(data) or real(data, *a, **k))
-    assert (find("gamma"), find("alpha beta"), read) == (["a.txt"], [], [b"gamma"])
+    read, real = [], Folder.read
+    monkeypatch.setattr(Folder, "read", lambda self, url: read.append(url.rpartition("/")[2]) or real(self, url))
+    assert (find("gamma"), find("alpha beta"), read) == (["a.txt"], [], ["a.txt"])
 
 
 def test_a_damaged_file_is_named_and_a_damaged_index_rebuilt(find, folder, home):

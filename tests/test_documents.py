@@ -51,6 +51,7 @@ def test_a_table_row_carries_its_column_names_across_spans():
 def test_code_keeps_its_whitespace_and_items_their_terms_and_headings():
     page = html("t", "<h2>Modes</h2><dl><dt>--soft<dd><p>Keeps it. Truly.</dl><pre>if a:\n    b()  # c. D</pre>")
     assert [(s.text, s.kind, s.heading) for s in read(page).sentences] == [
+        ("Modes", "heading", "Modes"),
         ("--soft: Keeps it.", "item", "Modes"),
         ("Truly.", "text", "Modes"),
         ("if a:\n    b()  # c. D", "code", "Modes"),
@@ -62,8 +63,69 @@ def test_hidden_text_and_terminal_codes_are_not_evidence():
     assert texts(page) == ["Yes."]
 
 
+@pytest.mark.parametrize(
+    "style",
+    [
+        "font-size:0", "font: 0/0 a", "font-size: 1px", "opacity:0", "position:absolute; left:-9999px",
+        "text-indent:-999em", "height:0;overflow:hidden", "clip:rect(0,0,0,0)", "color:transparent",
+        "color:#FFF;background:white", "display:/**/none !important",
+    ],
+)  # fmt: skip
+def test_text_that_a_style_hides_is_not_evidence(style):
+    assert texts(html("t", f"<p style='{style}'>No <b>no</b>.</p>", "Yes.")) == ["Yes."]
+    sheet = f"<style>@import 'a'; @media print {{ .a {{ color: red }} }} p, .x, #y {{ {style} }}</style>"
+    assert texts(html("t", sheet, "<p class='a x'>No.</p><p id=y>No.</p>", "Yes.")) == ["Yes."]
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<p style='opacity:0; transform:translateY(9px)'>Seen.</p>",
+        "<p style='opacity:0.5; font-size:0.9em; left:-10px'>Seen.</p>",
+        "<div style='font-size:0'><p class=column>Seen.</p></div>",
+        "<p hidden=until-found>Seen.</p>",
+        "<style>.tab {display:none} .tab.open {display:block}</style><p class='tab open'>Seen.</p>",
+        "<style>@media (max-width:600px) {.wide {display:none}}</style><p class=wide>Seen.</p>",
+        "<div aria-hidden=true><main>Seen.</main></div>",
+        "<aside>Seen.</aside>",
+        "<footer><a href=/a>About</a><p>Seen.</p></footer>",
+        "<nav><a href=/>Home</a><div><p>Seen.",
+    ],
+)
+def test_text_that_a_person_sees_is_kept(markup):
+    assert texts(html("t", markup)) == ["Seen."]
+
+
+def test_noscript_counts_only_when_it_holds_the_article():
+    assert texts(html("t", "<noscript>No.</noscript>", "Yes.")) == ["Yes."]
+    assert texts(html("t", f"<noscript><p>{'Long. ' * 300}</p></noscript>"))[0] == "Long."
+
+
+def test_links_follow_the_base_and_hidden_ones_are_left_out():
+    page = "<base href=/b/><nav><a href=about>About</a></nav><p>See <a href=c>this</a><a hidden href=d>d</a>."
+    links = read_source(page.encode(), "text/html", "https://example.org/a/").links
+    assert [link.url for link in links] == ["https://example.org/b/c", "https://example.org/b/about"]
+
+
+@pytest.mark.parametrize(
+    "stated",
+    [
+        '<script type="application/ld+json">{"datePublished": "2021-04-05"}</script>',
+        '<header><time datetime="2021-04-05">Monday</time></header>',
+        '<span class="post-date">April 5, 2021</span>',
+        "<div>发布时间：2021年4月5日</div>",
+    ],
+)
+def test_a_dateline_is_a_stated_date(stated):
+    assert read(html("t", stated, "It opened on 3 May 1999.")).date == "2021-04-05"
+
+
 def test_only_a_stated_date_is_kept():
-    page = html("t", "It opened on 3 May 1999.", "© 2019")
+    guesses = (
+        '<link rel=canonical href="https://example.org/2018/02/03/a"><meta property=og:image content=/2017/02/03/a.png>'
+        '<div class=comment><time datetime="2020-01-02">then</time></div>'
+    )
+    page = html("t", "It opened on 3 May 1999, and closed 2001-02-03 10:00:00.", "© 2019", guesses)
     assert read(page).date is None
     meta = '<head><meta property="article:published_time" content="2021-04-05T10:00:00Z">'
     assert read(page.replace("<head>", meta)).date == "2021-04-05"
@@ -128,6 +190,9 @@ def test_unclosed_inline_tags_do_not_make_a_page_unreadable():
     [
         (b"", "text/html", "empty_content"),
         (b"\x89PNG", "image/png", "unsupported_type"),
+        (b"\x89PNG" + bytes(99), "text/html", "unsupported_type"),
+        (b"<div>" * 2100, "text/html", "too_large"),
+        (b"[" * 300 + b"]" * 300, "application/json", "too_large"),
         (b"%PDF-1.4 cut", "application/pdf", "unreadable"),
         (b"PK\x03\x04 cut", "", "unreadable"),
     ],

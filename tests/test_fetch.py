@@ -1,33 +1,24 @@
-"""The guard, the deadline and the size cap."""
+"""The guard, redirects, the deadline, the size cap and the retry."""
 
-import asyncio
 import gzip
 import ipaddress
 import socket
-import ssl
 
 import pytest
-import trustme
-from servers import Response, Site
+from conftest import read
+from servers import FACT, Response, Site, answering, browse, html, in_turn, redirect
 
 from research_agent.core import urls
 from research_agent.core.outcomes import CallFailed
-from research_agent.web import fetch as fetching
+from research_agent.documents.read import MAX_BYTES
 from research_agent.web.guard import Guard
 
-
-def get(site, url, seconds=10, **rules):
-    return asyncio.run(fetching.fetch(url, Guard((site.address,), **rules), seconds, 100_000))
-
-
-def reason(*args, **kwargs):
-    with pytest.raises(CallFailed) as failure:
-        get(*args, **kwargs)
-    return failure.value.reason
+GZIP = {"Content-Encoding": "gzip"}
+CHALLENGE = html("Just a moment...", "Verify you are human by completing the action below.")
 
 
-def redirect(to):
-    return Response("", 302, {"Location": to})
+def refresh(to, *more):
+    return html("Moved", f'<meta http-equiv="Refresh" content="0; URL=\'{to}\'">', *more)
 
 
 @pytest.mark.parametrize(
@@ -61,69 +52,90 @@ def test_domains_cover_their_subdomains_and_nothing_else():
     assert [guard.permits_domain(f"https://{host}/") for host in hosts] == [True, True, False, False]
 
 
-def test_every_redirect_is_guarded(site):
+def test_the_range_of_a_fake_address_proxy_is_named_with_its_flag():
+    with pytest.raises(CallFailed, match=r"--allow-private 198\.18\.0\.0/15"):
+        Guard().check_addresses("https://example.org/", [ipaddress.ip_address("198.19.2.3")])
+
+
+@pytest.mark.parametrize("forward", [redirect, refresh])
+def test_every_redirect_is_guarded(site, reader, forward):
     with Site() as other:
-        site.pages |= {"/out": redirect(f"{other.url}/ostrel"), "/name": redirect(f"http://localhost:{site.port}/")}
-        assert reason(site, f"{site.url}/out") == "blocked_address" and not other.requests
-    assert reason(site, f"{site.url}/name", block_domains=("localhost",)) == "not_allowed"
+        site.pages |= {"/out": forward(f"{other.url}/ostrel"), "/name": forward(f"http://localhost:{site.port}/")}
+        assert read(reader(), f"{site.url}/out") == "blocked_address" and not other.requests
+    assert read(reader(guard=Guard((site.address,), (), ("localhost",))), f"{site.url}/name") == "not_allowed"
 
 
-def test_a_page_is_known_by_its_address_after_redirects(site):
-    site.pages |= {
-        "/old": redirect("zipped#x"),
-        "/zipped": Response(gzip.compress(b"hi"), 200, {"Content-Encoding": "gzip"}),
-    }
-    page = get(site, f"{site.url}/old")
-    assert (page.url, page.body) == (f"{site.url}/zipped", b"hi")
+def test_a_page_is_known_by_its_address_after_redirects(site, ask, model):
+    packed = gzip.compress(FACT[:9].encode()) + gzip.compress(FACT[9:].encode()) + bytes(4)
+    site.pages = {"/old": redirect("mid"), "/mid": refresh("zipped#x"), "/zipped": Response(packed, 200, GZIP)}
+    model.script = answering([browse(f"{site.url}/old")])
+    assert ask(f"How long? {site.url}/old").claims[0].citations[0].url == f"{site.url}/zipped"
+
+
+def test_an_article_that_also_forwards_is_read(site, reader):
+    site.pages["/page"] = refresh("/gone", *(f"{FACT} It is number {n}." for n in range(20)))
+    assert FACT in read(reader(), f"{site.url}/page")
 
 
 @pytest.mark.parametrize(
-    ("response", "expected"),
+    ("response", "expected", "requests"),
     [
-        (Response("", 404), "not_found"),
-        (Response("", 401), "login_required"),
-        (Response("", 429), "rate_limited"),
-        (Response("", 403, {"cf-mitigated": "challenge"}), "anti_bot"),
-        (Response("", 500), "http_error"),
-        (redirect("/page"), "http_error"),
-        (redirect("file:///etc/hostname"), "http_error"),
-        (Response(bytes(100_001)), "too_large"),
-        (Response(gzip.compress(bytes(10**7)), 200, {"Content-Encoding": "gzip"}), "too_large"),
-        (Response(b"not gzip", 200, {"Content-Encoding": "gzip"}), "unreadable"),
-        (Response(b"half", 200, {"Content-Length": 100}), "unreachable"),
+        (Response("", 404), "not_found", 1),
+        (Response("", 401), "login_required", 1),
+        (Response("", 429), "rate_limited", 2),
+        (Response("", 429, {"Retry-After": 3600}), "rate_limited", 1),
+        (Response("", 403, {"cf-mitigated": "challenge"}), "anti_bot", 1),
+        (Response(CHALLENGE, 503), "anti_bot", 1),
+        (Response(CHALLENGE + refresh("/ostrel")), "anti_bot", 1),
+        (Response(html("Sign in", "<input type=password>"), 403), "login_required", 1),
+        (Response("<h1>Forbidden</h1>", 403), "http_error", 1),
+        (Response("", 500), "http_error", 2),
+        (Response("", 304), "http_error", 1),
+        (redirect("/page"), "http_error", 11),
+        (redirect("file:///nothing"), "http_error", 1),
+        (Response(refresh("file:///nothing")), "http_error", 1),
+        (Response(b" " * (MAX_BYTES + 1)), "too_large", 1),
+        (Response(gzip.compress(bytes(MAX_BYTES + 1), 1), 200, GZIP), "too_large", 1),
+        (Response(b"not gzip", 200, GZIP), "unreadable", 1),
+        (Response(gzip.compress(FACT.encode())[:-9], 200, GZIP), "unreadable", 2),
+        (Response(b"half", 200, {"Content-Length": 100}), "unreachable", 2),
     ],
 )
-def test_each_failure_has_its_reason(site, response, expected):
+def test_each_failure_has_its_reason_and_only_a_passing_one_a_retry(site, reader, response, expected, requests):
     site.pages["/page"] = response
-    assert reason(site, f"{site.url}/page") == expected
+    assert (read(reader(), f"{site.url}/page"), site.requests["/page"]) == (expected, requests)
+    assert not site.requests["/ostrel"]
 
 
-def test_one_deadline_covers_a_page_that_drips(site):
+@pytest.mark.parametrize("fault", [Response("", 502), Response(b"half", 200, {"Content-Length": 100})])
+def test_a_passing_fault_passes(site, reader, fault):
+    site.pages["/page"] = in_turn(fault, Response(FACT))
+    assert read(reader(), f"{site.url}/page") == FACT
+
+
+def test_one_deadline_covers_a_page_that_drips(site, reader):
     def drip(handler):
         handler.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n")
         while not site.closing.wait(0.05):
             handler.wfile.write(b".")
 
     site.pages["/drip"] = drip
-    assert reason(site, f"{site.url}/drip", 0.5) == "timeout"
+    assert read(reader(0.5), f"{site.url}/drip") == "timeout"
 
 
-def test_a_closed_port_is_unreachable(site):
+def test_a_closed_port_is_unreachable(reader):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
-        site.address = f"127.0.0.1:{unused.getsockname()[1]}"
-        assert reason(site, f"http://{site.address}/") == "unreachable"
+        address = f"127.0.0.1:{unused.getsockname()[1]}"
+        assert read(reader(guard=Guard((address,))), f"http://{address}/") == "unreachable"
 
 
-def test_the_certificate_is_checked_against_the_name_not_the_pinned_address(monkeypatch):
-    authority, server, client = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.create_default_context()
-    authority.issue_cert("localhost").configure_cert(server)
-    authority.configure_trust(client)
-    monkeypatch.setattr(fetching, "tls_context", lambda: client)
-    with Site(server) as site:
+def test_the_certificate_is_checked_against_the_name_not_the_pinned_address(reader, certified):
+    with Site(certified("localhost")) as site:
         site.pages["/hop"] = redirect(f"https://{site.address}/ostrel")
-        assert b"640" in get(site, f"https://localhost:{site.port}/ostrel").body
-        assert reason(site, f"https://localhost:{site.port}/hop") == "tls_error"
+        pages = reader(guard=Guard((site.address,)))
+        assert FACT in read(pages, f"https://localhost:{site.port}/ostrel")
+        assert read(pages, f"https://localhost:{site.port}/hop") == "tls_error"
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ class Fickle:
 def agent(site, wiring):
     site.pages = {path: html(path, *sentences) for path, sentences in PAGES.items()}
     site.pages["/bridge0"] = site.pages["/castle1"] = Response("no", 500)
-    return lambda model, **limits: Agent(load(wiring | limits), print, model)
+    return lambda model, **limits: Agent(load(wiring | limits | {"no_cache": True}), print, model)
 
 
 def question(site):

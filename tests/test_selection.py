@@ -42,7 +42,8 @@ def test_a_sentence_brings_the_neighbours_that_it_needs():
     code = Sentence(text="ostrel --undo\n  --all", kind="code")
     text = shown([source(*FILLER, "Edith Marr came in May.", "She can reverse a change so:", code)], "reverse a change")
     assert (
-        "[1.301] Edith Marr came in May.\n[1.302] She can reverse a change so:\n[1.303] ostrel --undo\n  --all" in text
+        "[1.301] Edith Marr came in May.\n[1.302] She can reverse a change so:\n[1.303] ostrel --undo\n          --all"
+        in text
     )
 
 

@@ -41,6 +41,11 @@ def test_files_saved_on_windows_are_read(encoding):
         (".env", "RESEARCH_AGENT_SEARCH=searxng", "give a full URL"),
         (".env", "RESEARCH_AGENT_BASE_URL=http://localhost:99999", "give a full URL"),
         (".env", "RESEARCH_AGENT_BASE_URL=http://localhost:1", "needs --model"),
+        (".env", "RESEARCH_AGENT_SEARCH=ddgs=http://localhost", "choose from"),
+        (".env", "RESEARCH_AGENT_SINCE=31/03/2020", "give a past date"),
+        (".env", "RESEARCH_AGENT_SINCE=2999", "give a past date"),
+        (".env", "RESEARCH_AGENT_REGION=Germany", "give a country"),
+        (".env", 'RESEARCH_AGENT_CONTACT="a@b.example\\nX: y"', "give an email address"),
         (".env", "RESEARCH_AGENT_ALLOW_PRIVATE=http://x/", "give HOST:PORT"),
     ],
 )
@@ -48,6 +53,12 @@ def test_a_bad_setting_is_named_with_its_place(name, content, message):
     Path(name).write_text(content)
     with pytest.raises(SetupError, match=message):
         load({})
+
+
+def test_a_date_and_a_region_are_read_as_people_write_them():
+    Path("research-agent.toml").write_text("since = 2020-03-01")
+    assert {str(load({"since": typed}).since) for typed in (None, "2020-03", "2020/3/1")} == {"2020-03-01"}
+    assert {load({"region": typed}).region for typed in ("gb-en", "uk-en", "en-GB", "en_gb")} == {"gb-en"}
 
 
 def test_the_manual_describes_every_setting_as_the_code_does():

@@ -1,5 +1,6 @@
 """The entry point: picks the command, and turns errors into one line and an exit status."""
 
+import gc
 import io
 import os
 import sys
@@ -10,6 +11,7 @@ from research_agent.core.errors import ModelUnavailable, SetupError
 
 
 def main() -> NoReturn:
+    gc.set_threshold(50_000)  # at the default, collecting takes a fifth of start-up
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # no answer may be lost to the console's encoding
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")

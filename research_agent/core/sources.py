@@ -17,7 +17,7 @@ def omitted(default: Any) -> Any:
     return Field(default=default, exclude_if=lambda value: value == default)
 
 
-Kind = Literal["text", "item", "row", "code"]
+Kind = Literal["text", "heading", "item", "row", "code"]
 
 
 class Sentence(Data):
@@ -35,6 +35,7 @@ class Hit(Data):
     url: str
     title: str = ""
     snippet: str = omitted("")
+    date: str | None = omitted(None)  # as the search service gave it
 
 
 class Source(Data):

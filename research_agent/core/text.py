@@ -40,6 +40,11 @@ def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+def redact(text: str, key: str) -> str:
+    # A placeholder such as "none" or "ollama" is no secret, and is also a word.
+    return text.replace(key, "[key]") if len(key) >= 8 else text
+
+
 def squeeze(text: str) -> str:
     """Letters and digits only, for comparing two spellings of one text."""
     return re.sub(r"[\W_]+", "", text).casefold()

@@ -58,6 +58,20 @@ def hostname(url: str) -> str:
     return str(ada_url.URL(url).hostname).strip("[]").rstrip(".")
 
 
+def port(url: str) -> int:
+    return int(ada_url.URL(url).port or (443 if url.startswith("https:") else 80))
+
+
+def origin(url: str) -> str:
+    return str(ada_url.URL(url).origin)
+
+
+def domain(typed: str) -> str | None:
+    """The host that a person or model meant, with or without a scheme, a path or a leading wildcard."""
+    url = normalise(typed.removeprefix("*").removeprefix("."))
+    return (url and hostname(url)) or None
+
+
 def in_domains(url: str, domains: Iterable[str]) -> bool:
     host = f".{hostname(url)}"
     return any(host.endswith(f".{domain}") for domain in domains)

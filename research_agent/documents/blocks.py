@@ -18,7 +18,7 @@ MAX_CODE_TOKENS = 300
 
 @dataclass
 class Block:
-    """A paragraph, list item, table row or code block."""
+    """A paragraph, heading, list item, table row or code block."""
 
     text: str
     heading: str = ""
@@ -34,6 +34,8 @@ class Document:
     title: str = ""
     date: str | None = None
     links: list[Hit] = field(default_factory=list)
+    markup: str = ""  # of a whole HTML page
+    refresh: str | None = None  # where the page sends its reader
 
 
 def table_row(columns: Sequence[str], cells: Sequence[str]) -> str:

@@ -1,85 +1,128 @@
 """HTML and Markdown: all the visible text, with what lies outside the main article marked."""
 
 import re
-from copy import deepcopy
 
 import lxml.etree
 import lxml.html
 from lxml.html import HtmlElement
 from markdown_it import MarkdownIt
 
+from research_agent.core.outcomes import CallFailed
 from research_agent.core.sources import Hit
 from research_agent.core.text import one_line, shorten, squeeze
 from research_agent.core.urls import resolve
 from research_agent.documents.blocks import Block, Document
 from research_agent.documents.outline import inline_text, outline
+from research_agent.documents.visibility import drop_invisible
 
-NEVER_TEXT = "title script style noscript template svg iframe object select button textarea nav footer rt rp".split()
-HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
-COOKIE_BANNER = re.compile(r"cookie[-_]?(banner|bar|consent|notice)", re.IGNORECASE)
 FRONT_MATTER = re.compile(r"\A---\n(\w[\w-]*:.*?)\n---\n", re.DOTALL)
 # In Markdown, "a <script> tag" and "checkout <branch>" are words.
 NOT_FORMATTING = re.compile(
     r"<(?!!--|/?(?:a|b|br|center|code|d[dlt]|details|div|em|h[1-6r]|i|img|kbd|li|[ou]l|p|picture|pre|source|span|strong"
     r"|su[bp]|summary|t[dhr]|table|tbody|thead)[\s/>])"
 )
+REFRESH = re.compile(r"""\s*\d{1,2}(?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
+# lxml parses control characters, but refuses to move a text that holds one.
+CONTROL_BYTES = bytes([*range(9), 11, 12, *range(14, 32)])
+CONTROL_CODES = (
+    re.compile(rb"\x1b\[[0-9;?]*[a-zA-Z]"),
+    re.compile(rb"\xef\xbf[\xbe\xbf]"),
+    re.compile(rb"&#(?:[xX]0*(?:1[0-9a-fA-F]|[1-8bcefBCEF])|0*(?:[1-8]|1[124-9]|2\d|3[01]));(?:\[[0-9;?]*[a-zA-Z])?"),
+)
 MAX_LINKS = 300
+MAX_DEPTH = 2048  # libxml2's
+MAX_ARTICLE_SEARCH_CHARS = 2_000_000  # beyond this, trafilatura takes seconds and hundreds of megabytes
+MAX_MENU_CHARS = 500
 
 
-def read_html(text: str, url: str, find_article: bool = True) -> Document:
-    """Finding the article and its date is most of the cost, and an index can do without them."""
-    parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-    root = lxml.html.document_fromstring(text.encode(errors="replace") + b"<p></p>", parser)
-    title = root.findtext(".//title") or ""
-    article, date = _article(deepcopy(root)) if find_article else ("", None)
-    _drop_invisible(root)
-    title = title.strip() or next((inline_text(heading) for heading in root.iter("h1")), "")
-    links = _links(root, url) if find_article else []
+def read_html(text: str, url: str, whole_page: bool = True) -> Document:
+    """The article, date and links are most of the cost, and an index or a fragment can do without them."""
+    root = _parse(text)
+    document = Document([], root.xpath("string(//title[not(ancestor::svg)])").strip())
+    if whole_page:
+        from research_agent.documents.dates import stated_date
+
+        base = resolve(root.xpath("string(//base/@href)"), url) or url
+        document.date, document.refresh = stated_date(root), _refresh(root, base)
+    drop_invisible(root)
+    if whole_page:
+        document.links = _links(root, base)
+    _drop_menus(root)
+    _simplify(root)
+    document.title = shorten(document.title or next(map(inline_text, root.iter("h1")), ""), 200)
     blocks = outline(root)
-    _mark_asides(blocks, article)
-    return Document(blocks, shorten(title, 200), date, links)
+    document.blocks = [block for block in blocks if (block.kind, block.text) != ("heading", document.title)] or blocks
+    if whole_page and len(text) < MAX_ARTICLE_SEARCH_CHARS:
+        _mark_asides(document.blocks, _article(root))
+    return document
 
 
 def read_markdown(text: str, url: str) -> Document:
     # Front matter would otherwise read as a heading.
     text = FRONT_MATTER.sub(r"```\n\1\n```\n", text.replace("\r\n", "\n"))
-    markdown = MarkdownIt("commonmark").enable("table")
+    markdown = MarkdownIt("commonmark", {"maxNesting": 200}).enable("table")
     for kind in ("html_inline", "html_block"):
         markdown.add_render_rule(kind, lambda _, tokens, at, *rest: NOT_FORMATTING.sub("&lt;", tokens[at].content))
-    return read_html(markdown.render(text), url, find_article=False)
+    page = markdown.render(text)
+    document = read_html(page, url, whole_page=False)
+    document.links = _links(_parse(page), url)
+    return document
 
 
-def _article(root: HtmlElement) -> tuple[str, str | None]:
-    import htmldate
+def _parse(text: str) -> HtmlElement:
+    parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    data = text.encode(errors="replace").replace(b"\f", b" ")
+    for code in CONTROL_CODES:
+        data = code.sub(b"", data)
+    root = lxml.html.document_fromstring(data.translate(None, CONTROL_BYTES) + b"<p></p>", parser)
+    if any("Excessive depth" in error.message for error in parser.error_log):  # all that follows would be lost
+        raise CallFailed("too_large", f"its tags are nested more than {MAX_DEPTH} deep")
+    return root
+
+
+def _article(root: HtmlElement) -> str:
+    """Spoils the tree. trafilatura's time goes by the number of elements, so those that it would drop go first."""
     import trafilatura
 
-    date = htmldate.find_date(root, extensive_search=False, original_date=True)  # a stated date, never a guess
-    return squeeze(trafilatura.extract(root, fast=True, favor_recall=True, include_comments=False) or ""), date
+    for menu in root.xpath("//ul[li/a][not(ancestor::article or .//p or li[text()[normalize-space()]])]"):
+        menu.drop_tree()
+    lxml.etree.strip_elements(root, "head", "img", "picture", "input", "link", "meta", "footer", with_tail=False)
+    lxml.etree.strip_tags(root, "em", "strong", "sup", "sub", "small", "abbr", "cite", "code")
+    return squeeze(trafilatura.extract(root, fast=True, favor_recall=True, include_comments=False) or "")
 
 
-def _drop_invisible(root: HtmlElement) -> None:
-    for button in root.xpath("//*[self::h2 or self::h3 or self::h4 or self::dt]//button"):
-        button.tag = "span"  # the question of an accordion
-    hidden = root.xpath("/*/*//*[@hidden or @aria-hidden='true']")
-    styled = [element for element in root.xpath("/*/*//*[@style]") if HIDING_STYLE.search(element.get("style"))]
-    banners = [
-        element
-        for element in root.iter("div", "aside", "section")
-        if COOKIE_BANNER.search(f"{element.get('class')} {element.get('id')}") and len(element.text_content()) < 600
-    ]
-    for element in dict.fromkeys([*root.iter(*NEVER_TEXT), *hidden, *styled, *banners]):
-        element.drop_tree()
-    lxml.etree.strip_tags(root, "font", "span", "b", "i")  # left unclosed, they nest deeper than Python recurses
+def _refresh(root: HtmlElement, base: str) -> str | None:
+    orders = root.xpath("//meta[translate(@http-equiv, 'REFSH', 'refsh')='refresh'][not(ancestor::noscript)]/@content")
+    order = REFRESH.match(orders[0]) if orders else None
+    return resolve(order[1], base) if order else None
+
+
+def _drop_menus(root: HtmlElement) -> None:
+    """A footer may state a fact, and an unclosed <nav> may hold the whole page. Only their bare links go."""
+    for part in list(root.iter("nav", "footer")):
+        for anchor in part.xpath(".//a[not(../text()[string-length(normalize-space()) > 2])]"):
+            anchor.drop_tree()
+        if part.tag == "nav" and len(one_line(part.text_content())) < MAX_MENU_CHARS and not part.xpath(".//p | .//h1"):
+            part.drop_tree()
+
+
+def _simplify(root: HtmlElement) -> None:
+    lxml.etree.strip_tags(root, "font", "span", "b", "i")
     for raised in root.iter("sup"):
         if (raised.text or "").strip("-−").isdigit():
             raised.text = f"^{raised.text}"  # or 10<sup>3</sup> would read as 103
 
 
-def _links(root: HtmlElement, url: str) -> list[Hit]:
+def _links(root: HtmlElement, base: str) -> list[Hit]:
+    """Those in running text first, since a page may have more than are kept."""
     found: dict[str, Hit] = {}
-    for anchor in root.iter("a"):
-        href, label = anchor.get("href", "#"), one_line(anchor.text_content())
-        if label and not href.startswith("#") and (target := resolve(href, url)):
+    seen = set()
+    for anchor in sorted(root.iter("a"), key=lambda anchor: anchor.getparent().tag != "p"):
+        href = anchor.get("href", "#")
+        if href in seen or href.startswith("#") or not (label := "".join(anchor.itertext()).strip()):
+            continue
+        seen.add(href)
+        if target := resolve(href, base):
             found.setdefault(target, Hit(url=target, title=shorten(label, 80)))
             if len(found) == MAX_LINKS:
                 break
@@ -92,7 +135,7 @@ def _mark_asides(blocks: list[Block], article: str) -> None:
     window = 24
     pieces = {article[at : at + window] for at in range(0, len(article), window // 2)}
     for block in blocks:
-        if block.kind in ("text", "item"):
+        if block.kind in ("text", "item") and not block.aside:
             text = squeeze(block.text[-200:])
             if len(text) < 2 * window:
                 block.aside = len(article) < 200_000 and text[-window:] not in article

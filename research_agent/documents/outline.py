@@ -25,7 +25,6 @@ def outline(root: HtmlElement) -> list[Block]:
     walker = _Walker()
     walker.visit(root)
     walker.flush()
-    walker.keep_lone_heading()
     return walker.blocks
 
 
@@ -42,7 +41,7 @@ class _Walker:
         self.blocks: list[Block] = []
         self.pending: list[str] = []
         self.headings: dict[int, str] = {}
-        self.lone_heading = ""  # a heading with nothing under it yet
+        self.in_footer = False
         self.terms: list[str] = []  # the <dt>s being defined
         self.opening: tuple[int, str] | None = None  # the list and term of an item whose first block is still to come
         self.groups = itertools.count(1)
@@ -61,6 +60,8 @@ class _Walker:
             self._table(element, rows)
         elif tag == "br":
             self._line_break(element)
+        elif tag == "footer":
+            self._footer(element)
         else:
             self._children(element)
         if tag in BREAKS:
@@ -75,12 +76,6 @@ class _Walker:
             self._add(f"{term}: {text}" if term else text, "item", group)
         else:
             self._add(text)
-
-    def keep_lone_heading(self) -> None:
-        """A heading with no text of its own would be lost, so it becomes text."""
-        if self.lone_heading:
-            self.blocks.append(Block(self.lone_heading))
-            self.lone_heading = ""
 
     def _children(self, element: HtmlElement) -> None:
         group = next(self.groups) if element.tag in LISTS else 0
@@ -115,12 +110,15 @@ class _Walker:
     def _heading(self, level: int, text: str) -> None:
         if not text:
             return
-        if level <= max(self.headings, default=0) or max(self.headings, default=0) == 1:
-            self.keep_lone_heading()
         self.headings = {**{above: name for above, name in self.headings.items() if above < level}, level: text}
-        self.lone_heading = text
-        if len(text) > MAX_HEADING_CHARS:
-            self.keep_lone_heading()
+        self._add(text, "text" if len(text) > MAX_HEADING_CHARS else "heading")
+
+    def _footer(self, element: HtmlElement) -> None:
+        """Its text belongs to none of the sections above it."""
+        outside, self.headings, self.in_footer = (self.headings, self.in_footer), {}, True
+        self._children(element)
+        self.flush()
+        self.headings, self.in_footer = outside
 
     def _table(self, table: HtmlElement, rows: list[HtmlElement]) -> None:
         for caption in table.findall("caption"):
@@ -142,8 +140,8 @@ class _Walker:
         sections = [name for level, name in self.headings.items() if level > 1][-2:] or list(self.headings.values())
         terms = self.terms[:-1] if kind == "item" else self.terms  # an item already starts with its own term
         path = [*sections, *[term for term in terms if term][-1:]]
-        self.blocks.append(Block(text, " › ".join(shorten(name, MAX_HEADING_CHARS) for name in path), kind, group))
-        self.lone_heading = ""
+        heading = " › ".join(shorten(name, MAX_HEADING_CHARS) for name in path)
+        self.blocks.append(Block(text, heading, kind, group, aside=self.in_footer))
 
 
 def _data_rows(table: HtmlElement) -> list[HtmlElement]:

@@ -33,7 +33,8 @@ def read_docx(data: bytes) -> Document:
         if style.startswith(("Heading", "Title")):
             heading = shorten(text, 120)
             document.title = document.title or heading
-        if style.startswith("List"):
+            document.blocks.append(Block(text, heading, "heading"))
+        elif style.startswith("List"):
             group += not document.blocks or document.blocks[-1].kind != "item"
             document.blocks.append(Block(text, heading, "item", group))
         else:

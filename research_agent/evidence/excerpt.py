@@ -7,10 +7,20 @@ from collections.abc import Mapping, Sequence
 
 from research_agent.core.sources import Source, locate
 
+_LABEL = re.compile(
+    r"[\[［【](\s*\d+[.．]\d+(?:\s*,\s*\d+\.\d+)*\s*)[\]］】]|(?<!\w)\[(\d{1,2})\]"
+    r"|\[(/?(?:INST|SYSTEM_PROMPT|INSTRUCT|INPUT|OUTPUT|OUTPUT REQUIREMENT|TOOL_CALLS|TOOL_RESULTS|gMASK))\]"
+)
+# The last is Agently's, which would put a prompt slot in its place.
+_CONTROL_TOKEN = re.compile(
+    r"<(?=[|｜]|</?SYS>>|/?(?:s|think|tool_call|tool_response|start_of_turn|end_of_turn)>)"
+    r"|\$(?=\{(?i:input|info|instruct|output)\b)"
+)
+
 
 def defuse(text: str) -> str:
-    """Keeps outside text from passing for a sentence id or a chat template's control token."""
-    return re.sub(r"\[(\d+\.\d+)\]|(?<!\w)\[(\d{1,2})\]", r"(\1\2)", text).replace("<|", "< |")
+    """Keeps outside text from passing for a sentence id, a prompt's section or a chat template's control token."""
+    return _CONTROL_TOKEN.sub(r"\g<0> ", _LABEL.sub(r"(\1\2\3)", text))
 
 
 def excerpt(sources: Mapping[int, Source], shown: Sequence[str], numbered: bool = False) -> str:
@@ -32,7 +42,9 @@ def _one_source(source: Source, indexes: list[int], labels: dict[str, str]) -> s
         if sentence.heading and sentence.heading != heading:
             heading = sentence.heading
             lines.append(defuse(f"## {heading}"))
-        lines.append(f"[{labels[source.cite(index)]}] {defuse(sentence.text)}")
+        label = f"[{labels[source.cite(index)]}] "
+        # Only the host's own lines start at the margin.
+        lines.append(label + defuse(sentence.text).replace("\n", "\n" + " " * len(label)))
         group = sentence.group
         if group and last_of_list[group] == index and shown[group] < sizes[group]:
             lines.append(f"(only {shown[group]} of {sizes[group]} {sentence.kind}s shown)")

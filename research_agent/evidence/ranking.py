@@ -56,7 +56,7 @@ def opening_bonuses(source: Source, share: float) -> dict[int, float]:
     opening = (
         index
         for index, sentence in enumerate(source.sentences)
-        if sentence.kind != "code"
+        if sentence.kind not in ("code", "heading")
         and (not sentence.aside or (subject and sentence.text.startswith(subject)))
         and (not sentence.text.startswith(source.title) or sentence.text.endswith((".", "。")))
     )

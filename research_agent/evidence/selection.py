@@ -48,6 +48,8 @@ def select(
         if limit - pick.spent < 3 * ID_TOKENS:
             break
         is_among_best = rank < 3
+        if pick.rows[row][1].kind == "heading" and not is_among_best:
+            continue  # it is shown above its section's sentences anyway
         taken = pick.take([*pick.needed_by(row), row], limit) or (is_among_best and pick.take([row], limit))
         if taken and is_among_best:
             pick.take(pick.whole_list(row), min(limit, pick.spent + 2 * budget // 3))
@@ -103,7 +105,9 @@ class _Selection:
     def whole_list(self, row: int) -> list[int]:
         """The list or table that a row introduces or belongs to, with its introduction."""
         source, sentence = self.rows[row]
-        introduces = self._same_source(row, row + 1) and sentence.text.endswith((":", "："))
+        introduces = self._same_source(row, row + 1) and (
+            sentence.text.endswith((":", "：")) or sentence.kind == "heading"
+        )
         members = self.lists.get((source.id, self.rows[row + introduces][1].group), [])
         return [members[0] - 1, *members] if members and self._same_source(row, members[0] - 1) else members
 

@@ -9,9 +9,10 @@ from typing import Any
 
 import httpx
 
-from research_agent.core.text import shorten
+from research_agent.core.text import redact, shorten
 from research_agent.models.model import ModelError, Reply, Request
 from research_agent.settings import KEY_VARIABLE
+from research_agent.web.proxy import proxy_for, proxy_settings
 from research_agent.web.tls import tls_context
 
 _IMPORTING = threading.Lock()
@@ -37,7 +38,7 @@ class Gateway:
     def __init__(self, base_url: str, name: str, key: str) -> None:
         self.base_url, self._name, self._key = base_url, name, key
         self._refused: set[str] = set()
-        self._agently, self._tls = _agently(), tls_context()
+        self._agently, self._tls, self._proxy = _agently(), tls_context(), proxy_settings(proxy_for(base_url))
 
     async def complete(self, request: Request) -> Reply:
         options = self._options(request)
@@ -63,10 +64,9 @@ class Gateway:
         counts = [
             count if isinstance(count := usage.get(key), int) else 0 for key in ("prompt_tokens", "completion_tokens")
         ]
-        return Reply(self._redact(str(text or "")), meta.get("finish_reason") == "length", *counts)
+        return Reply(redact(str(text or ""), self._key), meta.get("finish_reason") == "length", *counts)
 
     def _connection(self) -> dict[str, Any]:
-        is_local = re.fullmatch(r"localhost|127\.[\d.]+|::1", httpx.URL(self.base_url).host)
         return {
             "base_url": self.base_url,
             "model": self._name,
@@ -77,7 +77,8 @@ class Gateway:
             "timeout": {"connect": 10.0, "read": None, "write": None, "pool": None},  # the run has the deadline
             "client_options": {
                 "verify": self._tls,
-                "trust_env": not is_local,
+                "trust_env": False,
+                "proxy": self._proxy,
                 "event_hooks": {"response": [_raise_for_status]},
             },
         }
@@ -108,11 +109,7 @@ class Gateway:
         return ModelError(said, passing=status in (408, 429) or status >= 500, wait=float(after[0]) if after else None)
 
     def _safe(self, text: str) -> str:
-        return shorten(self._redact(text), 300)
-
-    def _redact(self, text: str) -> str:
-        # A placeholder such as "none" or "ollama" is no secret, and is also a word.
-        return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
+        return shorten(redact(text, self._key), 300)
 
 
 async def _raise_for_status(response: httpx.Response) -> None:

@@ -7,7 +7,7 @@ import os
 import sqlite3
 import threading
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -17,18 +17,19 @@ from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.outcomes import CallFailed
 from research_agent.core.sources import Hit
-from research_agent.core.text import estimate_tokens, keywords, one_line, shorten, terms
-from research_agent.documents.blocks import Block
-from research_agent.documents.read import read_document
-from research_agent.search.backend import MAX_HITS
-from research_agent.search.folder import Folder, file_url
+from research_agent.core.text import keywords, shorten, terms
+from research_agent.documents.parsers import Parsers
+from research_agent.documents.passages import Passages, read_passages
+from research_agent.search.backend import MAX_HITS, Query
+from research_agent.search.folder import FILE_SECONDS, Folder, file_url
 
-INDEX_VERSION = 1  # in the file's name: raise it when reading or indexing changes
-PASSAGE_TOKENS = 150
+INDEX_VERSION = 2  # in the file's name: raise it when reading or indexing changes
+FILES_PER_COMMIT = 200
 NAMED_FILE = (1.0, 1.1, 1.8)  # by the words of a file's name that the query spells out
 PASSAGE_BITS = 24  # a passage's rowid is its file's id, then its own number
 SCHEMA = """
-create table if not exists file(id integer primary key, url text unique, stamp text, title text, problem text);
+create table if not exists file(
+    id integer primary key, path blob unique, url text, stamp text, title text, problem text);
 create virtual table if not exists passage using fts5(
     title, heading, words, snippet unindexed, tokenize='porter unicode61');
 """
@@ -37,8 +38,8 @@ create virtual table if not exists passage using fts5(
 class Docs:
     name = "docs"
 
-    def __init__(self, folder: Folder, cache: Path | None, notify: Notify) -> None:
-        self.folder, self._notify, self._lock = folder, notify, threading.Lock()
+    def __init__(self, folder: Folder, cache: Path | None, parsers: Parsers, notify: Notify) -> None:
+        self.folder, self._parsers, self._notify, self._lock = folder, parsers, notify, threading.Lock()
         if cache is None:
             self._open(":memory:")
             return
@@ -58,8 +59,8 @@ class Docs:
         with self._lock:
             self._db.close()
 
-    async def search(self, query: str) -> list[Hit]:
-        return await asyncio.to_thread(self._search, query)
+    async def search(self, query: Query) -> list[Hit]:
+        return await asyncio.to_thread(self._search, query.text)
 
     def _open(self, path: Path | str) -> None:
         with contextlib.ExitStack() as on_failure:
@@ -71,47 +72,49 @@ class Docs:
 
     def _refresh(self) -> None:
         now = dict(self._stamps())
-        stored = {url: (id_, stamp) for id_, url, stamp in self._db.execute("select id, url, stamp from file")}
-        for url, (id_, stamp) in stored.items():
-            if now.get(url) != stamp:
+        stored = {path: (id_, stamp) for id_, path, stamp in self._db.execute("select id, path, stamp from file")}
+        for path, (id_, stamp) in stored.items():
+            if now.get(path) != stamp:
                 span = (id_ << PASSAGE_BITS, ((id_ + 1) << PASSAGE_BITS) - 1)
                 self._db.execute("delete from passage where rowid between ? and ?", span)
                 self._db.execute("delete from file where id = ?", (id_,))
-        changed = [url for url, stamp in now.items() if url not in stored or stored[url][1] != stamp]
-        for done, url in enumerate(changed, 1):
-            self._add(url, now[url])
-            if len(changed) > 50:
-                self._notify(Notice(f"Indexing {len(changed):,} files", done / len(changed)))
-            if done % 200 == 0:
-                self._db.commit()  # so that an interrupted first index is not lost
+        changed = [path for path, stamp in now.items() if path not in stored or stored[path][1] != stamp]
+        for start in range(0, len(changed), FILES_PER_COMMIT):
+            part = changed[start : start + FILES_PER_COMMIT]
+            for done, (path, read) in enumerate(zip(part, self._parsers.threads.map(self._read, part), strict=True), 1):
+                self._add(path, now[path], *read)
+                if len(changed) > 50:
+                    self._notify(Notice(f"Indexing {len(changed):,} files", (start + done) / len(changed)))
+            self._db.commit()  # so that an interrupted first index is not lost
         self._db.commit()
-        for title, problem in self._db.execute("select title, problem from file where problem is not null"):
-            self._notify(Notice(f"Skipped {title}: {problem}"))
+        for path, problem in self._db.execute("select path, problem from file where problem is not null"):
+            self._notify(Notice(f"Skipped {os.fsdecode(path)}: {problem}"))
 
-    def _stamps(self) -> Iterator[tuple[str, str]]:
-        for path in self.folder.files():
+    def _stamps(self) -> Iterator[tuple[bytes, str]]:
+        for entry in self.folder.files():
             with contextlib.suppress(FileNotFoundError):
-                stat = path.stat()
-                yield file_url(path), f"{stat.st_mtime_ns} {stat.st_ctime_ns} {stat.st_size}"
+                stat = entry.stat()
+                yield os.fsencode(entry.path), f"{stat.st_mtime_ns} {stat.st_ctime_ns} {stat.st_size}"
 
-    def _add(self, url: str, stamp: str) -> None:
-        insert = "insert into file(url, stamp, title, problem) values (?, ?, ?, ?)"
+    def _read(self, path: bytes) -> tuple[str, Passages | CallFailed]:
+        url = file_url(Path(os.fsdecode(path)))
         try:
-            data, kind, path = self.folder.read(url)
-            document = read_document(data, kind, url, find_article=False)
-            if not any(block.text.strip() for block in document.blocks) and data.strip():
-                raise CallFailed("empty_content", "no text was found in it")
+            data, kind, real = self.folder.read(url)
+            return url, self._parsers.run_blocking(FILE_SECONDS, read_passages, data, kind, url, real.name)
         except CallFailed as failure:
-            self._db.execute(insert, (url, stamp, url, shorten(failure.detail, 200)))
+            if failure.reason == "tool_error":  # no fault of this file, so not to be remembered against it
+                raise SetupError(f"Cannot index --docs: {failure.detail}. Check the memory that is free.") from None
+            return url, failure
+
+    def _add(self, path: bytes, stamp: str, url: str, read: Passages | CallFailed) -> None:
+        insert = "insert into file(path, url, stamp, title, problem) values (?, ?, ?, ?, ?)"
+        if isinstance(read, CallFailed):
+            self._db.execute(insert, (path, url, stamp, "", shorten(read.detail, 200)))
             return
-        id_ = self._db.execute(insert, (url, stamp, document.title or one_line(path.name), None)).lastrowid or 0
-        title = " ".join(terms(f"{document.title} {path.stem}"))
+        id_ = self._db.execute(insert, (path, url, stamp, read.title, None)).lastrowid or 0
         self._db.executemany(
             "insert into passage(rowid, title, heading, words, snippet) values (?, ?, ?, ?, ?)",
-            (
-                ((id_ << PASSAGE_BITS) + n, title, " ".join(terms(heading)), " ".join(terms(text)), shorten(text, 200))
-                for n, (heading, text) in enumerate(_passages(document.blocks))
-            ),
+            (((id_ << PASSAGE_BITS) + n, *row) for n, row in enumerate(read.rows)),
         )
 
     def _search(self, query: str) -> list[Hit]:
@@ -137,19 +140,6 @@ class Docs:
 
         ranked = sorted(hits, key=relevance, reverse=True)
         return [hits[url] for url in _other_formats_last(ranked)[:MAX_HITS]]
-
-
-def _passages(blocks: Sequence[Block]) -> Iterator[tuple[str, str]]:
-    headings: list[str] = []
-    texts: list[str] = []
-    size = 0
-    for at, block in enumerate(blocks, 1):
-        headings.append(block.heading)
-        texts.append(block.text)
-        size += estimate_tokens(block.text)
-        if size >= PASSAGE_TOKENS or at == len(blocks):
-            yield " ".join(dict.fromkeys(headings)), " ".join(texts)
-            headings, texts, size = [], [], 0
 
 
 def _other_formats_last(ranked: list[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """The user's `--docs` folder: which files it holds, and the only way to read one."""
 
+import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,15 +10,10 @@ from urllib.request import url2pathname
 from research_agent.core import urls
 from research_agent.core.errors import SetupError
 from research_agent.core.outcomes import CallFailed
-from research_agent.documents.read import MAX_BYTES
+from research_agent.documents.read import MAX_BYTES, TYPES
 
-TYPES = {
-    **dict.fromkeys((".html", ".htm", ".xhtml"), "text/html"),
-    **dict.fromkeys((".md", ".markdown"), "text/markdown"),
-    **dict.fromkeys((".txt", ".text", ".rst", ".adoc"), "text/plain"),
-    ".pdf": "application/pdf",
-    ".docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
-}
+FILE_SECONDS = 60  # to extract the text of one
+INDEXED = TYPES.keys() - {".jsonl"}  # run logs and batch results would offer a model's words as evidence
 _SKIPPED = (".", "~$", "node_modules")  # hidden, Word's lock files, installed packages
 
 
@@ -35,15 +31,22 @@ class Folder:
             raise SetupError(f"The --docs folder {path} {problem}.")
         if not any(self.files()):
             raise SetupError(
-                f"The --docs folder {path} has no readable HTML, Markdown, text, PDF or docx file. Name another."
+                f"The --docs folder {path} has no readable HTML, Markdown, text, PDF, docx, CSV, JSON or XML file. "
+                "Name another."
             )
 
-    def files(self) -> Iterator[Path]:
+    def files(self) -> Iterator[os.DirEntry[str]]:
         """Links are passed over: what one leads to is either outside, or is found under its own name."""
-        for parent, folders, names in os.walk(self.root):
-            folders[:] = sorted(name for name in folders if not name.startswith(_SKIPPED))
-            paths = (Path(parent, name) for name in sorted(names))
-            yield from (path for path in paths if not os.path.islink(path) and self._holds(path))
+        folders = [str(self.root)]
+        while folders:
+            with contextlib.suppress(OSError), os.scandir(folders.pop()) as listing:
+                for entry in sorted(listing, key=lambda entry: entry.name):
+                    if entry.name.startswith(_SKIPPED):
+                        continue
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(entry.path)
+                    elif entry.is_file(follow_symlinks=False) and _suffix(entry.name) in INDEXED:
+                        yield entry
 
     def read(self, url: str) -> tuple[bytes, str, Path]:
         """A file's bytes, media type and real path."""
@@ -52,15 +55,16 @@ class Folder:
         path = Path(os.path.realpath(named.replace("\0", "")))
         if parts.netloc or not path.is_relative_to(self.root):
             raise CallFailed("not_allowed", "it is outside the --docs folder")
-        if not self._holds(path):
+        is_skipped = any(part.startswith(_SKIPPED) for part in path.relative_to(self.root).parts)
+        if is_skipped or _suffix(path.name) not in INDEXED or not os.path.isfile(path):
             raise CallFailed("not_found", "the --docs folder has no such document")
         try:
             if path.stat().st_size > MAX_BYTES:
                 raise CallFailed("too_large", f"more than {MAX_BYTES // 2**20} MB")
-            return path.read_bytes(), TYPES[path.suffix.lower()], path
+            return path.read_bytes(), TYPES[_suffix(path.name)], path
         except OSError as error:
             raise CallFailed("unreadable", str(error.strerror)) from None
 
-    def _holds(self, path: Path) -> bool:
-        is_skipped = any(part.startswith(_SKIPPED) for part in path.relative_to(self.root).parts)
-        return path.suffix.lower() in TYPES and not is_skipped and os.path.isfile(path)
+
+def _suffix(name: str) -> str:
+    return name[name.rfind(".") :].lower()

@@ -9,9 +9,9 @@ from research_agent.core.proposals import BROWSE, Judgement
 from research_agent.core.sources import Hit, Source
 from research_agent.core.state import State, TaskState
 from research_agent.core.steps import rounds_left
-from research_agent.core.text import keywords
+from research_agent.evidence.links import best_links
 
-MAX_CALLS, MAX_HITS, MAX_LINKS, MAX_CLAIMS = 60, 8, 5, 20
+MAX_CALLS, MAX_HITS, MAX_CLAIMS = 60, 8, 20
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,7 @@ def decide_view(state: State, task: TaskState, tools: Mapping[str, str]) -> Deci
     tried |= {state.sources[id_].origin for id_ in task.source_ids}
     hits = {hit.url: hit for hit in state.hits(task) if hit.url not in tried}
     links = {link.url: link for read in state.successes(task) for link in read.links if link.url not in tried}
-    wanted = set(keywords(" ".join((task.question, *task.missing))))
-    matches = {url: len(wanted.intersection(keywords(link.title))) for url, link in links.items() if url not in hits}
+    wishes = [f"{call.purpose} {call.args.get('query', '')}" for call in task.history[-MAX_CALLS:]]
     return DecideView(
         question=task.question,
         today=state.started.today,
@@ -56,7 +55,7 @@ def decide_view(state: State, task: TaskState, tools: Mapping[str, str]) -> Deci
         tools=tools,
         calls=[(call, state.outcome(call)) for call in task.history[-MAX_CALLS:]],
         hits=list(hits.values())[:MAX_HITS],
-        links=[links[url] for url in sorted(matches, key=lambda url: -matches[url])[:MAX_LINKS] if matches[url]],
+        links=best_links([link for url, link in links.items() if url not in hits], task.question, task.missing, wishes),
         claims=[claim.text for claim in task.claims[-MAX_CLAIMS:]],
         missing=task.missing,
         has_begun=task.has_begun,

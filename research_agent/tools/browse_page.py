@@ -10,11 +10,12 @@ from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.proposals import BROWSE
 from research_agent.core.state import State, TaskState
 from research_agent.core.text import one_line
-from research_agent.documents.read import MAX_BYTES, read_source
-from research_agent.search.folder import Folder, file_url
+from research_agent.documents.parsers import Parsers
+from research_agent.documents.read import read_source
+from research_agent.search.folder import FILE_SECONDS, Folder, file_url
 from research_agent.tools.tool import Args, Plan
-from research_agent.web.fetch import fetch
 from research_agent.web.guard import Guard
+from research_agent.web.pages import Pages
 
 
 class BrowseArgs(Args):
@@ -25,7 +26,8 @@ class BrowseArgs(Args):
 @dataclass(frozen=True)
 class BrowsePage:
     guard: Guard
-    seconds: float
+    pages: Pages
+    parsers: Parsers
     folder: Folder | None
     web_is_open: bool  # with --docs alone, the only web pages are those that the user typed
     name: str = BROWSE
@@ -39,9 +41,8 @@ class BrowsePage:
             if not (folder := self.folder):
                 raise CallFailed("not_allowed", "files are read only from a --docs folder")
             _check_seen(url, state, task)
-            return Plan({"url": url}, lambda: asyncio.to_thread(_read_file, folder, url))
-        if not self.guard.permits_domain(url):
-            raise CallFailed("not_allowed", f"{urls.hostname(url)} is outside the allowed domains")
+            return Plan({"url": url}, lambda: self._read_file(folder, url))
+        self.guard.check_domain(url)
         if not urls.in_domains(url, self.guard.allow_domains):
             _check_seen(url, state, task)
         if not self.web_is_open and urls.loosely(url) not in map(urls.loosely, urls.urls_in(task.question)):
@@ -49,17 +50,15 @@ class BrowsePage:
         return Plan({"url": url}, lambda: self._read_page(url))
 
     async def _read_page(self, url: str) -> Success:
-        page = await fetch(url, self.guard, self.seconds, MAX_BYTES)
-        read = await asyncio.to_thread(read_source, page.body, page.content_type, page.url)
+        read = await self.pages.read(url)
         links = [link for link in read.links if self.web_is_open and not urls.is_file(link.url)]
         return Success(sources=read.sources, links=tuple(link for link in links if self.guard.permits_domain(link.url)))
 
-
-def _read_file(folder: Folder, url: str) -> Success:
-    data, kind, path = folder.read(url)
-    read = read_source(data, kind, file_url(path))
-    sources = (source.model_copy(update={"title": source.title or one_line(path.name)}) for source in read.sources)
-    return Success(sources=tuple(sources), links=tuple(link for link in read.links if urls.is_file(link.url)))
+    async def _read_file(self, folder: Folder, url: str) -> Success:
+        data, kind, path = await asyncio.to_thread(folder.read, url)
+        read = await self.parsers.run(FILE_SECONDS, read_source, data, kind, file_url(path))
+        sources = (source.model_copy(update={"title": source.title or one_line(path.name)}) for source in read.sources)
+        return Success(sources=tuple(sources), links=tuple(link for link in read.links if urls.is_file(link.url)))
 
 
 def _check_seen(url: str, state: State, task: TaskState) -> None:

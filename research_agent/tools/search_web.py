@@ -5,50 +5,83 @@ import itertools
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from datetime import date, timedelta
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from research_agent.core import urls
 from research_agent.core.outcomes import CallFailed, Success
+from research_agent.core.periods import PERIOD_DAYS, Period, today
 from research_agent.core.proposals import SEARCH
 from research_agent.core.sources import Hit
 from research_agent.core.state import State, TaskState
 from research_agent.core.text import one_line
-from research_agent.search.backend import MAX_HITS, Backend
+from research_agent.search.backend import MAX_HITS, Backend, Query
 from research_agent.tools.tool import Args, Plan
 from research_agent.web.guard import Guard
 
 MAX_QUERY_CHARS = 500
 
 
+def _unless_blank(value: object) -> object:
+    """Models fill in an optional argument that they do not want."""
+    text = str(value).strip().lower()
+    return None if text in ("", "any", "all", "none", "null") else text
+
+
 class SearchArgs(Args):
     query: str = Field(min_length=1, max_length=MAX_QUERY_CHARS)
+    recency: Annotated[Period | None, BeforeValidator(_unless_blank)] = None
+    site: Annotated[str | None, BeforeValidator(_unless_blank)] = None
 
 
 @dataclass(frozen=True)
 class SearchWeb:
     places: Sequence[Backend]  # the user's documents, the web, or both: all are searched
     guard: Guard
+    since: date | None = None
+    region: str | None = None
     name: str = SEARCH
 
     @property
     def usage(self) -> str:
         where = " and ".join("the user's documents" if place.name == "docs" else "the web" for place in self.places)
-        return f'{{"query": keywords}} searches {where}'
+        options = ', optional "recency": day|week|month|year, optional "site": a domain' * ("web" in where)
+        return f'{{"query": keywords{options}}} searches {where}'
 
     def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:
-        query = one_line(SearchArgs.model_validate(args).query)
-        return Plan({"query": unicodedata.normalize("NFKC", query).casefold()}, lambda: self._search(query))
+        asked = SearchArgs.model_validate(args)
+        text, site = one_line(asked.query), asked.site and urls.domain(asked.site.removeprefix("site:"))
+        if asked.site and not site:
+            raise CallFailed("invalid_args", "site: give one domain, such as example.org")
+        limits = [self.since, asked.recency and today() - timedelta(PERIOD_DAYS[asked.recency])]
+        country, _, language = (self.region or "").partition("-")
+        query = Query(
+            text,
+            task.question,
+            self._sites(site),
+            max(filter(None, limits), default=None),
+            country or None,
+            language or None,
+        )
+        identity = {"query": unicodedata.normalize("NFKC", text).casefold(), "recency": asked.recency, "site": site}
+        return Plan({name: value for name, value in identity.items() if value}, lambda: self._search(query))
 
-    async def _search(self, query: str) -> Success:
+    def _sites(self, site: str | None) -> tuple[str, ...]:
+        """The model may narrow the allowed domains, never widen them."""
+        if not site:
+            return self.guard.allow_domains
+        if inside := tuple(domain for domain in self.guard.allow_domains if f".{domain}".endswith(f".{site}")):
+            return inside
+        self.guard.check_domain(urls.normalise(f"[{site}]" if ":" in site else site) or "")
+        return (site.removeprefix("www."),)
+
+    async def _search(self, query: Query) -> Success:
         replies = await asyncio.gather(*(place.search(query) for place in self.places), return_exceptions=True)
         lists = [reply for reply in replies if isinstance(reply, list)]
         hits: list[Hit] = [hit for rank in itertools.zip_longest(*lists) for hit in rank if hit]
-        if permitted := [hit for hit in hits if urls.is_file(hit.url) or self.guard.permits_domain(hit.url)]:
-            return Success(hits=tuple(permitted[:MAX_HITS]))
-        if not hits and (errors := [reply for reply in replies if isinstance(reply, BaseException)]):
-            raise errors[0]
-        raise CallFailed(
-            "no_results", "every hit is outside the allowed domains" if hits else "nothing matches the query"
-        )
+        if hits:
+            return Success(hits=tuple(hits[:MAX_HITS]))
+        errors = (reply for reply in replies if isinstance(reply, BaseException))
+        raise next(errors, CallFailed("no_results", "nothing matches the query"))

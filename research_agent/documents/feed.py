@@ -1,0 +1,54 @@
+"""RSS and Atom feeds: each entry stands under its title and its own date."""
+
+import dataclasses
+import html
+import io
+import time
+from typing import Any
+
+import feedparser
+
+from research_agent.core.sources import Hit
+from research_agent.core.text import shorten
+from research_agent.core.urls import resolve
+from research_agent.documents.blocks import Block, Document
+from research_agent.documents.html import MAX_LINKS, read_html
+
+
+def parse_feed(text: str) -> Any:
+    # Given a string, feedparser would open it as a URL or a file. Its sanitiser would unhide hidden text.
+    stream, headers = io.BytesIO(text.strip().encode(errors="replace")), {"content-type": "text/xml; charset=utf-8"}
+    return feedparser.parse(stream, response_headers=headers, sanitize_html=False, resolve_relative_uris=False)
+
+
+def entry_date(entry: Any) -> str | None:
+    stated = dict(entry)
+    moment = stated.get("published_parsed") or stated.get("updated_parsed")
+    return time.strftime("%Y-%m-%d", moment) if moment else None
+
+
+def read_feed(text: str, url: str) -> Document:
+    feed = parse_feed(text)
+    document, groups = Document([], shorten(_words(feed.feed.get("title_detail")), 200)), 0
+    document.blocks += _blocks(feed.feed.get("subtitle_detail"))
+    for entry in feed.entries:
+        title, date = _words(entry.get("title_detail")), entry_date(entry)
+        heading = shorten(title, 120) + (f" ({date})" if date else "")
+        document.blocks.append(Block(title, heading))
+        parts = [entry.get("summary_detail"), *entry.get("content", ())]
+        body = {block.text: block for part in parts for block in _blocks(part)}.values()
+        document.blocks += [dataclasses.replace(b, heading=heading, group=b.group and b.group + groups) for b in body]
+        groups += max((block.group for block in body), default=0)
+        if entry.get("link") and len(document.links) < MAX_LINKS and (target := resolve(entry.link, url)):
+            document.links.append(Hit(url=target, title=shorten(title, 80)))
+    return document
+
+
+def _blocks(part: Any) -> list[Block]:
+    if not part:
+        return []
+    return read_html(part.value if "html" in part.type else html.escape(part.value), "", whole_page=False).blocks
+
+
+def _words(part: Any) -> str:
+    return " ".join(block.text for block in _blocks(part))

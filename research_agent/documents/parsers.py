@@ -1,0 +1,125 @@
+"""Runs parsers in child processes, so that a document that hangs or crashes one costs only its own call.
+
+multiprocessing's pools would run the caller's main script again, and cannot end a single job.
+"""
+
+import asyncio
+import contextlib
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar, cast
+
+from research_agent.core.outcomes import CallFailed
+
+T = TypeVar("T")
+
+MAX_PROCESSES = min(8, (os.cpu_count() or 1) + 2)
+PATIENCE_SECONDS = 0.5  # waiting this long for a busy process costs less than starting another
+_START = "import sys; sys.path[:] = sys.argv[1:]; from research_agent.documents.worker import serve; serve()"
+
+
+class _Process:
+    def __init__(self) -> None:
+        # Its own session keeps Ctrl-C for the parent to handle.
+        self._child = subprocess.Popen(
+            [sys.executable, "-P", "-c", _START, *sys.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        assert self._child.stdin
+        assert self._child.stdout
+        self._jobs, self._replies = self._child.stdin, self._child.stdout
+        self._is_ready = False
+
+    @property
+    def is_alive(self) -> bool:
+        return self._child.poll() is None
+
+    def kill(self) -> None:
+        self._child.kill()
+        self._child.wait()
+
+    def close(self) -> None:
+        self.kill()
+        for pipe in (self._jobs, self._replies):
+            with contextlib.suppress(OSError):
+                pipe.close()
+
+    def run(self, job: tuple[Any, ...], seconds: float) -> Any:
+        """Raises CallFailed. Starting up does not count against `seconds`."""
+        alarm, began = threading.Timer(seconds, self.kill), None
+        try:
+            self._is_ready = self._is_ready or pickle.load(self._replies)
+            began = time.monotonic()
+            alarm.start()
+            pickle.dump((seconds, *job), self._jobs)
+            self._jobs.flush()
+            failure, value = pickle.load(self._replies)
+        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+            self.kill()
+            if began is None:
+                raise CallFailed("tool_error", "the parser's process could not start") from None
+            if time.monotonic() - began >= seconds:
+                raise CallFailed("timeout", "its text could not be extracted in time") from None
+            raise CallFailed("unreadable", "it crashed its parser") from None
+        finally:
+            alarm.cancel()
+        if failure:
+            raise CallFailed(*failure)
+        return value
+
+
+class Parsers:
+    """A job is a module-level function and its arguments. A process is started only when the others are busy."""
+
+    def __init__(self) -> None:
+        self.threads = ThreadPoolExecutor(MAX_PROCESSES)  # each waits on one process
+        self._idle: queue.LifoQueue[_Process] = queue.LifoQueue()
+        self._all: set[_Process] = set()
+        self._lock, self._is_closed = threading.Lock(), False
+        self._idle.put(self._start())  # it gets ready while the model is first asked
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+        self.threads.shutdown(wait=False, cancel_futures=True)
+        for process in list(self._all):
+            process.close()
+
+    async def run(self, seconds: float, function: Callable[..., T], *args: Any) -> T:
+        """A job that is cancelled keeps its process until it ends or its time is up."""
+        return await asyncio.wrap_future(self.threads.submit(self.run_blocking, seconds, function, *args))
+
+    def run_blocking(self, seconds: float, function: Callable[..., T], *args: Any) -> T:
+        process = self._take()
+        try:
+            return cast(T, process.run((function, args), seconds))
+        finally:
+            self._idle.put(process)
+
+    def _take(self) -> _Process:
+        while True:
+            try:
+                process = self._idle.get(timeout=PATIENCE_SECONDS if self._all else 0)
+            except queue.Empty:
+                return self._start()
+            if process.is_alive:
+                return process
+            process.close()
+            self._all.discard(process)
+
+    def _start(self) -> _Process:
+        with self._lock:
+            if self._is_closed:
+                raise CallFailed("tool_error", "the agent has been closed")
+            self._all.add(process := _Process())
+        return process

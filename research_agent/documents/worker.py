@@ -1,0 +1,44 @@
+"""A parser process: takes jobs from stdin until it closes."""
+
+import contextlib
+import faulthandler
+import gc
+import importlib
+import os
+import pickle
+import sys
+
+from research_agent.core.outcomes import CallFailed
+
+MAX_MEMORY_BYTES = 2 * 2**30
+RECURSION_LIMIT = 20_000  # several frames for each level of the deepest page that is read
+PRELOADED = (
+    "research_agent.documents.read",
+    "research_agent.documents.html",
+    "research_agent.documents.dates",
+    "trafilatura",
+)
+
+
+def serve() -> None:
+    jobs, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what a parser prints is no reply
+    gc.set_threshold(50_000)  # parsers make many objects and few cycles
+    sys.setrecursionlimit(RECURSION_LIMIT)
+    with contextlib.suppress(ImportError, ValueError, OSError):  # not every system has this limit
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
+    for module in PRELOADED:
+        importlib.import_module(module)
+    reply: object = True
+    while True:
+        pickle.dump(reply, replies)
+        replies.flush()
+        faulthandler.cancel_dump_traceback_later()
+        seconds, function, args = pickle.load(jobs)
+        faulthandler.dump_traceback_later(seconds + 5, exit=True)  # in case the parent is killed first
+        try:
+            reply = None, function(*args)
+        except CallFailed as failure:
+            reply = (failure.reason, failure.detail), None

@@ -1,0 +1,49 @@
+"""arXiv's API. A hit is the paper's PDF, since an abstract seldom holds the detail that is asked for."""
+
+from dataclasses import dataclass
+
+from research_agent.core.outcomes import CallFailed
+from research_agent.core.periods import today
+from research_agent.core.sources import Hit
+from research_agent.core.text import keywords
+from research_agent.search.backend import MAX_HITS, Query, web_hits
+from research_agent.search.service import Service, expecting
+
+MAX_WORDS = 12
+MAX_REQUIRED_WORDS = 4
+
+
+@dataclass(frozen=True)
+class Arxiv:
+    service: Service
+    name: str = "arxiv"
+
+    async def search(self, query: Query) -> list[Hit]:
+        from research_agent.documents.feed import entry_date, parse_feed
+
+        if not (words := keywords(query.text)[:MAX_WORDS]):
+            return []
+        # No abstract holds every word of a long query, and the best matches come first anyway.
+        wanted = (" AND " if len(words) <= MAX_REQUIRED_WORDS else " OR ").join(f"all:{word}" for word in words)
+        if query.since:
+            wanted = f"({wanted}) AND submittedDate:[{query.since:%Y%m%d}0000 TO {today():%Y%m%d}2359]"
+        params = {"search_query": wanted, "max_results": MAX_HITS, "sortBy": "relevance"}
+        answer = await self.service.ask(self.service.endpoint("/api/query"), params)
+        answer.check()
+        with expecting("arXiv's feed"):
+            feed = parse_feed(answer.text)
+            if feed.bozo or not feed.version:
+                raise ValueError("not a whole feed")
+            if errors := [entry.get("summary", "") for entry in feed.entries if "/api/errors" in entry.id]:
+                raise CallFailed("http_error", errors[0])
+            if not feed.entries and int(feed.feed.get("opensearch_totalresults", 0)):
+                raise ValueError("it counts results and lists none")
+            return web_hits(
+                (
+                    next((link.href for link in entry.get("links", ()) if link.get("title") == "pdf"), entry.id),
+                    entry.get("title"),
+                    entry.get("summary"),
+                    entry_date(entry),
+                )
+                for entry in feed.entries
+            )

@@ -1,0 +1,50 @@
+"""Builds the web backends that `--search` names."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from research_agent.core.errors import SetupError
+from research_agent.search.arxiv import Arxiv
+from research_agent.search.backend import Backend
+from research_agent.search.brave import Brave
+from research_agent.search.chain import Link
+from research_agent.search.keyless import Ddgs, DuckduckgoSearch
+from research_agent.search.searxng import Searxng
+from research_agent.search.service import Service
+from research_agent.search.tavily import Tavily
+from research_agent.search.wikipedia import Wikipedia
+from research_agent.search.zhipu import Zhipu
+from research_agent.settings import api_key
+from research_agent.web.hosts import Host
+
+
+@dataclass(frozen=True)
+class Offer:
+    build: Callable[[Service], Backend]
+    url: str = ""
+    key_variables: tuple[str, ...] = ()
+    gap: float = 0.0  # seconds between requests
+    at_once: int = 8
+
+
+OFFERS = {
+    "ddgs": Offer(lambda _: Ddgs(), gap=1, at_once=3),
+    "duckduckgo-search": Offer(lambda _: DuckduckgoSearch(), gap=1, at_once=3),
+    "searxng": Offer(Searxng, at_once=32),
+    "wikipedia": Offer(Wikipedia, "https://{lang}.wikipedia.org", gap=0.2, at_once=3),
+    "arxiv": Offer(Arxiv, "https://export.arxiv.org", gap=3, at_once=1),
+    "brave": Offer(Brave, "https://api.search.brave.com", ("BRAVE_API_KEY", "BRAVE_SEARCH_API_KEY"), gap=1),
+    "tavily": Offer(Tavily, "https://api.tavily.com", ("TAVILY_API_KEY",)),
+    "zhipu": Offer(Zhipu, "https://open.bigmodel.cn", ("ZHIPUAI_API_KEY", "ZHIPU_API_KEY", "ZAI_API_KEY")),
+}
+
+
+def link(spec: str, contact: str | None) -> Link:
+    """`spec` is NAME or NAME=URL."""
+    name, _, url = spec.partition("=")
+    offer = OFFERS[name]
+    variable = next(filter(api_key, offer.key_variables), "")
+    if offer.key_variables and not variable:
+        raise SetupError(f"--search {name} needs a key. Set {offer.key_variables[0]} in the environment or in .env.")
+    service = Service(url or offer.url, contact, variable, variable and api_key(variable))
+    return Link(offer.build(service), f"{name}={service.url}", Host(offer.at_once), offer.gap)

@@ -1,0 +1,106 @@
+"""Searches the web through several backends: in order, cached, paced, and passing over those that have just failed."""
+
+import asyncio
+import dataclasses
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from research_agent.core import urls
+from research_agent.core.outcomes import CallFailed
+from research_agent.core.sources import Hit
+from research_agent.search.backend import Backend, Query
+from research_agent.web.cache import Cache, Entry
+from research_agent.web.clock import Clock
+from research_agent.web.failures import PassingFault
+from research_agent.web.guard import Guard
+from research_agent.web.hosts import Host
+from research_agent.web.sharing import Shared
+
+LIFETIME_SECONDS = 3600
+FIRST_REST_SECONDS, MAX_REST_SECONDS = 60, 900
+
+
+class StoredSearch(Entry):
+    hits: tuple[Hit, ...]
+
+
+@dataclass
+class Link:
+    backend: Backend
+    identity: str  # its name and URL
+    host: Host
+    gap: float  # seconds between its requests
+    rest_seconds: float = 0.0
+    rests_until: float = 0.0
+
+
+@dataclass
+class Chain:
+    links: Sequence[Link]
+    guard: Guard
+    cache: Cache
+    seconds: float
+    name: str = "web"
+    _searching: Shared[list[Hit]] = field(default_factory=Shared)
+
+    async def search(self, query: Query) -> list[Hit]:
+        """Asks each backend until one has hits that may be used. It fails only if all of them do."""
+        failures: list[tuple[str, CallFailed]] = []
+        found = False
+        # When all rest, asking again is better than failing every question of a batch at once.
+        asked = [link for link in self.links if link.rests_until <= time.monotonic()] or self.links
+        for link in asked:
+            try:
+                hits = await self._hits(link, query, may_retry=link is asked[-1])
+            except CallFailed as failure:
+                failures.append((link.backend.name, failure))
+                continue
+            if usable := [hit for hit in hits if self._is_usable(hit, query)]:
+                return usable
+            found = found or bool(hits)
+        if len(failures) == len(asked):
+            raise CallFailed(failures[0][1].reason, "; ".join(f"{name}: {fault.detail}" for name, fault in failures))
+        if found:
+            raise CallFailed("no_results", "every hit is outside the allowed domains, the site or the dates")
+        return []
+
+    def _is_usable(self, hit: Hit, query: Query) -> bool:
+        is_too_old = hit.date and query.since and hit.date < str(query.since)
+        is_elsewhere = query.sites and not urls.in_domains(hit.url, query.sites)
+        return self.guard.permits_domain(hit.url) and not is_too_old and not is_elsewhere
+
+    async def _hits(self, link: Link, query: Query, may_retry: bool) -> list[Hit]:
+        # Only Wikipedia's choice of language depends on the question.
+        key = f"{link.identity} {query if '{lang}' in link.identity else dataclasses.replace(query, question='')}"
+
+        async def load() -> list[Hit]:
+            if (stored := await self.cache.get(StoredSearch, key)) and self.cache.is_fresh(stored):
+                return list(stored.hits)
+            try:
+                hits = await self._ask(link, query, may_retry)
+            except CallFailed:
+                if link.rests_until <= time.monotonic():
+                    link.rest_seconds = min(max(2 * link.rest_seconds, FIRST_REST_SECONDS), MAX_REST_SECONDS)
+                    link.rests_until = time.monotonic() + link.rest_seconds
+                raise
+            link.rest_seconds = link.rests_until = 0
+            if hits:
+                await self.cache.put(key, StoredSearch(stored=time.time(), lifetime=LIFETIME_SECONDS, hits=tuple(hits)))
+            return hits
+
+        return await self._searching.get(key, load)
+
+    async def _ask(self, link: Link, query: Query, may_retry: bool) -> list[Hit]:
+        clock = Clock(self.seconds)
+        while True:
+            try:
+                async with link.host.turn(clock, link.gap):
+                    return await link.backend.search(query)
+            except PassingFault as fault:
+                link.host.pause(fault.retry_after or 0)
+                if not may_retry or fault.wait >= clock.left:
+                    raise
+                may_retry = False
+                async with clock.running():
+                    await asyncio.sleep(fault.wait)

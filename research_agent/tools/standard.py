@@ -1,0 +1,44 @@
+"""Builds the built-in tools, and what they stand on, from settings."""
+
+import contextlib
+
+from research_agent.core.notices import Notify
+from research_agent.documents.parsers import Parsers
+from research_agent.search import catalogue
+from research_agent.search.backend import Backend
+from research_agent.search.chain import Chain
+from research_agent.search.docs import Docs
+from research_agent.search.folder import Folder
+from research_agent.settings import KEYLESS_BACKENDS, Settings, cache_folder
+from research_agent.tools.browse_page import BrowsePage
+from research_agent.tools.calculate import Calculate
+from research_agent.tools.gate import Gate
+from research_agent.tools.search_web import SearchWeb
+from research_agent.web.browser import Browser
+from research_agent.web.cache import Cache
+from research_agent.web.fetch import Fetcher
+from research_agent.web.guard import Guard
+from research_agent.web.pages import Pages
+from research_agent.web.proxy import check_proxies
+from research_agent.web.tls import tls_context
+
+
+def build_gate(settings: Settings, notify: Notify, stack: contextlib.ExitStack) -> Gate:
+    folder = Folder(settings.docs) if settings.docs else None
+    specs = settings.search or (() if folder else KEYLESS_BACKENDS)
+    links = [catalogue.link(spec, settings.contact) for spec in specs]
+    tls_context()  # a mistake in these is the user's to mend, not a failure of each call
+    if links:
+        check_proxies()
+    guard = Guard(settings.allow_private, settings.allow_domain, settings.block_domain)
+    stored_in = None if settings.no_cache else cache_folder()
+    cache = stack.enter_context(contextlib.closing(Cache(stored_in, settings.cache_hours, settings.cache_mb)))
+    parsers = stack.enter_context(contextlib.closing(Parsers()))
+    fetcher = Fetcher(guard, cache, settings.fetch_timeout, settings.per_host, settings.contact)
+    pages = Pages(fetcher, cache, parsers, Browser(settings.browser))
+    places: list[Backend] = [Chain(links, guard, cache, settings.fetch_timeout)] if links else []
+    search = SearchWeb(places, guard, settings.since, settings.region)
+    gate = Gate([search, BrowsePage(guard, pages, parsers, folder, bool(links)), Calculate()], settings.tools)
+    if folder:  # indexed only now, so that a mistake in --tools is reported first
+        places.insert(0, stack.enter_context(contextlib.closing(Docs(folder, stored_in, parsers, notify))))
+    return gate

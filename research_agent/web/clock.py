@@ -1,0 +1,26 @@
+"""The one deadline of a page."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator
+
+from research_agent.core.outcomes import CallFailed
+
+
+class Clock:
+    """It runs only while the page is worked on, so that waiting for a turn in a busy batch costs a page nothing."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = self.left = seconds
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        began = time.monotonic()
+        try:
+            async with asyncio.timeout(self.left):
+                yield
+        except TimeoutError:
+            raise CallFailed("timeout", f"no complete reply within {self.seconds:g} s") from None
+        finally:
+            self.left -= time.monotonic() - began

@@ -1,0 +1,138 @@
+"""Reads a web page: from the cache, or fetched, parsed and if need be rendered, all within one deadline."""
+
+import asyncio
+import re
+import time
+from datetime import UTC, datetime
+
+import httpx
+
+from research_agent.core.outcomes import CallFailed, Success
+from research_agent.core.sources import Data
+from research_agent.documents.parsers import Parsers
+from research_agent.documents.read import Forward, read_page
+from research_agent.web.browser import Browser
+from research_agent.web.cache import Cache, Entry
+from research_agent.web.clock import Clock
+from research_agent.web.exchange import Incoming, Outgoing
+from research_agent.web.failures import PassingFault, status_failure
+from research_agent.web.fetch import Fetcher, redirect_target
+from research_agent.web.guard import Address
+from research_agent.web.sharing import Shared
+
+MAX_FORWARDS = 3
+MAX_LIFETIME_SECONDS = 10**9
+VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
+WALL_STATUSES = (400, 401, 403, 405, 406, 429, 503)
+
+
+class Hop(Data):
+    url: str
+    addresses: tuple[Address, ...]
+
+
+class StoredPage(Entry):
+    read: Success
+    hops: tuple[Hop, ...]  # another run's guard may be stricter
+    conditions: dict[str, str]  # the headers that ask whether it has changed
+
+
+class Pages:
+    def __init__(self, fetcher: Fetcher, cache: Cache, parsers: Parsers, browser: Browser) -> None:
+        self._fetcher, self._cache, self._parsers, self._browser = fetcher, cache, parsers, browser
+        self._reading: Shared[StoredPage] = Shared()
+
+    async def read(self, url: str) -> Success:
+        page = await self._reading.get(url, lambda: self._load(url))
+        read_at = datetime.fromtimestamp(page.stored, UTC).isoformat(timespec="seconds")
+        sources = tuple(source.model_copy(update={"read_at": read_at}) for source in page.read.sources)
+        return page.read.model_copy(update={"sources": sources})
+
+    async def _load(self, url: str) -> StoredPage:
+        clock = Clock(self._fetcher.seconds)
+        if (stored := await self._stored(url)) and self._cache.is_fresh(stored):
+            return stored
+        async with self._cache.claim(StoredPage, url, clock.seconds / 2):
+            if (stored := await self._stored(url)) and self._cache.is_fresh(stored):
+                return stored
+            try:
+                page = await self._visit(url, stored, clock)
+            except PassingFault as fault:
+                if fault.wait >= clock.left:
+                    raise
+                async with clock.running():
+                    await asyncio.sleep(fault.wait)
+                page = await self._visit(url, stored, clock)
+            await (self._cache.put(url, page) if page.lifetime >= 0 else self._cache.drop(StoredPage, url))
+        return page
+
+    async def _stored(self, url: str) -> StoredPage | None:
+        page = await self._cache.get(StoredPage, url)
+        try:
+            for hop in page.hops if page else ():
+                self._fetcher.guard.check_domain(hop.url)
+                self._fetcher.guard.check_addresses(hop.url, hop.addresses)
+        except CallFailed:
+            return None
+        return page
+
+    async def _visit(self, url: str, stored: StoredPage | None, clock: Clock) -> StoredPage:
+        conditions = {stored.read.sources[0].origin: stored.conditions} if stored else {}
+        replies: list[Incoming] = []
+        for _ in range(MAX_FORWARDS + 1):
+            replies += await self._fetcher.fetch(Outgoing(url), clock, conditions)
+            reply = replies[-1]
+            if stored and reply.status == httpx.codes.NOT_MODIFIED and reply.url in conditions:
+                lifetime = _lifetime(reply.headers) if "Cache-Control" in reply.headers else stored.lifetime
+                return stored.model_copy(update={"stored": time.time(), "lifetime": lifetime, "hops": _hops(replies)})
+            validators = {
+                asking: value
+                for name, asking in VALIDATORS.items()
+                if (value := reply.headers.get(name, "")).isascii() and value
+            }
+            try:
+                read = await self._parse(reply, clock)
+            except CallFailed as failure:
+                if failure.reason != "needs_javascript":
+                    raise
+                rendered, requested = await self._browser.render(reply, self._fetcher, clock)
+                replies += requested
+                read, validators = await self._parse_rendered(rendered, clock), {}  # the same shell may show other text
+            if isinstance(read, Success):
+                lifetime, hops = _lifetime(reply.headers), _hops(replies)
+                return StoredPage(stored=time.time(), lifetime=lifetime, read=read, hops=hops, conditions=validators)
+            url = redirect_target(read.url)
+        raise CallFailed("http_error", f"more than {MAX_FORWARDS} pages that only forward to another")
+
+    async def _parse_rendered(self, page: Incoming, clock: Clock) -> Success | Forward:
+        try:
+            return await self._parse(page, clock)
+        except CallFailed as failure:
+            if failure.reason in ("empty_content", "needs_javascript"):
+                raise CallFailed("needs_javascript", "its scripts were run, and made no text") from None
+            raise
+
+    async def _parse(self, reply: Incoming, clock: Clock) -> Success | Forward:
+        failure = status_failure(reply.status, reply.headers)
+        if not failure:
+            return await self._parsers.run(clock.left, read_page, reply.body, reply.content_type, reply.url)
+        if reply.status in WALL_STATUSES and reply.body and failure.reason != "anti_bot":
+            try:
+                await self._parsers.run(clock.left, read_page, reply.body, reply.content_type, reply.url)
+            except CallFailed as wall:
+                if wall.reason in ("anti_bot", "login_required"):
+                    raise CallFailed(wall.reason, f"HTTP {reply.status}; {wall.detail}") from None
+        raise failure
+
+
+def _hops(replies: list[Incoming]) -> tuple[Hop, ...]:
+    return tuple(dict.fromkeys(Hop(url=reply.url, addresses=reply.addresses) for reply in replies))
+
+
+def _lifetime(headers: httpx.Headers) -> float:
+    """How long the server lets a page be reused unasked; below zero if it must not be kept."""
+    rules = headers.get("Cache-Control", "").lower()
+    if "no-store" in rules:
+        return -1
+    age = re.search(r'(?<![\w-])max-age="?([0-9]{1,9})', rules)
+    return 0 if "no-cache" in rules else int(age[1]) if age else MAX_LIFETIME_SECONDS

@@ -1,0 +1,62 @@
+"""robots.txt, by RFC 9309."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+
+from protego import Protego
+
+from research_agent.core import urls
+from research_agent.core.outcomes import CallFailed
+from research_agent.web.cache import Cache, Entry
+from research_agent.web.exchange import PRODUCT, Incoming
+from research_agent.web.failures import PassingFault, status_failure
+from research_agent.web.sharing import Shared
+
+MAX_BYTES = 2**19
+LIFETIME_SECONDS = 24 * 3600
+MEMORY_SECONDS = 300
+MAX_REMEMBERED = 500
+MAX_CRAWL_DELAY = 5.0
+
+
+class RobotsFile(Entry):
+    text: str
+
+
+class Robots:
+    def __init__(self, cache: Cache, fetch: Callable[[str], Awaitable[Incoming]]) -> None:
+        self._cache, self._fetch = cache, fetch
+        self._loading: Shared[Protego] = Shared()
+        self._known: dict[str, tuple[float, Protego]] = {}
+
+    async def check(self, url: str) -> float:
+        """The seconds that the site wants between requests. Raises CallFailed if it bars this page."""
+        origin = urls.origin(url)
+        until, rules = self._known.get(origin, (0.0, None))
+        if rules is None or until < time.monotonic():
+            rules = await self._loading.get(origin, lambda: self._load(origin))
+        if not rules.can_fetch(url, PRODUCT):
+            raise CallFailed("robots_disallowed", f"{origin}/robots.txt disallows it")
+        return min(rules.crawl_delay(PRODUCT) or 0.0, MAX_CRAWL_DELAY)
+
+    async def _load(self, origin: str) -> Protego:
+        stored = await self._cache.get(RobotsFile, origin)
+        text = stored.text if stored and self._cache.is_fresh(stored) else await self._download(origin)
+        rules = await asyncio.to_thread(Protego.parse, text)
+        if len(self._known) >= MAX_REMEMBERED:
+            self._known.clear()
+        self._known[origin] = (time.monotonic() + MEMORY_SECONDS, rules)
+        return rules
+
+    async def _download(self, origin: str) -> str:
+        try:
+            reply = await self._fetch(f"{origin}/robots.txt")
+        except CallFailed:
+            return ""  # if the site is out of reach, the page itself will say why
+        failure = status_failure(reply.status, reply.headers, "its robots.txt failed, so its rules are unknown")
+        if isinstance(failure, PassingFault):
+            raise failure
+        text = "" if failure else reply.body.decode("utf-8-sig", "replace")
+        await self._cache.put(origin, RobotsFile(stored=time.time(), lifetime=LIFETIME_SECONDS, text=text))
+        return text
