@@ -31,7 +31,7 @@ MAIN_TASK = "main"
 
 
 class Agent:
-    """Building one blocks: it may index files and download the model, which comes last, after every other check."""
+    """Serves one event loop. Building one blocks: it may index files and, after every other check, download a model."""
 
     def __init__(self, settings: Settings, notify: Notify, model: Model | None = None) -> None:
         self.settings = settings

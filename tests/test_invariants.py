@@ -71,7 +71,7 @@ class Fickle:
 @pytest.fixture
 def agent(site, wiring):
     site.pages = {path: html(path, *sentences) for path, sentences in PAGES.items()}
-    site.pages["/bridge0"] = site.pages["/castle1"] = Response("no", 500)
+    site.pages["/bridge0"] = site.pages["/castle1"] = Response("no", 403)
     return lambda model, **limits: Agent(load(wiring | limits | {"no_cache": True}), print, model)
 
 
@@ -122,14 +122,14 @@ def test_a_run_continued_from_any_line_ends_the_same(agent, site, tmp_path):
 
     statuses = set()
     for seed in range(12):
-        with agent(Fickle(seed, site.url)) as built:
-            whole = asyncio.run(built.ask(question(site)))
+        with agent(Fickle(seed, site.url)) as built, asyncio.Runner() as loop:
+            whole = loop.run(built.ask(question(site)))
             statuses.add(whole.status)
             lines = Path(whole.log).read_bytes().splitlines(keepends=True)
             for kept in range(1, len(lines) + 1):
                 cut = tmp_path / "cut.jsonl"
                 cut.write_bytes(b"".join(lines[:kept]) + b"".join(lines[kept:])[:20])
-                assert outcome(asyncio.run(built.resume(cut))) == outcome(whole), (seed, kept)
+                assert outcome(loop.run(built.resume(cut))) == outcome(whole), (seed, kept)
                 log = lines_of(cut)
                 assert [line["seq"] for line in log] == list(range(len(log)))
                 ran = [line["hash"] for line in log if line.get("how") == "ran"]
