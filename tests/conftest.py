@@ -16,7 +16,7 @@ from servers import QUESTION, ScriptedModel, Site
 
 from research_agent import research
 from research_agent.core.outcomes import CallFailed
-from research_agent.documents.parsers import Parsers
+from research_agent.documents.parsers import shared_parsers
 from research_agent.web.browser import Browser
 from research_agent.web.cache import Cache
 from research_agent.web.fetch import Fetcher
@@ -69,9 +69,9 @@ def ask(wiring):
     return lambda question=QUESTION, **settings: research(question, **wiring | settings)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="session", autouse=True)
 def parsers():
-    with contextlib.closing(Parsers()) as pool:
+    with shared_parsers as pool:
         yield pool
 
 

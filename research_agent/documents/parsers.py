@@ -123,3 +123,26 @@ class Parsers:
                 raise CallFailed("tool_error", "the agent has been closed")
             self._all.add(process := _Process())
         return process
+
+
+class _Sharing:
+    """Agents that are open at the same time use one pool, or each would bring its own processes."""
+
+    def __init__(self) -> None:
+        self._lock, self._users = threading.Lock(), 0
+
+    def __enter__(self) -> Parsers:
+        with self._lock:
+            if not self._users:
+                self._pool = Parsers()
+            self._users += 1
+            return self._pool
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._pool.close()
+
+
+shared_parsers = _Sharing()

@@ -3,7 +3,7 @@
 import contextlib
 
 from research_agent.core.notices import Notify
-from research_agent.documents.parsers import Parsers
+from research_agent.documents.parsers import shared_parsers
 from research_agent.search import catalogue
 from research_agent.search.backend import Backend
 from research_agent.search.chain import Chain
@@ -33,7 +33,7 @@ def build_gate(settings: Settings, notify: Notify, stack: contextlib.ExitStack) 
     guard = Guard(settings.allow_private, settings.allow_domain, settings.block_domain)
     stored_in = None if settings.no_cache else cache_folder()
     cache = stack.enter_context(contextlib.closing(Cache(stored_in, settings.cache_hours, settings.cache_mb)))
-    parsers = stack.enter_context(contextlib.closing(Parsers()))
+    parsers = stack.enter_context(shared_parsers)
     fetcher = Fetcher(guard, cache, settings.fetch_timeout, settings.per_host, settings.contact)
     pages = Pages(fetcher, cache, parsers, Browser(settings.browser))
     places: list[Backend] = [Chain(links, guard, cache, settings.fetch_timeout)] if links else []
