@@ -7,40 +7,47 @@ from typing import Self
 
 from research_agent import controller
 from research_agent.core import events
-from research_agent.core.notices import Notice, Notify
+from research_agent.core.notices import Notify
 from research_agent.core.periods import today
 from research_agent.core.question import checked_question
 from research_agent.core.result import Findings, Result, Usage
 from research_agent.core.state import State, fold
 from research_agent.core.version import __version__
-from research_agent.models.embedded import Embedded
-from research_agent.models.gateway import Gateway
 from research_agent.models.model import Model
-from research_agent.models.weights import obtain
+from research_agent.models.offer import announce_default
+from research_agent.models.seats import Seat, check_seat, line_up, open_seat
 from research_agent.render.markdown import reply
 from research_agent.run import Listener, Run, stamp
 from research_agent.runlog import reader, writer
-from research_agent.settings import DEFAULT_MODEL, Settings, api_key, cache_folder
-from research_agent.stages import compact_decide, compact_verify, decide, verify
-from research_agent.stages.stage import Stages
+from research_agent.settings import Settings
+from research_agent.stages import styles
 from research_agent.tools.standard import build_gate
 
-STANDARD = Stages(decide.decide, verify.verify, evidence_tokens=1100)
-COMPACT = Stages(compact_decide.decide, compact_verify.verify, evidence_tokens=300)
 MAIN_TASK = "main"
 
 
 class Agent:
-    """Serves one event loop. Building one blocks: it may index files and, after every other check, download a model."""
+    """Serves one event loop. Building one blocks: it may index files, and last of all download a model."""
 
     def __init__(self, settings: Settings, notify: Notify, model: Model | None = None) -> None:
-        self.settings = settings
-        self._stages = STANDARD if settings.local_weights is None else COMPACT
+        """`model` stands in for all that the settings name."""
+        self.settings, roles = settings, line_up(settings)
+        names = list(dict.fromkeys(name for role in roles.values() for name in role))
+        for name in names:
+            check_seat(name, settings)
         writer.check_writable(settings.log_dir)
         with contextlib.ExitStack() as stack:
             self._gate = build_gate(settings, notify, stack)
-            self._model = model or _model(settings, notify, stack)
+            if "model" not in settings.origins and not model:
+                announce_default(notify)
+            seats = {name: Seat(name, model) if model else open_seat(name, settings, notify, stack) for name in names}
+            self._seats = {role: [seats[name] for name in order] for role, order in roles.items()}
             self._resources = stack.pop_all()
+
+    @property
+    def takes_one_at_a_time(self) -> bool:
+        """An embedded model answers one request at a time, and waiting for it would use up a run's time."""
+        return any(seats[0].is_embedded for seats in self._seats.values())
 
     def __enter__(self) -> Self:
         return self
@@ -55,14 +62,18 @@ class Agent:
             max_calls=settings.max_calls,
             max_seconds=settings.max_seconds,
             max_tokens=settings.max_tokens,
+            max_cost=settings.max_cost,
             read_top=settings.read_top,
-            evidence_tokens=settings.evidence_tokens or self._stages.evidence_tokens,
+            evidence_tokens=settings.evidence_tokens or styles.evidence_tokens(self._seats["verify"][0]),
             require_sources=bool(settings.require_sources),
         )
         started = events.RunStarted(
             question=checked_question(question),
             today=today().isoformat(),
             model=settings.model,
+            verifier_model=settings.verifier_model,
+            fallback_model=settings.fallback_model,
+            protocol=settings.protocol,
             tools=tuple(self._gate.allowed),
             limits=limits,
             version=__version__,
@@ -81,11 +92,9 @@ class Agent:
         return await self._carry_on(state, Path(os.path.abspath(log)), listener)
 
     async def _carry_on(self, state: State, log: Path, listener: Listener) -> Result:
-        run = Run(state, log, self._model, self._gate, listener)
+        run = Run(state, log, self._seats, self._gate, listener)
         try:
-            found = await controller.research(
-                run, events.Task(id=MAIN_TASK, question=state.started.question), self._stages
-            )
+            found = await controller.research(run, events.Task(id=MAIN_TASK, question=state.started.question))
         except ExceptionGroup as group:
             raise _first(group) from None  # the log could not be written, or the listener failed, during the calls
         finished = _finished(run, found)
@@ -105,7 +114,9 @@ def _finished(run: Run, found: Findings) -> events.RunFinished:
         tool_calls=len(state.outcomes),
         input_tokens=state.input_tokens,
         output_tokens=state.output_tokens,
-        seconds=round(run.elapsed, 2),
+        cached_tokens=state.cached_tokens,
+        cost_usd=state.cost_usd and round(state.cost_usd, 10),
+        seconds=round(run.budget.elapsed, 2),
     )
     statistics = events.Statistics(
         sources_read=len(state.sources),
@@ -113,14 +124,7 @@ def _finished(run: Run, found: Findings) -> events.RunFinished:
         claims_rejected=state.claims_rejected,
     )
     log = os.fsencode(run.log).decode(errors="replace")
-    result = Result(**dict(found), run_id=state.started.run_id, reply=reply(found), usage=usage, log=log)
+    result = Result(
+        **dict(found), run_id=state.started.run_id, reply=reply(found), warnings=state.warnings, usage=usage, log=log
+    )
     return events.RunFinished(result=result, statistics=statistics)
-
-
-def _model(settings: Settings, notify: Notify, stack: contextlib.ExitStack) -> Model:
-    if settings.local_weights is None:
-        return Gateway(str(settings.base_url), settings.model, api_key())
-    if settings.model == DEFAULT_MODEL:
-        notify(Notice("Using the small embedded model. For a stronger one, add --model NAME --base-url URL."))
-    weights = obtain(settings.local_weights, cache_folder(), notify)
-    return stack.enter_context(contextlib.closing(Embedded(weights, cache_folder(), notify)))

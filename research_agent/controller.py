@@ -3,47 +3,56 @@
 import asyncio
 import functools
 
+from research_agent.budget import Stop
 from research_agent.core import events
 from research_agent.core.outcomes import Success
 from research_agent.core.proposals import BROWSE, SEARCH, Call, Decision, Judgement
 from research_agent.core.result import Findings
 from research_agent.core.state import TaskState
 from research_agent.core.steps import Decide, Finish, RunCalls, Verify, findings, next_step
+from research_agent.core.text import estimate_tokens
 from research_agent.evidence.choice import choose_evidence
 from research_agent.evidence.claims import judge
-from research_agent.run import Run, Stop
-from research_agent.stages.stage import Stages
+from research_agent.evidence.excerpt import excerpt
+from research_agent.models.model import ModelError
+from research_agent.run import Run
+from research_agent.stages import styles
 from research_agent.stages.views import decide_view, verify_view
 from research_agent.tools.search_web import MAX_QUERY_CHARS
 
+MAX_SHRINKS = 4
+MIN_EVIDENCE_TOKENS = 30
 
-async def research(run: Run, task: events.Task, stages: Stages) -> Findings:
+
+async def research(run: Run, task: events.Task) -> Findings:
     """Carries a task on from wherever its log ends."""
     if task.id not in run.state.tasks:
         run.emit(events.TaskStarted(task=task.id, question=task.question))
     state = run.state.tasks[task.id]
     while not isinstance(step := next_step(run.state, state), Finish):
         try:
-            if run.seconds_left <= 0:
+            if run.budget.seconds_left <= 0:
                 raise Stop("max_seconds")
-            async with asyncio.timeout(run.seconds_left):
+            async with asyncio.timeout(run.budget.seconds_left):
                 match step:
                     case Decide():
-                        await _decide(run, state, stages)
+                        await _decide(run, state)
                     case RunCalls():
                         await _run_calls(run, state)
                     case Verify():
-                        await _verify(run, state, stages)
+                        await _verify(run, state)
         except TimeoutError:
             run.emit(events.Stopped(task=task.id, reason="max_seconds"))
         except Stop as stop:
             run.emit(events.Stopped(task=task.id, reason=stop.reason, detail=stop.detail))
+        except ModelError as error:
+            await _recover(run, state, "decide" if isinstance(step, Decide) else "verify", error)
     return findings(run.state, state, step)
 
 
-async def _decide(run: Run, task: TaskState, stages: Stages) -> None:
-    view = decide_view(run.state, task, {name: tool.usage for name, tool in run.gate.allowed.items()})
-    decision = await stages.decide(view, functools.partial(run.ask, task, "decide"))
+async def _decide(run: Run, task: TaskState) -> None:
+    decide = styles.decider(run.seats("decide")[0], run.state.started.protocol)
+    decision = await decide(decide_view(run.state, task, run.gate.cards), functools.partial(run.ask, task, "decide"))
     from_memory = not decision.calls and not task.has_begun
     if from_memory and (run.state.limits.require_sources or not decision.reply):
         search = Call(action_id=SEARCH, args={"query": task.question[:MAX_QUERY_CHARS]}, purpose="")
@@ -55,6 +64,10 @@ async def _run_calls(run: Run, task: TaskState) -> None:
     async with asyncio.TaskGroup() as together:
         for number, call in enumerate(task.decisions[-1].calls):
             together.create_task(_call_and_read(run, task, call, str(number)))
+    await _choose_evidence(run, task)
+
+
+async def _choose_evidence(run: Run, task: TaskState) -> None:
     run.emit(events.EvidenceChosen(task=task.id, shown=await asyncio.to_thread(choose_evidence, run.state, task)))
 
 
@@ -74,10 +87,28 @@ async def _call_and_read(run: Run, task: TaskState, call: Call, slot: str) -> No
             together.create_task(read_one())
 
 
-async def _verify(run: Run, task: TaskState, stages: Stages) -> None:
+async def _verify(run: Run, task: TaskState) -> None:
     view = verify_view(run.state, task)
-    verdict = await stages.verify(view, functools.partial(run.ask, task, "verify"))
+    verdict = await styles.verifier(run.seats("verify")[0])(view, functools.partial(run.ask, task, "verify"))
     judgement = judge(verdict, task.question, run.state.sources, task.shown)
     if view.refused and view.refused.answers and judgement.answer_problem:  # the second try came out worse
         judgement = Judgement.model_validate({**dict(view.refused), "rejected": judgement.rejected})
     run.emit(events.Judged(task=task.id, retry=judgement.has_problems and not view.refused, **dict(judgement)))
+
+
+async def _recover(run: Run, task: TaskState, role: events.Role, error: ModelError) -> None:
+    """Shortens a prompt that did not fit; else hands over to the next model; else stops."""
+    may_shrink = error.remedy == "shrink" and run.state.shrinks[role] < MAX_SHRINKS
+    if may_shrink and role == "decide" and len(decide_view(run.state, task, run.gate.cards).calls) > 1:
+        run.emit(events.Shrunk(task=task.id, role=role))
+        return
+    half = estimate_tokens(excerpt(run.state.sources, task.shown)) // 2
+    if may_shrink and role == "verify" and len(task.shown) > 1:
+        run.emit(events.Shrunk(task=task.id, role=role, evidence_tokens=max(half, MIN_EVIDENCE_TOKENS)))
+        await _choose_evidence(run, task)
+        return
+    lost, *successors = run.seats(role)
+    if successors:
+        run.emit(events.ModelLost(task=task.id, model=lost.name, detail=str(error), successor=successors[0].name))
+    else:
+        run.emit(events.Stopped(task=task.id, reason="model_error", detail=str(error)))

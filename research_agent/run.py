@@ -9,34 +9,22 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, TypeVar
 
+from research_agent.asking import until_usable
+from research_agent.budget import Budget, Stop, settle, settle_lost
 from research_agent.core import events
 from research_agent.core.outcomes import CallFailed, Failure, Outcome, Success
 from research_agent.core.proposals import Call, call_hash
-from research_agent.core.result import StopReason
 from research_agent.core.sources import Source
 from research_agent.core.state import State, TaskState, apply
-from research_agent.core.text import estimate_tokens, printable, shorten
-from research_agent.models.model import Model, ModelError, Reply, Request
+from research_agent.core.text import shorten
+from research_agent.models.model import ModelError, Reply, Request
+from research_agent.models.seats import Seat, Seats
 from research_agent.runlog import writer
 from research_agent.tools.gate import Gate
 from research_agent.tools.tool import Plan
 
 T = TypeVar("T")
 Listener = Callable[[events.Event], None]
-
-MAX_ATTEMPTS = 4
-FIRST_BACKOFF_SECONDS = 0.5
-MIN_REPLY_TOKENS = 200
-ESTIMATE_MARGIN = 1.3  # tokenizers differ
-
-
-class Stop(Exception):
-    """A budget is spent or the model is lost."""
-
-    def __init__(self, reason: StopReason, detail: str = "") -> None:
-        super().__init__(detail)
-        self.reason: StopReason = reason
-        self.detail = detail
 
 
 def stamp(event: events.Event, run_id: str, seq: int, elapsed: float) -> events.Event:
@@ -45,24 +33,18 @@ def stamp(event: events.Event, run_id: str, seq: int, elapsed: float) -> events.
 
 
 class Run:
-    def __init__(self, state: State, log: Path, model: Model, gate: Gate, listener: Listener) -> None:
-        self.state, self.log, self.gate = state, log, gate
-        self._model, self._listener = model, listener
-        self._zero = time.monotonic() - state.elapsed
+    def __init__(self, state: State, log: Path, seats: Seats, gate: Gate, listener: Listener) -> None:
+        self.state, self.log, self.gate, self.budget = state, log, gate, Budget(state)
+        self._seats, self._listener = seats, listener
         self._in_flight: dict[str, asyncio.Event] = {}
-        self._reserved_tokens = 0
         self._texts = {_digest(source): source.id for source in state.sources.values()}
 
-    @property
-    def elapsed(self) -> float:
-        return time.monotonic() - self._zero
-
-    @property
-    def seconds_left(self) -> float:
-        return self.state.limits.max_seconds - self.elapsed
+    def seats(self, role: events.Role) -> list[Seat]:
+        """The model in this role, then the one that would take over."""
+        return [seat for seat in self._seats[role] if seat.name not in self.state.lost_models] or self._seats[role][-1:]
 
     def emit(self, event: events.Event) -> None:
-        event = stamp(event, self.state.started.run_id, self.state.seq + 1, self.elapsed)
+        event = stamp(event, self.state.started.run_id, self.state.seq + 1, self.budget.elapsed)
         writer.append(self.log, event)
         apply(self.state, event)
         self._listener(event)
@@ -73,27 +55,30 @@ class Run:
             await self._fill(task, call, slot)
         return self.state.outcome(task.results[-1][slot])
 
-    async def ask(self, task: TaskState, role: events.Role, request: Request, parse: Callable[[str], T]) -> T:
-        """Asks until a reply parses. `parse` raises ValueError with what to correct. Raises Stop."""
-        attempt = request
-        for number in range(1, MAX_ATTEMPTS + 1):
-            try:
-                reply = await self._complete(task, role, attempt)
+    async def ask(self, task: TaskState, role: events.Role, request: Request, parse: Callable[[Reply], T]) -> T:
+        """Asks until a reply parses. Raises ModelError or Stop."""
+        seat, *successors = self.seats(role)
+
+        def seconds() -> float:
+            """A model that hangs must leave its successor some time."""
+            return self.budget.seconds_left / (1 + len(successors))
+
+        async def attempt(request: Request) -> tuple[Reply, Stop | None]:
+            with self.budget.reserve(seat, request) as reserved:
+                limits = [limit for limit in (seat.seconds, seconds() if successors else None) if limit is not None]
+                request = dataclasses.replace(request, max_tokens=reserved.reply_tokens)
+                self._announce(task, role, seat, request)
+                began = time.monotonic()
                 try:
-                    return parse(reply.text)
-                except ValueError as error:
-                    problem = "it was cut off, so be brief" if reply.cut_off else shorten(str(error), 300)
-                    detail = f"The model's reply could not be used: {problem}. Try a stronger --model."
-                    attempt = dataclasses.replace(
-                        request, prompt=f"{request.prompt}\n\nYour last reply was unusable: {problem}."
-                    )
-            except ModelError as error:
-                detail = str(error)
-                wait = FIRST_BACKOFF_SECONDS * 2 ** (number - 1) if error.wait is None else error.wait
-                if not error.passing or wait > self.seconds_left or number == MAX_ATTEMPTS:
-                    break
-                await asyncio.sleep(wait)
-        raise Stop("model_error", detail)
+                    reply = await _complete(seat, request, min(limits, default=None), bool(successors))
+                except ModelError as error:
+                    self.emit(events.ModelReply(task=task.id, role=role, **settle_lost(error, reserved)))
+                    raise
+                self.budget.learn(seat, request, reply.tokens, time.monotonic() - began)
+                self.emit(events.ModelReply(task=task.id, role=role, **settle(seat, request, reply, reserved)))
+                return reply, reserved.limit
+
+        return await until_usable(seat, request, attempt, parse, seconds)
 
     async def _fill(self, task: TaskState, call: Call, slot: str) -> None:
         def record(hash_: str, how: Literal["ran", "reused", "refused"], result: Outcome) -> None:
@@ -137,44 +122,29 @@ class Run:
                 new.append(source.model_copy(update={"id": self._texts[digest], "read_at": read_at}))
         return success.model_copy(update={"sources": tuple(new), "known": tuple(known)})
 
-    async def _complete(self, task: TaskState, role: events.Role, request: Request) -> Reply:
-        """One attempt, with its tokens reserved beforehand."""
-        texts = [request.prompt, *(message["content"] for message in request.instructions)]
-        prompt_tokens = sum(map(estimate_tokens, texts))
-        for_prompt = int(prompt_tokens * ESTIMATE_MARGIN)
-        room = self.state.limits.max_tokens - self.state.charged_tokens - self._reserved_tokens - for_prompt
-        if room < min(MIN_REPLY_TOKENS, request.max_tokens):
-            raise Stop("max_tokens")
-        request = dataclasses.replace(request, max_tokens=min(room, request.max_tokens))
+    def _announce(self, task: TaskState, role: events.Role, seat: Seat, request: Request) -> None:
+        is_known = request.instructions_id in self.state.instructions
         self.emit(
             events.ModelRequest(
                 task=task.id,
                 role=role,
-                instructions=() if request.instructions_id in self.state.instructions else request.instructions,
+                model=seat.name,
+                instructions=() if is_known else request.instructions,
+                tools=() if is_known else request.tools,
                 instructions_id=request.instructions_id,
                 prompt=request.prompt,
                 max_tokens=request.max_tokens,
             )
         )
-        self._reserved_tokens += for_prompt + request.max_tokens
-        try:
-            reply = await self._model.complete(request)
-        except ModelError as error:
-            self.emit(events.ModelReply(task=task.id, role=role, error=str(error)))
-            raise
-        finally:
-            self._reserved_tokens -= for_prompt + request.max_tokens
-        self.emit(
-            events.ModelReply(
-                task=task.id,
-                role=role,
-                text=printable(reply.text),
-                input_tokens=reply.input_tokens,
-                output_tokens=reply.output_tokens,
-                charged_tokens=reply.input_tokens + reply.output_tokens or prompt_tokens + estimate_tokens(reply.text),
-            )
-        )
-        return reply
+
+
+async def _complete(seat: Seat, request: Request, seconds: float | None, has_successor: bool) -> Reply:
+    try:
+        async with asyncio.timeout(seconds):
+            return await seat.model.complete(request)
+    except TimeoutError:
+        message = f"{seat.name} did not answer within {seconds:.0f} s. Raise --model-timeout and --max-seconds."
+        raise ModelError(message, "none" if has_successor else "wait", may_be_billed=True) from None
 
 
 def _failure(failure: CallFailed) -> Failure:

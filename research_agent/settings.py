@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import io
 import ipaddress
 import os
 import re
@@ -14,6 +13,8 @@ from typing import Annotated, Any, get_origin
 
 from research_agent.core.errors import SetupError
 from research_agent.core.periods import PERIOD_DAYS, today
+from research_agent.core.providers import PROVIDERS, split_model
+from research_agent.variables import file_text, place_of, variables
 
 APP = "research-agent"
 PREFIX = "RESEARCH_AGENT_"
@@ -23,7 +24,7 @@ KEYLESS_BACKENDS = ("ddgs", "duckduckgo-search")
 HOSTED_BACKENDS = ("wikipedia", "arxiv", "brave", "tavily", "zhipu")
 
 
-def _server_url(url: str) -> str:
+def server_url(url: str) -> str:
     from ada_url import check_url
 
     if not re.match(r"https?://[^/\s]\S*\Z", url) or not check_url(url):
@@ -35,7 +36,7 @@ def _backend(spec: str) -> str:
     name, has_url, url = spec.partition("=")
     name = name.strip().lower()
     if name == "searxng" or (has_url and name in HOSTED_BACKENDS):
-        _server_url(url.replace("{lang}", "en"))
+        server_url(url.replace("{lang}", "en"))
         return f"{name}={url.rstrip('/')}"
     if has_url or name not in (*KEYLESS_BACKENDS, *HOSTED_BACKENDS):
         raise ValueError(f"choose from {', '.join((*KEYLESS_BACKENDS, *HOSTED_BACKENDS))} and searxng=URL")
@@ -89,6 +90,19 @@ def _private_address(typed: str) -> str:
         return typed.lower()
 
 
+def _protocol(typed: str) -> str:
+    name = {"tools": "native", "structured": "json"}.get(typed.lower(), typed.lower())
+    if name not in ("json", "native", "react"):
+        raise ValueError("choose from json, native and react")
+    return name
+
+
+def _price(typed: str) -> str:
+    if not re.fullmatch(r"(.+=)?([0-9]*\.?[0-9]+/){1,2}[0-9]*\.?[0-9]+", typed):
+        raise ValueError("give dollars per million tokens as INPUT/OUTPUT, such as 2.5/10 or my-model=2.5/10/0.25")
+    return typed
+
+
 def _folder(path: Path) -> Path:
     return Path(os.path.expanduser(path))
 
@@ -106,9 +120,14 @@ def _setting(
 class Settings:
     """A plain dataclass that pydantic validates in `load`, since importing pydantic would double the time of --help."""
 
-    model: str = _setting(DEFAULT_MODEL, "NAME", "a model at --base-url, or local:REPO_OR_PATH to run it here")
+    model: str = _setting(
+        DEFAULT_MODEL, "NAME", "PROVIDER:NAME, a name at --base-url, or local:REPO_OR_PATH to run it here", str.strip
+    )
+    verifier_model: str | None = _setting(None, "NAME", "the model that verifies; unset, --model", str.strip)
+    fallback_model: str | None = _setting(None, "NAME", "the model that takes over when one is lost", str.strip)
+    protocol: str = _setting("json", "NAME", "how a decision is asked for: json, native or react", _protocol)
     base_url: str | None = _setting(
-        None, "URL", f"an OpenAI-compatible server; its key, if any, is {KEY_VARIABLE}", _server_url
+        None, "URL", f"an OpenAI-compatible server; its key, if any, is {KEY_VARIABLE}", server_url
     )
     search: tuple[str, ...] = _setting(
         (),
@@ -134,6 +153,11 @@ class Settings:
     max_calls: int = _setting(5, "N", "the decider's calls in one round", ge=1)
     max_seconds: float = _setting(600, "SECONDS", "time for one run", gt=0)
     max_tokens: int = _setting(60_000, "N", "prompt and reply tokens for one run", ge=1)
+    max_cost: float | None = _setting(None, "DOLLARS", "what one run may spend on models", ge=0)
+    price: tuple[str, ...] = _setting(
+        (), "[NAME=]IN/OUT", "a model's dollars per million tokens, then /CACHED if any", _price
+    )
+    model_timeout: float = _setting(240, "SECONDS", "time for one request to a model server", gt=0)
     fetch_timeout: float = _setting(20, "SECONDS", "time for one page or search, retries and redirects included", gt=0)
     per_host: int = _setting(4, "N", "fetches at once to one host", ge=1)
     contact: str | None = _setting(None, "TEXT", "your email address or URL, sent in the user agent", _contact)
@@ -148,18 +172,30 @@ class Settings:
     cache_mb: float = _setting(500, "MB", "the size of the cache of pages and searches", gt=0)
     json: bool = _setting(False, "", "print the result as JSON")
 
+    origins: Mapping[str, str] = dataclasses.field(default_factory=dict)  # where each that is not a default stands
+
     def __post_init__(self) -> None:
-        if self.local_weights is not None and self.base_url:
+        named = {key: name for key in ("model", "verifier_model", "fallback_model") if (name := getattr(self, key))}
+        served = {key: name for key, name in named.items() if local_weights(name) is None}
+        if self.base_url and not served:
             raise SetupError("--base-url needs --model with the name that the server knows its model by.")
-        if self.local_weights is None and not (self.base_url and self.model):
-            raise SetupError(f"--model {self.model!r} needs --base-url, or the form local:REPO_OR_PATH.")
+        for key, name in served.items():
+            if not self.base_url and not split_model(name, False)[0]:
+                raise SetupError(
+                    f"{flag(key)} {name!r} needs --base-url, or the form PROVIDER:NAME or local:REPO_OR_PATH. "
+                    f"The providers are {', '.join(PROVIDERS)}."
+                )
+        known = {spelling for name in served.values() for spelling in (name, split_model(name, bool(self.base_url))[1])}
+        for entry in self.price if self.origins.get("price") in ("price", "--price") else ():  # a file may list many
+            if (name := entry.rpartition("=")[0]) and name not in known:
+                raise SetupError(f"--price names {name!r}, which is not one of this run's models.")
 
     @property
-    def local_weights(self) -> str | None:
-        return self.model.removeprefix("local:") if self.model.startswith("local:") else None
+    def backends(self) -> tuple[str, ...]:
+        return self.search or (() if self.docs else KEYLESS_BACKENDS)
 
 
-FIELDS = {field.name: field for field in dataclasses.fields(Settings)}
+FIELDS = {field.name: field for field in dataclasses.fields(Settings) if field.metadata}
 
 
 def flag(key: str) -> str:
@@ -176,19 +212,31 @@ def cache_folder() -> Path:
     return platformdirs.user_cache_path(APP, appauthor=False)
 
 
-def api_key(variable: str = KEY_VARIABLE) -> str:
-    """Never a setting, so that it cannot reach a log, a flag or a TOML file."""
-    key = _variables().get(variable, "").strip()
-    if not re.fullmatch(r"[!-~]*", key):
-        raise SetupError(f"{variable} holds a space or a character that no key has. Copy the key again.")
-    return key
+def config_file() -> Path:
+    import platformdirs
+
+    return platformdirs.user_config_path(APP, appauthor=False) / f"{APP}.toml"
+
+
+def save_setting(key: str, value: str) -> Path:
+    """Adds a key that the user's config file lacks, and keeps the rest as it is. Raises OSError."""
+    path = Path(os.path.realpath(config_file()))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(f".{os.getpid()}")
+    draft.write_bytes(f"{key} = '{value}'\n{file_text(path)}".encode())
+    return draft.replace(path)
+
+
+def local_weights(model: str) -> str | None:
+    return model.removeprefix("local:") if model.startswith("local:") else None
 
 
 def load(given: Mapping[str, Any], as_flags: bool = False) -> Settings:
     """`given` wins over the environment, then `.env`, then research-agent.toml here, then in the config folder."""
     found = {key: (value, where) for key, value, where in _stored()}
     found |= {key: (value, flag(key) if as_flags else key) for key, value in given.items() if value is not None}
-    return Settings(**{key: _validated(key, value, where) for key, (value, where) in found.items()})
+    values = {key: _validated(key, value, where) for key, (value, where) in found.items()}
+    return Settings(**values, origins={key: where for key, (_, where) in found.items()})
 
 
 def _validated(key: str, value: Any, where: str) -> Any:
@@ -220,33 +268,15 @@ def _split_at_commas(value: Any) -> list[str]:
 
 def _stored() -> Iterator[tuple[str, Any, str]]:
     """Each stored value with where it stands, the weakest first."""
-    import platformdirs
-
-    for path in (platformdirs.user_config_path(APP, appauthor=False) / f"{APP}.toml", Path(f"{APP}.toml")):
+    for path in (config_file(), Path(f"{APP}.toml")):
         try:
-            table = tomllib.loads(_text(path))
+            table = tomllib.loads(file_text(path))
         except tomllib.TOMLDecodeError as error:
             raise SetupError(f"{path} is not valid TOML: {error}. Text values need 'quotes'.") from None
         if any(key.lower().endswith("key") for key in table):
             raise SetupError(f"{path} must not hold a key. Set {KEY_VARIABLE} in the environment or in .env.")
         yield from ((key.replace("-", "_"), value, f"{key} in {path}") for key, value in table.items())
-    variables = _variables()
-    yield from ((key, variables[name], name) for key in FIELDS if (name := PREFIX + key.upper()) in variables)
-
-
-def _variables() -> dict[str, str]:
-    from dotenv import dotenv_values
-
-    layers = (dotenv_values(stream=io.StringIO(_text(Path(".env")))), os.environ)
-    return {name: value for layer in layers for name, value in layer.items() if value}
-
-
-def _text(path: Path) -> str:
-    if not os.path.isfile(path):
-        return ""
-    from w3lib.encoding import html_to_unicode
-
-    try:
-        return html_to_unicode(None, path.read_bytes())[1]
-    except OSError as error:
-        raise SetupError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from None
+    found = variables()
+    for key in FIELDS:
+        if (name := PREFIX + key.upper()) in found:
+            yield key, found[name], f"{name} in {place_of(name)}"

@@ -34,7 +34,9 @@ signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ign
 def home(tmp_path, monkeypatch):
     """An empty home and working folder, and none of the developer's settings."""
     for name in list(os.environ):
-        if name.startswith(("RESEARCH_AGENT_", "XDG_")) or name.endswith("_API_KEY"):
+        if name.startswith(("RESEARCH_AGENT_", "XDG_")) or name.endswith(
+            ("_API_KEY", "_BASE_URL", "OPENAI_ENDPOINT", "OLLAMA_HOST")
+        ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("RESEARCH_AGENT_BROWSER", "off")
     monkeypatch.setenv("HOME", str(tmp_path))

@@ -63,6 +63,7 @@ class Server:
 
         self.requests = Counter()
         self.closing = threading.Event()
+        ThreadingHTTPServer.request_queue_size = 256
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self._server.handle_error = lambda *args: None  # clients hang up on purpose
         if tls:
@@ -123,15 +124,31 @@ class ScriptedModel(Server):
 
     def respond(self, handler):
         body = json.loads(handler.rfile.read(int(handler.headers["Content-Length"])))
-        role = "decide" if "next_step" in body["messages"][0]["content"] else "verify"
-        asked = Asked(role, body["messages"][-1]["content"], len(self.prompts(role)), body, dict(handler.headers))
+        system = body["system"][0]["text"] if "system" in body else body["messages"][0]["content"]
+        role = "decide" if "next step" in system else "verify"
+        prompt = body["messages"][-1]["content"]
+        prompt = prompt if isinstance(prompt, str) else prompt[0]["text"]
+        asked = Asked(role, prompt, len(self.prompts(role)), body, dict(handler.headers))
         self.asked.append(asked)
         reply = self.script(asked)
         if isinstance(reply, Response):
             return reply
-        message = {"role": "assistant", "content": reply if isinstance(reply, str) else json.dumps(reply)}
-        usage = {"prompt_tokens": 100, "completion_tokens": 10}
-        return as_json({"choices": [{"index": 0, "message": message, "finish_reason": "stop"}], "usage": usage})
+        text, sent = reply if isinstance(reply, str) else json.dumps(reply), len(system + prompt) // 4
+        if handler.path.endswith("/messages"):
+            content = [{"type": "thinking", "thinking": "{}"}, {"type": "text", "text": text}]
+            usage = {"input_tokens": sent, "output_tokens": 10}
+            return as_json({"content": content, "stop_reason": "end_turn", "usage": usage})
+        return completion(text, prompt_tokens=sent, completion_tokens=10)
+
+
+def completion(text, ending="stop", tool_calls=(), **usage):
+    functions = [{"type": "function", "function": {"name": name, "arguments": args}} for name, args in tool_calls]
+    message = {"role": "assistant", "content": text, "tool_calls": functions or None}
+    return as_json({"choices": [{"index": 0, "message": message, "finish_reason": ending}], "usage": usage or None})
+
+
+def refusal(status, message, code=None, **headers):
+    return as_json({"error": {"message": message, "code": code}}, status, **headers)
 
 
 def calls(*pairs):

@@ -3,8 +3,13 @@
 import asyncio
 import contextlib
 import json
+import shutil
+import socket
+import subprocess
+import time
 from pathlib import Path
 
+import httpx
 import pytest
 from conftest import cli, lines_of
 from servers import FACT, QUESTION
@@ -44,3 +49,41 @@ def test_a_question_about_files_goes_through_both_requests(weights):
     assert {"decision", "tool_result", "verdict"} <= {line["type"] for line in lines_of(result["log"])}
     assert result["stop_reason"] in ("verified", "max_rounds") and result["usage"]["output_tokens"] > 0
     assert {citation["quote"] for claim in result["claims"] for citation in claim["citations"]} <= {FACT}
+
+
+@pytest.fixture(scope="module")
+def llama_server(weights):
+    """llama.cpp's own server."""
+    if not shutil.which("llama-server"):
+        pytest.skip("needs llama-server on PATH")
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    command = [
+        "llama-server",
+        "-m",
+        weights,
+        "--port",
+        str(port),
+        "--ctx-size",
+        "4096",
+        "--n-predict",
+        "150",
+        "--jinja",
+    ]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server, contextlib.ExitStack() as stack:
+        stack.callback(server.kill)
+        while server.poll() is None:
+            with contextlib.suppress(httpx.HTTPError):
+                httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).raise_for_status()
+                break
+            time.sleep(0.2)
+        yield f"http://127.0.0.1:{port}"
+
+
+@pytest.mark.parametrize("protocol", ["json", "native", "react"])
+def test_llama_server_takes_each_protocol(ask, llama_server, protocol):
+    result = ask(model="llamacpp:smol", base_url=llama_server, protocol=protocol, max_rounds=1, max_tokens=1400)
+    first = next(line for line in lines_of(result.log) if line["type"] == "model_reply")
+    assert "error" not in first and first["input_tokens"] > 100 and (first["text"] or first["calls"])
+    assert result.usage.input_tokens + result.usage.output_tokens <= 1400 and not result.warnings

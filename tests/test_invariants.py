@@ -16,7 +16,7 @@ from servers import Response, browse, calls, html, say, search, verdict
 from research_agent.agent import Agent
 from research_agent.core.state import fold
 from research_agent.core.text import estimate_tokens
-from research_agent.models.model import ModelError, Reply
+from research_agent.models.model import ModelError, Reply, Tokens
 from research_agent.runlog.reader import read_events
 from research_agent.settings import load
 
@@ -41,13 +41,13 @@ class Fickle:
         decides = "next_step" in request.schema["properties"]
         rng = random.Random(f"{self.seed} {decides} {view}")
         if rng.random() < 0.04:
-            raise ModelError("lost", passing=rng.random() < 0.5, wait=0)
+            raise ModelError("lost", rng.choice(["none", "wait"]), wait=0)
         reply = self.decide(rng) if decides else self.verify(rng, prompt)
         text = rng.choice(JUNK) if rng.random() < 0.12 else json.dumps(reply)
         sent = sum(estimate_tokens(part) for part in (request.prompt, request.instructions[0]["content"]))
         written = min(request.max_tokens, rng.choice([50, 400]))
         self.tokens += sent + written
-        return Reply(text, False, sent, written)
+        return Reply(text, False, Tokens(sent, written))
 
     def decide(self, rng):
         if rng.random() < 0.12:

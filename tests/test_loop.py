@@ -10,7 +10,7 @@ from servers import FACT, QUESTION, Response, answering, as_json, browse, calls,
 
 def test_a_simple_question_takes_two_requests(ask, model, site):
     result = ask()
-    assert (result.status, result.stop_reason, result.usage.input_tokens) == ("answered", "verified", 200)
+    assert (result.status, result.stop_reason, result.usage.output_tokens) == ("answered", "verified", 20)
     assert [asked.role for asked in model.asked] == ["decide", "verify"]
     [citation] = result.claims[0].citations
     assert (citation.url, citation.title, citation.quote) == (f"{site.url}/ostrel", "Ostrel bridge", FACT)

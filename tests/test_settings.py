@@ -37,7 +37,7 @@ def test_files_saved_on_windows_are_read(encoding):
         ("research-agent.toml", "api_key = 'x'", "must not hold a key"),
         ("research-agent.toml", "docs = ''", "give a value"),
         ("research-agent.toml", "search = 3", "give text"),
-        (".env", "RESEARCH_AGENT_MAX_SECONDS=nan", "RESEARCH_AGENT_MAX_SECONDS cannot be 'nan'"),
+        (".env", "RESEARCH_AGENT_MAX_SECONDS=nan", "RESEARCH_AGENT_MAX_SECONDS in .env cannot be 'nan'"),
         (".env", "RESEARCH_AGENT_SEARCH=searxng", "give a full URL"),
         (".env", "RESEARCH_AGENT_BASE_URL=http://localhost:99999", "give a full URL"),
         (".env", "RESEARCH_AGENT_BASE_URL=http://localhost:1", "needs --model"),

@@ -32,8 +32,7 @@ async def run_batch(agent: Agent, rows: Sequence[Row], output: Path, report: Cal
             _append(output, json.dumps(line, ensure_ascii=False).encode(errors="backslashreplace") + b"\n")
             report(row, result)
 
-    # A local model answers one request at a time, and waiting for it would use up each row's time.
-    workers = min(agent.settings.concurrency, len(rows)) if agent.settings.local_weights is None else 1
+    workers = 1 if agent.takes_one_at_a_time else min(agent.settings.concurrency, len(rows))
     await asyncio.gather(*(work() for _ in range(workers)))
 
 

@@ -2,10 +2,10 @@
 
 import sys
 
-from research_agent.cli.options import EXIT_STATUS, Parser, settings_from
+from research_agent.cli.options import EXIT_STATUS, Parser, settings_from, with_chosen_model
 from research_agent.core.errors import SetupError
 
-USAGE = "%(prog)s [ask] QUESTION [settings]\n       %(prog)s batch FILE -o OUT [settings]"
+USAGE = "\n       ".join(f"%(prog)s {usage} [settings]" for usage in ("[ask] QUESTION", "batch FILE -o OUT", "doctor"))
 MAX_STDIN_BYTES = 100_000
 
 
@@ -21,7 +21,7 @@ def run(arguments: list[str]) -> int:
     from research_agent.render.progress import Progress
 
     progress = Progress(sys.stderr)
-    with Agent(settings, progress.notice) as agent:
+    with Agent(with_chosen_model(settings, progress.notice), progress.notice) as agent:
         result = run_blocking(agent.ask(question, progress.event))
     print(result.model_dump_json(indent=2) if settings.json else result.reply, flush=True)
     return EXIT_STATUS[result.status]
@@ -31,7 +31,7 @@ def _question(words: list[str]) -> str:
     from research_agent.core.question import checked_question
 
     if len(words) > 1:
-        raise SetupError(f"{words[0]!r} is not a command (there are ask and batch). Put a question in quotes.")
+        raise SetupError(f"{words[0]!r} is not a command (there are ask, batch and doctor). Put a question in quotes.")
     if sys.stdin and (words == ["-"] or not (words or sys.stdin.isatty())):
         from w3lib.encoding import html_to_unicode
 

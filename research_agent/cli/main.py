@@ -39,11 +39,12 @@ def _complain(message: str) -> None:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    from research_agent.cli import ask, batch
+    from research_agent.cli import ask, batch, doctor
 
     commands: dict[str, Callable[[list[str]], int]] = {
         "ask": ask.run,
         "batch": batch.run,
+        "doctor": doctor.run,
         "help": lambda _: ask.run(["--help"]),
     }
     if arguments and arguments[0] in commands:

@@ -1,9 +1,11 @@
 """The parser that every command shares, with a flag for each setting."""
 
 import argparse
+import sys
 from typing import NoReturn
 
 from research_agent.core.errors import SetupError
+from research_agent.core.notices import Notify
 from research_agent.core.version import __version__
 from research_agent.settings import APP, FIELDS, PREFIX, Settings, flag, is_list, load
 
@@ -37,3 +39,17 @@ class Parser(argparse.ArgumentParser):
 
 def settings_from(options: argparse.Namespace) -> Settings:
     return load({key: getattr(options, key) for key in FIELDS}, as_flags=True)
+
+
+def with_chosen_model(settings: Settings, notify: Notify) -> Settings:
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        return settings
+    from research_agent.models.offer import choose
+
+    def ask(question: str) -> str:
+        print(question, end="", file=sys.stderr, flush=True)  # input() would write it among the answer
+        if not (answer := sys.stdin.readline()):
+            raise KeyboardInterrupt
+        return answer
+
+    return choose(settings, ask, notify)

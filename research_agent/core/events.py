@@ -1,9 +1,9 @@
 """The lines of a run log. They record the host's conclusions too, so that folding them needs no other code."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from research_agent.core.outcomes import Outcome
-from research_agent.core.proposals import Call, Decision, Judgement
+from research_agent.core.proposals import Call, Decision, Judgement, NativeCall
 from research_agent.core.result import Result, StopReason
 from research_agent.core.sources import Data, omitted
 
@@ -19,6 +19,7 @@ class Limits(Data):
     read_top: int
     evidence_tokens: int
     require_sources: bool
+    max_cost: float | None = omitted(None)
 
 
 class Task(Data):
@@ -42,6 +43,9 @@ class RunStarted(Event):
     question: str
     today: str
     model: str
+    verifier_model: str | None = omitted(None)
+    fallback_model: str | None = omitted(None)
+    protocol: str = "json"
     tools: tuple[str, ...]
     limits: Limits
     version: str
@@ -59,7 +63,9 @@ class TaskStarted(TaskEvent):
 class ModelRequest(TaskEvent):
     type: Literal["model_request"] = "model_request"
     role: Role
+    model: str = ""
     instructions: tuple[dict[str, str], ...] = omitted(())  # the static messages, logged the first time only
+    tools: tuple[dict[str, Any], ...] = omitted(())  # offered for native calls; likewise
     instructions_id: str
     prompt: str
     max_tokens: int
@@ -69,10 +75,36 @@ class ModelReply(TaskEvent):
     type: Literal["model_reply"] = "model_reply"
     role: Role
     text: str = ""
+    calls: tuple[NativeCall, ...] = omitted(())
+    cut_off: bool = omitted(False)
     error: str | None = omitted(None)
+    warning: str | None = omitted(None)
     input_tokens: int = 0
+    cached_tokens: int = omitted(0)  # among the input
     output_tokens: int = 0
-    charged_tokens: int = 0  # against the budget: an estimate when the server reported nothing
+    cost_usd: float | None = None  # None if the price or the usage is unknown
+    # Against the budgets. With no usage reported, an estimate; for a reply that was lost, all that was reserved.
+    charged_tokens: int = 0
+    charged_usd: float = omitted(0.0)
+
+
+class Shrunk(TaskEvent):
+    """A prompt did not fit, so this role's prompts are halved from here on."""
+
+    type: Literal["shrunk"] = "shrunk"
+    role: Role
+    evidence_tokens: int | None = omitted(None)  # the most that the verifier is now shown
+
+
+class ModelLost(TaskEvent):
+    type: Literal["model_lost"] = "model_lost"
+    model: str
+    detail: str
+    successor: str
+
+    @property
+    def warning(self) -> str:
+        return f"{self.successor} took over from {self.model}. {self.detail}"
 
 
 class Decided(Decision, TaskEvent):
@@ -130,7 +162,7 @@ class RunFinished(Event):
 EVENT_TYPES: dict[str, type[Event]] = {
     kind.model_fields["type"].default: kind
     for kind in (
-        RunStarted, TaskStarted, ModelRequest, ModelReply, Decided, ToolStarted, ToolResult,
-        EvidenceChosen, Judged, Stopped, RunFinished,
+        RunStarted, TaskStarted, ModelRequest, ModelReply, Shrunk, ModelLost, Decided, ToolStarted,
+        ToolResult, EvidenceChosen, Judged, Stopped, RunFinished,
     )
 }  # fmt: skip

@@ -21,6 +21,25 @@ class Call(Data):
         return str(next((self.args[key] for key in ("query", "url", "expression") if key in self.args), self.args))
 
 
+class NativeCall(Data):
+    """As a server passed it on, with its arguments unread."""
+
+    name: str
+    arguments: str
+
+
+class ToolCard(Data):
+    """What the decider is told of a tool."""
+
+    hint: str  # its arguments, in a few words
+    description: str
+    parameters: dict[str, Any]  # their JSON schema
+
+    @property
+    def usage(self) -> str:
+        return f"{self.hint} {self.description}"
+
+
 def call_hash(action_id: str, normalised_args: Mapping[str, Any]) -> str:
     return hashlib.sha256(json.dumps([action_id, normalised_args], sort_keys=True).encode()).hexdigest()[:16]
 

@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from pydantic import Field
+
 from research_agent.core.outcomes import Reason
 from research_agent.core.sources import Data, omitted
 
@@ -41,6 +43,7 @@ class Usage(Data):
     model_requests: int
     tool_calls: int
     input_tokens: int
+    cached_tokens: int = 0
     output_tokens: int
     cost_usd: float | None = None
     seconds: float
@@ -62,5 +65,6 @@ class Findings(Data):
 class Result(Findings):
     run_id: str
     reply: str
+    warnings: list[str] = Field(default_factory=list)
     usage: Usage
     log: str

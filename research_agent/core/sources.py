@@ -17,6 +17,7 @@ def omitted(default: Any) -> Any:
     return Field(default=default, exclude_if=lambda value: value == default)
 
 
+CALCULATION = "tool:calculate"  # the origin of a calculation's result
 Kind = Literal["text", "heading", "item", "row", "code"]
 
 

@@ -1,5 +1,6 @@
 """A run's state is a fold of its events: `apply` is the only way that it changes."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
@@ -60,7 +61,14 @@ class State:
     model_requests: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0
+    cost_usd: float | None = 0.0
     charged_tokens: int = 0
+    charged_usd: float = 0.0
+    shrinks: Counter[events.Role] = field(default_factory=Counter)
+    most_evidence: int | None = None  # in tokens, once a prompt has not fitted
+    lost_models: set[str] = field(default_factory=set)
+    warnings: list[str] = field(default_factory=list)
     claims_rejected: int = 0
     result: Result | None = None
 
@@ -99,9 +107,14 @@ def apply(state: State, event: events.Event) -> None:
             state.model_requests += 1
             state.instructions.add(event.instructions_id)
         case events.ModelReply():
-            state.input_tokens += event.input_tokens
-            state.output_tokens += event.output_tokens
-            state.charged_tokens += event.charged_tokens
+            _record_reply(state, event)
+        case events.Shrunk():
+            state.shrinks[event.role] += 1
+            state.most_evidence = event.evidence_tokens or state.most_evidence
+        case events.ModelLost():
+            state.lost_models.add(event.model)
+            state.warnings.append(event.warning)
+            state.shrinks, state.most_evidence = Counter(), None
         case events.Decided():
             task = state.tasks[event.task]
             task.decisions.append(event)
@@ -118,6 +131,18 @@ def apply(state: State, event: events.Event) -> None:
             state.tasks[event.task].stopped = event
         case events.RunFinished():
             state.result = event.result
+
+
+def _record_reply(state: State, event: events.ModelReply) -> None:
+    state.input_tokens += event.input_tokens
+    state.cached_tokens += event.cached_tokens
+    state.output_tokens += event.output_tokens
+    state.charged_tokens += event.charged_tokens
+    state.charged_usd += event.charged_usd
+    if not event.error:
+        state.cost_usd = None if state.cost_usd is None or event.cost_usd is None else state.cost_usd + event.cost_usd
+    if event.warning and event.warning not in state.warnings:
+        state.warnings.append(event.warning)
 
 
 def _record_call(state: State, task: TaskState, event: events.ToolResult) -> None:

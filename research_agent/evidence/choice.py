@@ -17,7 +17,7 @@ def choose_evidence(state: State, task: TaskState) -> tuple[str, ...]:
     calls = task.results[-1].values()
     latest = [call for call in calls if not call.by_host and call.how != "refused"]
     reads = [call.result for call in latest if call.action_id == BROWSE and isinstance(call.result, Success)]
-    if task.shown and calls and not reads and all(call.how != "ran" for call in calls):
+    if task.phase == "calls" and task.shown and calls and not reads and all(call.how != "ran" for call in calls):
         return task.shown  # only repeats and refusals, which are no reason to ask the verifier again
     # Several lines of inquiry get more room, up to double.
     inquiries = len({call.hash for call in latest if call.action_id in (SEARCH, BROWSE)})
@@ -26,7 +26,7 @@ def choose_evidence(state: State, task: TaskState) -> tuple[str, ...]:
         select(
             [state.sources[id_] for id_ in task.source_ids],
             _queries(task),
-            budget,
+            min(budget, state.most_evidence or budget),
             cited=[cite for claim in reversed(task.claims) for cite in claim.cites],
             judged=task.judged,
             asked_for={id_ for read in reads for id_ in read.source_ids},

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from research_agent.core.language import CJK, language
 from research_agent.core.proposals import Judgement, Rejection, Verdict
-from research_agent.core.sources import Claim, Source, locate, sentence_at
+from research_agent.core.sources import CALCULATION, Claim, Source, locate, sentence_at
 from research_agent.core.text import HAN, is_unspaced, keywords
 from research_agent.evidence import computed
 from research_agent.evidence.figures import Figure, figures, offered_by, unsupported
@@ -120,7 +120,7 @@ def _absent_words(text: str, asked_in: str, near: str, whole: list[str]) -> list
 
 def _offered(cite: str, sources: Mapping[int, Source], claimed: list[Figure]) -> list[Figure]:
     source, sentence = sources[locate(cite)[0]], sentence_at(sources, cite)
-    if source.origin == computed.ORIGIN:
+    if source.origin == CALCULATION:
         return computed.offered_by_calculation(sentence.text, claimed)
     texts = filter(None, (sentence.text, sentence.heading, source.title, source.date))
     return [figure for text in texts for figure in offered_by(text)]

@@ -3,10 +3,7 @@
 from dataclasses import replace
 from decimal import ROUND_HALF_UP, Decimal
 
-from research_agent.core.proposals import CALCULATE
 from research_agent.evidence.figures import Figure, offered_by
-
-ORIGIN = f"tool:{CALCULATE}"
 
 
 def result_of(sentence: str) -> Decimal:

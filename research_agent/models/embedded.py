@@ -15,10 +15,14 @@ import httpx
 
 from research_agent.core.errors import ModelUnavailable
 from research_agent.core.notices import Notice, Notify
+from research_agent.core.providers import Provider
 from research_agent.core.text import shorten
+from research_agent.models.endpoint import Endpoint
 from research_agent.models.gateway import Gateway
 from research_agent.models.model import ModelError, Reply, Request
 from research_agent.web.tls import tls_context
+
+EMBEDDED = Provider("", more_context="Ask a shorter question, lower --evidence-tokens, or use a model server")
 
 
 class Embedded:
@@ -36,7 +40,7 @@ class Embedded:
             except OSError:  # slower without, but no reason to stop
                 self._prefixes = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             self._url = self._start(weights, stack)
-            self._gateway = Gateway(f"{self._url}/v1", "embedded", self._key)
+            self._gateway = Gateway(Endpoint("embedded", f"{self._url}/v1", EMBEDDED, self._key))
             self._resources = stack.pop_all()
 
     def close(self) -> None:
@@ -74,7 +78,7 @@ class Embedded:
         last = errors.read().decode(errors="replace").strip().rpartition("\n")[2] or f"exit status {process.wait()}"
         raise ModelUnavailable(
             f"Cannot load the model {weights} ({shorten(last, 200)}). "
-            "If the file is damaged, delete it; else use --model NAME --base-url URL."
+            "If the file is damaged, delete it; else use --model PROVIDER:NAME."
         )
 
     async def _load_instructions(self, request: Request) -> None:

@@ -1,22 +1,25 @@
-"""Any OpenAI-compatible server, through Agently. Its errors are translated here, once."""
+"""Any model server, through Agently. Its errors are translated here, once."""
 
 import functools
 import logging
 import logging.config
-import re
 import threading
 from typing import Any
 
 import httpx
 
 from research_agent.core.text import redact, shorten
+from research_agent.models import faults
+from research_agent.models.completion import Declined, read_completion
+from research_agent.models.dialect import Dialect
+from research_agent.models.endpoint import Endpoint
 from research_agent.models.model import ModelError, Reply, Request
-from research_agent.settings import KEY_VARIABLE
+from research_agent.web.failures import retry_after
 from research_agent.web.proxy import proxy_for, proxy_settings
 from research_agent.web.tls import tls_context
 
+PLUGINS = {"openai": "OpenAICompatible", "anthropic": "AnthropicCompatible"}
 _IMPORTING = threading.Lock()
-_OPTIONS = ("response_format", "temperature", "max_tokens")
 
 
 @functools.cache
@@ -35,85 +38,90 @@ def _agently() -> Any:
 
 
 class Gateway:
-    def __init__(self, base_url: str, name: str, key: str) -> None:
-        self.base_url, self._name, self._key = base_url, name, key
-        self._refused: set[str] = set()
-        self._agently, self._tls, self._proxy = _agently(), tls_context(), proxy_settings(proxy_for(base_url))
+    def __init__(self, endpoint: Endpoint, must_cap: bool = False) -> None:
+        """`must_cap` when money is at stake, so that no request goes out with no limit on its reply."""
+        self._endpoint, self._dialect, self._must_cap = endpoint, Dialect(endpoint.provider), must_cap
+        self._agently, self._tls, self._proxy = _agently(), tls_context(), proxy_settings(proxy_for(endpoint.url))
 
     async def complete(self, request: Request) -> Reply:
-        options = self._options(request)
-        call = self._agently.create_request()
-        call.set_settings("OpenAICompatible", self._connection() | {"request_options": options})
+        if self._must_cap and not self._dialect.cap:
+            raise ModelError(
+                f"{self._endpoint.host} takes no limit on a reply's length, so --max-cost cannot hold. Drop it."
+            )
+        options = self._dialect.options(request)
+        response = await self._send(request, options)
+        body, status = redact(response.text, self._endpoint.key), response.status_code
+        if response.is_success:
+            try:
+                return read_completion(body)
+            except Declined as ending:
+                message = f"The model or its filter declined ({ending}). Reword the question, or use another --model."
+                raise ModelError(message, may_be_billed=True) from None
+            except ValueError:
+                if not (inner := faults.inner_status(body)):
+                    message = (
+                        f"The reply of {self._endpoint.host} is not a completion ({shorten(faults.said(body), 100)})."
+                    )
+                    raise ModelError(
+                        f"{message} Check {self._endpoint.url_setting}.", "wait", may_be_billed=True
+                    ) from None
+                status = inner
+        error = faults.classify(status, body, retry_after(response.headers), self._endpoint)
+        if status in (400, 422) and error.remedy != "correct" and self._dialect.mend(options, body):
+            raise ModelError(
+                f"{self._endpoint.host} refused an option, which is now changed: {faults.said(body)}.", "again"
+            )
+        error.may_be_billed |= response.is_success and error.remedy == "wait" and status != 429
+        raise error
+
+    async def _send(self, request: Request, options: dict[str, Any]) -> httpx.Response:
+        """Agently's own result and errors lack the headers, the tool calls and most of the usage."""
+        responses: list[httpx.Response] = []
+
+        async def keep(response: httpx.Response) -> None:
+            await response.aread()
+            responses.append(response)
+            response.raise_for_status()
+
+        plugin, call = PLUGINS[self._endpoint.provider.wire], self._agently.create_request()
+        call.set_settings("plugins.ModelRequester.activate", plugin)
+        call.set_settings(f"plugins.ModelRequester.{plugin}", self._settings(options, keep))
         call.set_prompt("chat_history", list(request.instructions))
         call.input(request.prompt)  # alone in its slots, so Agently wraps nothing around it
-        result = call.get_result()
+        failure: Exception | None = None
         try:
-            text, meta = await result.async_get_text(), await result.async_get_meta()
-        except httpx.HTTPStatusError as error:
-            raise self._refusal(error.response, options) from None
-        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            cause = self._safe(str(error) or "no answer")
-            message = f"Cannot reach the model server ({cause}). Check --base-url and the network."
-            raise ModelError(message, passing=True) from None
-        except Exception as error:  # Agently raises many types for a reply that is cut or is not a completion
-            cause = self._safe(f"{type(error).__name__}: {error}")
-            raise ModelError(
-                f"The server's reply is not a completion ({cause}). Check --base-url.", passing=True
-            ) from None
-        usage = meta.get("usage") if isinstance(meta.get("usage"), dict) else {}
-        counts = [
-            count if isinstance(count := usage.get(key), int) else 0 for key in ("prompt_tokens", "completion_tokens")
-        ]
-        return Reply(redact(str(text or ""), self._key), meta.get("finish_reason") == "length", *counts)
+            await call.get_result().async_get_text()
+        except Exception as error:  # Agently raises many types
+            failure = error
+        if responses:
+            return responses[0]
+        endpoint, cause = (
+            self._endpoint,
+            shorten(redact(str(failure), self._endpoint.key), 200) or type(failure).__name__,
+        )
+        if not isinstance(failure, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
+            message = f"The connection to {endpoint.host} broke ({cause}). Try again, or add --fallback-model."
+            raise ModelError(message, "wait", may_be_billed=True)
+        if "CERTIFICATE_VERIFY_FAILED" in cause:
+            raise ModelError(f"The certificate of {endpoint.host} is not trusted. Name its authority in SSL_CERT_FILE.")
+        fix = "the proxy variables" if self._proxy else f"that it is running, {endpoint.url_setting} and the network"
+        raise ModelError(f"Cannot reach the model server {endpoint.host} ({cause}). Check {fix}.", "wait")
 
-    def _connection(self) -> dict[str, Any]:
+    def _settings(self, options: dict[str, Any], hook: object) -> dict[str, Any]:
         return {
-            "base_url": self.base_url,
-            "model": self._name,
-            "api_key": self._key or None,
+            "base_url": self._endpoint.url,
+            "model": self._endpoint.name,
+            "api_key": self._endpoint.key or None,
             "stream": False,
             "request_retry": False,
             "strict_role_orders": False,
+            "request_options": options,
+            "max_tokens": options.get("max_tokens"),  # the Anthropic plugin reads it only here
             "timeout": {"connect": 10.0, "read": None, "write": None, "pool": None},  # the run has the deadline
             "client_options": {
                 "verify": self._tls,
                 "trust_env": False,
                 "proxy": self._proxy,
-                "event_hooks": {"response": [_raise_for_status]},
+                "event_hooks": {"response": [hook]},
             },
         }
-
-    def _options(self, request: Request) -> dict[str, Any]:
-        options = {
-            "temperature": 0,
-            "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens": request.max_tokens,
-            "response_format": {"type": "json_schema", "json_schema": {"name": "reply", "schema": request.schema}},
-        }
-        return {name: value for name, value in options.items() if name not in self._refused}
-
-    def _refusal(self, response: httpx.Response, options: dict[str, Any]) -> ModelError:
-        status = response.status_code
-        quoted = re.search(r'"message"\s*:\s*"((?:[^"\\]|\\.)*)"', response.text)
-        message = self._safe(quoted[1] if quoted else response.text).rstrip(".") or response.reason_phrase
-        said = f"The model server answered HTTP {status}: {message}."
-        if status in (400, 422):
-            body = response.text.replace("json_schema", "response_format")
-            if refused := [name for name in _OPTIONS if name in options and name in body]:
-                self._refused.update(refused)
-                return ModelError(said, passing=True, wait=0)
-        if status in (401, 403):
-            return ModelError(f"{said} Check the key in {KEY_VARIABLE}.")
-        if status == 404 or status < 400:
-            return ModelError(f"{said} Check --model, and --base-url, which usually ends in /v1.")
-        after = re.fullmatch(r"\d{1,6}(\.\d+)?", response.headers.get("Retry-After", ""))
-        return ModelError(said, passing=status in (408, 429) or status >= 500, wait=float(after[0]) if after else None)
-
-    def _safe(self, text: str) -> str:
-        return shorten(redact(text, self._key), 300)
-
-
-async def _raise_for_status(response: httpx.Response) -> None:
-    """Agently's own error has neither the body nor the headers."""
-    if not response.is_success:
-        await response.aread()
-        response.raise_for_status()

@@ -3,35 +3,60 @@
 import hashlib
 import json
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
+
+from research_agent.core.proposals import NativeCall
 
 
 @dataclass(frozen=True)
 class Request:
     instructions: tuple[dict[str, str], ...]  # the system message and examples: the same in every request of a kind
     prompt: str
-    schema: dict[str, Any]
+    schema: dict[str, Any] | None  # of the reply, if that is to be JSON
     max_tokens: int
+    tools: tuple[dict[str, Any], ...] = ()  # for native calls: each one's name, description and parameters
+    stop: tuple[str, ...] = ()
 
     @property
     def instructions_id(self) -> str:
-        return hashlib.sha256(json.dumps(self.instructions).encode()).hexdigest()[:12]
+        return hashlib.sha256(json.dumps([*self.instructions, *self.tools]).encode()).hexdigest()[:12]
+
+    @property
+    def text(self) -> str:
+        return "\n".join([*(message["content"] for message in self.instructions), self.prompt])
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """As the server reported them. `input` includes those that were read from its cache or written to it."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
 
 
 @dataclass(frozen=True)
 class Reply:
     text: str
     cut_off: bool = False
-    input_tokens: int = 0  # as the server reported them
-    output_tokens: int = 0
+    tokens: Tokens = Tokens()
+    calls: tuple[NativeCall, ...] = ()
+
+
+# What can be done about it: nothing; wait; ask again at once, since the request has been mended; shorten the prompt;
+# tell the model what it wrote wrong.
+Remedy = Literal["none", "wait", "again", "shrink", "correct"]
 
 
 class ModelError(Exception):
-    """`passing` if the same request may work later, or after `wait` seconds."""
+    """Its message names the cause and the fix. `may_be_billed` if the server may have done the work all the same."""
 
-    def __init__(self, message: str, *, passing: bool = False, wait: float | None = None) -> None:
+    def __init__(
+        self, message: str, remedy: Remedy = "none", wait: float | None = None, may_be_billed: bool = False
+    ) -> None:
         super().__init__(message)
-        self.passing, self.wait = passing, wait
+        self.remedy, self.wait, self.may_be_billed = remedy, wait, may_be_billed
 
 
 class Model(Protocol):

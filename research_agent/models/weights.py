@@ -21,26 +21,35 @@ HUB_SECONDS = 10
 CONVERTED_SHARE = 0.55  # of the checkpoint's size, at the most
 
 
+def is_downloaded(spec: str, cache: Path) -> bool:
+    return os.path.isfile(_locate(spec, cache)[0])
+
+
 def obtain(spec: str, cache: Path, notify: Notify) -> Path:
     """The GGUF file for a file, a folder of safetensors, or a repository on the Hugging Face hub."""
-    local = Path(os.path.expanduser(spec))
-    if os.path.isfile(local):
-        return local
-    is_folder = bool(spec) and os.path.isdir(local)
-    if is_folder and (name := _best_gguf([path.name for path in local.iterdir()])):
-        return local / name
-    if not is_folder and (not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", spec) or spec.endswith(".gguf")):
-        raise SetupError(f"--model local:{spec} is neither a file, a folder nor a repository such as owner/name.")
-    target = cache / "models" / f"{_folder_name(local) if is_folder else spec.replace('/', '--')}.gguf"
+    target, origin = _locate(spec, cache)
     if not os.path.isfile(target):
         try:
-            _build(target, local if is_folder else spec, notify)
+            _build(target, origin, notify)
         except OSError as error:
             fix = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Check that folder"
             raise ModelUnavailable(
                 f"Cannot store the model in {target.parent}: {error.strerror or error}. {fix}, or set XDG_CACHE_HOME."
             ) from None
     return target
+
+
+def _locate(spec: str, cache: Path) -> tuple[Path, Path | str]:
+    """Where the file is or will be, and the folder or repository to make it from."""
+    local = Path(os.path.expanduser(spec))
+    if os.path.isfile(local):
+        return local, local
+    if spec and os.path.isdir(local):
+        name = _best_gguf([path.name for path in local.iterdir()])
+        return local / name if name else cache / "models" / f"{_folder_name(local)}.gguf", local
+    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", spec) or spec.endswith(".gguf"):
+        raise SetupError(f"--model local:{spec} is neither a file, a folder nor a repository such as owner/name.")
+    return cache / "models" / f"{spec.replace('/', '--')}.gguf", spec
 
 
 def _build(target: Path, origin: Path | str, notify: Notify) -> None:

@@ -4,6 +4,7 @@ import re
 import textwrap
 
 from research_agent.core.result import Citation, FailedCall, Findings
+from research_agent.core.sources import CALCULATION
 from research_agent.core.text import shorten
 from research_agent.render.wording import wording
 
@@ -93,7 +94,7 @@ def _sources(quotes: list[Citation], words: dict[str, str]) -> str:
 
 
 def _source_line(citation: Citation, words: dict[str, str]) -> str:
-    if citation.url == "tool:calculate":
+    if citation.url == CALCULATION:
         assumed = words["assumed"].format(numbers=", ".join(citation.assumed))
         return f"{words['calculation']} ({assumed})" if citation.assumed else words["calculation"]
     parts = (as_text(citation.title), citation.date and f"({citation.date})", f"<{citation.url.replace('`', '%60')}>")

@@ -19,6 +19,7 @@ class Progress:
         self._is_terminal = stream.isatty() and os.environ.get("TERM") != "dumb"
         self._meter = ("", -1)  # the running notice, and its last printed percentage
         self._line_is_open = False
+        self._warned: set[str] = set()
 
     def line(self, text: str, style: str = "") -> None:
         if style and self._is_terminal and not os.environ.get("NO_COLOR"):
@@ -55,13 +56,24 @@ class Progress:
                 self.line("  verifying", DIM)
             case events.ModelReply(error=str(error)):
                 self.line(f"  {error}", YELLOW)
+            case events.ModelReply(warning=str(warning)) | events.ModelLost(warning=warning):
+                self.warn(warning)
+            case events.Shrunk():
+                self.line("  asking again with a shorter prompt", DIM)
             case events.Judged():
                 self._verdict(event)
             case events.RunFinished(result=result, statistics=statistics):
-                usage = result.usage
-                counts = (_count(usage.rounds, "round"), _count(statistics.sources_read, "source"))
-                spent = f"{usage.input_tokens + usage.output_tokens:,} tokens, {usage.seconds:.1f} s"
-                self.line(f"{result.status}: {', '.join(counts)}, {spent}. Log: {one_line(result.log)}", DIM)
+                usage, pages = result.usage, _count(statistics.sources_read, "page")
+                spent = spending(usage.input_tokens + usage.output_tokens, usage.cost_usd, usage.seconds)
+                self.line(
+                    f"{result.status}: {_count(usage.rounds, 'round')}, {pages}, {spent}. Log: {one_line(result.log)}",
+                    DIM,
+                )
+
+    def warn(self, warning: str) -> None:
+        if warning not in self._warned:
+            self._warned.add(warning)
+            self.line(f"Warning: {one_line(warning)}", YELLOW)
 
     def _verdict(self, verdict: events.Judged) -> None:
         for problem in filter(None, [*(claim.problem for claim in verdict.rejected), verdict.answer_problem]):
@@ -74,6 +86,11 @@ class Progress:
         else:
             missing = f"; missing: {shorten('; '.join(verdict.missing), 200)}" if verdict.missing else ""
             self.line(f"  verdict: not enough, with {checked}{missing}")
+
+
+def spending(tokens: int, dollars: float | None, seconds: float) -> str:
+    digits = 2 if not dollars or dollars >= 1 else 4 if dollars >= 0.001 else 6
+    return f"{tokens:,} tokens, {'cost unknown' if dollars is None else f'${dollars:.{digits}f}'}, {seconds:.1f} s"
 
 
 def _outcome(call: events.ToolResult) -> str:

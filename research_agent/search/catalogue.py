@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from research_agent.core.errors import SetupError
+from research_agent.core.providers import PROVIDERS
 from research_agent.search.arxiv import Arxiv
 from research_agent.search.backend import Backend
 from research_agent.search.brave import Brave
@@ -14,7 +15,7 @@ from research_agent.search.service import Service
 from research_agent.search.tavily import Tavily
 from research_agent.search.wikipedia import Wikipedia
 from research_agent.search.zhipu import Zhipu
-from research_agent.settings import api_key
+from research_agent.variables import api_key
 from research_agent.web.hosts import Host
 
 
@@ -35,7 +36,7 @@ OFFERS = {
     "arxiv": Offer(Arxiv, "https://export.arxiv.org", gap=3, at_once=1),
     "brave": Offer(Brave, "https://api.search.brave.com", ("BRAVE_API_KEY", "BRAVE_SEARCH_API_KEY"), gap=1),
     "tavily": Offer(Tavily, "https://api.tavily.com", ("TAVILY_API_KEY",)),
-    "zhipu": Offer(Zhipu, "https://open.bigmodel.cn", ("ZHIPUAI_API_KEY", "ZHIPU_API_KEY", "ZAI_API_KEY")),
+    "zhipu": Offer(Zhipu, "https://open.bigmodel.cn", PROVIDERS["zhipu"].key_variables),
 }
 
 

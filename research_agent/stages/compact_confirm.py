@@ -71,4 +71,4 @@ async def confirm(view: VerifyView, cites: Sequence[str], answer: str, ask: Ask)
         text = " ".join(part.text for part in (sentence, *after))
         quotes.append(", ".join(filter(None, dict.fromkeys((source.title, sentence.heading)))) + f": {text}")
     request = Request(INSTRUCTIONS, defuse(_prompt("\n".join(quotes), view.question, answer)), SCHEMA, MAX_REPLY_TOKENS)
-    return (await ask(request, lambda text: parse(Confirmation, text))).proved == "yes"
+    return (await ask(request, lambda reply: parse(Confirmation, reply))).proved == "yes"

@@ -51,7 +51,7 @@ class CompactDecision(Shape):
 async def decide(view: DecideView, ask: Ask) -> Decision:
     pages = _pages(view)
     request = Request(INSTRUCTIONS, _prompt(view, pages), _schema(view, pages), MAX_REPLY_TOKENS)
-    reply = await ask(request, lambda text: parse(CompactDecision, text))
+    reply = await ask(request, lambda reply: parse(CompactDecision, reply))
     purpose = view.missing[0] if view.missing else view.question
     queries = [] if reply.search is None else reply.search or [shorten(purpose, MAX_QUERY_CHARS)]
     wishes = [

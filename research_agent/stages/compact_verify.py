@@ -82,7 +82,7 @@ class CompactVerdict(Shape):
 
 async def verify(view: VerifyView, ask: Ask) -> Verdict:
     request = Request(INSTRUCTIONS, _prompt(view), _schema(view), MAX_REPLY_TOKENS)
-    reply = await ask(request, lambda text: parse(CompactVerdict, text))
+    reply = await ask(request, lambda reply: parse(CompactVerdict, reply))
     cites = [cite for number, cite in enumerate(view.shown, 1) if number in reply.cites]
     if reply.answer:
         cites = best_cites(reply.answer, view.question, cites, view.sources, view.shown)

@@ -8,9 +8,16 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from research_agent.core.text import one_line, printable
+from research_agent.models.model import Reply
 
 MAX_REPLY_CHARS = 100_000
+MAX_LENIENT_CHARS = 20_000
 MAX_DEPTH = 8
+_THINKING = "(?:think|thinking|thought|reasoning)"
+_OPENING = re.compile(r"""\{\s*(?:["']|\w+\s*:|//)""")
+# A decimal stays text, or the id 2.10 would become 2.1.
+_AS_WRITTEN: dict[str, Any] = {"strict": False, "parse_float": str, "parse_constant": str}
+_STRICT = json.JSONDecoder(**_AS_WRITTEN)
 _SENTENCE_ID = re.compile(r"\s*\[\d+\.\d+(?:,\s*\d+\.\d+)*\]")
 
 Line = Annotated[str, AfterValidator(one_line)]
@@ -25,31 +32,70 @@ class Shape(BaseModel):
 S = TypeVar("S", bound=Shape)
 
 
-def parse(shape: type[S], text: str) -> S:
+def parse(shape: type[S], reply: Reply) -> S:
     """The last object that fits, past any thinking, fence or prose. Raises ValueError with what is wrong."""
-    problem = ""
-    for found in reversed(list(_objects(text.rpartition("</think>")[2][:MAX_REPLY_CHARS]))):
+    text, problem = after_thinking(reply.text), ""
+    # In a reply that was cut off, an earlier object may be a draft.
+    if reply.cut_off and not re.fullmatch(r"(?s)\s*\{.*\}\s*", text):
+        raise ValueError("it was cut off")
+    for found in reversed(list(objects_in(text))):
         try:
-            return shape.model_validate(_cleaned(found, MAX_DEPTH))
+            return shape.model_validate(found)
         except ValidationError as error:
             first = error.errors()[0]
             problem = problem or f"{'.'.join(map(str, first['loc'])) or 'the object'}: {first['msg']}"
-    raise ValueError(problem or "it holds no valid JSON object")
+    raise ValueError(problem or f"it holds no valid JSON object{_syntax_error(text)}")
 
 
-def _objects(text: str) -> Iterator[Any]:
-    # A decimal stays text, or the id 2.10 would become 2.1.
-    decoder, end = json.JSONDecoder(strict=False, parse_float=str, parse_constant=str), 0
-    for opening in re.finditer(r'\{\s*"', text):
+def after_thinking(text: str) -> str:
+    """Some templates open the thinking block themselves. One that is never closed is all there is."""
+    text = re.split(rf"</{_THINKING}>|\[/THINK\]|◁/think▷", text)[-1]
+    return "" if re.match(rf"\s*(<{_THINKING}>|\[THINK\]|◁think▷)", text) else text[:MAX_REPLY_CHARS]
+
+
+def objects_in(text: str) -> Iterator[dict[str, Any]]:
+    """Each whole object, with trailing commas, comments and single quotes forgiven. Nothing is ever completed."""
+    end = 0
+    for opening in _OPENING.finditer(text):
         if opening.start() >= end:
-            try:
-                found, end = decoder.raw_decode(text, opening.start())
-            except json.JSONDecodeError as error:
-                end = error.pos  # what lies inside a broken object is not the reply
-            except (ValueError, RecursionError):
-                return
-            else:
-                yield found
+            found, end = _object_at(text, opening.start())
+            if found is not None:
+                yield _cleaned(found, MAX_DEPTH)
+
+
+def _object_at(text: str, start: int) -> tuple[Any, int]:
+    """The object or None, and where to look next: what lies inside a broken object is not the reply."""
+    try:
+        try:
+            return _STRICT.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            import json5  # fifty times slower
+
+            lenient = text[start : start + MAX_LENIENT_CHARS]
+            found, _, length = json5.parse(lenient, consume_trailing=False, **_AS_WRITTEN)
+            return found, start + length if found is not None else max(error.pos, start + length, _end_of(text, start))
+    except (ValueError, RecursionError):
+        return None, len(text)
+
+
+def _end_of(text: str, start: int) -> int:
+    depth = 0
+    for token in re.compile(r'"(?:[^"\\]|\\.)*"|[{}]').finditer(text, start):
+        depth += (token[0] == "{") - (token[0] == "}")
+        if not depth:
+            return token.end()
+    return len(text)
+
+
+def _syntax_error(text: str) -> str:
+    if opening := _OPENING.search(text):
+        try:
+            _STRICT.raw_decode(text, opening.start())
+        except json.JSONDecodeError as error:
+            return f" ({error.msg}, after {text[max(0, error.pos - 30) : error.pos]!r})"
+        except (ValueError, RecursionError):
+            pass
+    return ""
 
 
 def _cleaned(value: Any, depth: int) -> Any:
@@ -60,7 +106,12 @@ def _cleaned(value: Any, depth: int) -> Any:
         return {one_line(key): _cleaned(item, depth - 1) for key, item in value.items() if item is not None}
     if isinstance(value, list):
         return [_cleaned(item, depth - 1) for item in value]
-    return printable(value) if isinstance(value, str) else value
+    # json5 leaves an escaped emoji as two halves.
+    return (
+        printable(value.encode("utf-16", "surrogatepass").decode("utf-16", "ignore"))
+        if isinstance(value, str)
+        else value
+    )
 
 
 def object_schema(**properties: Any) -> dict[str, Any]:

@@ -59,7 +59,7 @@ class VerifyReply(Shape):
 
 async def verify(view: VerifyView, ask: Ask) -> Verdict:
     request = Request(({"role": "system", "content": INSTRUCTIONS},), _prompt(view), SCHEMA, MAX_REPLY_TOKENS)
-    reply = await ask(request, lambda text: parse(VerifyReply, text))
+    reply = await ask(request, lambda reply: parse(VerifyReply, reply))
     claims = tuple(claim.as_claim() for claim in reply.claims)
     return Verdict(
         claims=claims, missing=tuple(filter(None, reply.missing)), can_reply=reply.can_reply, answer=reply.answer

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from research_agent.core.events import ToolResult
 from research_agent.core.outcomes import Outcome
-from research_agent.core.proposals import BROWSE, Judgement
+from research_agent.core.proposals import BROWSE, Judgement, ToolCard
 from research_agent.core.sources import Hit, Source
 from research_agent.core.state import State, TaskState
 from research_agent.core.steps import rounds_left
@@ -21,7 +21,7 @@ class DecideView:
     rounds_left: int  # this one included
     max_calls: int
     read_top: int
-    tools: Mapping[str, str]  # name and usage
+    tools: Mapping[str, ToolCard]
     calls: list[tuple[ToolResult, Outcome]]
     hits: list[Hit]  # unread
     links: list[Hit]
@@ -40,12 +40,17 @@ class VerifyView:
     refused: Judgement | None  # the verdict that this request is to mend
 
 
-def decide_view(state: State, task: TaskState, tools: Mapping[str, str]) -> DecideView:
+def decide_view(state: State, task: TaskState, tools: Mapping[str, ToolCard]) -> DecideView:
+    def fitting(most: int, found: int) -> int:
+        return max(1, min(most, found) >> state.shrinks["decide"])
+
     tried = {call.subject for call in task.history if call.action_id == BROWSE and call.how != "refused"}
     tried |= {state.sources[id_].origin for id_ in task.source_ids}
     hits = {hit.url: hit for hit in state.hits(task) if hit.url not in tried}
     links = {link.url: link for read in state.successes(task) for link in read.links if link.url not in tried}
-    wishes = [f"{call.purpose} {call.args.get('query', '')}" for call in task.history[-MAX_CALLS:]]
+    calls = task.history[-MAX_CALLS:]
+    wishes = [f"{call.purpose} {call.args.get('query', '')}" for call in calls]
+    offered = best_links([link for url, link in links.items() if url not in hits], task.question, task.missing, wishes)
     return DecideView(
         question=task.question,
         today=state.started.today,
@@ -53,10 +58,10 @@ def decide_view(state: State, task: TaskState, tools: Mapping[str, str]) -> Deci
         max_calls=state.limits.max_calls,
         read_top=state.limits.read_top,
         tools=tools,
-        calls=[(call, state.outcome(call)) for call in task.history[-MAX_CALLS:]],
-        hits=list(hits.values())[:MAX_HITS],
-        links=best_links([link for url, link in links.items() if url not in hits], task.question, task.missing, wishes),
-        claims=[claim.text for claim in task.claims[-MAX_CLAIMS:]],
+        calls=[(call, state.outcome(call)) for call in calls[-fitting(MAX_CALLS, len(calls)) :]],
+        hits=list(hits.values())[: fitting(MAX_HITS, len(hits))],
+        links=offered[: len(offered) >> state.shrinks["decide"]],
+        claims=[claim.text for claim in task.claims[-fitting(MAX_CLAIMS, len(task.claims)) :]],
         missing=task.missing,
         has_begun=task.has_begun,
     )

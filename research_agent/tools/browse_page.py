@@ -7,7 +7,7 @@ from typing import Any
 
 from research_agent.core import urls
 from research_agent.core.outcomes import CallFailed, Success
-from research_agent.core.proposals import BROWSE
+from research_agent.core.proposals import BROWSE, ToolCard
 from research_agent.core.state import State, TaskState
 from research_agent.core.text import one_line
 from research_agent.documents.parsers import Parsers
@@ -31,7 +31,14 @@ class BrowsePage:
     folder: Folder | None
     web_is_open: bool  # with --docs alone, the only web pages are those that the user typed
     name: str = BROWSE
-    usage: str = '{"url": a listed URL, "focus": optional words to look for} reads a page, or another part of one'
+
+    @property
+    def card(self) -> ToolCard:
+        return ToolCard(
+            hint='{"url": a listed URL, "focus": optional words to look for}',
+            description="reads a page, or another part of one",
+            parameters=BrowseArgs.parameters(),
+        )
 
     def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:
         url = urls.normalise(BrowseArgs.model_validate(args).url)

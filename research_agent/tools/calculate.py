@@ -7,11 +7,11 @@ from decimal import Decimal
 from typing import Any
 
 from research_agent.core.outcomes import CallFailed, Success
-from research_agent.core.proposals import CALCULATE
-from research_agent.core.sources import Sentence, Source, locate
+from research_agent.core.proposals import CALCULATE, ToolCard
+from research_agent.core.sources import CALCULATION, Sentence, Source, locate
 from research_agent.core.state import State, TaskState
 from research_agent.core.text import one_line
-from research_agent.evidence.computed import ORIGIN, result_of
+from research_agent.evidence.computed import result_of
 from research_agent.evidence.figures import figures
 from research_agent.tools.arithmetic import MAX_EXACT_DIGITS, Calculation, calculate
 from research_agent.tools.tool import Args, Plan
@@ -26,7 +26,13 @@ class CalculateArgs(Args):
 @dataclass(frozen=True)
 class Calculate:
     name: str = CALCULATE
-    usage: str = '{"expression": arithmetic} works out a figure from numbers in the question or the findings'
+
+    @property
+    def card(self) -> ToolCard:
+        description = "works out a figure from numbers in the question or the findings"
+        return ToolCard(
+            hint='{"expression": arithmetic}', description=description, parameters=CalculateArgs.parameters()
+        )
 
     def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:
         expression = one_line(CalculateArgs.model_validate(args).expression).rstrip("= ")
@@ -36,7 +42,7 @@ class Calculate:
             raise CallFailed("invalid_args", f"expression: {error}") from None
         result = f"{worked.result:f}" if abs(worked.result.adjusted()) < MAX_EXACT_DIGITS else f"{worked.result:e}"
         source = Source(
-            origin=ORIGIN,
+            origin=CALCULATION,
             title="Calculation",
             sentences=(Sentence(text=f"{expression} = {result}"),),
             assumed=_assumed(expression, worked, state, task),
@@ -56,7 +62,7 @@ def _assumed(expression: str, worked: Calculation, state: State, task: TaskState
     computed = {
         abs(result_of(source.sentences[index].text)): source.assumed
         for source, index in shown
-        if source.origin == ORIGIN
+        if source.origin == CALCULATION
     }
     unknown = [number for number in worked.inputs if number not in read | asked and number not in computed]
     if len(unknown) == len(worked.inputs) or _TIMES_ZERO.search(expression):

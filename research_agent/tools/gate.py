@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from research_agent.core.errors import SetupError
 from research_agent.core.outcomes import CallFailed, Reason
-from research_agent.core.proposals import Call
+from research_agent.core.proposals import Call, ToolCard
 from research_agent.core.state import State, TaskState
 from research_agent.tools.tool import Plan, Tool
 
@@ -17,6 +17,10 @@ class Gate:
         if unknown := [name for name in whitelist if name not in self._known]:
             raise SetupError(f"--tools names {unknown[0]!r}, which is no tool. Choose from {', '.join(self._known)}.")
         self.allowed = {tool.name: tool for tool in tools if not whitelist or tool.name in whitelist}
+
+    @property
+    def cards(self) -> dict[str, ToolCard]:
+        return {name: tool.card for name, tool in self.allowed.items()}
 
     def admit(self, call: Call, state: State, task: TaskState) -> Plan:
         """Raises CallFailed with the reason for a refusal."""

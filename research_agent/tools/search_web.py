@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, Field
 from research_agent.core import urls
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.periods import PERIOD_DAYS, Period, today
-from research_agent.core.proposals import SEARCH
+from research_agent.core.proposals import SEARCH, ToolCard
 from research_agent.core.sources import Hit
 from research_agent.core.state import State, TaskState
 from research_agent.core.text import one_line
@@ -45,10 +45,12 @@ class SearchWeb:
     name: str = SEARCH
 
     @property
-    def usage(self) -> str:
+    def card(self) -> ToolCard:
         where = " and ".join("the user's documents" if place.name == "docs" else "the web" for place in self.places)
         options = ', optional "recency": day|week|month|year, optional "site": a domain' * ("web" in where)
-        return f'{{"query": keywords{options}}} searches {where}'
+        return ToolCard(
+            hint=f'{{"query": keywords{options}}}', description=f"searches {where}", parameters=SearchArgs.parameters()
+        )
 
     def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:
         asked = SearchArgs.model_validate(args)

@@ -9,7 +9,7 @@ from research_agent.search.backend import Backend
 from research_agent.search.chain import Chain
 from research_agent.search.docs import Docs
 from research_agent.search.folder import Folder
-from research_agent.settings import KEYLESS_BACKENDS, Settings, cache_folder
+from research_agent.settings import Settings, cache_folder
 from research_agent.tools.browse_page import BrowsePage
 from research_agent.tools.calculate import Calculate
 from research_agent.tools.gate import Gate
@@ -25,8 +25,7 @@ from research_agent.web.tls import tls_context
 
 def build_gate(settings: Settings, notify: Notify, stack: contextlib.ExitStack) -> Gate:
     folder = Folder(settings.docs) if settings.docs else None
-    specs = settings.search or (() if folder else KEYLESS_BACKENDS)
-    links = [catalogue.link(spec, settings.contact) for spec in specs]
+    links = [catalogue.link(spec, settings.contact) for spec in settings.backends]
     tls_context()  # a mistake in these is the user's to mend, not a failure of each call
     if links:
         check_proxies()

@@ -67,6 +67,10 @@ class Browser:
             raise SetupError(f"--browser cannot be used: {fix}.")
         self._slots = asyncio.Semaphore(AT_ONCE)
 
+    @property
+    def status(self) -> str:
+        return f"scripts are not run; {self._lacks}" if self._lacks else f"{self._program} renders script pages"
+
     async def render(self, shell: Incoming, fetcher: Fetcher, clock: Clock) -> tuple[Incoming, list[Incoming]]:
         """The page as its scripts leave it, and the replies to their requests."""
         if self._lacks:

@@ -66,6 +66,8 @@ def status_failure(status: int, headers: httpx.Headers, said: str = "") -> CallF
 
 
 def retry_after(headers: httpx.Headers) -> float | None:
+    if re.fullmatch(r"[0-9]{1,12}", headers.get("Retry-After-Ms", "")):  # Azure's and OpenAI's
+        return int(headers["Retry-After-Ms"]) / 1000
     value = headers.get("Retry-After", "").strip()
     if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", value):
         return float(value)

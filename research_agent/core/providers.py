@@ -1,0 +1,111 @@
+"""Model providers as data: where each one is, which key it takes, and its quirks."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Provider:
+    url: str
+    url_variable: str = ""
+    key_variables: tuple[str, ...] = ()
+    suggested: str = ""  # a small, current model
+    prices: str = ""  # its id in genai-prices
+    is_self_hosted: bool = False  # free, and its key is optional
+    wire: Literal["openai", "anthropic"] = "openai"
+    # "closed" is a schema mode that takes no free-form object; "object" promises JSON of any shape.
+    json_mode: Literal["schema", "closed", "object"] = "schema"
+    cap: str = "max_tokens"  # the option that limits a reply
+    options: Mapping[str, Any] = field(default_factory=lambda: {"temperature": 0})
+    more_context: str = "Use a model with a longer context"
+
+
+_NEWER_CAP = "max_completion_tokens"
+_ZHIPU: dict[str, Any] = {"suggested": "glm-5.3-flash", "json_mode": "object", "options": {"do_sample": False}}
+
+# An empty `options` means that the provider's current models refuse or ignore a temperature.
+PROVIDERS = {
+    "openai": Provider(
+        "https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",), "gpt-6-luna", "openai",
+        cap=_NEWER_CAP, options={},
+    ),
+    "anthropic": Provider(
+        "https://api.anthropic.com/v1", "ANTHROPIC_BASE_URL", ("ANTHROPIC_API_KEY",), "claude-haiku-5-5", "anthropic",
+        wire="anthropic", json_mode="closed", options={},
+    ),
+    "gemini": Provider(
+        "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_BASE_URL",
+        ("GEMINI_API_KEY", "GOOGLE_API_KEY"), "gemini-3.5-flash-lite", "google", options={},
+    ),
+    "deepseek": Provider(
+        "https://api.deepseek.com", "DEEPSEEK_BASE_URL", ("DEEPSEEK_API_KEY",), "deepseek-flash", "deepseek",
+        json_mode="object",
+    ),
+    "zhipu": Provider(
+        "https://open.bigmodel.cn/api/paas/v4", "ZHIPUAI_BASE_URL", ("ZHIPUAI_API_KEY", "ZHIPU_API_KEY"),
+        prices="zhipuai", **_ZHIPU,
+    ),
+    "zai": Provider("https://api.z.ai/api/paas/v4", "ZAI_BASE_URL", ("ZAI_API_KEY",), prices="zai", **_ZHIPU),
+    # Its max_tokens does not limit thinking, and its open models refuse to think in a reply that is not streamed.
+    "qwen": Provider(
+        "https://dashscope.aliyuncs.com/compatible-mode/v1", "DASHSCOPE_BASE_URL", ("DASHSCOPE_API_KEY",),
+        "qwen3.8-flash", options={"temperature": 0, "enable_thinking": False},
+    ),
+    "moonshot": Provider(
+        "https://api.moonshot.cn/v1", "MOONSHOT_BASE_URL", ("MOONSHOT_API_KEY",), "kimi-k3.1-pro", "moonshotai",
+        cap=_NEWER_CAP, options={},
+    ),
+    "mistral": Provider(
+        "https://api.mistral.ai/v1", "MISTRAL_BASE_URL", ("MISTRAL_API_KEY",), "mistral-small-latest", "mistral",
+        options={"temperature": 0, "top_p": 1},
+    ),
+    "groq": Provider(
+        "https://api.groq.com/openai/v1", "GROQ_BASE_URL", ("GROQ_API_KEY",), "openai/gpt-oss-20b", "groq",
+        cap=_NEWER_CAP,
+    ),
+    "openrouter": Provider(
+        "https://openrouter.ai/api/v1", "OPENROUTER_BASE_URL", ("OPENROUTER_API_KEY",), "openai/gpt-6-luna",
+        "openrouter", options={"temperature": 0, "plugins": [{"id": "context-compression", "enabled": False}]},
+    ),
+    "azure": Provider(
+        "https://RESOURCE.openai.azure.com/openai/v1", "AZURE_OPENAI_ENDPOINT", ("AZURE_OPENAI_API_KEY",),
+        prices="azure", cap=_NEWER_CAP, options={},
+    ),
+    "ollama": Provider(
+        "http://localhost:11434/v1", "OLLAMA_HOST", ("OLLAMA_API_KEY",), is_self_hosted=True,
+        more_context="Start Ollama with OLLAMA_CONTEXT_LENGTH=16384, or raise the model's num_ctx",
+    ),
+    "lmstudio": Provider(
+        "http://localhost:1234/v1", "LMSTUDIO_BASE_URL", ("LM_API_TOKEN",), is_self_hosted=True,
+        more_context="Load the model in LM Studio with a larger context length",
+    ),
+    "vllm": Provider(
+        "http://localhost:8000/v1", "VLLM_BASE_URL", ("VLLM_API_KEY",), is_self_hosted=True,
+        more_context="Start vLLM with a larger --max-model-len",
+    ),
+    "llamacpp": Provider(
+        "http://localhost:8080/v1", "LLAMACPP_BASE_URL", ("LLAMA_API_KEY",), is_self_hosted=True,
+        more_context="Start llama-server with a larger --ctx-size",
+    ),
+}  # fmt: skip
+ALIASES = {
+    "google": "gemini", "glm": "zhipu", "zhipuai": "zhipu", "alibaba": "qwen", "dashscope": "qwen",
+    "kimi": "moonshot", "azureopenai": "azure",
+}  # fmt: skip
+ANY_SERVER = Provider(
+    "", more_context="Give the server a larger context (for Ollama: OLLAMA_CONTEXT_LENGTH=16384, or num_ctx)"
+)
+_OLLAMA_TAG = re.compile(r"(latest|instruct|chat|text|v\d[\d.]*|(\d+x)?[\d.]+[bm])(-.*)?", re.IGNORECASE)
+
+
+def split_model(spec: str, has_server: bool) -> tuple[str | None, str]:
+    """The provider, if one is named, and the model's name. At a server, "mistral:7b" is one name."""
+    prefix, _, name = spec.partition(":")
+    provider = re.sub(r"[-_. ]", "", prefix.lower())
+    provider = ALIASES.get(provider, provider)
+    if provider not in PROVIDERS or not name:
+        return None, spec
+    is_tag = has_server and not PROVIDERS[provider].is_self_hosted and _OLLAMA_TAG.fullmatch(name)
+    return (None, spec) if is_tag else (provider, name)

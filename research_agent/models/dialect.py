@@ -1,0 +1,86 @@
+"""The options that one server takes: its provider's row at first, then mended by what it refuses."""
+
+import re
+from typing import Any
+
+from research_agent.core.providers import Provider
+from research_agent.models.model import Request
+
+CAPS = ("max_tokens", "max_completion_tokens")
+MIN_CAP = 500
+_ABOUT_FORMAT = re.compile(r"json[_ ](schema|object|mode)|structured output|\bschema\b|\bgrammar\b|\bformat\b", re.I)
+_TAKES_ANY_JSON = re.compile(r"json_schema|type is unavailable|\bschema\b", re.IGNORECASE)
+_FORMATS = ("response_format", "output_config")
+
+
+class Dialect:
+    def __init__(self, provider: Provider) -> None:
+        self._provider, self._json_mode = provider, provider.json_mode
+        self._caps = sorted(CAPS, key=lambda name: name != provider.cap)
+        self._most_tokens: int | None = None
+        self._refused: set[str] = set()
+        self._for_tools: dict[str, Any] = {}
+
+    @property
+    def cap(self) -> str | None:
+        """The option that limits a reply, unless the server has refused both of its names."""
+        return next((name for name in self._caps if name not in self._refused), None)
+
+    def options(self, request: Request) -> dict[str, Any]:
+        is_anthropic = self._provider.wire == "anthropic"
+        options = dict(self._provider.options)
+        if self.cap:
+            options[self.cap] = min(request.max_tokens, self._most_tokens or request.max_tokens)
+        if request.stop:
+            options["stop_sequences" if is_anthropic else "stop"] = list(request.stop)
+        if request.tools and is_anthropic:
+            options["tools"] = [
+                {"name": tool["name"], "description": tool["description"], "input_schema": tool["parameters"]}
+                for tool in request.tools
+            ]
+        elif request.tools:
+            options["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
+            options |= {"parallel_tool_calls": True, **self._for_tools}
+        if request.schema:
+            options |= self._format(request.schema)
+        return {name: value for name, value in options.items() if name not in self._refused}
+
+    def mend(self, sent: dict[str, Any], refusal: str) -> bool:
+        """Learns from a refusal of the options `sent`. False if it is about none of them."""
+        cap = next((name for name in CAPS if name in sent), "")
+        named = [name for name in sent if name != "tools" and re.search(rf"(?<![\w-]){name}(?!\w)", refusal)]
+        is_too_many = cap in named and re.search(r"too large|range|less than|at most|exceed|<=|>", refusal)
+        if (
+            cap
+            and sent[cap] > MIN_CAP
+            and (is_too_many or re.search(rf"\b{sent[cap]}\b\W*(in the|for the|output)", refusal))
+        ):
+            self._most_tokens = max(MIN_CAP, sent[cap] // 2)
+        elif "tools" in sent and "reasoning_effort" not in sent and re.search(r"reasoning_effort to \W*none", refusal):
+            self._for_tools = {"reasoning_effort": "none"}
+        elif unsupported := [name for name in named if name not in _FORMATS and not (name == cap and is_too_many)]:
+            self._refused.update(unsupported)
+        elif any(name in sent and (name in named or _ABOUT_FORMAT.search(refusal)) for name in _FORMATS):
+            if sent.get("response_format", {}).get("type") == "json_schema" and _TAKES_ANY_JSON.search(refusal):
+                self._json_mode = "object"
+            else:
+                self._refused.update(_FORMATS)
+        else:
+            return False
+        return True
+
+    def _format(self, schema: dict[str, Any]) -> dict[str, Any]:
+        if self._json_mode == "object":
+            return {"response_format": {"type": "json_object"}}
+        if self._json_mode == "closed":
+            return (
+                {"output_config": {"format": {"type": "json_schema", "schema": schema}}} if _is_closed(schema) else {}
+            )
+        described = {"name": "reply", "schema": schema, "strict": _is_closed(schema)}
+        return {"response_format": {"type": "json_schema", "json_schema": described}}
+
+
+def _is_closed(schema: Any) -> bool:
+    if isinstance(schema, list):
+        return all(map(_is_closed, schema))
+    return not isinstance(schema, dict) or (not schema.get("additionalProperties") and _is_closed([*schema.values()]))

@@ -1,0 +1,86 @@
+"""What a model server's error means. Status codes alone mislead: a spent account is a 400, a 402 or a 429."""
+
+import json
+import re
+from typing import Any
+
+from research_agent.core.text import shorten
+from research_agent.models.endpoint import Endpoint
+from research_agent.models.model import ModelError
+
+
+def _any(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+BAD_KEY = _any(r"invalid[_ ](x-)?api[-_ ]key|incorrect[_ ]api[_ ]key|api key not valid|authentication_error")
+NO_CREDIT = _any(
+    r"insufficient[_ ](quota|balance|credits|funds)|credit[_ ]balance|exceeded_current_quota|arrearage|余额不足",
+    r'billing_(error|hard_limit|not_active)|spend_limit|api usage limits|FreeTierOnly|"code": *"?1113\b',
+)
+PASSING_QUOTA = _any(r"allocated quota exceeded")  # Qwen's limit per minute, under OpenAI's code for no credit
+UNKNOWN_MODEL = _any(
+    r"model_(not_found|decommissioned)|invalid[_ ]model|unknown model|DeploymentNotFound|not a valid model|模型不存在",
+    r"model\b.{0,80}(not exist|not found)",
+)
+OVERFLOW = _any(
+    r"context[_ ](length|window|size)|(prompt|input) (is )?too long|input token (count|length)|range of input length",
+    r'reduce the length|model token limit|too large for model|maximum model length|"code": *"?1261\b',
+)
+MALFORMED = _any(r"tool_use_failed|json_validate_failed|failed to parse (input|tool call)|error parsing tool call")
+NO_TOOLS = _any(
+    r"(not support|requires?)\b.{0,40}(tool|function call|--jinja)|tools?\b.{0,60}(not supported|unsupported)"
+)
+
+
+def said(body: str) -> str:
+    """The server's own words, wherever in its JSON they stand."""
+
+    def words(value: Any) -> list[str]:
+        if isinstance(value, dict):
+            names = ("error", "message", "detail", "msg", "metadata", "raw")
+            return [part for name in names if name in value for part in words(value[name])]
+        return [part for item in value for part in words(item)] if isinstance(value, list) else [str(value or "")]
+
+    try:
+        found = ": ".join(filter(None, words(json.loads(body))))
+    except (ValueError, RecursionError):
+        found = re.sub(r"<[^<>]*>", " ", body[:2000])
+    return shorten(found or body, 300).rstrip(". ")
+
+
+def inner_status(body: str) -> int | None:
+    """The status that an error sent under status 200 stands for."""
+    if not re.search(r'"error"\s*:\s*[{"]', body):
+        return None
+    code = re.search(r'"(?:code|status)"\s*:\s*"?([45]\d\d)\b', body)
+    return int(code[1]) if code else 502
+
+
+def classify(status: int, body: str, wait: float | None, endpoint: Endpoint) -> ModelError:
+    cause = f"{endpoint.host} answered HTTP {status}" + (f": {words}." if (words := said(body)) else ".")
+    if (status == 402 and wait is None) or (NO_CREDIT.search(body) and not PASSING_QUOTA.search(body)):
+        return ModelError(f"{cause} The account has no credit left. Add some, or name another --model.")
+    if status in (401, 403) or BAD_KEY.search(body):
+        if not endpoint.key:
+            return ModelError(f"{cause} No key was sent. Set {endpoint.key_variable}.")
+        return ModelError(
+            f"{cause} Check the key in {endpoint.key_variable}, and that it is for this server and model."
+        )
+    if status == 413 or (status != 429 and OVERFLOW.search(body)):
+        return ModelError(f"{cause} The prompt does not fit. {endpoint.provider.more_context}.", "shrink")
+    if MALFORMED.search(body):
+        return ModelError(shorten(words, 200), "correct", may_be_billed=True)
+    if status != 429 and NO_TOOLS.search(body):
+        return ModelError(f"{cause} It takes no native tool calls. Use --protocol json or --protocol react.")
+    if status != 429 and UNKNOWN_MODEL.search(body):
+        return ModelError(f"{cause} It has no model {endpoint.name!r}. Check the name in --model, or pull the model.")
+    if status in (404, 405) or status < 400:
+        return ModelError(f"{cause} Check the name in --model, and {endpoint.url_setting}, which usually ends in /v1.")
+    if status in (402, 429):
+        return ModelError(f"{cause} Try later, lower --concurrency, or add --fallback-model.", "wait", wait)
+    if status in (408, 409, 425) or status >= 500:
+        return ModelError(
+            f"{cause} Try later, or add --fallback-model.", "wait", wait, may_be_billed=status in (504, 524)
+        )
+    return ModelError(f"{cause} Check that it is a chat model, or try another --protocol or --model.")

@@ -1,0 +1,51 @@
+"""What a request may cost at the most, and what a reply's usage shows: pure rules."""
+
+import json
+import math
+import re
+
+from research_agent.core.text import estimate_tokens, one_line
+from research_agent.models.model import Request, Tokens
+from research_agent.models.prices import Price
+
+TEMPLATE_TOKENS = 12  # around each message
+TOOL_PREAMBLE_TOKENS = 400  # a server's own instructions on calling tools
+LETTERS_PER_TOKEN = 3.5
+MIN_CONTEXT = 64
+
+
+def most_tokens(text: str) -> int:
+    """More than a usual tokenizer makes of it."""
+    data = text.encode(errors="replace")
+    letters = sum(map(len, re.findall(rb"[A-Za-z ]+", data)))
+    others = len(re.findall(rb"[0-9\n]|[!-/:-@\[-`{-~\t]{1,2}", data))
+    foreign = len(data) - len(text.encode("ascii", "ignore"))
+    return math.ceil(letters / LETTERS_PER_TOKEN + others + foreign / 2)
+
+
+def most_prompt_tokens(request: Request) -> int:
+    """Some servers add the schema to the prompt."""
+    described = json.dumps([*request.tools, request.schema], separators=(",", ":"))
+    frame = TEMPLATE_TOKENS * (len(request.instructions) + 2) + TOOL_PREAMBLE_TOKENS * bool(request.tools)
+    return most_tokens(request.text + described) + frame
+
+
+def most_cost(price: Price, sent: int, written: int) -> float:
+    """Writing a prompt to the provider's cache can cost more than reading it plainly."""
+    return max(price(Tokens(sent, written)) or 0.0, price(Tokens(sent, written, cache_write=sent)) or 0.0)
+
+
+def affordable_tokens(price: Price, sent: int, wanted: int, dollars: float) -> int:
+    """How many of the `wanted` reply tokens fit in `dollars`, after the prompt."""
+    prompt, whole = most_cost(price, sent, 0), most_cost(price, sent, wanted)
+    if whole <= dollars:
+        return wanted
+    return 0 if prompt >= dollars else int(wanted * (dollars - prompt) / (whole - prompt))
+
+
+def was_cut(request: Request, reported: int) -> bool:
+    """The server read far fewer tokens than any tokenizer makes of the prompt, or just a round context's worth."""
+    text = one_line(request.text)
+    estimate, fewest = estimate_tokens(text), len(text) / 6.5
+    is_round = reported >= 1020 and abs(2 ** round(math.log2(reported)) - reported) <= 4
+    return reported >= MIN_CONTEXT and (reported < fewest or (is_round and reported < 0.9 * estimate))

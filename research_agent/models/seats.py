@@ -1,0 +1,78 @@
+"""Which model takes each role, and who takes over."""
+
+import contextlib
+from dataclasses import dataclass
+
+from research_agent.core.errors import SetupError
+from research_agent.core.events import Role
+from research_agent.core.notices import Notify
+from research_agent.core.providers import split_model
+from research_agent.models.embedded import EMBEDDED, Embedded
+from research_agent.models.endpoint import Endpoint, locate
+from research_agent.models.gateway import Gateway
+from research_agent.models.model import Model, Tokens
+from research_agent.models.prices import Price, listed_price, own_price
+from research_agent.models.weights import obtain
+from research_agent.settings import Settings, cache_folder, local_weights
+
+FREE = own_price("0/0")
+MAX_REPLY_TOKENS = 32_000
+
+
+@dataclass
+class Seat:
+    """A model, with what is known of it. The runs of a batch share what one of them learns."""
+
+    name: str
+    model: Model
+    price: Price = FREE
+    seconds: float | None = None  # for one request
+    more_context: str = EMBEDDED.more_context
+    reply_tokens: int = 0  # more than a stage asks for, once the model has needed it to think
+
+    @property
+    def is_embedded(self) -> bool:
+        return local_weights(self.name) is not None
+
+
+Seats = dict[Role, list[Seat]]  # the first that has not been lost is asked
+
+
+def line_up(settings: Settings) -> dict[Role, list[str]]:
+    firsts: dict[Role, str] = {"decide": settings.model, "verify": settings.verifier_model or settings.model}
+    return {role: list(dict.fromkeys([name, settings.fallback_model or name])) for role, name in firsts.items()}
+
+
+def check_seat(name: str, settings: Settings) -> tuple[Endpoint, Price] | None:
+    """Raises SetupError for a server's model that cannot be used. An embedded one has nothing to check."""
+    if local_weights(name) is not None:
+        return None
+    endpoint = locate(name, settings)
+    price = _price(name, endpoint, settings)
+    if settings.max_cost is not None and price(Tokens(1, 1)) is None:
+        raise SetupError(
+            f"--max-cost cannot hold, since the price of {name} is unknown. "
+            f"Give it in dollars per million tokens: --price {name}=INPUT/OUTPUT."
+        )
+    return endpoint, price
+
+
+def open_seat(name: str, settings: Settings, notify: Notify, stack: contextlib.ExitStack) -> Seat:
+    """An embedded model may first be downloaded."""
+    if not (checked := check_seat(name, settings)):
+        weights = obtain(local_weights(name) or "", cache_folder(), notify)
+        return Seat(name, stack.enter_context(contextlib.closing(Embedded(weights, cache_folder(), notify))))
+    endpoint, price = checked
+    gateway = Gateway(endpoint, must_cap=settings.max_cost is not None and price is not FREE)
+    return Seat(name, gateway, price, settings.model_timeout, endpoint.provider.more_context)
+
+
+def _price(name: str, endpoint: Endpoint, settings: Settings) -> Price:
+    for named, _, rates in (entry.rpartition("=") for entry in reversed(settings.price)):
+        if (named or settings.model) in (name, endpoint.name):
+            return own_price(rates)
+    if endpoint.provider.is_self_hosted:
+        return FREE
+    # A name such as deepseek-r1:7b is a copy of the weights, not the service that the table prices.
+    is_tagged = ":" in endpoint.name and not split_model(name, True)[0]
+    return (lambda _: None) if is_tagged else listed_price(endpoint.name, endpoint.provider.prices or None)

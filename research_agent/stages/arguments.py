@@ -1,0 +1,31 @@
+"""A call as a model writes it, made into the one shape that the gate takes."""
+
+from typing import Any
+
+from research_agent.core.proposals import Call
+from research_agent.core.text import one_line
+from research_agent.stages.replies import objects_in
+from research_agent.stages.views import DecideView
+
+
+def proposed_call(view: DecideView, name: str, args: dict[str, Any] | str, purpose: str = "") -> Call:
+    """Arguments may be an object, its JSON, or the bare value of the tool's one required argument.
+
+    Raises ValueError for JSON that is broken or cut.
+    """
+    name = one_line(name).removeprefix("functions.")
+    if isinstance(args, str):
+        text = one_line(args)
+        if text.lstrip("`json ").startswith("{") and text.strip("`json {}"):
+            if not (found := next(objects_in(args), None)):
+                raise ValueError(f"the arguments of {name} are not a whole JSON object")
+            args = dict(found)
+        else:
+            required = view.tools[name].parameters.get("required", []) if name in view.tools else []
+            value = text[1:-1] if len(text) > 1 and text[0] == text[-1] in "\"'`" and text.count(text[0]) == 2 else text
+            args = {required[0]: value} if len(required) == 1 and value.strip("{} ") else {}
+    return Call(
+        action_id=name,
+        args={key: value for key, value in args.items() if key != "purpose"},
+        purpose=one_line(purpose or str(args.get("purpose", ""))),
+    )
