@@ -62,10 +62,11 @@ def test_every_request_of_the_browser_is_guarded(site, reader):
     [
         (showing("<h1>Just a moment...</h1><p>Verify you are human."), 30, "anti_bot"),
         ("", 30, "needs_javascript"),
+        (f"root.attachShadow({{mode: 'open'}}).innerHTML = '<p>{FACT}'", 30, FACT),
         ("while (true);", 3, "timeout"),
     ],
 )
-def test_a_shell_that_renders_no_content_says_why(site, reader, script, seconds, expected):
+def test_a_shell_is_judged_by_what_it_renders(site, reader, script, seconds, expected):
     site.pages["/app"] = shell(script)
     assert read(reader(seconds, browser=None), f"{site.url}/app") == expected
 

@@ -39,6 +39,25 @@ def test_a_vague_type_gives_way_to_the_name(kind):
     assert lines("Bridge,Length\nVarn,007", kind, "a.CSV") == [("", ROWS[1])]
 
 
+@pytest.mark.parametrize(
+    ("text", "last"),
+    [
+        (",height\nOst,12\nVarn,47", "Varn; height: 47"),
+        (",2019,2020\nNO,1,2", "NO; 2019: 1; 2020: 2"),
+        ("# Source: NOAA, Boulder\n#\nyear,mean,unc\n2019,411,0.1", "year: 2019; mean: 411; unc: 0.1"),
+        (
+            "Source,Bank,\n\nUpdated,May,\nLand,Code,1960,1961\nNorway,NOR,5,6",
+            "Land: Norway; Code: NOR; 1960: 5; 1961: 6",
+        ),
+        ("#,Name\n1,Varn", "#: 1; Name: Varn"),
+        ("1,2\n3,4", "3; 4"),
+        ('[["NAME", "POP"], ["Varn", 47]]', "NAME: Varn; POP: 47"),
+    ],
+)
+def test_the_header_is_found_where_tools_put_it(text, last):
+    assert lines(text, "application/json" if text[0] == "[" else "text/csv")[-1][1] == last
+
+
 def test_html_is_read_as_html_whatever_it_is_called():
     assert lines("<!DOCTYPE html><p>Yes.", "application/pdf") == lines("<html><p>Yes.", "binary/octet-stream")
 
@@ -63,7 +82,7 @@ def test_xml_keeps_neighbouring_values_apart_and_reads_no_outside_entity(home):
 
 
 RSS = """<?xml version="1.0"?><rss version="2.0"><channel><title>News</title><item>
-<title>Bridge &amp; pier</title><link>/b</link><pubDate>Mon, 05 Apr 2021 10:00:00 GMT</pubDate>
+<title>Bridge &amp; pier</title><link>/b</link><pubDate>Mon, 05 Apr 2021 01:00:00 +0800</pubDate>
 <description><![CDATA[<p>It is <b>open</b>.</p><p style="display:none">No.</p>]]></description>
 </item></channel></rss>"""
 ATOM = """<feed xmlns="http://www.w3.org/2005/Atom"><title>News</title><entry><title>Bridge &amp; pier</title>

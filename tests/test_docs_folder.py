@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import sqlite3
 
 import pytest
 from conftest import reasons
@@ -77,6 +78,13 @@ def test_a_damaged_file_is_named_and_a_damaged_index_rebuilt(find, folder, home)
     notices = []
     assert find("ferry", notices) == ["other.md"] and "bad.pdf" in notices[0].text
     next(home.glob("cache/docs/*.sqlite")).write_bytes(b"junk" * 2000)
+    assert find("ferry") == ["other.md"]
+
+
+def test_damage_that_only_a_search_meets_is_mended(find, home):
+    find("ferry")
+    with contextlib.closing(sqlite3.connect(next(home.glob("cache/docs/*.sqlite")))) as db, db:
+        db.execute("delete from passage_content")
     assert find("ferry") == ["other.md"]
 
 

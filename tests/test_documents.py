@@ -73,7 +73,7 @@ def test_hidden_text_and_terminal_codes_are_not_evidence():
 )  # fmt: skip
 def test_text_that_a_style_hides_is_not_evidence(style):
     assert texts(html("t", f"<p style='{style}'>No <b>no</b>.</p>", "Yes.")) == ["Yes."]
-    sheet = f"<style>@import 'a'; @media print {{ .a {{ color: red }} }} p, .x, #y {{ {style} }}</style>"
+    sheet = f"<style>@import 'a'; @media print {{ .b {{ color: red }} }} p, .x, #y {{ {style} }}</style>"
     assert texts(html("t", sheet, "<p class='a x'>No.</p><p id=y>No.</p>", "Yes.")) == ["Yes."]
 
 
@@ -88,12 +88,70 @@ def test_text_that_a_style_hides_is_not_evidence(style):
         "<style>@media (max-width:600px) {.wide {display:none}}</style><p class=wide>Seen.</p>",
         "<div aria-hidden=true><main>Seen.</main></div>",
         "<aside>Seen.</aside>",
+        "</body></html><p>Seen.",
+        "<style>.tab {display:none} .on {display:block}</style><p class='tab on'>Seen.</p><p class=tab>No.</p>",
+        r"<style>.hidden{display:none} @media (min-width:9px){.md\:block{display:block}}</style>"
+        "<p class='hidden md:block'>Seen.</p>",
+        "<style media='(max-width:600px)'>.wide {display:none}</style><p class=wide>Seen.</p>",
+        "<style>.row {font-size:0} .row p {font-size:16px}</style><div class=row><p>Seen.</p></div>",
+        "<div hidden id='S:0'>Seen.</div><dialog>No.</dialog><video>No.</video>",
+        "<div class=cookie-bars>Seen.</div><div class=cookieBar>No.</div>",
+        "<div><template shadowrootmode=open>Seen.</template></div>",
         "<footer><a href=/a>About</a><p>Seen.</p></footer>",
         "<nav><a href=/>Home</a><div><p>Seen.",
     ],
 )
 def test_text_that_a_person_sees_is_kept(markup):
     assert texts(html("t", markup)) == ["Seen."]
+
+
+@pytest.mark.parametrize(
+    ("markup", "last"),
+    [
+        ("<p>It costs <del>$49</del><ins>$29</ins>.", "It costs $29."),
+        ("<p>Built by <button>Ada</button> in 1871.", "Built by Ada in 1871."),
+        ("<footer><p>Written by <b><a href=/a>Ada</a></b> in May.", "Written by Ada in May."),
+        ("<h2>Using C#</h2>", "Using C#"),
+        ("<dl><div><dt>Height<dd>47 m</div></dl>", "Height: 47 m"),
+        (
+            "<p>It has <span class=mathml style='display:none'><math alttext='2^6'><mn>2</mn></math></span> sides.",
+            "It has 2^6 sides.",
+        ),
+        (
+            "<table><tr><td>Name<td>Height<td>Built<tr><td>Varn<td>47<td>1871</table>",
+            "Name: Varn; Height: 47; Built: 1871",
+        ),
+        ("<table><tr><td><b>Name</b><td><b>Open</b><tr><td>Varn<td><img alt=Yes></table>", "Name: Varn; Open: Yes"),
+        ("<table><thead><th>Plan<th>Price</thead><tr><td><h3>Pro</h3><td>47</table>", "Plan: Pro; Price: 47"),
+    ],
+)
+def test_words_stay_with_what_they_belong_to(markup, last):
+    assert texts(html("t", markup))[-1] == last
+
+
+def test_a_merged_word_cell_counts_in_each_of_its_rows():
+    document, out = docx.Document(), io.BytesIO()
+    table = document.add_table(3, 3)
+    for at, text in enumerate(["Site", "Part", "Height", "Varn", "tower", "47", "", "mast", "12"]):
+        table.cell(*divmod(at, 3)).text = text
+    table.cell(1, 0).merge(table.cell(2, 0))
+    document.save(out)
+    assert texts(out.getvalue(), "")[-1] == "Site: Varn; Part: mast; Height: 12"
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<p class=date>Posted 03/04/2024</p>",
+        '<p>On <time datetime="2001-05-06">a Sunday</time> it fell.</p>',
+        '<div id=comments><ol><li><div><div><time datetime="2020-01-02">then</time>',
+        '<script type="application/ld+json">{"review": [{"datePublished": "2020-01-02"}]}</script>',
+        "<span class=expiry-date>2020-01-02</span><span class=date hidden>2020-01-02</span>",
+        "</article><header><span class=date>2020-01-02</span></header>",
+    ],
+)
+def test_another_things_date_is_not_the_pages(markup):
+    assert read(html("t", "Text.", markup)).date is None
 
 
 def test_noscript_counts_only_when_it_holds_the_article():

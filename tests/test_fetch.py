@@ -57,7 +57,7 @@ def test_the_range_of_a_fake_address_proxy_is_named_with_its_flag():
         Guard().check_addresses("https://example.org/", [ipaddress.ip_address("198.19.2.3")])
 
 
-@pytest.mark.parametrize("forward", [redirect, refresh])
+@pytest.mark.parametrize("forward", [redirect, refresh, lambda to: Response("Wait", 200, {"Refresh": f"0; url={to}"})])
 def test_every_redirect_is_guarded(site, reader, forward):
     with Site() as other:
         site.pages |= {"/out": forward(f"{other.url}/ostrel"), "/name": forward(f"http://localhost:{site.port}/")}

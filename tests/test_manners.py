@@ -74,3 +74,9 @@ def test_a_host_that_asks_for_a_long_pause_is_left_alone(site, reader):
     pages = reader()
     assert [read(pages, f"{site.url}/{name}") for name in ("page", "ostrel")] == ["rate_limited"] * 2
     assert not site.requests["/ostrel"]
+
+
+def test_so_is_one_whose_robots_txt_asks_for_it(site, reader):
+    site.pages["/robots.txt"] = Response("", 429, {"Retry-After": 600})
+    pages = reader()
+    assert [read(pages, f"{site.url}/{name}") for name in "ab"] == ["rate_limited"] * 2 and site.requests.total() == 1

@@ -38,6 +38,17 @@ def outcome(page):
         (html("App", "<div id=root></div>", SCRIPT, "<footer>© 2020 The Harbour Company</footer>"), "needs_javascript"),
         (html("App", "Loading…", SCRIPT), "needs_javascript"),
         (html("App", "This site requires JavaScript to work as it should.", SCRIPT), "needs_javascript"),
+        (
+            html("Request Rejected", "The requested URL was rejected. Please consult with your administrator."),
+            "anti_bot",
+        ),
+        (
+            html("News", "<h1>Are you a robot?</h1>", "Your network has sent us some unusual requests today."),
+            "anti_bot",
+        ),
+        (html("Portal", LOGIN_BOX, "Please enter your email and password to continue."), "login_required"),
+        (html("App", "<div id=root></div>", SCRIPT, f"<footer>{PROSE[0]}</footer>"), "needs_javascript"),
+        (html("App", "Redirecting...", SCRIPT), "needs_javascript"),
         (html("Nothing"), "empty_content"),
     ],
 )
@@ -56,6 +67,10 @@ def test_a_wall_is_named(page, reason):
         html("Bridge", FACT, "Subscribe to continue reading."),
         html("Bridge", "<noscript>Please enable JavaScript.</noscript><div id=app></div>", SCRIPT, FACT),
         html("Bridge", "640 m", SCRIPT),
+        html("Bridge", LOGIN_BOX, "<ul><li>Height: 47 m<li>Built: 1871</ul>"),
+        html(
+            "Sign in to your account - Help", "Sign in to view your bills.", "A reset link lasts for 47 minutes in all."
+        ),
         html("Bridge", "<pre>&lt;div id='challenge-form'&gt;</pre>", *PROSE),
     ],
 )

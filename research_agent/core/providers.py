@@ -15,8 +15,7 @@ class Provider:
     prices: str = ""  # its id in genai-prices
     is_self_hosted: bool = False  # free, and its key is optional
     wire: Literal["openai", "anthropic"] = "openai"
-    # "closed" is a schema mode that takes no free-form object; "object" promises JSON of any shape.
-    json_mode: Literal["schema", "closed", "object"] = "schema"
+    json_mode: Literal["schema", "object"] = "schema"  # "object" promises JSON, but not its shape
     cap: str = "max_tokens"  # the option that limits a reply
     options: Mapping[str, Any] = field(default_factory=lambda: {"temperature": 0})
     more_context: str = "Use a model with a longer context"
@@ -33,7 +32,7 @@ PROVIDERS = {
     ),
     "anthropic": Provider(
         "https://api.anthropic.com/v1", "ANTHROPIC_BASE_URL", ("ANTHROPIC_API_KEY",), "claude-haiku-5-5", "anthropic",
-        wire="anthropic", json_mode="closed", options={},
+        wire="anthropic", options={},
     ),
     "gemini": Provider(
         "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_BASE_URL",

@@ -35,7 +35,7 @@ class Document:
     date: str | None = None
     links: list[Hit] = field(default_factory=list)
     markup: str = ""  # of a whole HTML page
-    refresh: str | None = None  # where the page sends its reader
+    refresh: str = ""  # its order to go to another page
 
 
 def table_row(columns: Sequence[str], cells: Sequence[str]) -> str:
@@ -87,7 +87,8 @@ def _pieces(block: Block, rules: str) -> Iterator[str]:
 def _split(text: str, rules: str) -> list[str]:
     joined: list[list[str]] = []
     # sentencex does not split after a full-width stop that a digit or a small letter follows.
-    parts = re.split(r"(?<=[。！？])(?=[0-9a-z])", text)
+    # Its time on such text also grows with the square of the length.
+    parts = re.split(r"(?<=[。！？])(?=[0-9a-z])" if len(text) < 5000 else r"(?<=[。！？])(?=\w)", text)
     for piece in (piece for part in parts for piece in sentencex.segment(rules, part) if piece):
         if joined and joined[-1][-1][-1] in ".!?" and piece[0].isascii():  # no space after the stop: "E.I.", "a.out"
             joined[-1].append(piece)

@@ -1,9 +1,10 @@
 """RSS and Atom feeds: each entry stands under its title and its own date."""
 
 import dataclasses
+import email.utils
 import html
 import io
-import time
+import re
 from typing import Any
 
 import feedparser
@@ -22,9 +23,17 @@ def parse_feed(text: str) -> Any:
 
 
 def entry_date(entry: Any) -> str | None:
+    """In the feed's own time zone."""
     stated = dict(entry)
-    moment = stated.get("published_parsed") or stated.get("updated_parsed")
-    return time.strftime("%Y-%m-%d", moment) if moment else None
+    field = "published" if stated.get("published_parsed") else "updated"
+    if not stated.get(f"{field}_parsed"):
+        return None
+    iso = re.match(r"\d{4}-\d\d-\d\d", stated[field])
+    return (
+        iso[0]
+        if iso
+        else "{:04}-{:02}-{:02}".format(*email.utils.parsedate(stated[field]) or stated[f"{field}_parsed"])
+    )
 
 
 def read_feed(text: str, url: str) -> Document:

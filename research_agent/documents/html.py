@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from research_agent.core.outcomes import CallFailed
 from research_agent.core.sources import Hit
-from research_agent.core.text import one_line, shorten, squeeze
+from research_agent.core.text import estimate_tokens, one_line, shorten, squeeze
 from research_agent.core.urls import resolve
 from research_agent.documents.blocks import Block, Document
 from research_agent.documents.outline import inline_text, outline
@@ -19,20 +19,22 @@ FRONT_MATTER = re.compile(r"\A---\n(\w[\w-]*:.*?)\n---\n", re.DOTALL)
 # In Markdown, "a <script> tag" and "checkout <branch>" are words.
 NOT_FORMATTING = re.compile(
     r"<(?!!--|/?(?:a|b|br|center|code|d[dlt]|details|div|em|h[1-6r]|i|img|kbd|li|[ou]l|p|picture|pre|source|span|strong"
-    r"|su[bp]|summary|t[dhr]|table|tbody|thead)[\s/>])"
+    r"|del|ins|s|section|su[bp]|summary|t[dhr]|table|tbody|thead)[\s/>])"
 )
-REFRESH = re.compile(r"""\s*\d{1,2}(?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 # lxml parses control characters, but refuses to move a text that holds one.
 CONTROL_BYTES = bytes([*range(9), 11, 12, *range(14, 32)])
-CONTROL_CODES = (
+UNPARSED = (
     re.compile(rb"\x1b\[[0-9;?]*[a-zA-Z]"),
+    re.compile(rb"</(?i:html|body)\s*>"),  # a browser reads on past these, and libxml2 does not
     re.compile(rb"\xef\xbf[\xbe\xbf]"),
     re.compile(rb"&#(?:[xX]0*(?:1[0-9a-fA-F]|[1-8bcefBCEF])|0*(?:[1-8]|1[124-9]|2\d|3[01]));(?:\[[0-9;?]*[a-zA-Z])?"),
 )
+REFRESH_ORDER = "string(//meta[translate(@http-equiv, 'REFSH', 'refsh')='refresh'][not(ancestor::noscript)]/@content)"
 MAX_LINKS = 300
 MAX_DEPTH = 2048  # libxml2's
 MAX_ARTICLE_SEARCH_CHARS = 2_000_000  # beyond this, trafilatura takes seconds and hundreds of megabytes
 MAX_MENU_CHARS = 500
+MIN_HEADLINE_TOKENS = 8
 
 
 def read_html(text: str, url: str, whole_page: bool = True) -> Document:
@@ -40,18 +42,19 @@ def read_html(text: str, url: str, whole_page: bool = True) -> Document:
     root = _parse(text)
     document = Document([], root.xpath("string(//title[not(ancestor::svg)])").strip())
     if whole_page:
-        from research_agent.documents.dates import stated_date
+        from research_agent.documents import dates
 
-        base = resolve(root.xpath("string(//base/@href)"), url) or url
-        document.date, document.refresh = stated_date(root), _refresh(root, base)
+        document.date, document.refresh = dates.declared(root), root.xpath(REFRESH_ORDER)
+    base = resolve(root.xpath("string(//base/@href)"), url) or url
     drop_invisible(root)
     if whole_page:
-        document.links = _links(root, base)
+        document.date, document.links = document.date or dates.dateline(root), _links(root, base)
     _drop_menus(root)
     _simplify(root)
     document.title = shorten(document.title or next(map(inline_text, root.iter("h1")), ""), 200)
     blocks = outline(root)
-    document.blocks = [block for block in blocks if (block.kind, block.text) != ("heading", document.title)] or blocks
+    name = document.title if estimate_tokens(document.title) < MIN_HEADLINE_TOKENS else None  # it is shown as the title
+    document.blocks = [block for block in blocks if (block.kind, block.text) != ("heading", name)] or blocks
     if whole_page and len(text) < MAX_ARTICLE_SEARCH_CHARS:
         _mark_asides(document.blocks, _article(root))
     return document
@@ -72,7 +75,7 @@ def read_markdown(text: str, url: str) -> Document:
 def _parse(text: str) -> HtmlElement:
     parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     data = text.encode(errors="replace").replace(b"\f", b" ")
-    for code in CONTROL_CODES:
+    for code in UNPARSED:
         data = code.sub(b"", data)
     root = lxml.html.document_fromstring(data.translate(None, CONTROL_BYTES) + b"<p></p>", parser)
     if any("Excessive depth" in error.message for error in parser.error_log):  # all that follows would be lost
@@ -91,22 +94,30 @@ def _article(root: HtmlElement) -> str:
     return squeeze(trafilatura.extract(root, fast=True, favor_recall=True, include_comments=False) or "")
 
 
-def _refresh(root: HtmlElement, base: str) -> str | None:
-    orders = root.xpath("//meta[translate(@http-equiv, 'REFSH', 'refsh')='refresh'][not(ancestor::noscript)]/@content")
-    order = REFRESH.match(orders[0]) if orders else None
-    return resolve(order[1], base) if order else None
-
-
 def _drop_menus(root: HtmlElement) -> None:
     """A footer may state a fact, and an unclosed <nav> may hold the whole page. Only their bare links go."""
-    for part in list(root.iter("nav", "footer")):
-        for anchor in part.xpath(".//a[not(../text()[string-length(normalize-space()) > 2])]"):
-            anchor.drop_tree()
+    for part in root.xpath("//nav | //footer"):
+        for parent in dict.fromkeys(anchor.getparent() for anchor in part.iter("a")):
+            holder = parent.getparent() if parent.tag in ("b", "strong", "em", "span") else parent
+            if not any(len(text.strip()) > 2 for text in (holder.text, *(child.tail for child in holder)) if text):
+                for anchor in parent.iterchildren("a"):
+                    anchor.clear(keep_tail=True)
         if part.tag == "nav" and len(one_line(part.text_content())) < MAX_MENU_CHARS and not part.xpath(".//p | .//h1"):
-            part.drop_tree()
+            part.clear(keep_tail=True)
 
 
 def _simplify(root: HtmlElement) -> None:
+    for row in root.xpath(
+        "//table[not(.//th)]/descendant::tr[1][td[2]][not(td[normalize-space()][not(.//b or .//strong)])]"
+    ):
+        for cell in row.iterchildren("td"):
+            cell.tag = "th"  # a bold first row heads its table
+    for head in root.xpath("//thead[th]"):
+        head.tag = "tr"
+    for picture in root.xpath("//td[not(normalize-space())]//img[@alt]"):
+        picture.text = shorten(picture.get("alt"), 40)  # a tick or a flag
+    for wrapper in root.xpath("//dl/div"):
+        wrapper.tag = "span"
     lxml.etree.strip_tags(root, "font", "span", "b", "i")
     for raised in root.iter("sup"):
         if (raised.text or "").strip("-−").isdigit():

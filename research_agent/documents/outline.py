@@ -51,7 +51,7 @@ class _Walker:
         if tag in BREAKS:
             self.flush()
         if tag in HEADINGS:
-            self._heading(HEADINGS[tag], one_line(inline_text(element)).rstrip("¶# "))
+            self._heading(HEADINGS[tag], re.sub(r" ?(¶|(?<!\b[A-G])#)$", "", one_line(inline_text(element))))
         elif tag == "pre":
             for line_break in element.iter("br"):
                 line_break.text = "\n"
@@ -121,10 +121,10 @@ class _Walker:
         self.headings, self.in_footer = outside
 
     def _table(self, table: HtmlElement, rows: list[HtmlElement]) -> None:
-        for caption in table.findall("caption"):
+        for caption in table.xpath("(. | thead | tbody)/*[not(self::tr or .//tr)]"):  # or any stray text
             self._add(inline_text(caption))
         grid = _grid(rows)
-        head = len(list(itertools.takewhile(_is_header, rows[:-1])))
+        head = len(list(itertools.takewhile(_is_header, rows[:-1]))) or int(_names_figures(grid))
         columns = [" ".join(dict.fromkeys(filter(None, names))) for names in itertools.zip_longest(*grid[:head])]
         if len(set(columns)) == 1:  # one cell across the top is a title
             self._add(columns[0])
@@ -147,14 +147,22 @@ class _Walker:
 def _data_rows(table: HtmlElement) -> list[HtmlElement]:
     """A table's rows, or none if it only lays the page out."""
     rows: list[HtmlElement] = table.xpath("./tr[td or th] | ./*/tr[td or th]")
-    lays_out = table.xpath(".//table | .//pre | .//h1 | .//h2 | .//h3") or (
-        not table.xpath(".//th") and any(len(cell.text_content()) > 500 for cell in table.iter("td"))
+    lays_out = table.xpath(".//table | .//pre | .//h1") or (
+        not table.xpath(".//th")
+        and (table.xpath(".//h2 | .//h3") or any(len(cell.text_content()) > 500 for cell in table.iter("td")))
     )
     return [] if lays_out or len(rows) < 2 or all(len(row) < 2 for row in rows) else rows
 
 
 def _is_header(row: HtmlElement) -> bool:
     return row.getparent().tag == "thead" or not any(cell.text_content().strip() for cell in row.findall("td"))
+
+
+def _names_figures(grid: list[list[str]]) -> bool:
+    """A first row of words over a column of figures heads the table, though it is not marked."""
+    first, *rest = grid
+    is_words = len(first) > 2 and not re.search(r"\d", "".join(first))
+    return is_words and any(all(re.match(r"\W?\d", cell) for cell in column) for column in zip(*rest, strict=False))
 
 
 def _grid(rows: list[HtmlElement]) -> list[list[str]]:

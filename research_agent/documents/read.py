@@ -11,6 +11,7 @@ from w3lib.encoding import html_to_unicode
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.sources import Sentence, Source
 from research_agent.core.text import estimate_tokens
+from research_agent.core.urls import resolve
 from research_agent.documents.blocks import Document, sentences
 from research_agent.documents.plain import read_plain
 
@@ -31,6 +32,8 @@ TYPES = {
 # Servers send these when they do not know; Windows calls a CSV file Excel's.
 _VAGUE = re.compile(r"|text/plain|\w+/(x-)?(octet-stream|unknown|download|force-download)|application/vnd\.ms-excel")
 _HTML = re.compile(r"\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)?<(!doctype html|html|head|body)\b", re.IGNORECASE | re.DOTALL)
+_PDF = re.compile(rb"\W*%PDF-\d")
+_REFRESH = re.compile(r"""\s*\d{1,2}(?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 _FEED = re.compile(r"\s*(<[?!][^>]*>\s*)*<(\w+:)?(rss|feed|RDF)\b")
 
 
@@ -46,19 +49,18 @@ def read_source(data: bytes, content_type: str, url: str) -> Success:
     return _source(document, sentences(document.blocks), url)
 
 
-def read_page(data: bytes, content_type: str, url: str) -> Success | Forward:
+def read_page(data: bytes, content_type: str, url: str, refresh_header: str = "") -> Success | Forward:
     """As `read_source`, for the web, where a page may not be the content that was asked for."""
     from research_agent.documents.walls import find_wall
 
     document = read_document(data, content_type, url)
     found = sentences(document.blocks)
     wall = find_wall(document.markup, document.title, found) if document.markup else None
-    forwards = (
-        document.refresh not in (None, url) and estimate_tokens("".join(s.text for s in found)) < MAX_FORWARDING_TOKENS
-    )
+    target = _refresh_target(document.refresh or refresh_header, url)
+    says_little = estimate_tokens("".join(s.text for s in found[:100])) < MAX_FORWARDING_TOKENS
     # A challenge forwards to the address that passes it.
-    if document.refresh and forwards and not (wall and wall.reason in ("anti_bot", "login_required")):
-        return Forward(document.refresh)
+    if target and target != url and says_little and not (wall and wall.reason in ("anti_bot", "login_required")):
+        return Forward(target)
     if wall:
         raise wall
     return _source(document, found, url)
@@ -78,6 +80,11 @@ def read_document(data: bytes, content_type: str, url: str, whole_page: bool = T
     return document
 
 
+def _refresh_target(order: str, url: str) -> str | None:
+    named = _REFRESH.match(order)
+    return resolve(named[1], url) if named else None
+
+
 def _source(document: Document, found: tuple[Sentence, ...], url: str) -> Success:
     if not found:
         raise CallFailed("empty_content", "no text was found in it")
@@ -90,7 +97,11 @@ def _read(data: bytes, content_type: str, url: str, whole_page: bool) -> Documen
     if _VAGUE.fullmatch(kind):
         kind = TYPES.get(splitext(urlsplit(url).path)[1].lower(), "text/plain" if kind == "text/plain" else "")
     is_mislabelled_html = _HTML.match(data[:1024].decode("latin-1"))
-    if re.search(rb"(\A\W*|\n)%PDF-\d", data[:1024]) or (kind == "application/pdf" and not is_mislabelled_html):
+    if (
+        _PDF.match(data[:1024])
+        or (b"%PDF-" in data[:1024] and b"%%EOF" in data[-1024:])
+        or (kind == "application/pdf" and not is_mislabelled_html)
+    ):
         from research_agent.documents.pdf import read_pdf
 
         return read_pdf(data)
@@ -118,7 +129,8 @@ def _read_text(text: str, kind: str, url: str, whole_page: bool) -> Document:
     if _FEED.match(text[:2000]):
         from research_agent.documents.feed import read_feed
 
-        return read_feed(text, url)
+        if (feed := read_feed(text, url)).blocks:  # not all RDF is a feed
+            return feed
     if "json" in kind or text.lstrip().startswith(("{", "[")):
         try:
             return structured.read_json(text)

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -10,6 +11,7 @@ import lxml.etree
 from research_agent.core.outcomes import CallFailed
 from research_agent.core.text import one_line, shorten
 from research_agent.documents.blocks import Block, Document
+from research_agent.documents.tables import named_rows
 
 MAX_DEPTH = 200
 MAX_CELL_CHARS = 200  # a longer value is prose, and is cut into sentences
@@ -36,7 +38,7 @@ def _as_record(element: Any) -> Any:
     record: dict[str, Any] = {lxml.etree.QName(name).localname: value for name, value in element.items()}
     children = list(element.iterchildren("*"))
     if any(text and text.strip() for text in (element.text, *(child.tail for child in element))):
-        text = "".join(element.itertext())
+        text = " ".join(element.itertext())
         return record | {"text": text} if record else text
     groups: dict[str, list[Any]] = {}
     for child in children:
@@ -52,12 +54,19 @@ def _document(value: Any) -> Document:
 def _blocks(value: Any, path: tuple[str, ...], group: int, groups: Iterator[int]) -> Iterator[Block]:
     if len(path) > MAX_DEPTH:
         raise CallFailed("too_large", f"it is nested more than {MAX_DEPTH} deep")
+    heading = " › ".join(shorten(step, 60) for step in [step for step in path if step][-3:])
     if isinstance(value, list):
         members = next(groups)
+        if len(value) > 1 and all(isinstance(row, list) and _is_flat(row) for row in value):
+            rows = [list(map(_spelled, row)) for row in value]
+            is_headed = all(re.fullmatch(r"[^\d\W].*", cell) for cell in rows[0]) and re.search(r"\d", "".join(rows[1]))
+            yield from (
+                Block(row, heading, "row", members) for row in (named_rows(rows) if is_headed else map("; ".join, rows))
+            )
+            return
         for item in value:
             yield from _blocks(item, (*path, ""), members, groups)
         return
-    heading = " › ".join(shorten(step, 60) for step in [step for step in path if step][-3:])
     if not isinstance(value, dict):
         yield Block(_spelled(value), heading, "item" if group else "text", group)
         return
@@ -72,9 +81,12 @@ def _blocks(value: Any, path: tuple[str, ...], group: int, groups: Iterator[int]
 def _cells(record: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     for key, value in record.items():
         items = value if isinstance(value, list) else [value]
-        is_flat = not any(isinstance(item, dict | list) for item in items)
-        if is_flat and len(cell := ", ".join(map(_spelled, items))) <= MAX_CELL_CHARS:
+        if _is_flat(items) and len(cell := ", ".join(map(_spelled, items))) <= MAX_CELL_CHARS:
             yield key, cell
+
+
+def _is_flat(items: list[Any]) -> bool:
+    return not any(isinstance(item, dict | list) for item in items)
 
 
 def _name(record: Mapping[str, Any]) -> str:

@@ -5,6 +5,7 @@ import io
 import itertools
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 from research_agent.core.text import one_line, shorten
 from research_agent.documents.blocks import Block, Document, table_row
@@ -14,17 +15,33 @@ SAMPLE_ROWS = 100
 
 
 def read_csv(text: str) -> Document:
-    rows = _rows(re.sub(r"\Asep=.\r?\n", "", text))
-    widths = Counter(sum(map(bool, row)) for row in rows[:SAMPLE_ROWS])
-    usual = max(widths, key=lambda width: (width > 1, widths[width], width), default=0)
-    # A title or a note above the header fills one cell.
-    above = list(itertools.takewhile(lambda row: sum(map(bool, row)) == 1 < usual, rows))
-    header, *body = rows[len(above) :] or [[]]
-    if not body or all(re.fullmatch(r"[-+\d.,% ]*", cell) for cell in header):
+    text = re.sub(r"\Asep=.\r?\n", "", text)
+    comments = re.findall(r"\A(?:(?:#(?![,;\t|]).*)?\r?\n)*", text)[0]
+    rows = _rows(text[len(comments) :])
+    top = _header_position(rows[:SAMPLE_ROWS])
+    notes = [*re.findall(r"\w.*", comments), *(": ".join(filter(None, row)) for row in rows[:top])]
+    blocks = [*map(Block, notes), *(Block(row, kind="row", group=1) for row in named_rows(rows[top:]))]
+    return Document(blocks, shorten(notes[0], 200) if notes else "")
+
+
+def named_rows(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Under the first row's names, unless that row is itself figures. Years may head columns."""
+    header, *body = rows or [[]]
+    if not body or all(re.fullmatch(r"(?!(19|20)\d\d$)[-+\d.,% ]*", cell) for cell in header):
         header, body = [], [header, *body]
-    notes = [Block("".join(row)) for row in above]
-    blocks = [*notes, *(Block(table_row(header, row), kind="row", group=1) for row in body)]
-    return Document(blocks, shorten(notes[0].text, 200) if notes else "")
+    return [table_row(header, row) for row in body]
+
+
+def _header_position(rows: list[list[str]]) -> int:
+    """A title or a note above the header fills one cell, or few for the width of the table."""
+    widths = Counter(max(at for at, cell in enumerate(row, 1) if cell) for row in rows)
+    usual = max(widths, key=lambda width: (width > 1, widths[width], width), default=0)
+
+    def is_note(row: list[str]) -> bool:
+        filled = sum(map(bool, row))
+        return bool(row[0]) and (filled == 1 < usual or (filled == 2 and usual >= 4 and not any(row[2:])))
+
+    return len(list(itertools.takewhile(is_note, rows)))
 
 
 def _rows(text: str) -> list[list[str]]:
@@ -32,7 +49,8 @@ def _rows(text: str) -> list[list[str]]:
 
     def split(separator: str, limit: int | None = None) -> list[list[str]]:
         rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-        return [[one_line(cell) for cell in row] for row in itertools.islice(rows, limit) if "".join(row).strip()]
+        cleaned = ([one_line(cell) for cell in row] for row in itertools.islice(rows, limit))
+        return [row for row in cleaned if any(row)]
 
     def fit(separator: str) -> tuple[int, int]:
         """How many rows it splits, and how many of those into the same number of cells."""

@@ -2,12 +2,16 @@
 
 import re
 from collections import defaultdict
+from copy import deepcopy
+from dataclasses import dataclass, field
 
 import lxml.etree
 from lxml.html import HtmlElement
 
-NEVER_TEXT = "title script style noscript template svg iframe object select button textarea datalist rt rp".split()
-COOKIE_BANNER = re.compile(r"cookie[-_]?(banner|bar|consent|notice)", re.IGNORECASE)
+NEVER_TEXT = """title script style noscript noframes noembed template svg iframe object video audio canvas select button
+textarea datalist rt rp del s strike""".split()
+HIDDEN = "hidden-by-style"  # a tag for what is to go, since removing elements one at a time is quadratic
+COOKIE_BANNER = re.compile(r"cookie[-_]?(banner|bar|consent|notice)(?-i:(?![a-z]))", re.IGNORECASE)
 MIN_FALLBACK_CHARS = 1000
 
 _NOTHING = re.compile(r"0*\.?0+[a-z%]*|[01]?(\.\d+)?p[xt]|0?\.0\d*(r?em)?")
@@ -20,53 +24,80 @@ _MAY_HIDE = re.compile(r"display|visibility|opacity|font|left|top|right|indent|o
 Style = dict[str, str]
 
 
+@dataclass
+class Sheet:
+    """What a page's own style sheets say about single classes and ids."""
+
+    hiding: dict[str, Style] = field(default_factory=dict)  # by selector
+    showing: dict[str, set[str]] = field(
+        default_factory=lambda: defaultdict(set)
+    )  # the properties that other rules set
+
+
 def drop_invisible(root: HtmlElement) -> None:
-    for button in root.xpath("//*[self::h2 or self::h3 or self::h4 or self::dt]//button"):
-        button.tag = "span"  # the question of an accordion
-    rules = _stylesheet(root)
-    fallbacks = list(root.iter("noscript"))
-    for fallback in fallbacks:
-        fallback.drop_tree()
+    _reveal(root)
+    sheet, fallbacks = _stylesheet(root), [deepcopy(fallback) for fallback in root.iter("noscript")]
     lxml.etree.strip_elements(root, *NEVER_TEXT, with_tail=False)
-    names = {_name(selector)[1:] for selector in rules}
-    for element in list(root.iterfind("*//*")):
+    names = {re.split("[.#]", selector)[1] for selector in sheet.hiding}
+    for element in root.iterfind("*//*"):
         marks = f"{element.get('class')} {element.get('id')}"
-        is_marked = not {"hidden", "aria-hidden", "style"}.isdisjoint(element.keys())
-        if is_marked or "ookie" in marks or not names.isdisjoint(marks.split()):
-            _hide(element, rules)
+        is_marked = not {"hidden", "aria-hidden", "style"}.isdisjoint(element.keys()) or element.tag == "dialog"
+        if (is_marked or "ookie" in marks or not names.isdisjoint(marks.split())) and _hide(element, sheet):
+            element.tag = HIDDEN
+    lxml.etree.strip_elements(root, HIDDEN, with_tail=False)
     # Some sites give the article to readers without scripts, and to no one else.
     for fallback in fallbacks:
         lxml.etree.strip_elements(fallback, *NEVER_TEXT, with_tail=False)
-        size = len("".join(fallback.text_content().split()))
-        if size > MIN_FALLBACK_CHARS and size > len("".join(root.text_content().split())):
-            fallback.tag, fallback.tail = "div", None
-            root.append(fallback)
+    longest = max(fallbacks, key=_size, default=None)
+    if longest is not None and _size(longest) > MIN_FALLBACK_CHARS and _size(longest) > _size(root):
+        longest.tag, longest.tail = "div", None
+        root.append(longest)
 
 
-def _hide(element: HtmlElement, rules: dict[str, Style]) -> None:
+def _size(element: HtmlElement) -> int:
+    return len("".join(element.text_content().split()))
+
+
+def _reveal(root: HtmlElement) -> None:
+    """Keeps what a person does see, though its markup says otherwise."""
+    for button in root.iter("button"):
+        if next(button.iterancestors("h2", "h3", "h4", "dt", "p"), None) is not None and len(button.getparent()) < 4:
+            button.tag = "span"  # the question of an accordion, or a word in a sentence
+    for part in root.xpath("//template[@shadowrootmode] | //div[@hidden][starts-with(@id, 'S:')]"):
+        part.tag = "div"  # the second is how React streams a page
+        part.attrib.clear()
+    for formula in list(root.iter("math")):  # hidden beside a picture of itself
+        source = formula.get("alttext") or formula.findtext(".//annotation") or " ".join(formula.itertext())
+        formula.clear(keep_tail=True)
+        formula.text = re.sub(r"^\{\\displaystyle (.*)\}$", r"\1", source)
+        if "math" in formula.getparent().get("class", ""):
+            formula.getparent().attrib.clear()
+
+
+def _hide(element: HtmlElement, sheet: Sheet) -> bool:
+    """True if all of it is out of sight. Text that is merely unreadable is cleared here."""
     names = [f".{name}" for name in element.get("class", "").split()] + [f"#{element.get('id', '')}"]
-    sheet = [rules[key] for name in names for key in (name, f"{element.tag}{name}") if key in rules]
+    undone = {name for key in names for name in sheet.showing.get(key, ())}  # as for the open one among tabs
+    rules = [sheet.hiding.get(key, {}) for name in names for key in (name, f"{element.tag}{name}")]
     inline = _declarations(element.get("style", ""))
-    style = {name: value for layer in (*sheet, inline) for name, value in layer.items()}
+    style = {name: value for rule in rules for name, value in rule.items() if name not in undone} | inline
     is_marked = element.get("hidden", "until-found") != "until-found" or element.get("aria-hidden") == "true"
-    if style and _is_out_of_sight(inline):
-        element.drop_tree()
-    elif is_marked or (style and _is_out_of_sight(style)):
+    if (inline and _is_out_of_sight(inline)) or (element.tag == "dialog" and element.get("open") is None):
+        return True
+    if is_marked or (style and _is_out_of_sight(style)):
         # A page hides all of itself while it loads, or behind a dialog.
-        if element.tag != "main" and not element.xpath(".//main | .//h1"):
-            element.drop_tree()
-    elif style and _is_unreadable(style):
+        return next(element.iter("main", "h1"), None) is None or element.tag == "h1"
+    if style and _is_unreadable(style):
         _clear_text(element)
-    elif COOKIE_BANNER.search("".join(names)) and len(element.text_content()) < 600:
-        element.drop_tree()
+    return bool(COOKIE_BANNER.search("".join(names))) and len(element.text_content()) < 600
 
 
 def _clear_text(element: HtmlElement) -> None:
-    """Size and colour are inherited, so a child with a style of its own may set them back."""
+    """Size and colour are inherited, so a column with a class, or a child with a style, may set them back."""
     element.text = None
     for child in element:
         child.tail = None
-        if not (child.get("class") or child.get("style")):
+        if not (re.search("font|color", child.get("style", "")) or (child.get("class") and child.tag != "span")):
             _clear_text(child)
 
 
@@ -96,6 +127,8 @@ def _is_unreadable(style: Style) -> bool:
 
 def _colour(value: str) -> str:
     value = {"white": "#fff", "black": "#000", "inherit": "", "unset": "", "initial": ""}.get(value, value)
+    if rgb := re.fullmatch(r"rgb\((\d+)[, ]+(\d+)[, ]+(\d+)\)", value):
+        return "#" + "".join(f"{int(part[:3]):02x}" for part in rgb.groups())
     return re.sub(r"^#(\w)(\w)(\w)$", r"#\1\1\2\2\3\3", value)
 
 
@@ -110,29 +143,28 @@ def _uncommented(css: str) -> str:
     return re.sub(r"(?s)/\*.*?(?:\*/|\Z)", "", css)
 
 
-def _stylesheet(root: HtmlElement) -> dict[str, Style]:
-    """The page's own rules that hide by one class or id. One that another rule may undo, as for a tab, is left out."""
-    sheets = (sheet.text or "" for sheet in root.xpath("//style[not(ancestor::noscript or @media='print')]"))
-    hiding: dict[str, Style] = {}
-    set_elsewhere: dict[str, set[str]] = defaultdict(set)
-    depth = 0
-    for rule in _uncommented("".join(sheets)).split("}"):
+def _stylesheet(root: HtmlElement) -> Sheet:
+    sheet, depth = Sheet(), 0
+    texts = (
+        style.text if style.get("media", "all") in ("", "all", "screen") else f"@media {{{style.text}}}"
+        for style in root.xpath("//style[text()][not(ancestor::noscript)]")
+    )
+    for rule in _uncommented("".join(texts)).split("}"):
         *heads, body = rule.split("{")
         depth += len(heads)
         if heads and (style := _declarations(body)):
             hides = _is_out_of_sight(style) or _is_unreadable(style)
             for selector in heads[-1].rpartition(";")[2].split(","):
                 if not hides:
-                    for name in re.findall(r"[.#][\w-]+", "".join(selector.split()[-1:])):
-                        set_elsewhere[name].update(style)
+                    _note_showing(sheet, selector, style)
                 elif depth == 1 and _SIMPLE_SELECTOR.fullmatch(selector.strip()):  # not inside @media
-                    hiding[selector.strip()] = style
+                    sheet.hiding[selector.strip()] = style
         depth = max(0, depth - 1)
-    return {
-        selector: {name: value for name, value in style.items() if name not in set_elsewhere[_name(selector)]}
-        for selector, style in hiding.items()
-    }
+    return sheet
 
 
-def _name(selector: str) -> str:
-    return selector.lstrip("abcdefghijklmnopqrstuvwxyz0123456789")
+def _note_showing(sheet: Sheet, selector: str, style: Style) -> None:
+    *ancestors, subject = selector.split() or [""]
+    for part, properties in ((subject, style.keys()), (" ".join(ancestors), style.keys() & {"font-size"})):
+        for name in re.findall(r"[.#](?:[\w-]|\\.)+", part) if properties else ():
+            sheet.showing[name.replace("\\", "")].update(properties)

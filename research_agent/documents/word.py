@@ -51,7 +51,13 @@ def _text(element: Any) -> str:
 
 
 def _rows(table: Any) -> list[str]:
-    rows = [[_text(cell) for cell in row.tc_lst for _ in range(cell.grid_span)] for row in table.tr_lst]
+    rows: list[list[str]] = []
+    for row in table.xpath("w:tr | w:sdt/w:sdtContent/w:tr"):
+        above, texts = rows[-1] if rows else [], list[str]()
+        for cell in row.xpath("w:tc | w:sdt/w:sdtContent/w:tc"):
+            is_merged = cell.vMerge == "continue" and len(texts) < len(above)
+            texts += [above[len(texts)] if is_merged else _text(cell)] * cell.grid_span
+        rows.append(texts)
     # Two columns are names and values, unless the first row is set apart.
     is_set_apart = table.xpath("w:tr[1][w:trPr/w:tblHeader or w:tc[2]//w:b]")
     if len(rows) > 1 and (len(rows[0]) > 2 or is_set_apart):

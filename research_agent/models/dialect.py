@@ -72,15 +72,16 @@ class Dialect:
     def _format(self, schema: dict[str, Any]) -> dict[str, Any]:
         if self._json_mode == "object":
             return {"response_format": {"type": "json_object"}}
-        if self._json_mode == "closed":
-            return (
-                {"output_config": {"format": {"type": "json_schema", "schema": schema}}} if _is_closed(schema) else {}
-            )
-        described = {"name": "reply", "schema": schema, "strict": _is_closed(schema)}
+        if self._provider.wire == "anthropic":
+            return {"output_config": {"format": {"type": "json_schema", "schema": schema}}}
+        described = {"name": "reply", "schema": schema, "strict": _requires_all(schema)}
         return {"response_format": {"type": "json_schema", "json_schema": described}}
 
 
-def _is_closed(schema: Any) -> bool:
+def _requires_all(schema: Any) -> bool:
+    """Strict mode takes no optional property."""
     if isinstance(schema, list):
-        return all(map(_is_closed, schema))
-    return not isinstance(schema, dict) or (not schema.get("additionalProperties") and _is_closed([*schema.values()]))
+        return all(map(_requires_all, schema))
+    if not isinstance(schema, dict):
+        return True
+    return set(schema.get("properties", ())) <= set(schema.get("required", ())) and _requires_all([*schema.values()])

@@ -33,6 +33,12 @@ create table if not exists file(
 create virtual table if not exists passage using fts5(
     title, heading, words, snippet unindexed, tokenize='porter unicode61');
 """
+SEARCH = f"""
+select url, file.title, snippet, score from (
+    select rowid, snippet, -bm25(passage, 4, 2, 1) as score from passage where passage match ?
+    order by score desc limit 1000
+) as found join file on file.id = found.rowid >> {PASSAGE_BITS} order by score desc
+"""
 
 
 class Docs:
@@ -40,10 +46,15 @@ class Docs:
 
     def __init__(self, folder: Folder, cache: Path | None, parsers: Parsers, notify: Notify) -> None:
         self.folder, self._parsers, self._notify, self._lock = folder, parsers, notify, threading.Lock()
+        self._path: Path | None = None
         if cache is None:
             self._open(":memory:")
             return
         path = cache / "docs" / f"{hashlib.sha256(os.fsencode(folder.root)).hexdigest()[:16]}-{INDEX_VERSION}.sqlite"
+        self._path = path
+        self._open_stored(path)
+
+    def _open_stored(self, path: Path) -> None:
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with FileLock(path.with_suffix(".lock")):
@@ -120,12 +131,15 @@ class Docs:
     def _search(self, query: str) -> list[Hit]:
         match = " OR ".join(f'"{word}"' for word in keywords(query) or terms(query)) or '""'
         with self._lock:
-            rows = self._db.execute(
-                "select url, file.title, snippet, score from (select rowid, snippet, -bm25(passage, 4, 2, 1) as score "
-                "from passage where passage match ? order by score desc limit 1000) as found "
-                f"join file on file.id = found.rowid >> {PASSAGE_BITS} order by score desc",
-                (match,),
-            ).fetchall()
+            try:
+                rows = self._db.execute(SEARCH, (match,)).fetchall()
+            except sqlite3.DatabaseError:  # damage that opening did not meet
+                if not self._path:
+                    raise
+                self._db.close()
+                self._path.unlink(missing_ok=True)
+                self._open_stored(self._path)
+                rows = self._db.execute(SEARCH, (match,)).fetchall()
         hits: dict[str, Hit] = {}
         scores: dict[str, list[float]] = defaultdict(list)
         for url, title, snippet, score in rows:

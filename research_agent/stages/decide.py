@@ -48,7 +48,7 @@ async def decide(view: DecideView, ask: Ask) -> Decision:
     call = object_schema(
         purpose=TEXT,
         action_id={**TEXT, "enum": list(view.tools)},
-        args={"type": "object", "additionalProperties": True},
+        args={"anyOf": [{**tool.parameters, "additionalProperties": False} for tool in view.tools.values()]},
     )
     step = {**TEXT, "enum": ["call_tools", "reply"]}
     schema = object_schema(next_step=step, tool_calls=array_schema(call), reply=TEXT)

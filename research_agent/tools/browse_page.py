@@ -35,7 +35,7 @@ class BrowsePage:
     @property
     def card(self) -> ToolCard:
         return ToolCard(
-            hint='{"url": a listed URL, "focus": optional words to look for}',
+            hint='{"url": "a listed URL"} (optional: focus, words to look for)',
             description="reads a page, or another part of one",
             parameters=BrowseArgs.parameters(),
         )

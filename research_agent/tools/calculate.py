@@ -31,7 +31,7 @@ class Calculate:
     def card(self) -> ToolCard:
         description = "works out a figure from numbers in the question or the findings"
         return ToolCard(
-            hint='{"expression": arithmetic}', description=description, parameters=CalculateArgs.parameters()
+            hint='{"expression": "arithmetic"}', description=description, parameters=CalculateArgs.parameters()
         )
 
     def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:

@@ -47,9 +47,11 @@ class SearchWeb:
     @property
     def card(self) -> ToolCard:
         where = " and ".join("the user's documents" if place.name == "docs" else "the web" for place in self.places)
-        options = ', optional "recency": day|week|month|year, optional "site": a domain' * ("web" in where)
+        options = " (optional: recency day|week|month|year, site)" * ("web" in where)
         return ToolCard(
-            hint=f'{{"query": keywords{options}}}', description=f"searches {where}", parameters=SearchArgs.parameters()
+            hint=f'{{"query": "a few words"}}{options}',
+            description=f"searches {where}",
+            parameters=SearchArgs.parameters(),
         )
 
     def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:

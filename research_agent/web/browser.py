@@ -47,6 +47,13 @@ VISIBLE_MARKUP = f"""() => {{
     const isHidden = style => style.display === 'none' || style.visibility === 'hidden';
     const hidden = [...document.querySelectorAll('body *')].filter(node => isHidden(getComputedStyle(node)));
     hidden.forEach(node => node.remove());
+    const unfold = root => root.querySelectorAll('*').forEach(node => {{
+        if (node.shadowRoot) {{
+            unfold(node.shadowRoot);
+            node.prepend(...node.shadowRoot.childNodes);
+        }}
+    }});
+    unfold(document);
     return document.documentElement.outerHTML.slice(0, {MAX_BYTES + 1});
 }}"""
 

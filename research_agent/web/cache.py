@@ -6,7 +6,7 @@ import hashlib
 import sqlite3
 import time
 import zlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
@@ -19,7 +19,6 @@ from research_agent.core.version import __version__
 T = TypeVar("T")
 BUSY_SECONDS = 2
 POLL_SECONDS = 0.05
-LOCK_NAME_CHARS = 3  # so at most 4,096 empty lock files
 KEPT_WHEN_FULL = 0.8
 SCHEMA = """
 pragma auto_vacuum = full;
@@ -81,22 +80,19 @@ class Cache:
 
         await self._do(delete)
 
-    @contextlib.asynccontextmanager
-    async def claim(self, kind: type[Entry], key: str, seconds: float) -> AsyncIterator[None]:
-        """Waits up to `seconds` for another process that is fetching this. Its lock dies with it."""
-        with contextlib.ExitStack() as stack:
-            give_up = time.monotonic() + seconds
-            while self._path and time.monotonic() < give_up:
-                name = self._path.parent / "locks" / _hashed(kind, key)[:LOCK_NAME_CHARS]
-                try:
-                    stack.enter_context(FileLock(name, blocking=False))
-                except Timeout:
-                    await asyncio.sleep(POLL_SECONDS)
-                    continue
-                except (OSError, RuntimeError):  # RuntimeError: this process holds it, for another key
-                    pass
-                break
-            yield
+    async def claim(self, kind: type[Entry], key: str, held: contextlib.ExitStack) -> None:
+        """Waits for another process that is fetching this, then keeps others waiting. A lock dies with its process."""
+        while self._path:
+            name = self._path.parent / "locks" / _hashed(kind, key)
+            try:
+                held.enter_context(FileLock(name, blocking=False))
+            except Timeout:
+                await asyncio.sleep(POLL_SECONDS)
+                continue
+            except (OSError, RuntimeError):  # RuntimeError: another agent on this thread holds it
+                return
+            held.callback(_remove, name)
+            return
 
     async def _do(self, action: Callable[[sqlite3.Connection], T]) -> T | None:
         if not self._path:
@@ -119,8 +115,7 @@ class Cache:
                 if getattr(error, "sqlite_errorcode", 0) & 0xFF not in damage:  # busy, read-only or full
                     break
                 for suffix in ("", "-wal", "-shm"):
-                    with contextlib.suppress(OSError):
-                        Path(f"{path}{suffix}").unlink()
+                    _remove(Path(f"{path}{suffix}"))
         return None
 
     def _disconnect(self) -> None:
@@ -139,6 +134,11 @@ class Cache:
             limit = self._max_bytes * KEPT_WHEN_FULL
             if not db.execute("delete from entry where stored = (select min(stored) from entry)").rowcount:
                 break
+
+
+def _remove(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        path.unlink()
 
 
 def _hashed(kind: type[Entry], key: str) -> str:

@@ -63,7 +63,7 @@ async def exchange(request: Outgoing, guard: Guard, max_bytes: int, truncate: bo
                 if response.is_success:
                     body = await read_body(response, max_bytes, truncate)
                 else:
-                    body = await read_body(response, MAX_ERROR_BYTES, True) if response.is_error else b""
+                    body = await read_body(response, MAX_ERROR_BYTES, True) if response.status_code >= 400 else b""
     return Incoming(request.url, tuple(addresses), response.status_code, response.headers, body)
 
 

@@ -1,6 +1,7 @@
 """Reads a web page: from the cache, or fetched, parsed and if need be rendered, all within one deadline."""
 
 import asyncio
+import contextlib
 import re
 import time
 from datetime import UTC, datetime
@@ -23,7 +24,6 @@ from research_agent.web.sharing import Shared
 MAX_FORWARDS = 3
 MAX_LIFETIME_SECONDS = 10**9
 VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
-WALL_STATUSES = (400, 401, 403, 405, 406, 429, 503)
 
 
 class Hop(Data):
@@ -52,7 +52,9 @@ class Pages:
         clock = Clock(self._fetcher.seconds)
         if (stored := await self._stored(url)) and self._cache.is_fresh(stored):
             return stored
-        async with self._cache.claim(StoredPage, url, clock.seconds / 2):
+        with contextlib.ExitStack() as held:
+            async with clock.running():
+                await self._cache.claim(StoredPage, url, held)
             if (stored := await self._stored(url)) and self._cache.is_fresh(stored):
                 return stored
             try:
@@ -115,8 +117,9 @@ class Pages:
     async def _parse(self, reply: Incoming, clock: Clock) -> Success | Forward:
         failure = status_failure(reply.status, reply.headers)
         if not failure:
-            return await self._parsers.run(clock.left, read_page, reply.body, reply.content_type, reply.url)
-        if reply.status in WALL_STATUSES and reply.body and failure.reason != "anti_bot":
+            refresh = reply.headers.get("Refresh", "")
+            return await self._parsers.run(clock.left, read_page, reply.body, reply.content_type, reply.url, refresh)
+        if reply.body and failure.reason not in ("anti_bot", "not_found"):
             try:
                 await self._parsers.run(clock.left, read_page, reply.body, reply.content_type, reply.url)
             except CallFailed as wall:

@@ -11,6 +11,7 @@ from research_agent.core.outcomes import CallFailed
 from research_agent.web.cache import Cache, Entry
 from research_agent.web.exchange import PRODUCT, Incoming
 from research_agent.web.failures import PassingFault, status_failure
+from research_agent.web.hosts import MAX_PAUSE_SECONDS
 from research_agent.web.sharing import Shared
 
 MAX_BYTES = 2**19
@@ -28,7 +29,7 @@ class Robots:
     def __init__(self, cache: Cache, fetch: Callable[[str], Awaitable[Incoming]]) -> None:
         self._cache, self._fetch = cache, fetch
         self._loading: Shared[Protego] = Shared()
-        self._known: dict[str, tuple[float, Protego]] = {}
+        self._known: dict[str, tuple[float, Protego | PassingFault]] = {}
 
     async def check(self, url: str) -> float:
         """The seconds that the site wants between requests. Raises CallFailed if it bars this page."""
@@ -36,6 +37,8 @@ class Robots:
         until, rules = self._known.get(origin, (0.0, None))
         if rules is None or until < time.monotonic():
             rules = await self._loading.get(origin, lambda: self._load(origin))
+        if isinstance(rules, PassingFault):
+            raise PassingFault(rules.reason, rules.detail, until - time.monotonic())
         if not rules.can_fetch(url, PRODUCT):
             raise CallFailed("robots_disallowed", f"{origin}/robots.txt disallows it")
         return min(rules.crawl_delay(PRODUCT) or 0.0, MAX_CRAWL_DELAY)
@@ -56,6 +59,7 @@ class Robots:
             return ""  # if the site is out of reach, the page itself will say why
         failure = status_failure(reply.status, reply.headers, "its robots.txt failed, so its rules are unknown")
         if isinstance(failure, PassingFault):
+            self._known[origin] = (time.monotonic() + min(failure.retry_after or 0, MAX_PAUSE_SECONDS), failure)
             raise failure
         text = "" if failure else reply.body.decode("utf-8-sig", "replace")
         await self._cache.put(origin, RobotsFile(stored=time.time(), lifetime=LIFETIME_SECONDS, text=text))
