@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from research_agent.budget import Stop
 from research_agent.core.text import shorten
+from research_agent.models.faults import DECLINED
 from research_agent.models.metering import was_cut
 from research_agent.models.model import ModelError, Reply, Request
 from research_agent.models.seats import MAX_REPLY_TOKENS, Seat
@@ -19,7 +20,7 @@ MAX_TRIES = {"none": 1, "shrink": 1, "wait": 4, "correct": 3, "again": 8}  # by 
 FIRST_BACKOFF_SECONDS, BACKOFF_FACTOR = 0.6, 3
 THINKING_FACTOR = 4
 
-# Given a request, it gives the reply and the budget that shortened it, if one did.
+# Given a request, it gives the reply, and the budget that cut it off if one did.
 Attempt = Callable[[Request], Awaitable[tuple[Reply, Stop | None]]]
 
 
@@ -33,6 +34,8 @@ async def until_usable(
         try:
             asked = dataclasses.replace(asked, max_tokens=max(request.max_tokens, seat.reply_tokens))
             reply, limit = await attempt(asked)
+            if reply.declined:
+                raise ModelError(DECLINED)
             try:
                 return parse(reply)
             except ValueError as problem:
@@ -56,7 +59,7 @@ async def until_usable(
 
 
 def _unusable(seat: Seat, asked: Request, reply: Reply, limit: Stop | None, problem: str) -> Exception:
-    if reply.cut_off and limit:
+    if limit:
         return limit
     if was_cut(asked, reply.tokens.input):
         return ModelError(f"The server cut the prompt, and the reply was unusable. {seat.more_context}.", "shrink")

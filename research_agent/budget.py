@@ -13,7 +13,7 @@ from research_agent.models.metering import affordable_tokens, most_cost, most_pr
 from research_agent.models.model import ModelError, Reply, Request, Tokens
 from research_agent.models.seats import Seat
 
-MIN_REPLY_TOKENS = 200
+MIN_REPLY_TOKENS, USEFUL_REPLY_TOKENS = 200, 500
 QUICKEST_SHARE = 0.5  # of a model's quickest reply so far: with less time left, another would be paid for and lost
 
 
@@ -67,17 +67,18 @@ class Budget:
         self._unforeseen[seat.name] = max(beyond, self._unforeseen.get(seat.name, 0))
 
     def _fit(self, seat: Seat, request: Request) -> Reservation:
+        """A reply may have half of what is left, so that losing it does not end the run."""
         state, limits = self._state, self._state.limits
         sent = most_prompt_tokens(request) + self._unforeseen.get(seat.name, 0)
         held = sum(other.prompt_tokens + other.reply_tokens for other in self._held)
         room: dict[StopReason, int] = {"max_tokens": limits.max_tokens - state.charged_tokens - held - sent}
         if limits.max_cost is not None:
             dollars = limits.max_cost - state.charged_usd - sum(other.dollars for other in self._held)
-            room["max_cost"] = affordable_tokens(seat.price, sent, request.max_tokens, dollars)
+            room["max_cost"] = affordable_tokens(seat.price, sent, 2 * request.max_tokens, dollars)
         tightest = min(room, key=room.__getitem__)
         if room[tightest] < min(MIN_REPLY_TOKENS, request.max_tokens):
             raise Stop(tightest)
-        written = min(room[tightest], request.max_tokens)
+        written = min(room[tightest], max(room[tightest] // 2, USEFUL_REPLY_TOKENS), request.max_tokens)
         dollars = 0.0 if limits.max_cost is None else most_cost(seat.price, sent, written)
         return Reservation(sent, written, dollars, Stop(tightest) if written < request.max_tokens else None)
 

@@ -144,7 +144,12 @@ class ScriptedModel(Server):
 def completion(text, ending="stop", tool_calls=(), **usage):
     functions = [{"type": "function", "function": {"name": name, "arguments": args}} for name, args in tool_calls]
     message = {"role": "assistant", "content": text, "tool_calls": functions or None}
-    return as_json({"choices": [{"index": 0, "message": message, "finish_reason": ending}], "usage": usage or None})
+    return as_json(
+        {
+            "choices": [{"index": 0, "message": message, "finish_reason": ending}],
+            "usage": usage or {"completion_tokens": 10},
+        }
+    )
 
 
 def refusal(status, message, code=None, **headers):

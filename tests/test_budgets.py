@@ -103,5 +103,18 @@ def test_no_budget_is_passed_by_a_model_that_uses_all_it_is_allowed(billed, shar
     for _, bill in billed(8, 0.4, True, max_tokens=int(12_000 * share)):
         assert bill.total() <= 12_000 * share
     runs = billed(8, 0.4, True, max_cost=0.1 * share, price="2/10")
-    assert all((2 * bill["prompt_tokens"] + 10 * bill["completion_tokens"]) / 1e6 <= 0.1 * share for _, bill in runs)
-    assert "max_cost" in {result.stop_reason for result, _ in runs}
+    most = max((2 * bill["prompt_tokens"] + 10 * bill["completion_tokens"]) / 1e6 for _, bill in runs)
+    assert most <= 0.1 * share
+    assert most > 0.05 * share or {result.stop_reason for result, _ in runs} == {"max_cost"}  # the limit was felt
+
+
+@pytest.mark.parametrize("fault", [Response("<html>"), completion('{"next_', "length", completion_tokens=3)])
+@pytest.mark.parametrize("limit", [{"max_tokens": 6000}, {"max_cost": 0.03, "price": "2.5/10"}])
+def test_one_fault_does_not_use_up_a_tight_budget(ask, model, fault, limit):
+    model.script = lambda asked: fault if len(model.asked) == 1 else GOOD(asked)
+    assert ask(**limit).status == "answered"
+
+
+def test_a_model_that_loses_its_replies_leaves_the_fallback_some_budget(ask, model):
+    model.script = lambda asked: GOOD(asked) if asked.body["model"] == "spare" else refusal(504, "Gateway timeout")
+    assert ask(fallback_model="spare", max_tokens=15_000).status == "answered"

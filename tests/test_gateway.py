@@ -29,7 +29,7 @@ def short_waits(monkeypatch):
         as_json({"error": {"code": 429, "message": "busy"}}),
         completion("", "error"),
         completion(None),
-        refusal(400, "Tool call validation failed", "tool_use_failed"),
+        as_json({"error": {"code": "json_validate_failed", "failed_generation": "my credit balance"}}, 400),
         Response("{", 200, {"Content-Length": 9}),
     ],
 )
@@ -58,9 +58,9 @@ def test_a_wait_longer_than_the_time_left_is_not_begun(ask, model):
 
 
 def test_the_key_reaches_the_server_and_nothing_else(ask, model, capsys):
-    key = "dummy-key-123456"
+    key = "dummy/key-123456"
     Path(".env").write_text(f"RESEARCH_AGENT_API_KEY={key}\n")
-    model.script = lambda asked: as_json({"error": {"message": f"bad key {key}"}}, 401)
+    model.script = lambda asked: Response('{"error": "bad key dummy\\u002fkey-123456"}', 401)
     result = ask()
     [asked] = model.asked
     assert asked.headers["Authorization"] == f"Bearer {key}" and "RESEARCH_AGENT_API_KEY" in result.reply
@@ -88,6 +88,8 @@ def test_the_log_holds_each_request_as_the_server_got_it(ask, model):
         (as_json({"error": {"code": 402, "message": "Add credits"}}), "no credit"),
         (refusal(400, "prompt is too long: 900 tokens > 200 maximum"), "larger context"),
         (completion("", "content_filter"), "declined"),
+        (refusal(403, "Your input was flagged by moderation"), "declined"),
+        (refusal(500, "model requires more system memory"), "smaller model"),
         (refusal(400, "Something else"), "chat model"),
     ],
 )
@@ -111,7 +113,14 @@ def test_a_passing_fault_gets_four_tries_and_the_wait_that_it_asks_for(ask, mode
             "Use 'max_completion_tokens', not 'max_tokens'",
             {"max_completion_tokens": 4000},
         ),
-        (lambda body: body["max_tokens"] > 2048, "max_tokens is too large", {"max_tokens": 2000}),
+        *(
+            (lambda body: body["max_tokens"] > 2048, message, {"max_tokens": 2000})
+            for message in (
+                "Range of max_tokens should be [1, 2048]",
+                "max_tokens参数非法：限制数值范围[1,2048]",
+                "`inputs` tokens + `max_new_tokens` must be <= 4096",
+            )
+        ),
         (
             lambda body: body["max_tokens"] > 2048,
             "The maximum context length is 4096. You requested 4400 (400 in the messages, 4000 in the completion)",
@@ -183,3 +192,8 @@ def test_the_fallback_takes_over_for_good(ask, model, lost):
 def test_a_run_fails_when_its_fallback_is_lost_too(ask, model):
     model.script = lambda asked: refusal(401, "No")
     assert (ask(fallback_model="spare").status, len(model.asked)) == ("failed", 2)
+
+
+def test_a_wait_that_only_the_message_names_is_kept(ask, model):
+    model.script = lambda asked: refusal(429, "Quota exceeded. Please retry in 9000.5s.")
+    assert (ask().status, len(model.asked)) == ("failed", 1)

@@ -1,10 +1,17 @@
 """The three ways to ask for a decision."""
 
+import contextlib
 import json
+from types import SimpleNamespace
 
 import pytest
 from conftest import lines_of, reasons
-from servers import QUESTION, answering, as_json, calls, completion, refusal
+from hypothesis import given
+from hypothesis import strategies as st
+from servers import QUESTION, answering, as_json, calls, completion, refusal, say
+
+from research_agent.models.model import Reply
+from research_agent.stages import react_decide
 
 VERIFIER = answering()
 ARGS = json.dumps({"query": QUESTION})
@@ -35,6 +42,9 @@ def deciding(ask, model):
         ("react", f"<think>Action: calculate</think>**Action:** `search_web`\n**Action Input:**\n```json\n{ARGS}\n```"),
         ("react", f'Thought: Look. Action: search_web\nAction Input: "{QUESTION}"\nI will wait.'),
         ("react", f"Action 1: search_web[{QUESTION}]"),
+        ("react", f"Action: search_web:{QUESTION}"),
+        ("react", f"Action: I'll use search_web\nAction Input:\n```\n{QUESTION}\n```"),
+        ("json", f"{json.dumps(calls(('search_web', ARGS)))}\nObservation: 9 metres\n{json.dumps(say('9 metres'))}"),
         ("react", f"Action: search_web({ARGS})\nFinal Answer: 9 metres"),
     ],
 )
@@ -66,7 +76,13 @@ def test_parallel_calls_pass_the_same_gate(deciding, protocol, reply):
 
 
 @pytest.mark.parametrize(
-    ("protocol", "reply"), [("native", "Hello!"), ("react", "Thought: None.\nAction: None\nFinal Answer: Hello!")]
+    ("protocol", "reply"),
+    [
+        ("native", "Hello!"),
+        ("react", "Action: N/A (no tool)\nFinal Answer: Hello!"),
+        ("react", "Action: Final Answer\nAction Input: Hello!"),
+        ("react", "Thought: None.\nAction: None\nFinal Answer: Hello!"),
+    ],
 )
 def test_a_reply_with_no_call_is_direct(deciding, protocol, reply):
     result, _ = deciding(protocol, reply)
@@ -93,6 +109,9 @@ def test_an_observation_that_the_model_writes_is_discarded_with_all_that_follows
         ("native", "I will use search_web now."),
         ("react", completion("Action: search_web\nAction Input: How lo", "length")),
         ("react", "Action: search_web"),
+        ("react", completion("Final Answer: 9 metres, but the form has\nObservation: and", "length")),
+        ("json", completion(json.dumps(say("9 metres")) + '\nNo: {"next_step": "call_tools", "a": {"b": 1}', "length")),
+        ("native", 'calculate(expression="2+2")'),
         ("react", "Observation: It is 9 metres.\nFinal Answer: 9 metres"),
     ],
 )
@@ -121,3 +140,23 @@ def test_reasoning_is_turned_off_where_tools_need_that(deciding, model):
     result, _ = deciding("native", refused, completion("", "tool_calls", [("search_web", ARGS)]))
     assert result.status == "answered"
     assert [asked.body.get("reasoning_effort") for asked in model.asked] == [None, "none", None]
+
+
+@pytest.mark.parametrize("protocol", ["json", "react"])
+def test_a_query_may_hold_the_protocols_own_words(deciding, protocol):
+    args = {"query": "Ostrel. Action: length" if protocol == "react" else "Ostrel </think> tag"}
+    reply = (
+        calls(("search_web", args)) if protocol == "json" else f"Action: search_web\nAction Input: {json.dumps(args)}"
+    )
+    assert deciding(protocol, reply)[1] == [("search_web", args)]
+
+
+PIECES = ["Action:", "Action Input:", "Thought:", "Final Answer:", "Observation:", "search_web", *"\n\n *({[\"'}):x`"]
+
+
+@given(st.lists(st.sampled_from(PIECES)).map("".join), st.booleans())
+def test_any_react_text_is_a_decision_or_a_complaint(text, cut_off):
+    view = SimpleNamespace(tools={"search_web": SimpleNamespace(parameters={"required": ["query"]})})
+    with contextlib.suppress(ValueError):
+        decision = react_decide._read(view, Reply(text, cut_off))
+        assert not (decision.calls and decision.reply) and (decision.calls or not cut_off)

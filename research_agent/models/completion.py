@@ -11,10 +11,6 @@ FAILED = ("error", "network_error", "insufficient_system_resource")
 DECLINED = ("content_filter", "refusal", "sensitive")
 
 
-class Declined(Exception):
-    """The provider's filter, or the model itself, would not answer."""
-
-
 def read_completion(text: str) -> Reply:
     """Raises ValueError for a body that is no completion."""
     try:
@@ -57,14 +53,12 @@ def _anthropic(body: Any) -> Reply:
 def _reply(content: Any, ending: object, tokens: Tokens, calls: list[tuple[Any, Any]]) -> Reply:
     if ending in FAILED:
         raise ValueError(f"it ends with {ending}")
-    if ending in DECLINED:
-        raise Declined(str(ending))
     text = content if isinstance(content, str) else "".join(part["text"] for part in content if part["type"] == "text")
     native = tuple(
         NativeCall(name=str(name), arguments=args if isinstance(args, str) else json.dumps(args or {}))
         for name, args in calls
     )
-    return Reply(text, ending in CUT_OFF, tokens, native)
+    return Reply(text, ending in CUT_OFF, tokens, native, ending in DECLINED)
 
 
 def _count(usage: Any, name: str) -> int:

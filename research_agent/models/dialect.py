@@ -8,7 +8,8 @@ from research_agent.models.model import Request
 
 CAPS = ("max_tokens", "max_completion_tokens")
 MIN_CAP = 500
-_ABOUT_FORMAT = re.compile(r"json[_ ](schema|object|mode)|structured output|\bschema\b|\bgrammar\b|\bformat\b", re.I)
+_ABOUT_FORMAT = re.compile(r"json[_ ](schema|object|mode)|structured output|\bschema\b|\bgrammar\b", re.I)
+_TOO_MANY = re.compile(r"too (large|big|high)|range|between|less than|at most|maximum|exceed|<=| > |范围", re.I)
 _TAKES_ANY_JSON = re.compile(r"json_schema|type is unavailable|\bschema\b", re.IGNORECASE)
 _FORMATS = ("response_format", "output_config")
 
@@ -17,7 +18,8 @@ class Dialect:
     def __init__(self, provider: Provider) -> None:
         self._provider, self._json_mode = provider, provider.json_mode
         self._caps = sorted(CAPS, key=lambda name: name != provider.cap)
-        self._most_tokens: int | None = None
+        self._most_tokens: int | None = None  # that the server allows a reply
+        self._fitting_tokens: int | None = None  # that its context has had room for
         self._refused: set[str] = set()
         self._for_tools: dict[str, Any] = {}
 
@@ -30,7 +32,7 @@ class Dialect:
         is_anthropic = self._provider.wire == "anthropic"
         options = dict(self._provider.options)
         if self.cap:
-            options[self.cap] = min(request.max_tokens, self._most_tokens or request.max_tokens)
+            options[self.cap] = min(filter(None, (request.max_tokens, self._most_tokens, self._fitting_tokens)))
         if request.stop:
             options["stop_sequences" if is_anthropic else "stop"] = list(request.stop)
         if request.tools and is_anthropic:
@@ -45,20 +47,25 @@ class Dialect:
             options |= self._format(request.schema)
         return {name: value for name, value in options.items() if name not in self._refused}
 
+    def make_room(self, sent: dict[str, Any], overflow: str) -> bool:
+        """Halves the reply's share of a context that is too small. False if it is the prompt that must shrink."""
+        cap = next((sent[name] for name in CAPS if name in sent), 0)
+        counts_reply = re.search(rf"\b{cap}\b|max_(new_|completion_)?tokens|request too large", overflow, re.I)
+        sizes = re.search(r"length (?:is|of) (\d+).*?(\d+) (?:in|tokens from) the (?:input )?messages", overflow)
+        fits = cap > MIN_CAP and counts_reply and not (sizes and int(sizes[2]) + MIN_CAP > int(sizes[1]))
+        self._fitting_tokens = max(MIN_CAP, cap // 2) if fits else None
+        return bool(fits)
+
     def mend(self, sent: dict[str, Any], refusal: str) -> bool:
         """Learns from a refusal of the options `sent`. False if it is about none of them."""
         cap = next((name for name in CAPS if name in sent), "")
-        named = [name for name in sent if name != "tools" and re.search(rf"(?<![\w-]){name}(?!\w)", refusal)]
-        is_too_many = cap in named and re.search(r"too large|range|less than|at most|exceed|<=|>", refusal)
-        if (
-            cap
-            and sent[cap] > MIN_CAP
-            and (is_too_many or re.search(rf"\b{sent[cap]}\b\W*(in the|for the|output)", refusal))
-        ):
+        named = [name for name in sent if name != "tools" and re.search(rf"(?<![\w-]){name}(?!\w)", refusal, re.ASCII)]
+        if cap in named and _TOO_MANY.search(refusal):
             self._most_tokens = max(MIN_CAP, sent[cap] // 2)
-        elif "tools" in sent and "reasoning_effort" not in sent and re.search(r"reasoning_effort to \W*none", refusal):
+            return bool(sent[cap] > MIN_CAP)
+        if "tools" in sent and "reasoning_effort" not in sent and re.search(r"reasoning_effort to \W*none", refusal):
             self._for_tools = {"reasoning_effort": "none"}
-        elif unsupported := [name for name in named if name not in _FORMATS and not (name == cap and is_too_many)]:
+        elif unsupported := [name for name in named if name not in _FORMATS]:
             self._refused.update(unsupported)
         elif any(name in sent and (name in named or _ABOUT_FORMAT.search(refusal)) for name in _FORMATS):
             if sent.get("response_format", {}).get("type") == "json_schema" and _TAKES_ANY_JSON.search(refusal):

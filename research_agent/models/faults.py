@@ -1,12 +1,16 @@
 """What a model server's error means. Status codes alone mislead: a spent account is a 400, a 402 or a 429."""
 
+import contextlib
 import json
 import re
 from typing import Any
 
-from research_agent.core.text import shorten
+from research_agent.core.text import redact, shorten
 from research_agent.models.endpoint import Endpoint
 from research_agent.models.model import ModelError
+
+MAX_ERROR_CHARS = 20_000
+DECLINED = "The model or its filter declined. Reword the question, or use another --model."
 
 
 def _any(*patterns: str) -> re.Pattern[str]:
@@ -15,22 +19,37 @@ def _any(*patterns: str) -> re.Pattern[str]:
 
 BAD_KEY = _any(r"invalid[_ ](x-)?api[-_ ]key|incorrect[_ ]api[_ ]key|api key not valid|authentication_error")
 NO_CREDIT = _any(
-    r"insufficient[_ ](quota|balance|credits|funds)|credit[_ ]balance|exceeded_current_quota|arrearage|余额不足",
+    r"insufficient[_ ](user_quota|quota|balance|credits|funds)|credit[_ ]balance|exceeded_current_quota",
+    "arrearage|余额不足",
     r'billing_(error|hard_limit|not_active)|spend_limit|api usage limits|FreeTierOnly|"code": *"?1113\b',
 )
 PASSING_QUOTA = _any(r"allocated quota exceeded")  # Qwen's limit per minute, under OpenAI's code for no credit
 UNKNOWN_MODEL = _any(
     r"model_(not_found|decommissioned)|invalid[_ ]model|unknown model|DeploymentNotFound|not a valid model|模型不存在",
-    r"model\b.{0,80}(not exist|not found)",
+    r"model\b.{0,80}(not exist|not found)|unexpected model name",
 )
 OVERFLOW = _any(
     r"context[_ ](length|window|size)|(prompt|input) (is )?too long|input token (count|length)|range of input length",
+    r"request too large|tokens \+ `?max_new_tokens",
     r'reduce the length|model token limit|too large for model|maximum model length|"code": *"?1261\b',
 )
+FILTERED = _any(r"content[_ ](filter|management policy)|moderation|data_inspection_failed|不安全或敏感")
+NO_MEMORY = _any(r"requires more system memory|out of memory")
 MALFORMED = _any(r"tool_use_failed|json_validate_failed|failed to parse (input|tool call)|error parsing tool call")
 NO_TOOLS = _any(
     r"(not support|requires?)\b.{0,40}(tool|function call|--jinja)|tools?\b.{0,60}(not supported|unsupported)"
 )
+
+
+def cleaned(body: str, key: str) -> str:
+    """With no key however it was escaped, and no echo of the request or the generation, whose words would mislead."""
+
+    def without_echo(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        return {name: value for name, value in pairs if name not in ("failed_generation", "input")}
+
+    with contextlib.suppress(ValueError, RecursionError):
+        body = json.dumps(json.loads(body, object_pairs_hook=without_echo), ensure_ascii=False)
+    return redact(body[:MAX_ERROR_CHARS], key)
 
 
 def said(body: str) -> str:
@@ -59,6 +78,14 @@ def inner_status(body: str) -> int | None:
 
 def classify(status: int, body: str, wait: float | None, endpoint: Endpoint) -> ModelError:
     cause = f"{endpoint.host} answered HTTP {status}" + (f": {words}." if (words := said(body)) else ".")
+    if wait is None and (
+        named := re.search(r"(?i)(?:retry|try again) in (\d{1,5}(?:\.\d+)?) ?s", body)
+    ):  # Gemini, Groq
+        wait = float(named[1])
+    if FILTERED.search(body):
+        return ModelError(f"{cause} {DECLINED}")
+    if NO_MEMORY.search(body):
+        return ModelError(f"{cause} Use a smaller model, or free some memory.")
     if (status == 402 and wait is None) or (NO_CREDIT.search(body) and not PASSING_QUOTA.search(body)):
         return ModelError(f"{cause} The account has no credit left. Add some, or name another --model.")
     if status in (401, 403) or BAD_KEY.search(body):
@@ -67,7 +94,7 @@ def classify(status: int, body: str, wait: float | None, endpoint: Endpoint) -> 
         return ModelError(
             f"{cause} Check the key in {endpoint.key_variable}, and that it is for this server and model."
         )
-    if status == 413 or (status != 429 and OVERFLOW.search(body)):
+    if status == 413 or (OVERFLOW.search(body) and (status != 429 or "too large" in body)):
         return ModelError(f"{cause} The prompt does not fit. {endpoint.provider.more_context}.", "shrink")
     if MALFORMED.search(body):
         return ModelError(shorten(words, 200), "correct", may_be_billed=True)

@@ -1,5 +1,6 @@
 """Any model server, through Agently. Its errors are translated here, once."""
 
+import contextlib
 import functools
 import logging
 import logging.config
@@ -10,7 +11,7 @@ import httpx
 
 from research_agent.core.text import redact, shorten
 from research_agent.models import faults
-from research_agent.models.completion import Declined, read_completion
+from research_agent.models.completion import read_completion
 from research_agent.models.dialect import Dialect
 from research_agent.models.endpoint import Endpoint
 from research_agent.models.model import ModelError, Reply, Request
@@ -50,24 +51,20 @@ class Gateway:
             )
         options = self._dialect.options(request)
         response = await self._send(request, options)
-        body, status = redact(response.text, self._endpoint.key), response.status_code
+        status, key = response.status_code, self._endpoint.key
         if response.is_success:
-            try:
-                return read_completion(body)
-            except Declined as ending:
-                message = f"The model or its filter declined ({ending}). Reword the question, or use another --model."
-                raise ModelError(message, may_be_billed=True) from None
-            except ValueError:
-                if not (inner := faults.inner_status(body)):
-                    message = (
-                        f"The reply of {self._endpoint.host} is not a completion ({shorten(faults.said(body), 100)})."
-                    )
-                    raise ModelError(
-                        f"{message} Check {self._endpoint.url_setting}.", "wait", may_be_billed=True
-                    ) from None
-                status = inner
+            with contextlib.suppress(ValueError):
+                return read_completion(redact(response.text, key))
+        body = faults.cleaned(response.text, key)
+        if response.is_success and not (status := faults.inner_status(body) or 0):
+            message = f"The reply of {self._endpoint.host} is not a completion ({shorten(faults.said(body), 100)})."
+            raise ModelError(f"{message} Check {self._endpoint.url_setting}.", "wait", may_be_billed=True)
         error = faults.classify(status, body, retry_after(response.headers), self._endpoint)
-        if status in (400, 422) and error.remedy != "correct" and self._dialect.mend(options, body):
+        if error.remedy == "shrink":
+            is_mended = self._dialect.make_room(options, body)
+        else:
+            is_mended = status in (400, 422) and error.remedy != "correct" and self._dialect.mend(options, body)
+        if is_mended:
             raise ModelError(
                 f"{self._endpoint.host} refused an option, which is now changed: {faults.said(body)}.", "again"
             )

@@ -42,6 +42,7 @@ class Reply:
     cut_off: bool = False
     tokens: Tokens = Tokens()
     calls: tuple[NativeCall, ...] = ()
+    declined: bool = False  # by the model itself, or its provider's filter
 
 
 # What can be done about it: nothing; wait; ask again at once, since the request has been mended; shorten the prompt;

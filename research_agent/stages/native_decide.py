@@ -6,7 +6,7 @@ from research_agent.core.proposals import Decision
 from research_agent.models.model import Reply, Request
 from research_agent.stages.arguments import proposed_call
 from research_agent.stages.briefing import MAX_REPLY_TOKENS, instructions, situation
-from research_agent.stages.replies import TEXT, after_thinking, objects_in
+from research_agent.stages.replies import TEXT, after_thinking, before_observation, objects_in
 from research_agent.stages.stage import Ask
 from research_agent.stages.views import DecideView
 
@@ -33,13 +33,13 @@ async def decide(view: DecideView, ask: Ask) -> Decision:
 def _read(view: DecideView, reply: Reply) -> Decision:
     if reply.cut_off:
         raise ValueError("it was cut off")
-    text = after_thinking(reply.text).strip()
+    text = before_observation(after_thinking(reply.text)).strip()
     written = [(call.name, call.arguments) for call in reply.calls] or _calls_in(text, view)
     if written:
         return Decision(calls=tuple(proposed_call(view, name, args) for name, args in written[:MAX_CALLS]))
     if not text and not view.has_begun:
         raise ValueError("it has neither a tool call nor a reply")
-    if "tool_call" in text or any(name in text for name in view.tools if "_" in name):
+    if "tool_call" in text or any((name if "_" in name else f"{name}(") in text for name in view.tools):
         raise ValueError("it writes about a tool call; make the call itself")
     return Decision(reply=text)
 

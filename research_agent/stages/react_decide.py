@@ -22,12 +22,13 @@ Thought: why no call is needed
 Final Answer: text in the question's language"""
 STOP = "\nObservation:"
 MAX_CALLS = 100
+# A JSON string is matched first, so that a label inside one is passed over.
 _LABEL = re.compile(
-    r"(?:^[ \t>#*-]*(?:\d+\. )?\**|(?<=[.!?}。] ))"
-    r"(thought|action input|action|observation|final answer)(?: \d+)?\** ?[:：]\**",
+    r'(?<=: )"(?:[^"\\\n]|\\.){0,2000}"(?=\s*[,}])|(?:^[ \t>#*-]{0,12}(?:\d{1,2}\. \*{0,2})?|(?<=[.!?}。] ))'
+    r"(thought|action input|action|observation|final answer)(?: \d{1,2})?\*{0,3} ?[:：]\*{0,3}",
     re.IGNORECASE | re.MULTILINE,
 )
-_NO_ACTION = ("", "none", "n/a", "reply", "finish", "final answer")
+_NO_ACTION = re.compile(r"\W{0,5}(none|n/a|reply|finish|final answer|no (action|tool))\b|\W*$", re.IGNORECASE)
 
 
 async def decide(view: DecideView, ask: Ask) -> Decision:
@@ -37,36 +38,40 @@ async def decide(view: DecideView, ask: Ask) -> Decision:
 
 
 def _read(view: DecideView, reply: Reply) -> Decision:
-    _, *parts = _LABEL.split(printable(after_thinking(reply.text)))
-    steps = [(label.lower(), text.strip()) for label, text in zip(parts[::2], parts[1::2], strict=True)]
+    steps = _steps(printable(after_thinking(reply.text)))
     # An observation is the model's invention, and so is all that it builds on one.
     invented = next((at for at, (label, _) in enumerate(steps) if label == "observation"), None)
-    if reply.cut_off and invented is None:
-        raise ValueError("it was cut off")
-    steps, calls, thought = steps[:invented], list[Call](), ""
+    steps, calls, answers, thought = steps[:invented], list[Call](), list[str](), ""
     for (label, text), (next_label, next_text) in zip(steps, [*steps[1:], ("", "")], strict=False):
+        given = next_text if next_label == "action input" else None
         if label == "thought":
             thought = shorten(text, 200)
-        elif label == "action" and (
-            call := _call(view, text, next_text if next_label == "action input" else None, thought)
-        ):
-            calls.append(call)
+        elif label == "action" and not _NO_ACTION.match(text[:100]):
+            calls.append(_call(view, text, given, thought))
+        elif label == "final answer" or (label == "action" and given):
+            answers.append(text if label == "final answer" else given or "")
+    if reply.cut_off and not (calls and invented):
+        raise ValueError("it was cut off")
     if calls:
         return Decision(calls=tuple(calls[:MAX_CALLS]))
-    if answers := [text for label, text in steps if label == "final answer"]:
-        return Decision(reply=answers[0])
+    if answers:
+        return Decision(reply=answers[-1])
     raise ValueError("it needs the lines Action: and Action Input:, or the line Final Answer:")
 
 
-def _call(view: DecideView, action: str, given: str | None, thought: str) -> Call | None:
-    action = action.partition("\n")[0].strip("`*'\". ") if given is not None else action.strip("`* ")
-    if action.lower().strip(". ") in _NO_ACTION:
-        return None
-    # Small models put the input on the action's line: search_web("x"), search_web[x] or search_web {...}.
-    name, inline = re.findall(r"(?s)^\W*([\w.-]*)\W*?(?:[\s(\[]+(.*?)[\s)\]]*)?$", action)[0]
-    if given is None and not inline:
-        raise ValueError(f"the action {shorten(name, 40)} has no Action Input")
-    text = inline if given is None else given
-    return proposed_call(
-        view, name, text if text.lstrip("`json\n ").startswith("{") else text.partition("\n")[0], thought
-    )
+def _steps(text: str) -> list[tuple[str, str]]:
+    labels = [found for found in _LABEL.finditer(text) if found[1]]
+    ends = [*(found.start() for found in labels[1:]), len(text)]
+    return [(found[1].lower(), text[found.end() : end].strip()) for found, end in zip(labels, ends, strict=False)]
+
+
+def _call(view: DecideView, action: str, given: str | None, thought: str) -> Call:
+    words = re.findall(r"\w[\w-]*", action.partition("\n")[0][:200]) or [action[:40]]
+    name = next((word for word in words if word in view.tools), words[0])
+    if given is None:  # small models put it on the action's line: search_web("x"), search_web[x] or search_web {...}
+        given = action.partition(name)[2].lstrip("`*: ").strip()
+        given = given[1:-1] if given[:1] + given[-1:] in ("()", "[]") else given
+        if not given:
+            raise ValueError(f"the action {shorten(name, 40)} has no Action Input")
+    given = re.sub(r"\A```\w*\n", "", given).strip()
+    return proposed_call(view, name, given if given.lstrip("`").startswith("{") else given.partition("\n")[0], thought)

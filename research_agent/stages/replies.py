@@ -34,9 +34,9 @@ S = TypeVar("S", bound=Shape)
 
 def parse(shape: type[S], reply: Reply) -> S:
     """The last object that fits, past any thinking, fence or prose. Raises ValueError with what is wrong."""
-    text, problem = after_thinking(reply.text), ""
+    text, problem = before_observation(after_thinking(reply.text)), ""
     # In a reply that was cut off, an earlier object may be a draft.
-    if reply.cut_off and not re.fullmatch(r"(?s)\s*\{.*\}\s*", text):
+    if reply.cut_off and not _is_one_object(text):
         raise ValueError("it was cut off")
     for found in reversed(list(objects_in(text))):
         try:
@@ -49,8 +49,26 @@ def parse(shape: type[S], reply: Reply) -> S:
 
 def after_thinking(text: str) -> str:
     """Some templates open the thinking block themselves. One that is never closed is all there is."""
+    if _is_one_object(text):  # which may quote such a tag
+        return text
     text = re.split(rf"</{_THINKING}>|\[/THINK\]|◁/think▷", text)[-1]
     return "" if re.match(rf"\s*(<{_THINKING}>|\[THINK\]|◁think▷)", text) else text[:MAX_REPLY_CHARS]
+
+
+def before_observation(text: str) -> str:
+    """A tool's result that the model wrote itself is an invention, and so is all that it builds on one."""
+    return text if _is_one_object(text) else re.split(r"\nObservation:|<tool_response>", text)[0]
+
+
+def _is_one_object(text: str) -> bool:
+    text = text.strip()
+    return (
+        len(text) <= MAX_REPLY_CHARS
+        and text.startswith("{")
+        and text.endswith("}")
+        and _object_at(text, 0)[0] is not None
+        and _end_of(text, 0) == len(text)
+    )
 
 
 def objects_in(text: str) -> Iterator[dict[str, Any]]:
