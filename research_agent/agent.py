@@ -1,29 +1,29 @@
 """Builds the parts from settings, and starts or continues runs on them."""
 
 import contextlib
-import os
+import dataclasses
 from pathlib import Path
 from typing import Self
 
-from research_agent import controller
+from research_agent import controller, resuming
 from research_agent.core import events
-from research_agent.core.notices import Notify
+from research_agent.core.notices import Notice, Notify
 from research_agent.core.periods import today
 from research_agent.core.question import checked_question
-from research_agent.core.result import Findings, Result, Usage
+from research_agent.core.result import Result
 from research_agent.core.state import State, fold
 from research_agent.core.version import __version__
 from research_agent.models.model import Model
 from research_agent.models.offer import announce_default
 from research_agent.models.seats import Seat, check_seat, line_up, open_seat
-from research_agent.render.markdown import reply
 from research_agent.run import Listener, Run, stamp
-from research_agent.runlog import reader, writer
+from research_agent.runlog import writer
+from research_agent.runlog.closing import closing_event, log_name
+from research_agent.runlog.lock import is_live
+from research_agent.runlog.reader import consistent, read_events
 from research_agent.settings import Settings
 from research_agent.stages import styles
 from research_agent.tools.standard import build_gate
-
-MAIN_TASK = "main"
 
 
 class Agent:
@@ -55,76 +55,86 @@ class Agent:
     def __exit__(self, *_: object) -> None:
         self._resources.close()
 
-    async def ask(self, question: str, listener: Listener = lambda _: None) -> Result:
-        settings, run_id = self.settings, writer.new_run_id()
-        limits = events.Limits(
-            max_rounds=settings.max_rounds,
-            max_calls=settings.max_calls,
-            max_seconds=settings.max_seconds,
-            max_tokens=settings.max_tokens,
-            max_cost=settings.max_cost,
-            read_top=settings.read_top,
-            evidence_tokens=settings.evidence_tokens or styles.evidence_tokens(self._seats["verify"][0]),
-            require_sources=bool(settings.require_sources),
-        )
+    async def ask(
+        self, question: str, listener: Listener = lambda _: None, batch: str | None = None, row: int | None = None
+    ) -> Result:
         started = events.RunStarted(
+            **dict(_terms(self.settings)),
             question=checked_question(question),
             today=today().isoformat(),
-            model=settings.model,
-            verifier_model=settings.verifier_model,
-            fallback_model=settings.fallback_model,
-            protocol=settings.protocol,
             tools=tuple(self._gate.allowed),
-            limits=limits,
-            version=__version__,
+            batch=batch,
+            row=row,
         )
-        log, first = Path(os.path.abspath(settings.log_dir / f"{run_id}.jsonl")), stamp(started, run_id, 0, 0)
-        writer.append(log, first)
-        listener(first)
-        return await self._carry_on(fold([first]), log, listener)
+        first = stamp(started, writer.new_run_id(), 0, 0)
+        with contextlib.closing(writer.Log(self.settings.log_dir / f"{first.run_id}.jsonl")) as log:
+            log.append(first)
+            listener(first)
+            return await self._carry_on(Run(fold([first]), log, self._seats, self._gate, listener))
 
-    async def resume(self, log: Path, listener: Listener = lambda _: None) -> Result:
-        """Continues a log under its own limits. Servers and permissions come from this agent, never from the log."""
-        state = fold(reader.read_events(log))
-        if state.result:
-            return state.result
-        writer.drop_torn_line(log)
-        return await self._carry_on(state, Path(os.path.abspath(log)), listener)
+    async def resume(self, path: Path, listener: Listener = lambda _: None) -> Result:
+        """Continues a log under this agent's settings."""
+        with contextlib.closing(writer.Log(path)) as log:
+            state, terms = _state(path), _terms(self.settings)
+            if state.result and resuming.why_it_stays(state, terms):  # another resume has just finished it
+                return state.result
+            log.mend_ending()
+            run = Run(state, log, self._seats, self._gate, listener)
+            run.emit(events.Resumed(**dict(terms)))
+            with consistent(path):
+                return await self._carry_on(run)
 
-    async def _carry_on(self, state: State, log: Path, listener: Listener) -> Result:
-        run = Run(state, log, self._seats, self._gate, listener)
+    async def _carry_on(self, run: Run) -> Result:
         try:
-            found = await controller.research(run, events.Task(id=MAIN_TASK, question=state.started.question))
+            found = await controller.research(
+                run, events.Task(id=events.MAIN_TASK, question=run.state.started.question)
+            )
         except ExceptionGroup as group:
-            raise _first(group) from None  # the log could not be written, or the listener failed, during the calls
-        finished = _finished(run, found)
-        run.emit(finished)
-        return finished.result
+            raise _first(group) from None  # the listener failed during the calls
+        return run.finish(closing_event(run.state, found, run.budget.elapsed, run.log.path))
+
+
+def settings_to_resume(path: Path, given: Settings, notify: Notify) -> Settings | Result:
+    """Or the run's result, if it would only end the same way again. Raises SetupError."""
+    state = _state(path)
+    if is_live(path):
+        raise writer.still_running(path)
+    result = state.result and state.result.model_copy(update={"log": log_name(path)})
+    settings = resuming.inherit(state.terms, given)
+    if not result or result.status not in ("answered", "direct"):
+        resuming.check_granted(state.terms, given)
+    if result and (reason := resuming.why_it_stays(state, _terms(settings))):
+        notify(Notice(reason))
+        return result
+    return dataclasses.replace(settings, log_dir=path.parent)
+
+
+def _state(path: Path) -> State:
+    with consistent(path):
+        return fold(read_events(path))
+
+
+def _terms(settings: Settings) -> events.Terms:
+    limits = events.Limits(
+        max_rounds=settings.max_rounds,
+        max_calls=settings.max_calls,
+        max_seconds=settings.max_seconds,
+        max_tokens=settings.max_tokens,
+        max_cost=settings.max_cost,
+        read_top=settings.read_top,
+        evidence_tokens=settings.evidence_tokens or styles.evidence_tokens(settings.verifier_model or settings.model),
+        require_sources=bool(settings.require_sources),
+    )
+    return events.Terms(
+        model=settings.model,
+        verifier_model=settings.verifier_model,
+        fallback_model=settings.fallback_model,
+        protocol=settings.protocol,
+        limits=limits,
+        setup=resuming.setup_of(settings),
+        version=__version__,
+    )
 
 
 def _first(error: Exception) -> Exception:
     return _first(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
-
-
-def _finished(run: Run, found: Findings) -> events.RunFinished:
-    state = run.state
-    usage = Usage(
-        rounds=sum(task.round for task in state.tasks.values()),
-        model_requests=state.model_requests,
-        tool_calls=len(state.outcomes),
-        input_tokens=state.input_tokens,
-        output_tokens=state.output_tokens,
-        cached_tokens=state.cached_tokens,
-        cost_usd=state.cost_usd and round(state.cost_usd, 10),
-        seconds=round(run.budget.elapsed, 2),
-    )
-    statistics = events.Statistics(
-        sources_read=len(state.sources),
-        calls_reused=sum(call.how == "reused" for task in state.tasks.values() for call in task.history),
-        claims_rejected=state.claims_rejected,
-    )
-    log = os.fsencode(run.log).decode(errors="replace")
-    result = Result(
-        **dict(found), run_id=state.started.run_id, reply=reply(found), warnings=state.warnings, usage=usage, log=log
-    )
-    return events.RunFinished(result=result, statistics=statistics)

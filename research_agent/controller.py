@@ -51,7 +51,7 @@ async def research(run: Run, task: events.Task) -> Findings:
 
 
 async def _decide(run: Run, task: TaskState) -> None:
-    decide = styles.decider(run.seats("decide")[0], run.state.started.protocol)
+    decide = styles.decider(run.seats("decide")[0], run.state.terms.protocol)
     decision = await decide(decide_view(run.state, task, run.gate.cards), functools.partial(run.ask, task, "decide"))
     from_memory = not decision.calls and not task.has_begun
     if from_memory and (run.state.limits.require_sources or not decision.reply):

@@ -3,15 +3,15 @@
 import asyncio
 import contextlib
 import functools
-import re
 import tempfile
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notify
 from research_agent.core.outcomes import CallFailed, Reason
+from research_agent.core.text import without_secrets
 from research_agent.models import offer
 from research_agent.models.model import ModelError, Request, Tokens
 from research_agent.models.seats import line_up, open_seat
@@ -26,8 +26,9 @@ from research_agent.web.clock import Clock
 from research_agent.web.proxy import check_proxies, proxy_for
 from research_agent.web.tls import tls_context
 
-GREETING = Request(({"role": "system", "content": "Reply with one word."},), "Hello", None, 16)
-GREETING_SECONDS = 60
+GREETING = Request(({"role": "system", "content": "Reply with one word."},), "Hello", None, 500)
+TOOL = {"name": "wave", "description": "waves", "parameters": {"type": "object", "properties": {}}}
+GREETING_SECONDS = 120
 MAX_MENDS = 5
 SEARCH_FIXES: dict[Reason, str] = {
     "rate_limited": "Try later, or name another backend with --search",
@@ -47,7 +48,7 @@ class Finding:
 def stated_settings(settings: Settings) -> dict[str, dict[str, str]]:
     def shown(value: object) -> str:
         text = ", ".join(value) if isinstance(value, tuple) else "" if value is None else str(value)
-        return _without_password(text) or "unset"
+        return without_secrets(text) or "unset"
 
     return {
         key: {"value": shown(getattr(settings, key)), "origin": settings.origins.get(key, "default")} for key in FIELDS
@@ -66,7 +67,7 @@ async def examine(settings: Settings, notify: Notify, report: Callable[[Finding]
     for name in dict.fromkeys(name for names in line_up(settings).values() for name in names):
         await check(f"model {name}", functools.partial(_greet, name, settings, notify))
     for spec in settings.backends:
-        await check(f"search {_without_password(spec)}", functools.partial(_search, spec, settings))
+        await check(f"search {without_secrets(spec)}", functools.partial(_search, spec, settings))
     if docs := settings.docs:
         await check("docs", lambda: f"{sum(1 for _ in Folder(docs).files()):,} files in {docs}")
     await check("browser", lambda: Browser(settings.browser).status)
@@ -78,7 +79,7 @@ def _network() -> str:
     tls_context()
     check_proxies()
     proxy = proxy_for("https://example.org")
-    return f"through the proxy {_without_password(proxy)}" if proxy else "no proxy is set"
+    return f"through the proxy {without_secrets(proxy)}" if proxy else "no proxy is set"
 
 
 async def _greet(name: str, settings: Settings, notify: Notify) -> str:
@@ -89,9 +90,13 @@ async def _greet(name: str, settings: Settings, notify: Notify) -> str:
         return "not greeted, since the first question has yet to download or convert it"
     with contextlib.ExitStack() as stack:
         seat, began = open_seat(name, settings, notify, stack), time.monotonic()
+        decides_natively = settings.protocol == "native" and name in line_up(settings)["decide"]
+        greeting = replace(
+            GREETING, tools=(TOOL,) * decides_natively, max_tokens=16 if seat.is_embedded else GREETING.max_tokens
+        )
         for mends_left in reversed(range(MAX_MENDS)):
             try:
-                await asyncio.wait_for(seat.model.complete(GREETING), min(GREETING_SECONDS, settings.model_timeout))
+                await asyncio.wait_for(seat.model.complete(greeting), min(GREETING_SECONDS, settings.model_timeout))
                 break
             except TimeoutError:
                 raise ModelError("It did not answer in time. Check that the server is not overloaded.") from None
@@ -129,7 +134,3 @@ def _cache() -> str:
 def _logs(settings: Settings) -> str:
     check_writable(settings.log_dir)
     return f"{settings.log_dir.absolute()} can be written"
-
-
-def _without_password(text: str) -> str:
-    return re.sub(r"(?<=://)[^/\s]*@", "***@", text)

@@ -6,7 +6,6 @@ import hashlib
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Literal, TypeVar
 
 from research_agent.asking import until_usable
@@ -14,12 +13,15 @@ from research_agent.budget import Budget, Stop, settle, settle_lost
 from research_agent.core import events
 from research_agent.core.outcomes import CallFailed, Failure, Outcome, Success
 from research_agent.core.proposals import Call, call_hash
+from research_agent.core.result import Result
 from research_agent.core.sources import Source
 from research_agent.core.state import State, TaskState, apply
 from research_agent.core.text import shorten
-from research_agent.models.model import ModelError, Reply, Request
+from research_agent.evidence.choice import queries
+from research_agent.evidence.trimming import is_oversized, trimmed
+from research_agent.models.model import ModelError, Reply, Request, Tokens
 from research_agent.models.seats import Seat, Seats
-from research_agent.runlog import writer
+from research_agent.runlog.writer import Log
 from research_agent.tools.gate import Gate
 from research_agent.tools.tool import Plan
 
@@ -33,9 +35,15 @@ def stamp(event: events.Event, run_id: str, seq: int, elapsed: float) -> events.
 
 
 class Run:
-    def __init__(self, state: State, log: Path, seats: Seats, gate: Gate, listener: Listener) -> None:
+    def __init__(self, state: State, log: Log, seats: Seats, gate: Gate, listener: Listener) -> None:
         self.state, self.log, self.gate, self.budget = state, log, gate, Budget(state)
         self._seats, self._listener = seats, listener
+        # Replies that were paid for, but not yet acted on when the run was cut short.
+        self._paid = {
+            (task.id, asked.model, asked.instructions_id, asked.prompt): reply
+            for task in state.tasks.values()
+            for asked, reply in task.unapplied
+        }
         self._in_flight: dict[str, asyncio.Event] = {}
         self._texts = {_digest(source): source.id for source in state.sources.values()}
 
@@ -45,9 +53,16 @@ class Run:
 
     def emit(self, event: events.Event) -> None:
         event = stamp(event, self.state.started.run_id, self.state.seq + 1, self.budget.elapsed)
-        writer.append(self.log, event)
+        self.log.append(event)
+        if self.log.problem and isinstance(event, events.RunFinished):
+            warnings = [*event.result.warnings, self.log.problem]
+            event = event.model_copy(update={"result": event.result.model_copy(update={"warnings": warnings})})
         apply(self.state, event)
         self._listener(event)
+
+    def finish(self, closing: events.RunFinished) -> Result:
+        self.emit(closing)
+        return self.state.result or closing.result
 
     async def call(self, task: TaskState, call: Call, slot: str) -> Outcome:
         """Runs a call unless it is refused or its hash has run. A slot that the log already holds is not done again."""
@@ -64,6 +79,8 @@ class Run:
             return self.budget.seconds_left / (1 + len(successors))
 
         async def attempt(request: Request) -> tuple[Reply, Stop | None]:
+            if paid := self._paid.pop((task.id, seat.name, request.instructions_id, request.prompt), None):
+                return Reply(paid.text, False, Tokens(paid.input_tokens), paid.calls), None
             with self.budget.reserve(seat, request) as reserved:
                 limits = [limit for limit in (seat.seconds, seconds() if successors else None) if limit is not None]
                 request = dataclasses.replace(request, max_tokens=reserved.reply_tokens)
@@ -73,10 +90,13 @@ class Run:
                     reply = await _complete(seat, request, min(limits, default=None), bool(successors))
                 except ModelError as error:
                     self.emit(events.ModelReply(task=task.id, role=role, **settle_lost(error, reserved)))
+                    if successors and error.may_be_billed and reserved.limit:
+                        error.remedy = "none"  # another loss would leave its successor nothing
                     raise
                 self.budget.learn(seat, request, reply.tokens, time.monotonic() - began)
                 self.emit(events.ModelReply(task=task.id, role=role, **settle(seat, request, reply, reserved)))
-                return reply, reserved.limit
+                ran_out = reply.cut_off and not 0 < reply.tokens.output < reserved.reply_tokens // 2
+                return reply, reserved.limit if ran_out else None
 
         return await until_usable(seat, request, attempt, parse, seconds)
 
@@ -94,18 +114,18 @@ class Run:
         hash_ = call_hash(call.action_id, plan.identity)
         while hash_ in self._in_flight:
             await self._in_flight[hash_].wait()
-        if first := self.state.outcomes.get(hash_):
+        if (first := self.state.outcomes.get(hash_)) and hash_ not in self.state.retryable:
             record(hash_, "reused", Success(known=first.source_ids) if isinstance(first, Success) else first)
             return
         self._in_flight[hash_] = asyncio.Event()
         try:
             self.emit(events.ToolStarted(task=task.id, hash=hash_, **dict(call)))
             await asyncio.sleep(0)  # the rest of the round passes the gate before any result can sway it
-            record(hash_, "ran", await self._execute(plan))
+            record(hash_, "ran", await self._execute(task, plan))
         finally:
             self._in_flight.pop(hash_).set()
 
-    async def _execute(self, plan: Plan) -> Outcome:
+    async def _execute(self, task: TaskState, plan: Plan) -> Outcome:
         try:
             success = await plan.run()
         except CallFailed as failure:
@@ -114,6 +134,8 @@ class Run:
             return _failure(CallFailed("tool_error", f"{type(error).__name__}: {error}"))
         new, known = [], []
         for source in success.sources:
+            if is_oversized(source):
+                source = await asyncio.to_thread(trimmed, source, queries(task))
             if (digest := _digest(source)) in self._texts:
                 known.append(self._texts[digest])
             else:
@@ -133,6 +155,8 @@ class Run:
                 tools=() if is_known else request.tools,
                 instructions_id=request.instructions_id,
                 prompt=request.prompt,
+                reply_schema=request.schema,
+                stop=request.stop,
                 max_tokens=request.max_tokens,
             )
         )

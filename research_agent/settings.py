@@ -1,18 +1,16 @@
 """One typed model: the source of every flag, variable and TOML key, and of their docs."""
 
-import contextlib
 import dataclasses
 import ipaddress
 import os
 import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
-from datetime import date, timedelta
 from pathlib import Path
 from typing import Annotated, Any, get_origin
 
 from research_agent.core.errors import SetupError
-from research_agent.core.periods import PERIOD_DAYS, today
+from research_agent.core.periods import past_date
 from research_agent.core.providers import PROVIDERS, split_model
 from research_agent.variables import file_text, place_of, variables
 
@@ -41,18 +39,6 @@ def _backend(spec: str) -> str:
     if has_url or name not in (*KEYLESS_BACKENDS, *HOSTED_BACKENDS):
         raise ValueError(f"choose from {', '.join((*KEYLESS_BACKENDS, *HOSTED_BACKENDS))} and searxng=URL")
     return name
-
-
-def _since(typed: object) -> date | None:
-    text = str(typed).strip().lower()
-    span = re.fullmatch(r"([0-9]{0,3}) ?(d(?:ays?)?|w(?:eeks?)?|m(?:onths?)?|y(?:ears?)?)", text)
-    if span:
-        return today() - timedelta(int(span[1] or 1) * next(n for p, n in PERIOD_DAYS.items() if p[0] == span[2][0]))
-    with contextlib.suppress(ValueError, TypeError):
-        day = date(*[*map(int, re.split("[-/.]", text)), 1, 1][:3])
-        if day.year >= 1900 and day <= today():
-            return day
-    raise ValueError("give a past date such as 2026-03-31, 2026-03 or 2026, or a span such as 7d, 2w, 6m or 1y")
 
 
 def _region(typed: str) -> str:
@@ -136,7 +122,7 @@ class Settings:
         "unset, the first two",
         _backend,
     )
-    since: Any = _setting(None, "DATE", "search the web from this date on, or a span back such as 7d", _since)
+    since: Any = _setting(None, "DATE", "search the web from this date on, or a span back such as 7d", past_date)
     region: str | None = _setting(None, "COUNTRY", "prefer this country's results, as in de or ch-fr", _region)
     docs: Path | None = _setting(None, "DIR", "search these files; the web too only if --search is given", _folder)
     tools: tuple[str, ...] = _setting((), "A,B", "the tools that may run; unset, all of them")
@@ -235,11 +221,11 @@ def load(given: Mapping[str, Any], as_flags: bool = False) -> Settings:
     """`given` wins over the environment, then `.env`, then research-agent.toml here, then in the config folder."""
     found = {key: (value, where) for key, value, where in _stored()}
     found |= {key: (value, flag(key) if as_flags else key) for key, value in given.items() if value is not None}
-    values = {key: _validated(key, value, where) for key, (value, where) in found.items()}
+    values = {key: validated(key, value, where) for key, (value, where) in found.items()}
     return Settings(**values, origins={key: where for key, (_, where) in found.items()})
 
 
-def _validated(key: str, value: Any, where: str) -> Any:
+def validated(key: str, value: Any, where: str) -> Any:
     from pydantic import Field, TypeAdapter, ValidationError
 
     if key not in FIELDS:

@@ -1,6 +1,7 @@
 """Whatever a model replies, the host's promises hold. The model and the web are seeded functions of their input."""
 
 import asyncio
+import itertools
 import json
 import random
 import re
@@ -115,23 +116,33 @@ def test_whatever_the_model_replies(agent, site, seed, tools, **limits):
     assert fold(read_events(Path(result.log))).result == result
 
 
-def test_a_run_continued_from_any_line_ends_the_same(agent, site, tmp_path):
-    def outcome(result):
-        claims = [(claim.text, [(c.url, c.quote) for c in claim.citations]) for claim in result.claims]
-        return result.status, result.stop_reason, result.answer, claims
+def outcome(result):
+    claims = [(claim.text, [(c.url, c.quote) for c in claim.citations]) for claim in result.claims]
+    return result.status, result.stop_reason, result.answer, claims
 
-    statuses = set()
+
+def test_a_log_cut_at_any_byte_resumes_to_the_same_end(agent, site, tmp_path):
+    statuses, cut = set(), tmp_path / "cut.jsonl"
     for seed in range(12):
         with agent(Fickle(seed, site.url)) as built, asyncio.Runner() as loop:
             whole = loop.run(built.ask(question(site)))
             statuses.add(whole.status)
-            lines = Path(whole.log).read_bytes().splitlines(keepends=True)
-            for kept in range(1, len(lines) + 1):
-                cut = tmp_path / "cut.jsonl"
-                cut.write_bytes(b"".join(lines[:kept]) + b"".join(lines[kept:])[:20])
-                assert outcome(loop.run(built.resume(cut))) == outcome(whole), (seed, kept)
+            data, chance = Path(whole.log).read_bytes(), random.Random(seed)
+            ends = [found.end() for found in re.finditer(b"\n", data)]
+            # In each line: at its start, just before its line break, or anywhere.
+            for start, end in itertools.pairwise(ends):
+                size = chance.choice([start, end - 1, chance.randrange(start, end)])
+                if size == len(data) - 1:
+                    continue  # the run is whole
+                cut.write_bytes(data[:size])
+                assert outcome(loop.run(built.resume(cut))) == outcome(whole), (seed, size)
                 log = lines_of(cut)
                 assert [line["seq"] for line in log] == list(range(len(log)))
                 ran = [line["hash"] for line in log if line.get("how") == "ran"]
                 assert len(ran) == len(set(ran))
+                replies = [
+                    sum(line["type"] == "model_reply" and "error" not in line for line in each)
+                    for each in (log, lines_of(whole.log))
+                ]
+                assert replies[0] == replies[1] or whole.stop_reason == "model_error"
     assert {"answered", "degraded"} <= statuses

@@ -1,15 +1,25 @@
-"""Stored logs stay readable. logs/sample.jsonl is the sample of format version 1."""
+"""Stored logs stay readable. data/log-v1.jsonl is the sample of format version 1."""
 
+import json
+import re
+import resource
+import shutil
+import subprocess
 from pathlib import Path
 
+import jsonschema
 import pytest
+from conftest import COMMAND, cli, lines_of
+from servers import FACT, QUESTION, html
 
 from research_agent import SetupError
 from research_agent.core.state import fold
 from research_agent.core.steps import findings, next_step
+from research_agent.evidence.trimming import MAX_SOURCE_BYTES
 from research_agent.runlog.reader import read_events
 
-SAMPLE = Path(__file__).parent.parent / "logs/sample.jsonl"
+ROOT = Path(__file__).parent.parent
+SAMPLE = ROOT / "tests/data/log-v1.jsonl"
 
 
 def test_the_sample_folds_to_the_result_that_it_records():
@@ -30,3 +40,55 @@ def test_another_kind_of_file_is_refused(content):
     Path("other.jsonl").write_text(content)
     with pytest.raises(SetupError, match="not a run"):
         read_events(Path("other.jsonl"))
+
+
+@pytest.mark.parametrize(
+    "command", ["list", "stats", "show last", "show last --requests", "replay last", "resume last", "export last"]
+)
+def test_each_command_opens_the_sample(command):
+    Path("logs").mkdir()
+    shutil.copy(SAMPLE, "logs")
+    done = cli("runs", *command.split())
+    assert done.returncode == 0 and re.search("default model|answered", done.stdout)
+
+
+def test_a_later_format_is_named():
+    Path("later.jsonl").write_bytes(SAMPLE.read_bytes().replace(b'{"v":1,', b'{"v":2,'))
+    with pytest.raises(SetupError, match="Upgrade"):
+        read_events(Path("later.jsonl"))
+
+
+def test_the_published_schema_is_current_and_fits_real_logs(ask):
+    schema = json.loads((ROOT / "docs/run-log.schema.json").read_bytes())
+    assert schema == json.loads(cli("runs", "schema").stdout)
+    validator, lines = jsonschema.Draft202012Validator(schema), [*lines_of(SAMPLE), *lines_of(ask().log)]
+    assert [error for line in lines for error in validator.iter_errors(line)] == []
+    assert validator.is_valid(lines[0] | {"type": "later"}) and not validator.is_valid(lines[0] | {"question": 1})
+
+
+@pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
+def test_the_manuals_recipes_run():
+    Path("logs").mkdir()
+    shutil.copy(SAMPLE, "logs/RUN.jsonl")
+    recipes = re.findall(r"(?m)^jq .*", (ROOT / "docs/run-logs.md").read_text("utf-8"))
+    printed = [subprocess.run(recipe, shell=True, capture_output=True, check=True).stdout for recipe in recipes]
+    assert sum(map(bool, printed)) >= 4
+
+
+def test_a_huge_source_adds_only_the_part_that_bears_on_the_question(ask, site):
+    site.pages["/ostrel"] = html("Ostrel", *(f"Entry {n} {'of the register ' * 20}ends." for n in range(8000)), FACT)
+    result = ask(fetch_timeout=120)
+    [source] = fold(read_events(Path(result.log))).sources.values()
+    assert result.status == "answered" and source.left_out > 2000 and Path(result.log).stat().st_size < MAX_SOURCE_BYTES
+
+
+def test_a_full_disk_costs_the_log_and_not_the_answer(flags):
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
+
+    done = subprocess.run([*COMMAND, QUESTION, *flags], capture_output=True, text=True, preexec_fn=small_disk)
+    assert (
+        done.returncode == 0 and FACT in done.stdout and "is incomplete" in done.stderr and "--log-dir" in done.stderr
+    )
+    [log] = Path("logs").iterdir()
+    assert lines_of(log) and FACT in cli("runs", "resume", "last", *flags).stdout

@@ -10,6 +10,7 @@ from research_agent.agent import Agent
 from research_agent.batch.questions import Row
 from research_agent.core.errors import SetupError
 from research_agent.core.result import Result
+from research_agent.core.text import one_line
 
 
 def check_output(path: Path) -> None:
@@ -26,7 +27,7 @@ async def run_batch(agent: Agent, rows: Sequence[Row], output: Path, report: Cal
 
     async def work() -> None:
         for row in waiting:
-            result = await agent.ask(row.question)
+            result = await agent.ask(row.question, batch=one_line(output.name), row=row.number)
             line = {"row": row.number, "input": row.cells, **result.model_dump(mode="json")}
             # A lone surrogate in an input cell goes back to the JSON escape that it came from.
             _append(output, json.dumps(line, ensure_ascii=False).encode(errors="backslashreplace") + b"\n")

@@ -5,7 +5,10 @@ import sys
 from research_agent.cli.options import EXIT_STATUS, Parser, settings_from, with_chosen_model
 from research_agent.core.errors import SetupError
 
-USAGE = "\n       ".join(f"%(prog)s {usage} [settings]" for usage in ("[ask] QUESTION", "batch FILE -o OUT", "doctor"))
+USAGE = "\n       ".join(
+    f"%(prog)s {usage} [settings]"
+    for usage in ("[ask] QUESTION", "batch FILE -o OUT", "runs list|show|stats|replay|resume|recheck|export", "doctor")
+)
 MAX_STDIN_BYTES = 100_000
 
 
@@ -31,7 +34,9 @@ def _question(words: list[str]) -> str:
     from research_agent.core.question import checked_question
 
     if len(words) > 1:
-        raise SetupError(f"{words[0]!r} is not a command (there are ask, batch and doctor). Put a question in quotes.")
+        raise SetupError(
+            f"{words[0]!r} is not a command (there are ask, batch, runs and doctor). Put a question in quotes."
+        )
     if sys.stdin and (words == ["-"] or not (words or sys.stdin.isatty())):
         from w3lib.encoding import html_to_unicode
 

@@ -39,11 +39,12 @@ def _complain(message: str) -> None:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    from research_agent.cli import ask, batch, doctor
+    from research_agent.cli import ask, batch, doctor, runs
 
     commands: dict[str, Callable[[list[str]], int]] = {
         "ask": ask.run,
         "batch": batch.run,
+        "runs": runs.run,
         "doctor": doctor.run,
         "help": lambda _: ask.run(["--help"]),
     }

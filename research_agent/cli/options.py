@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Collection
 from typing import NoReturn
 
 from research_agent.core.errors import SetupError
@@ -17,11 +18,13 @@ Exit status: 0 answered, 3 degraded, 1 failed, 2 wrong usage, 130 interrupted.""
 
 
 class Parser(argparse.ArgumentParser):
-    def __init__(self, usage: str, description: str) -> None:
+    def __init__(self, usage: str, description: str, keys: Collection[str] | None = None) -> None:
+        """`keys` are the settings that it takes as flags; unset, all of them."""
         super().__init__(APP, usage, description, EPILOG, [], argparse.RawDescriptionHelpFormatter, allow_abbrev=False)
         self.add_argument("--version", action="version", version=f"{APP} {__version__}")
         group = self.add_argument_group("settings")
-        for key, field in FIELDS.items():
+        for key in FIELDS if keys is None else keys:
+            field = FIELDS[key]
             metavar, text = field.metadata["title"], field.metadata["description"]
             text += f" (default: {field.default})" if field.default else ""
             if field.type == bool | None:
@@ -38,7 +41,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def settings_from(options: argparse.Namespace) -> Settings:
-    return load({key: getattr(options, key) for key in FIELDS}, as_flags=True)
+    return load({key: getattr(options, key, None) for key in FIELDS}, as_flags=True)
 
 
 def with_chosen_model(settings: Settings, notify: Notify) -> Settings:

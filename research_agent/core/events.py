@@ -2,12 +2,15 @@
 
 from typing import Any, Literal
 
+from pydantic import Field
+
 from research_agent.core.outcomes import Outcome
 from research_agent.core.proposals import Call, Decision, Judgement, NativeCall
 from research_agent.core.result import Result, StopReason
 from research_agent.core.sources import Data, omitted
+from research_agent.core.version import FORMAT_VERSION
 
-FORMAT_VERSION = 1
+MAIN_TASK = "main"
 Role = Literal["decide", "verify"]
 
 
@@ -38,17 +41,33 @@ class Event(Data):
     elapsed: float = 0.0  # active seconds
 
 
-class RunStarted(Event):
-    type: Literal["run_started"] = "run_started"
-    question: str
-    today: str
+class Terms(Data):
+    """What a run is carried out under, until a resume sets others."""
+
     model: str
     verifier_model: str | None = omitted(None)
     fallback_model: str | None = omitted(None)
     protocol: str = "json"
-    tools: tuple[str, ...]
     limits: Limits
+    setup: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # its servers, permissions and restrictions
     version: str
+
+    @property
+    def verifier(self) -> str:
+        return self.verifier_model or self.model
+
+
+class RunStarted(Terms, Event):
+    type: Literal["run_started"] = "run_started"
+    question: str
+    today: str
+    tools: tuple[str, ...]
+    batch: str | None = omitted(None)  # the name of its output file
+    row: int | None = omitted(None)
+
+
+class Resumed(Terms, Event):
+    type: Literal["resumed"] = "resumed"
 
 
 class TaskEvent(Event):
@@ -68,6 +87,8 @@ class ModelRequest(TaskEvent):
     tools: tuple[dict[str, Any], ...] = omitted(())  # offered for native calls; likewise
     instructions_id: str
     prompt: str
+    reply_schema: dict[str, Any] | None = omitted(None)
+    stop: tuple[str, ...] = omitted(())
     max_tokens: int
 
 
@@ -162,7 +183,7 @@ class RunFinished(Event):
 EVENT_TYPES: dict[str, type[Event]] = {
     kind.model_fields["type"].default: kind
     for kind in (
-        RunStarted, TaskStarted, ModelRequest, ModelReply, Shrunk, ModelLost, Decided, ToolStarted,
+        RunStarted, Resumed, TaskStarted, ModelRequest, ModelReply, Shrunk, ModelLost, Decided, ToolStarted,
         ToolResult, EvidenceChosen, Judged, Stopped, RunFinished,
     )
 }  # fmt: skip

@@ -36,6 +36,11 @@ HINTS: dict[Reason, str] = {
     "no_results": "use fewer or other words, or another language",
     "tool_error": "change the arguments or use another tool",
 }
+# These may end otherwise later, or under other settings.
+MAY_PASS: tuple[Reason, ...] = (
+    "timeout", "rate_limited", "unreachable", "tls_error", "http_error", "login_required", "blocked_address",
+    "not_allowed", "needs_javascript", "tool_error",
+)  # fmt: skip
 
 
 class Success(Data):

@@ -1,6 +1,9 @@
-"""Spans of time as search engines know them."""
+"""Dates and spans of time, as people type them and as search engines know them."""
 
-from datetime import date, datetime
+import calendar
+import contextlib
+import re
+from datetime import date, datetime, timedelta
 from typing import Literal
 
 Period = Literal["day", "week", "month", "year"]
@@ -10,3 +13,16 @@ PERIOD_DAYS: dict[Period, int] = {"day": 1, "week": 7, "month": 31, "year": 366}
 def today() -> date:
     """In the user's own time zone."""
     return datetime.now().astimezone().date()
+
+
+def past_date(typed: object, last: bool = False) -> date:
+    """The first day that `typed` covers; or the `last`, which may lie ahead. Raises ValueError."""
+    text = {"today": "0d", "yesterday": "1d"}.get(text := str(typed).strip().lower(), text)
+    if span := re.fullmatch(r"([0-9]{0,3}) ?(d(?:ays?)?|w(?:eeks?)?|m(?:onths?)?|y(?:ears?)?)", text):
+        return today() - timedelta(int(span[1] or 1) * next(n for p, n in PERIOD_DAYS.items() if p[0] == span[2][0]))
+    with contextlib.suppress(ValueError, TypeError, OverflowError):
+        year, month, *day = [*(parts := [*map(int, re.split("[-/.]", text))]), *[12 if last else 1] * (len(parts) == 1)]
+        found = date(year, month, *day or [calendar.monthrange(year, month)[1] if last else 1])
+        if 1900 <= year < 3000 and (last or found <= today()):
+            return found
+    raise ValueError("give a past date such as 2026-03-31, 2026-03 or 2026, or a span such as 7d, 2w, 6m or 1y")

@@ -46,6 +46,7 @@ class Source(Data):
     date: str | None = None
     read_at: str = ""
     sentences: tuple[Sentence, ...]
+    left_out: int = omitted(0)  # sentences of a very long source that were not kept
     assumed: tuple[str, ...] = omitted(())  # a calculation's inputs that came from no source
 
     @property

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from research_agent.core import events
-from research_agent.core.outcomes import Outcome, Success
+from research_agent.core.outcomes import MAY_PASS, Failure, Outcome, Success
 from research_agent.core.result import Result
 from research_agent.core.sources import Claim, Hit, Source
 
@@ -28,6 +28,9 @@ class TaskState:
     verdict: events.Judged | None = None
     claims: list[Claim] = field(default_factory=list)  # all that have passed
     stopped: events.Stopped | None = None
+    reopened_at: int = 0  # the round in which a resume last took the finished task up again
+    asking: events.ModelRequest | None = None
+    unapplied: list[tuple[events.ModelRequest, events.ModelReply]] = field(default_factory=list)  # in this step
 
     @property
     def round(self) -> int:
@@ -52,11 +55,13 @@ class State:
     """Sources, hashes and the budget belong to the run."""
 
     started: events.RunStarted
+    terms: events.Terms
     seq: int = 0
     elapsed: float = 0.0
     tasks: dict[str, TaskState] = field(default_factory=dict)
     sources: dict[int, Source] = field(default_factory=dict)
     outcomes: dict[str, Outcome] = field(default_factory=dict)  # by hash, for the calls that ran
+    retryable: set[str] = field(default_factory=set)  # the hashes of failures that a resume may try again
     instructions: set[str] = field(default_factory=set)
     model_requests: int = 0
     input_tokens: int = 0
@@ -74,7 +79,7 @@ class State:
 
     @property
     def limits(self) -> events.Limits:
-        return self.started.limits
+        return self.terms.limits
 
     def outcome(self, call: events.ToolResult) -> Outcome:
         """A repeat's own line is short; this is the first call's outcome."""
@@ -92,7 +97,7 @@ def fold(log: Iterable[events.Event]) -> State:
     first, *rest = log
     if not isinstance(first, events.RunStarted):
         raise TypeError("a run log begins with run_started")
-    state = State(first)
+    state = State(first, first)
     for event in rest:
         apply(state, event)
     return state
@@ -101,11 +106,14 @@ def fold(log: Iterable[events.Event]) -> State:
 def apply(state: State, event: events.Event) -> None:
     state.seq, state.elapsed = event.seq, event.elapsed
     match event:
+        case events.Resumed():
+            _record_resume(state, event)
         case events.TaskStarted():
             state.tasks[event.task] = TaskState(event.task, event.question)
         case events.ModelRequest():
             state.model_requests += 1
             state.instructions.add(event.instructions_id)
+            state.tasks[event.task].asking = event
         case events.ModelReply():
             _record_reply(state, event)
         case events.Shrunk():
@@ -119,6 +127,7 @@ def apply(state: State, event: events.Event) -> None:
             task = state.tasks[event.task]
             task.decisions.append(event)
             task.results.append({})
+            task.unapplied = []
             task.phase = "calls" if task.has_begun else "decide"
         case events.ToolResult():
             _record_call(state, state.tasks[event.task], event)
@@ -128,12 +137,33 @@ def apply(state: State, event: events.Event) -> None:
             state.claims_rejected += len(event.rejected)
             _record_verdict(state.tasks[event.task], event)
         case events.Stopped():
-            state.tasks[event.task].stopped = event
+            task = state.tasks[event.task]
+            task.stopped, task.unapplied = event, [] if event.reason == "model_error" else task.unapplied
         case events.RunFinished():
             state.result = event.result
 
 
+def _record_resume(state: State, event: events.Resumed) -> None:
+    """A run that was cut short goes on as if it had not been. One that had finished gets a fresh start at its step."""
+    had_finished, has_new_verifier = state.result is not None, event.verifier != state.terms.verifier
+    if had_finished or has_new_verifier or event.model != state.terms.model:
+        state.lost_models, state.shrinks, state.most_evidence = set(), Counter(), None
+    if had_finished:
+        failures = ((hash_, outcome) for hash_, outcome in state.outcomes.items() if isinstance(outcome, Failure))
+        state.retryable = {hash_ for hash_, failure in failures if failure.reason in MAY_PASS}
+    for task in state.tasks.values():
+        task.stopped = None
+        if had_finished:
+            task.last_progress = task.reopened_at = task.round
+        if had_finished and has_new_verifier and task.source_ids:  # it judges the pages already read for itself
+            task.phase, task.shown, task.judged = "calls", (), set()
+    state.terms, state.result = event, None
+
+
 def _record_reply(state: State, event: events.ModelReply) -> None:
+    task = state.tasks[event.task]
+    if task.asking and not event.error and not event.cut_off:
+        task.unapplied.append((task.asking, event))
     state.input_tokens += event.input_tokens
     state.cached_tokens += event.cached_tokens
     state.output_tokens += event.output_tokens
@@ -149,6 +179,7 @@ def _record_call(state: State, task: TaskState, event: events.ToolResult) -> Non
     task.results[-1][event.slot] = event
     if event.how == "ran":
         state.outcomes[event.hash] = event.result
+        state.retryable.discard(event.hash)
     if isinstance(outcome := state.outcome(event), Success):
         state.sources.update((source.id, source) for source in outcome.sources)
         urls = {hit.url for hit in outcome.hits}
@@ -168,7 +199,7 @@ def _record_evidence(task: TaskState, event: events.EvidenceChosen) -> None:
 
 
 def _record_verdict(task: TaskState, event: events.Judged) -> None:
-    task.verdict = event
+    task.verdict, task.unapplied = event, []
     task.judged.update(task.shown)
     task.phase = "verify" if event.retry else "decide"
     # A claim about the same sentences as an earlier one is its newer wording.

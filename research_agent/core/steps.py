@@ -50,24 +50,30 @@ def rounds_left(state: State, task: TaskState) -> int:
 
 
 def _why_no_more_rounds(state: State, task: TaskState) -> StopReason | None:
-    searches = [call.result for call in task.history if call.action_id == SEARCH and call.how != "refused"]
+    recent = [call for round_ in task.results[task.reopened_at :] for call in round_.values()]
+    searches = [call.result for call in recent if call.action_id == SEARCH and call.how != "refused"]
     is_down = searches and all(isinstance(result, Failure) and result.reason != "no_results" for result in searches)
     has_a_page_to_try = "://" in task.question and all(call.action_id != BROWSE for call in task.history)
     if is_down and not task.source_ids and not (has_a_page_to_try and task.round < min(2, state.limits.max_rounds)):
         return "search_unavailable"
     if task.round >= state.limits.max_rounds:
         return "max_rounds"
-    asked_to_finish = bool(task.decisions) and not task.decisions[-1].calls
+    asked_to_finish = task.round > task.reopened_at and not task.decisions[-1].calls
     return "no_progress" if asked_to_finish or task.round - task.last_progress >= MAX_STALE_ROUNDS else None
+
+
+def final_claims(task: TaskState) -> list[Claim]:
+    """Those that carry the answer; or, with no answer, all that have passed."""
+    return list(task.verdict.claims) if task.verdict and task.verdict.answers else task.claims
 
 
 def findings(state: State, task: TaskState, finish: Finish) -> Findings:
     status: Status = "failed" if finish.reason == "model_error" and not task.claims else "degraded"
-    answer, claims = "", task.claims
+    answer = ""
     if finish.reason == "direct":
         status, answer = "direct", task.decisions[-1].reply
     elif task.verdict and task.verdict.answers:  # also when the one more try at a dropped claim was cut short
-        status, answer, claims, finish = "answered", task.verdict.answer, list(task.verdict.claims), Finish("verified")
+        status, answer, finish = "answered", task.verdict.answer, Finish("verified")
     failures = {
         (call.hash, call.result.reason): FailedCall(
             action_id=call.action_id, args=call.args, reason=call.result.reason, detail=call.result.detail
@@ -81,7 +87,7 @@ def findings(state: State, task: TaskState, finish: Finish) -> Findings:
         stop_reason=finish.reason,
         stop_detail=finish.detail,
         answer=answer,
-        claims=[_cited(state, claim) for claim in claims],
+        claims=[_cited(state, claim) for claim in final_claims(task)],
         missing=list(task.missing),
         failures=list(failures.values()),
     )

@@ -42,7 +42,12 @@ def shorten(text: str, limit: int) -> str:
 
 def redact(text: str, key: str) -> str:
     # A placeholder such as "none" or "ollama" is no secret, and is also a word.
-    return text.replace(key, "[key]") if len(key) >= 8 else text
+    return text.replace(key, "[key]").replace(key.replace("/", "\\/"), "[key]") if len(key) >= 8 else text
+
+
+def without_secrets(text: str) -> str:
+    """Drops the user, password and query of each URL in it."""
+    return re.sub(r"(?<=://)(?:[^/\s]*@)?([^?#\s]*)\S*", r"\1", text)
 
 
 def squeeze(text: str) -> str:

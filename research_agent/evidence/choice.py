@@ -25,7 +25,7 @@ def choose_evidence(state: State, task: TaskState) -> tuple[str, ...]:
     return tuple(
         select(
             [state.sources[id_] for id_ in task.source_ids],
-            _queries(task),
+            queries(task),
             min(budget, state.most_evidence or budget),
             cited=[cite for claim in reversed(task.claims) for cite in claim.cites],
             judged=task.judged,
@@ -34,7 +34,7 @@ def choose_evidence(state: State, task: TaskState) -> tuple[str, ...]:
     )
 
 
-def _queries(task: TaskState) -> dict[str, float]:
+def queries(task: TaskState) -> dict[str, float]:
     weighted = [(task.question, QUESTION), *((gap, MISSING) for gap in task.missing)]
     for decision in task.decisions:
         age = 1.0 if decision is task.decisions[-1] else EARLIER

@@ -20,7 +20,7 @@ _OPENS_A_BLOCK = re.compile(r"^(?:\d{1,9}(?=[.)](?: |$))|(?=>|(?:#+|[-+*])(?: |$
 
 def as_text(text: str) -> str:
     """Keeps a page's or a model's words from becoming a link, an image, HTML or any other markup."""
-    escaped = _MARKUP.sub(lambda match: match["code"] or f"\\{match[0]}", text)
+    escaped = _MARKUP.sub(lambda match: match["code"] or f"\\{match[0]}", text.replace("\n", " "))
     return _OPENS_A_BLOCK.sub(lambda match: f"{match[0]}\\", escaped)
 
 
@@ -33,7 +33,7 @@ def reply(found: Findings) -> str:
         as_text(claim.text)
         + " "
         + "".join(f"[{quotes.index(citation) + 1}]" for citation in claim.citations)
-        + "".join(f"\n\n{_fenced(citation.quote)}\n" for citation in claim.citations if citation.is_code)
+        + "".join(f"\n\n{fenced(citation.quote)}\n" for citation in claim.citations if citation.is_code)
         for claim in found.claims
     ]
     if found.status == "answered":
@@ -54,7 +54,7 @@ def _direct(text: str) -> str:
     prose = (
         re.sub(r"(?m)^( *(?:[-*] |\d+\. )?)(.*)", lambda line: line[1] + as_text(line[2]), part) for part in parts[::2]
     )
-    return "".join(words + code for words, code in zip(prose, [*map(_fenced, parts[1::2]), ""], strict=True))
+    return "".join(words + code for words, code in zip(prose, [*map(fenced, parts[1::2]), ""], strict=True))
 
 
 def _section(title: str, body: str) -> str:
@@ -65,7 +65,7 @@ def _bullets(items: list[str]) -> str:
     return "\n".join(f"- {textwrap.indent(item, '  ')[2:]}" for item in items).rstrip()
 
 
-def _fenced(code: str) -> str:
+def fenced(code: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
     return f"{fence}\n{code}\n{fence}"
 
@@ -84,7 +84,7 @@ def _failures(failures: list[FailedCall], words: dict[str, str]) -> list[str]:
 def _sources(quotes: list[Citation], words: dict[str, str]) -> str:
     by_source: dict[str, list[str]] = {}
     for number, citation in enumerate(quotes, 1):
-        quote = f"\n{_fenced(citation.quote)}" if citation.is_code else f" {as_text(citation.quote)}"
+        quote = f"\n{fenced(citation.quote)}" if citation.is_code else f" {as_text(citation.quote)}"
         page = f" ({words['page'].format(number=citation.page)})" if citation.page else ""
         by_source.setdefault(_source_line(citation, words), []).append(f"[{number}]{quote}{page}")
     return "\n\n".join(
@@ -97,5 +97,6 @@ def _source_line(citation: Citation, words: dict[str, str]) -> str:
     if citation.url == CALCULATION:
         assumed = words["assumed"].format(numbers=", ".join(citation.assumed))
         return f"{words['calculation']} ({assumed})" if citation.assumed else words["calculation"]
-    parts = (as_text(citation.title), citation.date and f"({citation.date})", f"<{citation.url.replace('`', '%60')}>")
+    url = re.sub(r"[`<> \t\n]", lambda found: f"%{ord(found[0]):02X}", citation.url)
+    parts = (as_text(citation.title), citation.date and f"({as_text(citation.date)})", f"<{url}>")
     return " ".join(filter(None, parts))

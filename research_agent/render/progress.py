@@ -6,6 +6,7 @@ from typing import TextIO
 from research_agent.core import events
 from research_agent.core.notices import Notice
 from research_agent.core.outcomes import Failure
+from research_agent.core.proposals import Call
 from research_agent.core.text import one_line, shorten
 
 BOLD, DIM, GREEN, YELLOW = "1", "2", "32", "33"
@@ -48,10 +49,9 @@ class Progress:
             case events.Decided() if event.calls:
                 self.line(f"Round {event.round}", BOLD)
                 for call in event.calls:
-                    purpose = f" ({shorten(call.purpose, 100)})" if call.purpose not in ("", call.subject) else ""
-                    self.line(f"  {shorten(call.action_id, 40)}: {shorten(call.subject, 200)}{purpose}")
+                    self.line(f"  {describe_call(call)}")
             case events.ToolResult() if not (event.by_host and event.how == "reused"):
-                self.line(f"    {_outcome(event)}", DIM if event.result.ok else YELLOW)
+                self.line(f"    {describe_outcome(event)}", DIM if event.result.ok else YELLOW)
             case events.ModelRequest(role="verify"):
                 self.line("  verifying", DIM)
             case events.ModelReply(error=str(error)):
@@ -62,13 +62,12 @@ class Progress:
                 self.line("  asking again with a shorter prompt", DIM)
             case events.Judged():
                 self._verdict(event)
-            case events.RunFinished(result=result, statistics=statistics):
-                usage, pages = result.usage, _count(statistics.sources_read, "page")
-                spent = spending(usage.input_tokens + usage.output_tokens, usage.cost_usd, usage.seconds)
-                self.line(
-                    f"{result.status}: {_count(usage.rounds, 'round')}, {pages}, {spent}. Log: {one_line(result.log)}",
-                    DIM,
-                )
+            case events.Resumed():
+                self.line(f"Resuming {one_line(event.run_id)}", BOLD)
+            case events.RunFinished(result=result):
+                for warning in result.warnings:
+                    self.warn(warning)
+                self.line(f"{result.status}: {describe_usage(event)}. Log: {one_line(result.log)}", DIM)
 
     def warn(self, warning: str) -> None:
         if warning not in self._warned:
@@ -80,7 +79,7 @@ class Progress:
             self.line(f"    rejected: {shorten(problem, 160)}", YELLOW)
         if verdict.retry:
             return
-        checked = _count(len(verdict.claims), "checked claim")
+        checked = counted(len(verdict.claims), "checked claim")
         if verdict.answers:
             self.line(f"  verdict: enough, with {checked}", GREEN)
         else:
@@ -88,23 +87,34 @@ class Progress:
             self.line(f"  verdict: not enough, with {checked}{missing}")
 
 
+def describe_call(call: Call) -> str:
+    purpose = f" ({shorten(call.purpose, 100)})" if call.purpose not in ("", call.subject) else ""
+    return f"{shorten(call.action_id, 40)}: {shorten(call.subject, 200)}{purpose}"
+
+
+def describe_usage(finished: events.RunFinished) -> str:
+    usage = finished.result.usage
+    spent = spending(usage.input_tokens + usage.output_tokens, usage.cost_usd, usage.seconds)
+    return f"{counted(usage.rounds, 'round')}, {counted(finished.statistics.sources_read, 'page')}, {spent}"
+
+
 def spending(tokens: int, dollars: float | None, seconds: float) -> str:
     digits = 2 if not dollars or dollars >= 1 else 4 if dollars >= 0.001 else 6
     return f"{tokens:,} tokens, {'cost unknown' if dollars is None else f'${dollars:.{digits}f}'}, {seconds:.1f} s"
 
 
-def _outcome(call: events.ToolResult) -> str:
+def describe_outcome(call: events.ToolResult) -> str:
     subject, result = shorten(call.subject, 200), call.result
     if isinstance(result, Failure):
         return f"{result.reason}: {subject} ({result.detail})"
     if call.how == "reused":
         return f"a repeat, reused: {subject}"
     if result.hits:
-        return f"{_count(len(result.hits), 'hit')}: {subject}"
+        return f"{counted(len(result.hits), 'hit')}: {subject}"
     if result.sources and result.sources[0].is_tool_result:
         return shorten(result.sources[0].sentences[0].text, 200)
     return f"read: {subject}" if result.sources else f"already read under another URL: {subject}"
 
 
-def _count(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,22 +1,82 @@
 """Reads a run's log back into events."""
 
+import contextlib
 import json
+import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from w3lib.encoding import html_to_unicode
+
 from research_agent.core.errors import SetupError
-from research_agent.core.events import EVENT_TYPES, Event, RunStarted
+from research_agent.core.events import EVENT_TYPES, Event, RunFinished, RunStarted
+from research_agent.core.result import Result
+from research_agent.core.version import FORMAT_VERSION
+from research_agent.runlog.lock import is_live
+
+POLL_SECONDS = 0.1
 
 
 def read_events(path: Path) -> list[Event]:
     """Skips a torn last line. An event of an unknown type keeps only the fields that all events have."""
-    *lines, _torn = path.read_bytes().split(b"\n")
-    events = []
-    for number, line in enumerate(lines, 1):
-        try:
-            fields = json.loads(line)
-            events.append(EVENT_TYPES.get(fields["type"], Event).model_validate(fields))
-        except (ValueError, KeyError, TypeError):
-            raise SetupError(f"Line {number} of {path} is not a run event. Use an undamaged copy of the log.") from None
+    try:
+        *lines, last = html_to_unicode("text/plain; charset=utf-8", path.read_bytes())[1].split("\n")
+    except OSError as error:
+        raise SetupError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    whole = [*lines, last] if is_whole(last) else lines
+    events = [_event(line, number, path) for number, line in enumerate(whole, 1) if line.strip()]
     if not events or not isinstance(events[0], RunStarted):
-        raise SetupError(f"{path} is not a run log: it does not begin with run_started.")
+        raise SetupError(f"{path} is not a run log: it does not begin with run_started. Name a file from --log-dir.")
+    if sum(isinstance(event, RunStarted) for event in events) > 1:
+        raise SetupError(f"{path} holds more than one run. Split it at each run_started line.")
     return events
+
+
+def follow(path: Path) -> Iterator[Event]:
+    """Each event, as it is written, until no process is writing the log."""
+    if not is_live(path):
+        yield from read_events(path)
+        return
+    with path.open("rb") as log:
+        number = 0
+        while True:
+            was_live = is_live(path)
+            while (line := log.readline()).endswith(b"\n"):
+                number += 1
+                if line.strip():
+                    yield _event(line, number, path)
+            if not was_live:
+                return
+            log.seek(-len(line), 1)
+            time.sleep(POLL_SECONDS)
+
+
+def is_whole(line: str | bytes) -> bool:
+    try:
+        return isinstance(json.loads(line), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+@contextlib.contextmanager
+def consistent(path: Path) -> Iterator[None]:
+    """For work on a log's events, which fails if one of them refers to another that is not there."""
+    try:
+        yield
+    except (LookupError, ValueError) as error:
+        raise SetupError(f"{path} is damaged: a line is missing or changed ({error!r}). Use another copy.") from None
+
+
+def _event(line: str | bytes, number: int, path: Path) -> Event:
+    try:
+        fields = json.loads(line)
+        if fields.get("v", FORMAT_VERSION) > FORMAT_VERSION:
+            raise SetupError(f"{path} has format version {fields['v']}. Upgrade research-agent to read it.")
+        return EVENT_TYPES.get(fields["type"], Event).model_validate(fields)
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        raise SetupError(f"Line {number} of {path} is not a run event. Use an undamaged copy of the log.") from None
+
+
+def last_result(log: Sequence[Event]) -> Result | None:
+    """A resumed run may have finished more than once."""
+    return next((event.result for event in reversed(log) if isinstance(event, RunFinished)), None)

@@ -1,6 +1,7 @@
 """Which wording of the two requests a model gets."""
 
 from research_agent.models.seats import Seat
+from research_agent.settings import local_weights
 from research_agent.stages import compact_decide, compact_verify, decide, native_decide, react_decide, verify
 from research_agent.stages.stage import Decider, Verifier
 
@@ -15,6 +16,6 @@ def verifier(seat: Seat) -> Verifier:
     return compact_verify.verify if seat.is_embedded else verify.verify
 
 
-def evidence_tokens(verifying: Seat) -> int:
+def evidence_tokens(verifier_name: str) -> int:
     """How much evidence suits it, for one search."""
-    return 300 if verifying.is_embedded else 1100
+    return 1100 if local_weights(verifier_name) is None else 300

@@ -45,24 +45,34 @@ class BrowsePage:
         if url is None:
             raise CallFailed("invalid_args", "url: give an http or https URL")
         if urls.is_file(url):
-            if not (folder := self.folder):
-                raise CallFailed("not_allowed", "files are read only from a --docs folder")
+            self._folder()
             _check_seen(url, state, task)
-            return Plan({"url": url}, lambda: self._read_file(folder, url))
+            return Plan({"url": url}, lambda: self.read(url))
         self.guard.check_domain(url)
         if not urls.in_domains(url, self.guard.allow_domains):
             _check_seen(url, state, task)
         if not self.web_is_open and urls.loosely(url) not in map(urls.loosely, urls.urls_in(task.question)):
             raise CallFailed("not_allowed", "only the user's documents may be read")
-        return Plan({"url": url}, lambda: self._read_page(url))
+        return Plan({"url": url}, lambda: self.read(url))
+
+    async def read(self, url: str) -> Success:
+        """Under the guard, but whether or not a run has seen the URL."""
+        if not (address := urls.normalise(url)):
+            raise CallFailed("invalid_args", "it is not an http or https URL")
+        return await (self._read_file(address) if urls.is_file(address) else self._read_page(address))
+
+    def _folder(self) -> Folder:
+        if not self.folder:
+            raise CallFailed("not_allowed", "files are read only from a --docs folder")
+        return self.folder
 
     async def _read_page(self, url: str) -> Success:
         read = await self.pages.read(url)
         links = [link for link in read.links if self.web_is_open and not urls.is_file(link.url)]
         return Success(sources=read.sources, links=tuple(link for link in links if self.guard.permits_domain(link.url)))
 
-    async def _read_file(self, folder: Folder, url: str) -> Success:
-        data, kind, path = await asyncio.to_thread(folder.read, url)
+    async def _read_file(self, url: str) -> Success:
+        data, kind, path = await asyncio.to_thread(self._folder().read, url)
         read = await self.parsers.run(FILE_SECONDS, read_source, data, kind, file_url(path))
         sources = (source.model_copy(update={"title": source.title or one_line(path.name)}) for source in read.sources)
         return Success(sources=tuple(sources), links=tuple(link for link in read.links if urls.is_file(link.url)))

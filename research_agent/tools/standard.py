@@ -1,6 +1,7 @@
 """Builds the built-in tools, and what they stand on, from settings."""
 
 import contextlib
+from pathlib import Path
 
 from research_agent.core.notices import Notify
 from research_agent.documents.parsers import shared_parsers
@@ -23,21 +24,31 @@ from research_agent.web.proxy import check_proxies
 from research_agent.web.tls import tls_context
 
 
-def build_gate(settings: Settings, notify: Notify, stack: contextlib.ExitStack) -> Gate:
+def build_reader(settings: Settings, stack: contextlib.ExitStack) -> tuple[BrowsePage, Cache]:
     folder = Folder(settings.docs) if settings.docs else None
-    links = [catalogue.link(spec, settings.contact) for spec in settings.backends]
     tls_context()  # a mistake in these is the user's to mend, not a failure of each call
-    if links:
+    if settings.backends:
         check_proxies()
     guard = Guard(settings.allow_private, settings.allow_domain, settings.block_domain)
-    stored_in = None if settings.no_cache else cache_folder()
-    cache = stack.enter_context(contextlib.closing(Cache(stored_in, settings.cache_hours, settings.cache_mb)))
+    cache = stack.enter_context(
+        contextlib.closing(Cache(_stored_in(settings), settings.cache_hours, settings.cache_mb))
+    )
     parsers = stack.enter_context(shared_parsers)
     fetcher = Fetcher(guard, cache, settings.fetch_timeout, settings.per_host, settings.contact)
     pages = Pages(fetcher, cache, parsers, Browser(settings.browser))
-    places: list[Backend] = [Chain(links, guard, cache, settings.fetch_timeout)] if links else []
-    search = SearchWeb(places, guard, settings.since, settings.region)
-    gate = Gate([search, BrowsePage(guard, pages, parsers, folder, bool(links)), Calculate()], settings.tools)
-    if folder:  # indexed only now, so that a mistake in --tools is reported first
-        places.insert(0, stack.enter_context(contextlib.closing(Docs(folder, stored_in, parsers, notify))))
+    return BrowsePage(guard, pages, parsers, folder, web_is_open=bool(settings.backends)), cache
+
+
+def build_gate(settings: Settings, notify: Notify, stack: contextlib.ExitStack) -> Gate:
+    links = [catalogue.link(spec, settings.contact) for spec in settings.backends]
+    reader, cache = build_reader(settings, stack)
+    places: list[Backend] = [Chain(links, reader.guard, cache, settings.fetch_timeout)] if links else []
+    gate = Gate([SearchWeb(places, reader.guard, settings.since, settings.region), reader, Calculate()], settings.tools)
+    if reader.folder:  # indexed only now, so that a mistake in --tools is reported first
+        docs = Docs(reader.folder, _stored_in(settings), reader.parsers, notify)
+        places.insert(0, stack.enter_context(contextlib.closing(docs)))
     return gate
+
+
+def _stored_in(settings: Settings) -> Path | None:
+    return None if settings.no_cache else cache_folder()

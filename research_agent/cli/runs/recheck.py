@@ -1,0 +1,33 @@
+"""`research-agent runs recheck`."""
+
+import contextlib
+import dataclasses
+from collections import Counter
+
+from research_agent.cli.runs.common import named_run, remark, run_parser, show, show_json
+from research_agent.core.errors import SetupError
+from research_agent.core.text import one_line
+
+
+def run(arguments: list[str]) -> int:
+    path, settings = named_run(run_parser("recheck", None).parse_args(arguments))
+
+    from research_agent.api import run_blocking
+    from research_agent.review.recheck import recheck
+    from research_agent.runlog.reader import last_result, read_events
+    from research_agent.tools.standard import build_reader
+
+    if not (result := last_result(read_events(path))):
+        raise SetupError(f"The run in {path} has not finished, so it cites nothing yet. Use `runs resume`.")
+    with contextlib.ExitStack() as stack:
+        reader, _ = build_reader(dataclasses.replace(settings, no_cache=True), stack)
+        quotes = run_blocking(recheck([quote for claim in result.claims for quote in claim.citations], reader.read))
+    if settings.json:
+        show_json({"run_id": result.run_id, "quotes": [quote.model_dump() for quote in quotes]})
+    for quote in () if settings.json else quotes:
+        why = f"now: {quote.nearest}" if quote.nearest else quote.reason and f"{quote.reason}: {quote.detail}"
+        lines = [f"{quote.status.replace('_', ' ')}: {quote.url}", f"quote: {quote.quote}", why]
+        show("\n  ".join(one_line(line) for line in lines if line))
+    counts = Counter(quote.status.replace("_", " ") for quote in quotes)
+    remark(", ".join(f"{count} {status}" for status, count in counts.items()) or "The run quotes no page.")
+    return 0 if all(quote.status == "still_there" for quote in quotes) else 3

@@ -1,0 +1,23 @@
+"""`research-agent runs resume`."""
+
+import sys
+
+from research_agent.cli.options import EXIT_STATUS
+from research_agent.cli.runs.common import named_run, run_parser, show
+
+
+def run(arguments: list[str]) -> int:
+    path, settings = named_run(run_parser("resume", None).parse_args(arguments))
+
+    from research_agent.agent import Agent, settings_to_resume
+    from research_agent.api import run_blocking
+    from research_agent.core.result import Result
+    from research_agent.render.progress import Progress
+
+    progress = Progress(sys.stderr)
+    result = settings_to_resume(path, settings, progress.notice)
+    if not isinstance(result, Result):
+        with Agent(result, progress.notice) as agent:
+            result = run_blocking(agent.resume(path, progress.event))
+    show(result.model_dump_json(indent=2) if settings.json else result.reply)
+    return EXIT_STATUS[result.status]

@@ -1,0 +1,100 @@
+"""`research-agent runs show`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from research_agent.cli.runs.common import named_run, remark, run_parser, show, show_json
+from research_agent.core import events
+from research_agent.core.errors import SetupError
+from research_agent.core.text import one_line, shorten
+from research_agent.render.timeline import Timeline
+from research_agent.review.requests import exchanges
+from research_agent.review.tracing import WORDS, trace
+from research_agent.runlog.lock import is_live
+from research_agent.runlog.reader import consistent, follow, read_events
+
+MAX_SIGHTINGS = 8
+# The timeline leaves out the long texts, which --requests and the log itself give.
+BULK: Any = {"prompt": True, "instructions": True, "result": {"links": True, "sources": {"__all__": {"sentences"}}}}
+
+
+def run(arguments: list[str]) -> int:
+    parser = run_parser("show")
+    view = parser.add_mutually_exclusive_group()
+    view.add_argument("--follow", "-f", action="store_true", help="keep printing until the run ends")
+    view.add_argument("--find", metavar="TEXT", help="say how far this text got")
+    view.add_argument("--requests", action="store_true", help="each request as the model got it, with its reply")
+    view.add_argument("--request", type=int, metavar="N", help="only request N")
+    options = parser.parse_args(arguments)
+    path, settings = named_run(options)
+    with consistent(path):
+        if options.find is not None:
+            _find(path, options.find, settings.json)
+        elif options.requests or options.request is not None:
+            _requests(path, options.request, settings.json)
+        elif settings.json and not options.follow:
+            _whole(path)
+        else:
+            _timeline(path, options.follow, settings.json)
+    return 0
+
+
+def _status(path: Path, last: events.Event | None) -> str:
+    return last.result.status if isinstance(last, events.RunFinished) else "running" if is_live(path) else "interrupted"
+
+
+def _whole(path: Path) -> None:
+    first, *_, last = (log := read_events(path)) * 2
+    result = last.result.model_dump(mode="json") if isinstance(last, events.RunFinished) else None
+    timeline = [event.model_dump(mode="json", exclude=BULK) for event in log]
+    show_json({"run_id": first.run_id, "status": _status(path, last), "result": result, "events": timeline})
+
+
+def _timeline(path: Path, keeps_on: bool, as_json: bool) -> None:
+    timeline, event = Timeline(), None
+    for event in follow(path) if keeps_on else read_events(path):
+        if as_json:
+            show_json(event.model_dump(mode="json", exclude=BULK), indent=None)
+        elif lines := timeline.lines(event):
+            show("\n".join(lines))
+    if isinstance(event, events.RunFinished):
+        if not as_json:
+            show(f"\n{event.result.reply}")
+    elif _status(path, event) == "running":
+        remark("The run is still going. Add --follow to watch it.")
+    else:
+        remark("The run was interrupted. `runs resume` continues it.")
+
+
+def _find(path: Path, text: str, as_json: bool) -> None:
+    found = trace(read_events(path), text)
+    if as_json:
+        show_json(found.model_dump())
+        return
+    furthest = [sighting for sighting in found.sightings if sighting.stage == found.stage]
+    lines = [f'"{one_line(text)}" {WORDS[found.stage]}.']
+    for sighting in furthest[:MAX_SIGHTINGS]:
+        parts = (f"  {one_line(sighting.where)}", f"    {shorten(sighting.text, 400)}")
+        lines += [*parts, *([f"    ({one_line(sighting.note)})"] if sighting.note else [])]
+    if more := len(found.sightings) - len(furthest[:MAX_SIGHTINGS]):
+        lines.append(f"  and {more:,} more, in --json")
+    show("\n".join(lines))
+
+
+def _requests(path: Path, number: int | None, as_json: bool) -> None:
+    every = exchanges(read_events(path))
+    chosen = [exchange for exchange in every if number in (None, exchange["number"])]
+    if number is not None and not chosen:
+        raise SetupError(f"The run has no request {number}: it made {len(every)}, numbered from 1.")
+    if as_json:
+        show_json(chosen)
+        return
+    for exchange in chosen:
+        show(f"===== Request {exchange['number']}: {exchange['role']} {one_line(exchange['model'])}")
+        for message in exchange["messages"]:
+            show(f"----- {message['role']}\n{message['content']}")
+        show(f"----- options\n{json.dumps(exchange['options'], ensure_ascii=False)}")
+        reply = exchange["reply"] or {"error": "none arrived"}
+        calls = [f"{call['name']} {call['arguments']}" for call in reply.get("calls", ())]
+        show("\n".join(["----- reply", reply.get("error") or reply["text"], *calls]))

@@ -1,0 +1,49 @@
+"""A run as one document to pass on: the reply with its quotes, then how it was reached."""
+
+import html
+from collections.abc import Sequence
+
+from markdown_it import MarkdownIt
+
+from research_agent.core import events
+from research_agent.core.language import language
+from research_agent.core.result import Result
+from research_agent.core.text import one_line, printable, shorten
+from research_agent.render.markdown import as_text, fenced, reply
+from research_agent.render.timeline import Timeline
+
+PAGE = """\
+<!doctype html>
+<html lang="{language}">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>{title}</title>
+<style>
+:root {{ color-scheme: light dark }}
+body {{ font: 17px/1.55 system-ui, sans-serif; max-width: 50em; margin: 2em auto; padding: 0 1em }}
+p, li {{ overflow-wrap: anywhere }}
+h1 {{ font-size: 1.6em; line-height: 1.25 }}
+h2 {{ font-size: 1.15em; margin-top: 2.5em }}
+blockquote {{ margin: 0 0 1.5em; padding: 1px 1em; border-left: 3px solid #4a8fd9; background: #8881 }}
+pre {{ font-size: 13px; padding: 1em; background: #8881; overflow-x: auto }}
+</style>
+{body}</html>
+"""
+
+
+def as_markdown(log: Sequence[events.Event], question: str, result: Result | None) -> str:
+    """The reply is written anew from the result's parts, since a log's own Markdown may come from anyone."""
+    timeline = Timeline()
+    steps = "\n".join(line for event in log for line in timeline.lines(event))
+    answer = reply(result) if result else "*The run has not finished.*"
+    return printable(f"# {as_text(one_line(question))}\n\n{answer}\n\n## How it was reached\n\n{fenced(steps)}") + "\n"
+
+
+def as_html(markdown: str, question: str) -> str:
+    """It loads nothing and runs nothing, and only web addresses are links."""
+    renderer = MarkdownIt("commonmark", {"html": False}).disable(["image", "link", "reference"])
+    renderer.validateLink = lambda url: url.startswith(("http://", "https://"))  # type: ignore[method-assign]
+    return PAGE.format(
+        language=language(question), title=html.escape(shorten(question, 120)), body=renderer.render(markdown)
+    )

@@ -1,0 +1,75 @@
+"""A run's events as lines to read: what was asked for and why, what failed, and what the verdicts made of it."""
+
+from collections.abc import Iterator
+
+from research_agent.core import events
+from research_agent.core.outcomes import Success
+from research_agent.core.text import one_line, shorten
+from research_agent.render.progress import counted, describe_call, describe_outcome, describe_usage
+
+
+class Timeline:
+    def __init__(self) -> None:
+        self._requests = 0
+
+    def lines(self, event: events.Event) -> list[str]:
+        return [f"{event.elapsed:7.1f} s  {'  ' * depth}{one_line(text)}" for depth, text in self._entries(event)]
+
+    def _entries(self, event: events.Event) -> Iterator[tuple[int, str]]:
+        match event:
+            case events.RunStarted():
+                yield 0, f"Run {event.run_id}, started {event.ts}, with {_models(event)}"
+                yield 0, f"Question: {event.question}"
+            case events.Resumed():
+                yield 0, f"Resumed {event.ts}, with {_models(event)}"
+            case events.ModelRequest():
+                self._requests += 1
+                yield 1, f"request {self._requests}: {event.role}"
+            case events.ModelReply():
+                tokens = f"{event.input_tokens:,} tokens in, {event.output_tokens:,} out" + ", cut off" * event.cut_off
+                yield from (
+                    (2, text) for text in (f"failed: {event.error}" if event.error else tokens, event.warning) if text
+                )
+            case events.Decided():
+                yield 0, f"Round {event.round}"
+                yield from ((1, describe_call(call)) for call in event.calls)
+                if not event.calls:
+                    yield 1, f"no calls; the decider replies: {shorten(event.reply, 300)}"
+            case events.ToolResult():
+                sources = event.result.sources if isinstance(event.result, Success) else ()
+                notes = "".join(
+                    f" (source {source.id}, {counted(len(source.sentences), 'sentence')})" for source in sources
+                )
+                yield 2, describe_outcome(event) + notes
+            case events.EvidenceChosen():
+                yield 1, f"selected {counted(len(event.shown), 'sentence')}"
+            case events.Judged():
+                yield from _verdict(event)
+            case events.Shrunk():
+                yield 1, f"the {event.role} prompt is halved"
+            case events.ModelLost():
+                yield 1, event.warning
+            case events.Stopped():
+                yield 0, f"Stopped: {event.reason}. {event.detail}"
+            case events.RunFinished():
+                yield 0, f"{event.result.status} ({event.result.stop_reason}): {describe_usage(event)}"
+
+
+def _models(terms: events.Terms) -> str:
+    return terms.model + (f" and the verifier {terms.verifier_model}" if terms.verifier_model else "")
+
+
+def _verdict(verdict: events.Judged) -> Iterator[tuple[int, str]]:
+    yield 1, f"verdict: {'enough' if verdict.answers else 'not enough'}" + "; asked to mend it" * verdict.retry
+    yield from ((2, f"claim: {claim.text} [{', '.join(claim.cites)}]") for claim in verdict.claims)
+    yield from (
+        (2, f"rejected: {claim.text} [{', '.join(claim.cites)}]: {claim.problem}") for claim in verdict.rejected
+    )
+    if verdict.can_reply:
+        yield (
+            2,
+            f"rejected answer: {verdict.answer}: {verdict.answer_problem}"
+            if verdict.answer_problem
+            else f"answer: {verdict.answer}",
+        )
+    yield from ((2, f"missing: {gap}") for gap in verdict.missing)

@@ -1,0 +1,80 @@
+"""Makes a run's result again from its log alone, and says where the log or today's checks disagree with it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from research_agent.core import events
+from research_agent.core.errors import SetupError
+from research_agent.core.proposals import Verdict
+from research_agent.core.result import Result
+from research_agent.core.sources import Claim
+from research_agent.core.state import State, TaskState, apply, fold
+from research_agent.core.steps import Finish, findings, next_step
+from research_agent.core.text import shorten
+from research_agent.evidence.claims import judge
+from research_agent.runlog.closing import closing_event
+from research_agent.runlog.reader import consistent, read_events
+
+
+@dataclass(frozen=True)
+class Replay:
+    result: Result
+    quotes: int  # how many were checked
+    faults: list[str]  # reasons not to trust the recorded result
+    remarks: list[str]  # where today's checks differ, with no effect on it
+
+
+def replay(path: Path) -> Replay:
+    log = read_events(path)
+    endings = [(at, event) for at, event in enumerate(log) if isinstance(event, events.RunFinished)]
+    if not endings:
+        raise SetupError(f"The run in {path} has not finished, so it has no result. Use `runs show` or `runs resume`.")
+    end, recorded = endings[-1][0], endings[-1][1].result
+    with consistent(path):
+        state, faults, remarks = fold(log[:1]), list[str](), list[str]()
+        kept = {claim.text for claim in recorded.claims} | {recorded.answer}
+        for event in log[1:end]:
+            if event.seq > state.seq + 1:
+                faults.append(f"The log lacks the lines after number {state.seq}.")
+            if isinstance(event, events.Judged):
+                for text, now_fails, words in _disagreements(event, state, state.tasks[event.task]):
+                    (faults if now_fails and text in kept else remarks).append(words)
+            apply(state, event)
+        task = state.tasks[events.MAIN_TASK]
+        step = next_step(state, task)
+        finish = step if isinstance(step, Finish) else Finish(recorded.stop_reason, recorded.stop_detail)
+        result = closing_event(state, findings(state, task, finish), recorded.usage.seconds, path).result
+    quotes = {citation for claim in recorded.claims for citation in claim.citations}
+    stored = {(source.origin, sentence.text) for source in state.sources.values() for sentence in source.sentences}
+    faults += sorted(
+        f'The stored text of {quote.url} lacks the quote "{shorten(quote.quote, 200)}".'
+        for quote in quotes
+        if (quote.url, quote.quote) not in stored
+    )
+    faults += [
+        f"The recorded result has another `{name}` than its events give."
+        for name in ("status", "answer", "claims")
+        if getattr(result, name) != getattr(recorded, name)
+    ]
+    if result.reply != recorded.reply and not faults:
+        remarks.append("The recorded reply is worded otherwise than its events now give.")
+    return Replay(result, len(quotes), list(dict.fromkeys(faults)), remarks)
+
+
+def _disagreements(then: events.Judged, state: State, task: TaskState) -> Iterator[tuple[str, bool, str]]:
+    """Each claim or answer that today's check judges otherwise, whether it now fails, and that in words."""
+    claims = (*then.claims, *(Claim(text=claim.text, cites=claim.cites) for claim in then.rejected))
+    proposed = Verdict(claims=claims, can_reply=then.can_reply, answer=then.answer)
+    now = judge(proposed, task.question, state.sources, task.shown)
+    before, after = (
+        {claim.text: claim.problem for claim in verdict.rejected} | {f"{then.answer}\n": verdict.answer_problem}
+        for verdict in (then, now)
+    )
+    for key in dict.fromkeys([*before, *after]):
+        text = key.removesuffix("\n")
+        subject = f'the {"claim" if text == key else "answer"} "{shorten(text, 200)}" of round {task.round}'
+        if after.get(key) and not before.get(key):
+            yield text, True, f"Today's check rejects {subject}: {after[key]}."
+        elif before.get(key) and not after.get(key):
+            yield text, False, f"Today's check passes {subject}, which was rejected: {before[key]}."

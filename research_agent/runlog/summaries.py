@@ -1,0 +1,119 @@
+"""What a folder of logs holds, from each one's first and last lines. The event types would be too slow for it."""
+
+import codecs
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic_core import from_json
+
+from research_agent.core.errors import SetupError
+from research_agent.core.version import FORMAT_VERSION
+from research_agent.runlog.lock import is_live
+
+STATUSES = ("answered", "direct", "degraded", "failed", "running", "interrupted")
+HEAD_BYTES, MAX_HEAD_BYTES, TAIL_BYTES = 2048, 2**17, 8192
+Number = int | float
+
+
+class Summary(NamedTuple):
+    run_id: str
+    started: str
+    status: str
+    stop_reason: str | None
+    question: str
+    answer: str
+    model: str
+    batch: str | None
+    row: int | None
+    seconds: float
+    tokens: int | None  # this and what follows are known once the run has finished
+    cost_usd: float | None
+    calls_reused: int
+    failures: list[tuple[str, str, str]]  # tool, reason, URL
+    log: str
+
+    def public(self) -> dict[str, Any]:
+        return {name: value for name, value in zip(self._fields, self, strict=True) if name not in _FOR_STATISTICS}
+
+
+_FOR_STATISTICS = ("calls_reused", "failures")
+
+
+def summaries(folder: Path, skipped: Callable[[str], None]) -> Iterator[Summary]:
+    """In no order. `skipped` is told of each .jsonl file that is no log."""
+    for path in log_files(folder):
+        try:
+            yield summarise(path)
+        except OSError as error:
+            skipped(f"Skipped {path}: {error.strerror}")
+        except (ValueError, LookupError, TypeError, AttributeError):
+            skipped(f"Skipped {path}: it is damaged, is not a run log, or is from a later version")
+
+
+def log_files(folder: Path) -> list[str]:
+    try:
+        with os.scandir(os.path.abspath(folder)) as entries:
+            return [entry.path for entry in entries if entry.name.endswith(".jsonl") and entry.is_file()]
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise SetupError(f"Cannot read the logs in {folder}: {error.strerror}. Check --log-dir.") from None
+
+
+def summarise(path: str) -> Summary:
+    first, last = _ends(path)
+    if first["type"] != "run_started" or first["v"] > FORMAT_VERSION or last["run_id"] != first["run_id"]:
+        raise ValueError("not one run's log")
+    finished = last["type"] == "run_finished"
+    result: Any = last["result"] if finished else {"status": "running" if is_live(path) else "interrupted"}
+    usage = result["usage"] if finished else {}
+    return Summary(
+        _checked(first["run_id"], str),
+        _checked(first["ts"], str),
+        _checked(result["status"], str),
+        _checked(result.get("stop_reason"), str | None),
+        _checked(first["question"], str),
+        _checked(result.get("answer", ""), str),
+        _checked(first["model"], str),
+        _checked(first.get("batch"), str | None),
+        first.get("row"),
+        _checked(usage["seconds"] if finished else last["elapsed"], Number),
+        _checked(usage["input_tokens"] + usage["output_tokens"], int) if finished else None,
+        _checked(usage.get("cost_usd"), Number | None),
+        _checked(last["statistics"]["calls_reused"], int) if finished else 0,
+        [(str(f["action_id"]), str(f["reason"]), str(f["args"].get("url", ""))) for f in result.get("failures", ())],
+        path,
+    )
+
+
+def _checked(value: Any, kind: Any) -> Any:
+    if not isinstance(value, kind):
+        raise TypeError("a field has another type")
+    return value
+
+
+def _ends(path: str) -> tuple[Any, Any]:
+    """The first line, and the last that is whole."""
+    with open(path, "rb", buffering=0) as log:
+        head = log.read(HEAD_BYTES)
+        if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            lines = (head + log.readall()).decode("utf-16", "replace").strip().split("\n")
+            return from_json(lines[0]), from_json(lines[-1])
+        head += b"" if b"\n" in head else log.read(MAX_HEAD_BYTES)
+        first = from_json(head.removeprefix(codecs.BOM_UTF8).lstrip().partition(b"\n")[0])
+        size, reach = log.seek(0, os.SEEK_END), TAIL_BYTES
+        while True:
+            log.seek(max(0, size - reach))
+            before, newline, last = (tail := log.read(reach)).rstrip().rpartition(b"\n")
+            if newline and not tail.endswith(b"\n"):
+                try:
+                    return first, from_json(last)
+                except ValueError:  # torn
+                    _, newline, last = before.rstrip().rpartition(b"\n")
+            if newline:
+                return first, from_json(last)
+            if reach >= size:
+                return first, first
+            reach *= 8
