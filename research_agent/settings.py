@@ -143,7 +143,9 @@ class Settings:
     price: tuple[str, ...] = _setting(
         (), "[NAME=]IN/OUT", "a model's dollars per million tokens, then /CACHED if any", _price
     )
-    model_timeout: float = _setting(240, "SECONDS", "time for one request to a model server", gt=0)
+    model_timeout: float = _setting(
+        240, "SECONDS", "time for one model request; unless set, your own server has no limit", gt=0
+    )
     fetch_timeout: float = _setting(20, "SECONDS", "time for one page or search, retries and redirects included", gt=0)
     per_host: int = _setting(4, "N", "fetches at once to one host", ge=1)
     contact: str | None = _setting(None, "TEXT", "your email address or URL, sent in the user agent", _contact)

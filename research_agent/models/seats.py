@@ -14,6 +14,7 @@ from research_agent.models.model import Model, Tokens
 from research_agent.models.prices import Price, listed_price, own_price
 from research_agent.models.weights import obtain
 from research_agent.settings import Settings, cache_folder, local_weights
+from research_agent.web.proxy import is_this_machine
 
 FREE = own_price("0/0")
 MAX_REPLY_TOKENS = 32_000
@@ -64,7 +65,10 @@ def open_seat(name: str, settings: Settings, notify: Notify, stack: contextlib.E
         return Seat(name, stack.enter_context(contextlib.closing(Embedded(weights, cache_folder(), notify))))
     endpoint, price = checked
     gateway = Gateway(endpoint, must_cap=settings.max_cost is not None and price is not FREE)
-    return Seat(name, gateway, price, settings.model_timeout, endpoint.provider.more_context)
+    # A model on the user's own hardware is slow rather than stuck, and asking again would only start it over.
+    is_own = endpoint.provider.is_self_hosted or is_this_machine(endpoint.url)
+    seconds = None if is_own and "model_timeout" not in settings.origins else settings.model_timeout
+    return Seat(name, gateway, price, seconds, endpoint.provider.more_context)
 
 
 def _price(name: str, endpoint: Endpoint, settings: Settings) -> Price:

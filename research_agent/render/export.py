@@ -26,7 +26,7 @@ p, li {{ overflow-wrap: anywhere }}
 h1 {{ font-size: 1.6em; line-height: 1.25 }}
 h2 {{ font-size: 1.15em; margin-top: 2.5em }}
 blockquote {{ margin: 0 0 1.5em; padding: 1px 1em; border-left: 3px solid #4a8fd9; background: #8881 }}
-pre {{ font-size: 13px; padding: 1em; background: #8881; overflow-x: auto }}
+pre {{ font-size: 13px; padding: 1em; background: #8881; white-space: pre-wrap }}
 </style>
 {body}</html>
 """

@@ -17,7 +17,7 @@ def proxy_for(url: str) -> str | None:
     """Raises SetupError for a variable that names no usable proxy."""
     target, proxies = httpx.URL(url), urllib.request.getproxies()
     name = target.scheme if target.scheme in proxies else "all"
-    if name not in proxies or _is_direct(target, proxies.get("no", "")):
+    if name not in proxies or is_this_machine(url) or _is_excepted(target, proxies.get("no", "")):
         return None
     scheme, _, rest = proxies[name].strip().rpartition("://")
     with contextlib.suppress(httpx.InvalidURL, KeyError):
@@ -37,13 +37,17 @@ def check_proxies() -> None:
         proxy_for(f"{scheme}://example.org")
 
 
-def _is_direct(target: httpx.URL, exceptions: str) -> bool:
-    """This machine is never behind a proxy. urllib knows the exceptions by name, but not by network."""
+def is_this_machine(url: str) -> bool:
+    host = httpx.URL(url).host
     with contextlib.suppress(ValueError):
-        address = ipaddress.ip_address(target.host)
-        if address.is_loopback or address.is_unspecified:
-            return True
+        return (address := ipaddress.ip_address(host)).is_loopback or address.is_unspecified
+    return host == "localhost"
+
+
+def _is_excepted(target: httpx.URL, exceptions: str) -> bool:
+    """urllib knows the exceptions by name, but not by network."""
+    with contextlib.suppress(ValueError):
         networks = [ipaddress.ip_network(entry.strip(), False) for entry in exceptions.split(",") if "/" in entry]
-        if any(address in network for network in networks):
+        if any(ipaddress.ip_address(target.host) in network for network in networks):
             return True
-    return target.host == "localhost" or bool(urllib.request.proxy_bypass(target.netloc.decode()))
+    return bool(urllib.request.proxy_bypass(target.netloc.decode()))
