@@ -1,7 +1,6 @@
 """Builds the parts from settings, and starts or continues runs on them."""
 
 import contextlib
-import dataclasses
 from pathlib import Path
 from typing import Self
 
@@ -16,6 +15,7 @@ from research_agent.core.version import __version__
 from research_agent.models.model import Model
 from research_agent.models.offer import announce_default
 from research_agent.models.seats import Seat, check_seat, line_up, open_seat
+from research_agent.render.markdown import reply
 from research_agent.run import Listener, Run, stamp
 from research_agent.runlog import writer
 from research_agent.runlog.closing import closing_event, log_name
@@ -29,13 +29,14 @@ from research_agent.tools.standard import build_gate
 class Agent:
     """Serves one event loop. Building one blocks: it may index files, and last of all download a model."""
 
-    def __init__(self, settings: Settings, notify: Notify, model: Model | None = None) -> None:
-        """`model` stands in for all that the settings name."""
+    def __init__(self, settings: Settings, notify: Notify, model: Model | None = None, resumes: bool = False) -> None:
+        """`model` stands in for all that the settings name. One that only `resumes` needs no --log-dir."""
         self.settings, roles = settings, line_up(settings)
         names = list(dict.fromkeys(name for role in roles.values() for name in role))
         for name in names:
             check_seat(name, settings)
-        writer.check_writable(settings.log_dir)
+        if not resumes:
+            writer.check_writable(settings.log_dir)
         with contextlib.ExitStack() as stack:
             self._gate = build_gate(settings, notify, stack)
             if "model" not in settings.origins and not model:
@@ -99,14 +100,15 @@ def settings_to_resume(path: Path, given: Settings, notify: Notify) -> Settings 
     state = _state(path)
     if is_live(path):
         raise writer.still_running(path)
-    result = state.result and state.result.model_copy(update={"log": log_name(path)})
+    result = state.result and state.result.model_copy(update={"log": log_name(path), "reply": reply(state.result)})
     settings = resuming.inherit(state.terms, given)
     if not result or result.status not in ("answered", "direct"):
-        resuming.check_granted(state.terms, given)
+        resuming.check_granted(state, given)
     if result and (reason := resuming.why_it_stays(state, _terms(settings))):
         notify(Notice(reason))
         return result
-    return dataclasses.replace(settings, log_dir=path.parent)
+    writer.Log(path).close()  # now, before a model is downloaded for a log that cannot be written
+    return settings
 
 
 def _state(path: Path) -> State:

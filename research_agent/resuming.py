@@ -12,7 +12,7 @@ from research_agent.settings import APP, DEFAULT_MODEL, Settings, flag, local_we
 
 GRANTED = ("base_url", "search", "docs", "allow_domain", "allow_private")
 INHERITED = ("block_domain", "tools", "since", "region")
-BUDGETS = ("max_rounds", "max_seconds", "max_tokens", "max_cost")
+BUDGETS = ("max_seconds", "max_tokens", "max_cost")
 
 
 def setup_of(settings: Settings) -> dict[str, tuple[str, ...]]:
@@ -47,26 +47,50 @@ def inherit(terms: events.Terms, settings: Settings) -> Settings:
     return dataclasses.replace(settings, **changes)
 
 
-def check_granted(terms: events.Terms, settings: Settings) -> None:
+def check_granted(state: State, settings: Settings) -> None:
     """Raises SetupError with the flags for each server or permission that the run had and today's settings lack."""
-    lacking: dict[str, tuple[str, ...]] = {}
-    if "model" not in settings.origins:
-        named = {"model": terms.model if terms.model != DEFAULT_MODEL else None, "verifier_model": terms.verifier_model}
-        lacking = {
-            key: (name,)
-            for key, name in named.items()
-            if name and not (key == "verifier_model" and settings.verifier_model)
-        }
-        if lacking and not split_model(terms.model, False)[0] and local_weights(terms.model) is None:
-            lacking["base_url"] = ("URL",)  # for a log that does not say which
+    terms, lacking = state.terms, _lacking_models(state, settings)
     for key in GRANTED:
         if terms.setup.get(key) and not getattr(settings, key) and (key != "base_url" or lacking):
             lacking[key] = terms.setup[key]
+    if closed := _closed_addresses(state, settings):
+        lacking.setdefault("allow_private", closed)
     if lacking:
         flags = shlex.join(word for key, values in lacking.items() for value in values for word in (flag(key), value))
         raise SetupError(
             f"The run used servers or permissions that a log cannot grant. If you trust them, add: {flags}"
         )
+
+
+def _lacking_models(state: State, settings: Settings) -> dict[str, tuple[str, ...]]:
+    """Naming another --model is a choice of new models, and needs none of the old."""
+    terms, is_named = state.terms, "model" in settings.origins
+    if is_named and settings.model != terms.model:
+        return {}
+    needed = {
+        "model": None if is_named or terms.model == DEFAULT_MODEL else terms.model,
+        "verifier_model": None if settings.verifier_model else terms.verifier_model,
+        "fallback_model": terms.fallback_model if state.lost_models and not settings.fallback_model else None,
+    }
+    lacking: dict[str, tuple[str, ...]] = {key: (name,) for key, name in needed.items() if name}
+    if needed["model"] and not split_model(terms.model, False)[0] and local_weights(terms.model) is None:
+        lacking["base_url"] = ("URL",)  # for a log that does not say which
+    return lacking
+
+
+def _closed_addresses(state: State, settings: Settings) -> tuple[str, ...]:
+    """The private addresses that the run has hits or pages at, and that are no longer open."""
+    if any("/" in entry for entry in settings.allow_private):
+        return ()  # whether a network covers a name is known only on connecting
+    met = [state.started.question, *(hit.url for task in state.tasks.values() for hit in state.hits(task))]
+    was_open = set(state.terms.setup.get("allow_private", ())).difference(settings.allow_private)
+    return tuple(
+        sorted(
+            entry
+            for entry in was_open
+            if entry.rpartition(":")[0] not in settings.allow_private and any(f"//{entry}" in text for text in met)
+        )
+    )
 
 
 def why_it_stays(state: State, terms: events.Terms) -> str | None:
@@ -75,16 +99,17 @@ def why_it_stays(state: State, terms: events.Terms) -> str | None:
         return None
     if result.status in ("answered", "direct"):
         return "The run is already complete."
-    if (terms.model, terms.verifier, terms.protocol) != (state.terms.model, state.terms.verifier, state.terms.protocol):
-        return None
-    if result.stop_reason in BUDGETS:
-        before, now = (getattr(limits, result.stop_reason) for limits in (state.limits, terms.limits))
-        stays = now is not None and before is not None and now <= before
-        return (
-            f"The run is at its limit. To go on, add a {flag(result.stop_reason)} above {before:g}, or another --model."
-            if stays
-            else None
-        )
-    if result.stop_reason == "no_progress" and (terms.limits, terms.setup) == (state.limits, state.terms.setup):
-        return "The run found nothing more. To go on, add another --model, --search or a larger budget."
+    reason, before = result.stop_reason, state.terms
+    is_new_model = (terms.model, terms.verifier, terms.protocol) != (before.model, before.verifier, before.protocol)
+    looks_again = bool(state.sources) and terms.judges_otherwise_than(before)
+    if reason in BUDGETS and not (reason == "max_cost" and is_new_model):  # another model may be cheaper
+        then, now = getattr(before.limits, reason), getattr(terms.limits, reason)
+        if then is not None and now is not None and now <= then:
+            return f"The run is at its limit. To go on, add a {flag(reason)} above {then:g}."
+    task = state.tasks[events.MAIN_TASK]
+    if task.phase == "decide" and task.round >= terms.limits.max_rounds and not looks_again:
+        other = ", or another --model to judge its pages" * bool(state.sources)
+        return f"The run has no rounds left. To go on, add a --max-rounds above {task.round}{other}."
+    if reason == "no_progress" and not is_new_model and (terms.limits, terms.setup) == (before.limits, before.setup):
+        return "The run found nothing more. To go on, add another --model, --search or a larger --evidence-tokens."
     return None

@@ -1,14 +1,13 @@
 """One typed model: the source of every flag, variable and TOML key, and of their docs."""
 
 import dataclasses
-import ipaddress
 import os
-import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, get_origin
 
+from research_agent.core import checks
 from research_agent.core.errors import SetupError
 from research_agent.core.periods import past_date
 from research_agent.core.providers import PROVIDERS, split_model
@@ -18,79 +17,6 @@ APP = "research-agent"
 PREFIX = "RESEARCH_AGENT_"
 KEY_VARIABLE = f"{PREFIX}API_KEY"
 DEFAULT_MODEL = "local:ibm-granite/granite-3.3-2b-instruct"
-KEYLESS_BACKENDS = ("ddgs", "duckduckgo-search")
-HOSTED_BACKENDS = ("wikipedia", "arxiv", "brave", "tavily", "zhipu")
-
-
-def server_url(url: str) -> str:
-    from ada_url import check_url
-
-    if not re.match(r"https?://[^/\s]\S*\Z", url) or not check_url(url):
-        raise ValueError("give a full URL, such as http://localhost:8080")
-    return url.rstrip("/")
-
-
-def _backend(spec: str) -> str:
-    name, has_url, url = spec.partition("=")
-    name = name.strip().lower()
-    if name == "searxng" or (has_url and name in HOSTED_BACKENDS):
-        server_url(url.replace("{lang}", "en"))
-        return f"{name}={url.rstrip('/')}"
-    if has_url or name not in (*KEYLESS_BACKENDS, *HOSTED_BACKENDS):
-        raise ValueError(f"choose from {', '.join((*KEYLESS_BACKENDS, *HOSTED_BACKENDS))} and searxng=URL")
-    return name
-
-
-def _region(typed: str) -> str:
-    """As country-language, from that form, a country alone, or a locale such as zh-CN."""
-    if not re.fullmatch(r"[a-zA-Z]{2}([-_][a-zA-Z]{2})?", typed):
-        raise ValueError("give a country such as de, or with a language, such as ch-fr or fr-CH")
-    parts = re.split("[-_]", typed.lower())
-    is_locale = (typed[:2].islower() and typed[3:].isupper()) or parts[0] in ("en", "zh", "ja", "ko")
-    if is_locale and len(parts) == 1:
-        raise ValueError("that is a language; give a country, such as us, cn, jp or kr")
-    country, *language = reversed(parts) if is_locale else parts
-    return "-".join([country.replace("uk", "gb"), *language])
-
-
-def _contact(typed: str) -> str:
-    if not re.fullmatch(r"[ -'*-~]{3,200}", typed.strip()):
-        raise ValueError("give an email address or a URL, in ASCII and without brackets")
-    return typed.strip()
-
-
-def _domain(typed: str) -> str:
-    from research_agent.core import urls
-
-    if not (domain := urls.domain(typed)):
-        raise ValueError("give a domain, such as example.org")
-    return domain
-
-
-def _private_address(typed: str) -> str:
-    try:
-        return str(ipaddress.ip_network(typed, strict=False))
-    except ValueError:
-        if not re.fullmatch(r"([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?", typed):
-            raise ValueError("give HOST:PORT, or a network such as 198.18.0.0/15") from None
-        return typed.lower()
-
-
-def _protocol(typed: str) -> str:
-    name = {"tools": "native", "structured": "json"}.get(typed.lower(), typed.lower())
-    if name not in ("json", "native", "react"):
-        raise ValueError("choose from json, native and react")
-    return name
-
-
-def _price(typed: str) -> str:
-    if not re.fullmatch(r"(.+=)?([0-9]*\.?[0-9]+/){1,2}[0-9]*\.?[0-9]+", typed):
-        raise ValueError("give dollars per million tokens as INPUT/OUTPUT, such as 2.5/10 or my-model=2.5/10/0.25")
-    return typed
-
-
-def _folder(path: Path) -> Path:
-    return Path(os.path.expanduser(path))
 
 
 def _setting(
@@ -111,25 +37,31 @@ class Settings:
     )
     verifier_model: str | None = _setting(None, "NAME", "the model that verifies; unset, --model", str.strip)
     fallback_model: str | None = _setting(None, "NAME", "the model that takes over when one is lost", str.strip)
-    protocol: str = _setting("json", "NAME", "how a decision is asked for: json, native or react", _protocol)
+    protocol: str = _setting("json", "NAME", "how a decision is asked for: json, native or react", checks.protocol)
     base_url: str | None = _setting(
-        None, "URL", f"an OpenAI-compatible server; its key, if any, is {KEY_VARIABLE}", server_url
+        None, "URL", f"an OpenAI-compatible server; its key, if any, is {KEY_VARIABLE}", checks.server_url
     )
     search: tuple[str, ...] = _setting(
         (),
         "NAME[=URL]",
         "ddgs, duckduckgo-search, searxng=URL, wikipedia, arxiv, brave, tavily or zhipu, tried in order; "
         "unset, the first two",
-        _backend,
+        checks.backend,
     )
     since: Any = _setting(None, "DATE", "search the web from this date on, or a span back such as 7d", past_date)
-    region: str | None = _setting(None, "COUNTRY", "prefer this country's results, as in de or ch-fr", _region)
-    docs: Path | None = _setting(None, "DIR", "search these files; the web too only if --search is given", _folder)
+    region: str | None = _setting(None, "COUNTRY", "prefer this country's results, as in de or ch-fr", checks.region)
+    docs: Path | None = _setting(
+        None, "DIR", "search these files; the web too only if --search is given", checks.folder
+    )
     tools: tuple[str, ...] = _setting((), "A,B", "the tools that may run; unset, all of them")
-    allow_domain: tuple[str, ...] = _setting((), "DOMAIN", "read only these domains and their subdomains", _domain)
-    block_domain: tuple[str, ...] = _setting((), "DOMAIN", "never read these domains and their subdomains", _domain)
+    allow_domain: tuple[str, ...] = _setting(
+        (), "DOMAIN", "read only these domains and their subdomains", checks.domain
+    )
+    block_domain: tuple[str, ...] = _setting(
+        (), "DOMAIN", "never read these domains and their subdomains", checks.domain
+    )
     allow_private: tuple[str, ...] = _setting(
-        (), "HOST:PORT", "let pages be read from this private address or network", _private_address
+        (), "HOST:PORT", "let pages be read from this private address or network", checks.private_address
     )
     read_top: int = _setting(3, "N", "hits read after each search; 0 leaves all reading to the decider", ge=0, le=10)
     evidence_tokens: int | None = _setting(
@@ -141,20 +73,20 @@ class Settings:
     max_tokens: int = _setting(60_000, "N", "prompt and reply tokens for one run", ge=1)
     max_cost: float | None = _setting(None, "DOLLARS", "what one run may spend on models", ge=0)
     price: tuple[str, ...] = _setting(
-        (), "[NAME=]IN/OUT", "a model's dollars per million tokens, then /CACHED if any", _price
+        (), "[NAME=]IN/OUT", "a model's dollars per million tokens, then /CACHED if any", checks.price
     )
     model_timeout: float = _setting(
         240, "SECONDS", "time for one model request; unless set, your own server has no limit", gt=0
     )
     fetch_timeout: float = _setting(20, "SECONDS", "time for one page or search, retries and redirects included", gt=0)
     per_host: int = _setting(4, "N", "fetches at once to one host", ge=1)
-    contact: str | None = _setting(None, "TEXT", "your email address or URL, sent in the user agent", _contact)
+    contact: str | None = _setting(None, "TEXT", "your email address or URL, sent in the user agent", checks.contact)
     browser: str | None = _setting(None, "PATH", "the Chromium that renders script pages, or off; unset, one on PATH")
     require_sources: bool | None = _setting(
         None, "", "search when the decider replies from memory; unset, on in a batch only"
     )
     concurrency: int = _setting(4, "N", "questions at once in a batch; a local model takes one", ge=1)
-    log_dir: Path = _setting(Path("logs"), "DIR", "where run logs go", _folder)
+    log_dir: Path = _setting(Path("logs"), "DIR", "where run logs go", checks.folder)
     no_cache: bool = _setting(False, "", "neither read nor store pages, searches or the --docs index")
     cache_hours: float = _setting(24, "HOURS", "how long a cached page is used without asking its server", ge=0)
     cache_mb: float = _setting(500, "MB", "the size of the cache of pages and searches", gt=0)
@@ -180,7 +112,7 @@ class Settings:
 
     @property
     def backends(self) -> tuple[str, ...]:
-        return self.search or (() if self.docs else KEYLESS_BACKENDS)
+        return self.search or (() if self.docs else checks.KEYLESS_BACKENDS)
 
 
 FIELDS = {field.name: field for field in dataclasses.fields(Settings) if field.metadata}

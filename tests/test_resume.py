@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from conftest import COMMAND, cli, lines_of
-from servers import Response, answering, refusal, search, verdict
+from servers import FACT, Response, answering, html, refusal, search, verdict
 
 GOOD = answering()
 
@@ -99,3 +99,23 @@ def test_of_two_resumes_only_one_writes(ask, model, flags):
     log = lines_of(result.log)
     assert [line["seq"] for line in log] == list(range(len(log))) and len(model.asked) == 3
     assert [line["type"] for line in log].count("resumed") == 1
+
+
+def test_the_runs_verifier_and_its_private_address_must_be_given_again(ask, flags, site):
+    cut_after(ask(verifier_model="strong"), "tool_result")
+    refused = cli("runs", "resume", "last", *flags[:-1], "--allow-private=elsewhere:1")
+    assert refused.stderr.endswith(f"add: --verifier-model strong --allow-private {site.address}\n")
+
+
+def test_more_evidence_is_chosen_from_the_pages_already_read(ask, flags, site, model):
+    site.pages["/ostrel"] = html(
+        "Ostrel", *(f"How long is the Ostrel bridge, asked visitor {n}." for n in range(60)), FACT
+    )
+    assert ask(max_rounds=1, evidence_tokens=250).status == "degraded"
+    assert resume(*flags, "--evidence-tokens=9000")["status"] == "answered" and len(model.prompts("decide")) == 1
+
+
+def test_another_model_does_not_get_past_a_spent_budget(ask, flags, model):
+    ask(max_tokens=10)
+    done = cli("runs", "resume", "last", *flags, "--model=strong")
+    assert done.returncode == 3 and "--max-tokens above 10" in done.stderr and not model.asked

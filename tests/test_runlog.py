@@ -13,10 +13,12 @@ from conftest import COMMAND, cli, lines_of
 from servers import FACT, QUESTION, html
 
 from research_agent import SetupError
+from research_agent.core.events import EVENT_TYPES
 from research_agent.core.state import fold
 from research_agent.core.steps import findings, next_step
 from research_agent.evidence.trimming import MAX_SOURCE_BYTES
 from research_agent.runlog.reader import read_events
+from research_agent.runlog.summaries import UNFINISHED_TYPES, summarise
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "tests/data/log-v1.jsonl"
@@ -92,3 +94,8 @@ def test_a_full_disk_costs_the_log_and_not_the_answer(flags):
     )
     [log] = Path("logs").iterdir()
     assert lines_of(log) and FACT in cli("runs", "resume", "last", *flags).stdout
+
+
+def test_a_line_of_a_later_type_does_not_hide_the_result():
+    Path("later.jsonl").write_bytes(SAMPLE.read_bytes() + json.dumps(lines_of(SAMPLE)[1] | {"type": "later"}).encode())
+    assert summarise("later.jsonl").status == "answered" and {*UNFINISHED_TYPES, "run_finished"} == set(EVENT_TYPES)

@@ -100,7 +100,11 @@ def eventful(ask, site, model):
     """A run in which some text stops at each stage."""
     filler = [f"The Ostrel bridge had {n} painters, however long it is." for n in range(100, 200)]
     site.pages["/ostrel"] = html(
-        "Ostrel bridge", FACT, "The Ostrel bridge is long and grey.", *filler, "Otters nest. Eels too."
+        "Ostrel bridge",
+        FACT,
+        "The Ostrel bridge is long and grey.",
+        *filler,
+        "Otters nest. Eels too. 1,200 nests in Zürich.",
     )
     hits = [{"url": f"{site.url}/{name}", "content": f"About {name}"} for name in ("barred", "ostrel", "unread")]
     site.pages |= {"/search": as_json({"results": hits}), "/barred": Response("", 401)}
@@ -139,6 +143,8 @@ def test_find_says_how_far_a_text_got(eventful):
     stages = {
         "walrus": "in_no_hit",
         "40 metres": "in_no_hit",
+        "1200 nests in Zurich": "read_not_selected",
+        "200 nests": "in_no_hit",
         "about unread": "hit_not_read",
         "NEST, eels": "read_not_selected",
         "100 painters": "shown_not_used",
@@ -176,6 +182,7 @@ def test_replay_needs_only_the_log(eventful, site, model):
     [
         ("tool_result", "640", "641", "lacks the quote", 3),
         ("run_finished", '"quote":"The', '"quote":"Not the', "lacks the quote", 3),
+        ("run_started", "How long", "How old", "another question", 3),
         ("verdict", "is 640", "is 700", "another `claims`", 3),
         ("verdict", "9 metres tall", "grey", "Today's check passes", 0),
         ("tool_result", '"sources"', '"gone"', "is damaged", 2),
@@ -196,6 +203,8 @@ def test_replay_says_where_a_log_disagrees(eventful, kind, old, new, said, code)
         (html("New title", "New text.", FACT.replace(" is ", "\n is  ")), "still_there", {}),
         (html("t", "It is grey.", FACT.replace("640", "650")), "changed", {"nearest": FACT.replace("640", "650")}),
         (html("t", f"It is false that {FACT}"), "changed", {}),
+        (html("t", FACT.replace("640", "6 40")), "changed", {}),
+        (html("t", "<h2>Myths</h2>", FACT), "still_there", {"detail": 'it is now under "Myths", not ""'}),
         (Response("", 404), "unreachable", {"reason": "not_found"}),
     ],
 )

@@ -20,7 +20,15 @@ Exit status: 0 answered, 3 degraded, 1 failed, 2 wrong usage, 130 interrupted.""
 class Parser(argparse.ArgumentParser):
     def __init__(self, usage: str, description: str, keys: Collection[str] | None = None) -> None:
         """`keys` are the settings that it takes as flags; unset, all of them."""
-        super().__init__(APP, usage, description, EPILOG, [], argparse.RawDescriptionHelpFormatter, allow_abbrev=False)
+        super().__init__(
+            APP,
+            usage,
+            description,
+            EPILOG if keys is None else None,
+            [],
+            argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
         self.add_argument("--version", action="version", version=f"{APP} {__version__}")
         group = self.add_argument_group("settings")
         for key in FIELDS if keys is None else keys:

@@ -56,6 +56,9 @@ class Terms(Data):
     def verifier(self) -> str:
         return self.verifier_model or self.model
 
+    def judges_otherwise_than(self, earlier: "Terms") -> bool:
+        return self.verifier != earlier.verifier or self.limits.evidence_tokens > earlier.limits.evidence_tokens
+
 
 class RunStarted(Terms, Event):
     type: Literal["run_started"] = "run_started"

@@ -145,8 +145,8 @@ def apply(state: State, event: events.Event) -> None:
 
 def _record_resume(state: State, event: events.Resumed) -> None:
     """A run that was cut short goes on as if it had not been. One that had finished gets a fresh start at its step."""
-    had_finished, has_new_verifier = state.result is not None, event.verifier != state.terms.verifier
-    if had_finished or has_new_verifier or event.model != state.terms.model:
+    had_finished, looks_again = state.result is not None, event.judges_otherwise_than(state.terms)
+    if had_finished or looks_again or event.model != state.terms.model:
         state.lost_models, state.shrinks, state.most_evidence = set(), Counter(), None
     if had_finished:
         failures = ((hash_, outcome) for hash_, outcome in state.outcomes.items() if isinstance(outcome, Failure))
@@ -155,7 +155,7 @@ def _record_resume(state: State, event: events.Resumed) -> None:
         task.stopped = None
         if had_finished:
             task.last_progress = task.reopened_at = task.round
-        if had_finished and has_new_verifier and task.source_ids:  # it judges the pages already read for itself
+        if looks_again and task.source_ids and not (task.verdict and task.verdict.answers):  # at the pages already read
             task.phase, task.shown, task.judged = "calls", (), set()
     state.terms, state.result = event, None
 

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from research_agent.core.checks import server_url
 from research_agent.core.errors import SetupError
 from research_agent.core.providers import ANY_SERVER, PROVIDERS, Provider, split_model
-from research_agent.settings import KEY_VARIABLE, Settings, server_url
+from research_agent.settings import KEY_VARIABLE, Settings
 from research_agent.variables import api_key, place_of, variable
 
 

@@ -98,5 +98,6 @@ def _source_line(citation: Citation, words: dict[str, str]) -> str:
         assumed = words["assumed"].format(numbers=", ".join(citation.assumed))
         return f"{words['calculation']} ({assumed})" if citation.assumed else words["calculation"]
     url = re.sub(r"[`<> \t\n]", lambda found: f"%{ord(found[0]):02X}", citation.url)
-    parts = (as_text(citation.title), citation.date and f"({as_text(citation.date)})", f"<{url}>")
+    link = f"<{url}>" if url.startswith(("http://", "https://", "file:")) else as_text(url)
+    parts = (as_text(citation.title), citation.date and f"({as_text(citation.date)})", link)
     return " ".join(filter(None, parts))

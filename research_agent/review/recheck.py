@@ -4,15 +4,17 @@ import asyncio
 import difflib
 import heapq
 import itertools
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Literal
 
 from research_agent.core.outcomes import CallFailed, Reason, Success
 from research_agent.core.result import Citation
-from research_agent.core.sources import Data
+from research_agent.core.sources import Data, Sentence
 from research_agent.core.text import terms
 
 CANDIDATES = 20
+_IDLE_SPACE = re.compile(r"(?<![0-9A-Za-z]) | (?![0-9A-Za-z])")  # one that parts no two words
 
 
 class Rechecked(Data):
@@ -26,32 +28,40 @@ class Rechecked(Data):
 
 async def recheck(citations: Sequence[Citation], read: Callable[[str], Awaitable[Success]]) -> list[Rechecked]:
     """A tool's result has no page, and is left out."""
-    quotes = list(dict.fromkeys((each.url, each.quote) for each in citations if not each.url.startswith("tool:")))
+    quotes = {(each.url, each.quote): each for each in citations if not each.url.startswith("tool:")}
 
-    async def texts_of(url: str) -> list[str] | CallFailed:
+    async def sentences_of(url: str) -> list[Sentence] | CallFailed:
         try:
-            return [sentence.text for source in (await read(url)).sources for sentence in source.sentences]
+            return [sentence for source in (await read(url)).sources for sentence in source.sentences]
         except CallFailed as failure:
             return failure
 
     urls = list(dict.fromkeys(url for url, _ in quotes))
-    pages = dict(zip(urls, await asyncio.gather(*map(texts_of, urls)), strict=True))
-    return [_compare(url, quote, pages[url]) for url, quote in quotes]
+    pages = dict(zip(urls, await asyncio.gather(*map(sentences_of, urls)), strict=True))
+    return [_compare(citation, pages[citation.url]) for citation in quotes.values()]
 
 
-def _compare(url: str, quote: str, page: list[str] | CallFailed) -> Rechecked:
+def _compare(cited: Citation, page: list[Sentence] | CallFailed) -> Rechecked:
+    url, quote = cited.url, cited.quote
     if isinstance(page, CallFailed):
         return Rechecked(url=url, quote=quote, status="unreachable", reason=page.reason, detail=page.detail)
-    if _stands_in(quote, page):
-        return Rechecked(url=url, quote=quote, status="still_there")
+    texts = [sentence.text for sentence in page]
+    if headings := [page[at].heading for at in _places(cited, texts)]:
+        moved = None if cited.heading in headings else f'it is now under "{headings[0]}", not "{cited.heading}"'
+        return Rechecked(url=url, quote=quote, status="still_there", detail=moved)
     words = set(terms(quote))
-    likely = heapq.nlargest(CANDIDATES, page, key=lambda text: len(words.intersection(terms(text))))
+    likely = heapq.nlargest(CANDIDATES, texts, key=lambda text: len(words.intersection(terms(text))))
     nearest = max(likely, key=lambda text: difflib.SequenceMatcher(None, quote, text, autojunk=False).ratio())
     return Rechecked(url=url, quote=quote, status="changed", nearest=nearest)
 
 
-def _stands_in(quote: str, page: list[str]) -> bool:
-    """As whole sentences, however they are spaced: words put before or after a quote can reverse it."""
-    wanted, texts = "".join(quote.split()), ["".join(text.split()) for text in page]
-    whole, bounds = "".join(texts), set(itertools.accumulate(map(len, texts), initial=0))
-    return any(start + len(wanted) in bounds and whole.startswith(wanted, start) for start in bounds)
+def _places(cited: Citation, texts: list[str]) -> list[int]:
+    """Where it stands as whole sentences, since words put before or after a quote can reverse it."""
+    if cited.is_code:
+        return [at for at, text in enumerate(texts) if text == cited.quote]
+    wanted, *tight = (_IDLE_SPACE.sub("", text) for text in (cited.quote, *texts))
+    whole, starts = "".join(tight), list(itertools.accumulate(map(len, tight), initial=0))
+    ends = set(starts)
+    return [
+        at for at, start in enumerate(starts[:-1]) if start + len(wanted) in ends and whole.startswith(wanted, start)
+    ]

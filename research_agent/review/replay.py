@@ -54,11 +54,15 @@ def replay(path: Path) -> Replay:
     )
     faults += [
         f"The recorded result has another `{name}` than its events give."
-        for name in ("status", "answer", "claims")
+        for name in ("question", "status", "stop_reason", "answer", "claims", "missing", "failures")
         if getattr(result, name) != getattr(recorded, name)
     ]
+    if state.started.question != task.question:
+        faults.append("The log's first line has another question than the one that was researched.")
     if result.reply != recorded.reply and not faults:
-        remarks.append("The recorded reply is worded otherwise than its events now give.")
+        remarks.append("The recorded reply differs from this one, which was made from the events.")
+    if any(isinstance(event, events.Resumed) for event in log[end:]):
+        remarks.append("The run was resumed after this result, and has not finished again.")
     return Replay(result, len(quotes), list(dict.fromkeys(faults)), remarks)
 
 

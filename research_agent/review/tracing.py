@@ -18,13 +18,13 @@ from research_agent.core.text import UNSPACED
 Stage = Literal["in_no_hit", "hit_not_read", "read_not_selected", "shown_not_used", "rejected_claim", "cited"]
 WORDS: dict[Stage, str] = {
     "in_no_hit": "is in no hit and in no page that was read",
-    "hit_not_read": "is in a hit that was not read",
+    "hit_not_read": "is in a hit, but was not read",
     "read_not_selected": "was read but not selected",
     "shown_not_used": "was shown but not used",
     "rejected_claim": "is in a rejected claim",
-    "cited": "was cited",
+    "cited": "was cited, or is in the answer",
 }
-_GAPS = re.compile(rf"[\W_]+|(?=[{UNSPACED}])|(?<=[{UNSPACED}])")
+_WORD = re.compile(rf"\d+(?:[.,]\d+)*|[{UNSPACED}]|[^\W\d_{UNSPACED}]+(?:\+\+|#)?")
 
 
 class Sighting(Data):
@@ -51,8 +51,9 @@ def trace(log: Sequence[events.Event], text: str) -> Trace:
 
 
 def _words(text: str) -> str:
-    """With a space around each word, so that 47 is not found in 1947."""
-    return " ".join(["", *_GAPS.sub(" ", unicodedata.normalize("NFKC", text).casefold()).split(), ""])
+    """With a space around each word, so that 47 is not found in 1947; and with no accents or thousands separators."""
+    plain = re.sub("[\u0300-\u036f]|(?<=\\d),(?=\\d{3}\\b)", "", unicodedata.normalize("NFKD", text).casefold())
+    return " ".join(["", *_WORD.findall(unicodedata.normalize("NFC", plain)), ""])
 
 
 def _holders(source: Source, wanted: str) -> list[int]:
@@ -76,7 +77,7 @@ def _in_sources(state: State, log: Sequence[events.Event], wanted: str) -> Itera
             shown.update(latest)
     for source in state.sources.values():
         holders = _holders(source, wanted)
-        in_title = not holders and wanted in _words(source.title)  # which stands above each of its sentences
+        in_title = not holders and wanted in _words(f"{source.title} {source.origin}")
         for index in range(len(source.sentences)) if in_title else holders:
             cite, note = source.cite(index), ""
             stage: Stage = "cited" if cite in cited else "shown_not_used" if cite in shown else "read_not_selected"
@@ -85,7 +86,7 @@ def _in_sources(state: State, log: Sequence[events.Event], wanted: str) -> Itera
             elif cite in selected - shown:
                 note = "it was selected, but no verdict was given on it"
             if in_title:
-                yield Sighting(stage=stage, where=source.origin, text=source.title, note="in the title")
+                yield Sighting(stage=stage, where=source.origin, text=source.title, note="in its title or URL")
             else:
                 yield Sighting(
                     stage=stage, where=f"{cite} {source.origin}", text=source.sentences[index].text, note=note
@@ -96,6 +97,8 @@ def _in_claims(state: State, log: Sequence[events.Event], wanted: str) -> Iterat
     for claim in (claim for task in state.tasks.values() for claim in final_claims(task)):
         if wanted in _words(claim.text):
             yield Sighting(stage="cited", where="a claim", text=claim.text)
+    if state.result and wanted in _words(state.result.answer):
+        yield Sighting(stage="cited", where="the answer", text=state.result.answer)
     for verdict in _verdicts(log):
         refused = [("a claim", claim.text, claim.problem) for claim in verdict.rejected]
         for where, text, problem in [*refused, ("the answer", verdict.answer, verdict.answer_problem)]:
@@ -108,14 +111,17 @@ def _in_hits(state: State, wanted: str) -> Iterator[Sighting]:
     reads = {call.subject: state.outcome(call) for call in calls}
     for outcome in state.outcomes.values():
         for hit in (*outcome.hits, *outcome.links) if isinstance(outcome, Success) else ():
-            if wanted not in _words(text := f"{hit.title}: {hit.snippet}".removesuffix(": ")):
+            if wanted not in _words((text := f"{hit.title}: {hit.snippet}".removesuffix(": ")) + f" {hit.url}"):
                 continue
             read, note = reads.get(hit.url), "no call asked for its page"
             if isinstance(read, Failure):
                 note = f"{read.reason} ({read.detail})"
             elif read:
                 sources = [state.sources[id_] for id_ in read.source_ids]
-                if any(_holders(source, wanted) or wanted in _words(source.title) for source in sources):
+                if any(
+                    _holders(source, wanted) or wanted in _words(f"{source.title} {source.origin}")
+                    for source in sources
+                ):
                     continue
                 note = "its page was read, but what was kept of it lacks this text"
             yield Sighting(stage="hit_not_read", where=hit.url, text=text, note=note)

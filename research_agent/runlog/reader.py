@@ -9,7 +9,7 @@ from pathlib import Path
 from w3lib.encoding import html_to_unicode
 
 from research_agent.core.errors import SetupError
-from research_agent.core.events import EVENT_TYPES, Event, RunFinished, RunStarted
+from research_agent.core.events import EVENT_TYPES, Event, Resumed, RunFinished, RunStarted
 from research_agent.core.result import Result
 from research_agent.core.version import FORMAT_VERSION
 from research_agent.runlog.lock import is_live
@@ -78,5 +78,6 @@ def _event(line: str | bytes, number: int, path: Path) -> Event:
 
 
 def last_result(log: Sequence[Event]) -> Result | None:
-    """A resumed run may have finished more than once."""
-    return next((event.result for event in reversed(log) if isinstance(event, RunFinished)), None)
+    """None if the run has not finished, or has been resumed since."""
+    ends = (event for event in reversed(log) if isinstance(event, RunFinished | Resumed))
+    return last.result if isinstance(last := next(ends, None), RunFinished) else None

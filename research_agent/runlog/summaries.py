@@ -13,8 +13,11 @@ from research_agent.core.version import FORMAT_VERSION
 from research_agent.runlog.lock import is_live
 
 STATUSES = ("answered", "direct", "degraded", "failed", "running", "interrupted")
+UNFINISHED_TYPES = frozenset(
+    """run_started resumed task_started model_request model_reply shrunk model_lost decision tool_started tool_result
+    evidence verdict stopped""".split()
+)
 HEAD_BYTES, MAX_HEAD_BYTES, TAIL_BYTES = 2048, 2**17, 8192
-Number = int | float
 
 
 class Summary(NamedTuple):
@@ -48,7 +51,7 @@ def summaries(folder: Path, skipped: Callable[[str], None]) -> Iterator[Summary]
             yield summarise(path)
         except OSError as error:
             skipped(f"Skipped {path}: {error.strerror}")
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except (ValueError, LookupError, TypeError, AttributeError, SetupError):
             skipped(f"Skipped {path}: it is damaged, is not a run log, or is from a later version")
 
 
@@ -66,6 +69,8 @@ def summarise(path: str) -> Summary:
     first, last = _ends(path)
     if first["type"] != "run_started" or first["v"] > FORMAT_VERSION or last["run_id"] != first["run_id"]:
         raise ValueError("not one run's log")
+    if last["type"] != "run_finished" and last["type"] not in UNFINISHED_TYPES:
+        last = _last_known(path)
     finished = last["type"] == "run_finished"
     result: Any = last["result"] if finished else {"status": "running" if is_live(path) else "interrupted"}
     usage = result["usage"] if finished else {}
@@ -79,9 +84,9 @@ def summarise(path: str) -> Summary:
         _checked(first["model"], str),
         _checked(first.get("batch"), str | None),
         first.get("row"),
-        _checked(usage["seconds"] if finished else last["elapsed"], Number),
-        _checked(usage["input_tokens"] + usage["output_tokens"], int) if finished else None,
-        _checked(usage.get("cost_usd"), Number | None),
+        _amount(usage["seconds"] if finished else last.get("elapsed", 0)),
+        int(_amount(usage["input_tokens"] + usage["output_tokens"])) if finished else None,
+        None if usage.get("cost_usd") is None else _amount(usage["cost_usd"]),
         _checked(last["statistics"]["calls_reused"], int) if finished else 0,
         [(str(f["action_id"]), str(f["reason"]), str(f["args"].get("url", ""))) for f in result.get("failures", ())],
         path,
@@ -92,6 +97,12 @@ def _checked(value: Any, kind: Any) -> Any:
     if not isinstance(value, kind):
         raise TypeError("a field has another type")
     return value
+
+
+def _amount(value: Any) -> float:
+    if not 0 <= value < 1e15:
+        raise ValueError("no run has such a figure")
+    return float(value)
 
 
 def _ends(path: str) -> tuple[Any, Any]:
@@ -117,3 +128,11 @@ def _ends(path: str) -> tuple[Any, Any]:
             if reach >= size:
                 return first, first
             reach *= 8
+
+
+def _last_known(path: str) -> Any:
+    """Past the lines of a type that a later version has added."""
+    from research_agent.core.events import EVENT_TYPES
+    from research_agent.runlog.reader import read_events
+
+    return next(e for e in reversed(read_events(Path(path))) if e.type in EVENT_TYPES).model_dump(mode="json")

@@ -44,7 +44,9 @@ class Log:
             self._file = file = io.FileIO(path, "a+")
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-                raise SetupError(f"Cannot write {path}: {error.strerror}. Use a folder that can be written.") from None
+                raise SetupError(
+                    f"Cannot write {path}: {error.strerror}. Copy it to where it can be written."
+                ) from None
             self._give_up(error)
             return
         for _ in range(LOCK_TRIES):
@@ -57,6 +59,9 @@ class Log:
     def close(self) -> None:
         if self._file:
             self._file.close()
+        with contextlib.suppress(OSError):
+            if self.problem and not self.path.stat().st_size:
+                self.path.unlink()
 
     def append(self, event: Event) -> None:
         self._write(event.model_dump_json().encode() + b"\n")

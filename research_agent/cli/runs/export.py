@@ -1,5 +1,6 @@
 """`research-agent runs export`."""
 
+import contextlib
 import os
 import sys
 from pathlib import Path
@@ -39,11 +40,14 @@ def run(arguments: list[str]) -> int:
 def _save(data: bytes, output: Path, log: Path, force: bool) -> None:
     if os.path.exists(output) and os.path.samefile(output, log):
         raise SetupError(f"{output} is the run's log. Name another file with -o.")
+    if os.path.lexists(output) and not (force and os.path.isfile(output)):
+        raise SetupError(f"{output} already exists. Name another file with -o, or add --force.")
+    draft = Path(f"{output}.{os.getpid()}")
     try:
-        with output.open("wb" if force else "xb") as file:
-            file.write(data)
-    except FileExistsError:
-        raise SetupError(f"{output} already exists. Name another file with -o, or add --force.") from None
+        draft.write_bytes(data)
+        draft.replace(output)
     except OSError as error:
+        with contextlib.suppress(OSError):
+            draft.unlink()
         raise SetupError(f"Cannot write {output}: {error.strerror}. Name another file with -o.") from None
     remark(f"Wrote {output}")

@@ -6,11 +6,12 @@ from collections import Counter
 
 from research_agent.cli.runs.common import named_run, remark, run_parser, show, show_json
 from research_agent.core.errors import SetupError
-from research_agent.core.text import one_line
 
 
 def run(arguments: list[str]) -> int:
-    path, settings = named_run(run_parser("recheck", None).parse_args(arguments))
+    parser = run_parser("recheck", None)
+    parser.epilog = "It takes the flags of ask, and uses those for reading pages.\nExit status: 3 if a quote is gone."
+    path, settings = named_run(parser.parse_args(arguments))
 
     from research_agent.api import run_blocking
     from research_agent.review.recheck import recheck
@@ -25,9 +26,9 @@ def run(arguments: list[str]) -> int:
     if settings.json:
         show_json({"run_id": result.run_id, "quotes": [quote.model_dump() for quote in quotes]})
     for quote in () if settings.json else quotes:
-        why = f"now: {quote.nearest}" if quote.nearest else quote.reason and f"{quote.reason}: {quote.detail}"
+        why = f"now: {quote.nearest}" if quote.nearest else ": ".join(filter(None, (quote.reason, quote.detail)))
         lines = [f"{quote.status.replace('_', ' ')}: {quote.url}", f"quote: {quote.quote}", why]
-        show("\n  ".join(one_line(line) for line in lines if line))
+        show("\n  ".join(line.replace("\n", "\n    ") for line in lines if line))
     counts = Counter(quote.status.replace("_", " ") for quote in quotes)
     remark(", ".join(f"{count} {status}" for status, count in counts.items()) or "The run quotes no page.")
     return 0 if all(quote.status == "still_there" for quote in quotes) else 3

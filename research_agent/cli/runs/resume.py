@@ -17,7 +17,7 @@ def run(arguments: list[str]) -> int:
     progress = Progress(sys.stderr)
     result = settings_to_resume(path, settings, progress.notice)
     if not isinstance(result, Result):
-        with Agent(result, progress.notice) as agent:
+        with Agent(result, progress.notice, resumes=True) as agent:
             result = run_blocking(agent.resume(path, progress.event))
     show(result.model_dump_json(indent=2) if settings.json else result.reply)
     return EXIT_STATUS[result.status]

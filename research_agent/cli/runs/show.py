@@ -5,14 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from research_agent.cli.runs.common import named_run, remark, run_parser, show, show_json
-from research_agent.core import events
 from research_agent.core.errors import SetupError
+from research_agent.core.result import Result
 from research_agent.core.text import one_line, shorten
+from research_agent.render.markdown import reply
 from research_agent.render.timeline import Timeline
 from research_agent.review.requests import exchanges
 from research_agent.review.tracing import WORDS, trace
 from research_agent.runlog.lock import is_live
-from research_agent.runlog.reader import consistent, follow, read_events
+from research_agent.runlog.reader import consistent, follow, last_result, read_events
 
 MAX_SIGHTINGS = 8
 # The timeline leaves out the long texts, which --requests and the log itself give.
@@ -40,28 +41,34 @@ def run(arguments: list[str]) -> int:
     return 0
 
 
-def _status(path: Path, last: events.Event | None) -> str:
-    return last.result.status if isinstance(last, events.RunFinished) else "running" if is_live(path) else "interrupted"
+def _status(path: Path, result: Result | None) -> str:
+    return result.status if result else "running" if is_live(path) else "interrupted"
 
 
 def _whole(path: Path) -> None:
-    first, *_, last = (log := read_events(path)) * 2
-    result = last.result.model_dump(mode="json") if isinstance(last, events.RunFinished) else None
-    timeline = [event.model_dump(mode="json", exclude=BULK) for event in log]
-    show_json({"run_id": first.run_id, "status": _status(path, last), "result": result, "events": timeline})
+    result = last_result(log := read_events(path))
+    show_json(
+        {
+            "run_id": log[0].run_id,
+            "status": _status(path, result),
+            "result": result and result.model_dump(mode="json"),
+            "events": [event.model_dump(mode="json", exclude=BULK) for event in log],
+        }
+    )
 
 
 def _timeline(path: Path, keeps_on: bool, as_json: bool) -> None:
-    timeline, event = Timeline(), None
+    timeline, log = Timeline(), []
     for event in follow(path) if keeps_on else read_events(path):
+        log.append(event)
         if as_json:
             show_json(event.model_dump(mode="json", exclude=BULK), indent=None)
         elif lines := timeline.lines(event):
             show("\n".join(lines))
-    if isinstance(event, events.RunFinished):
+    if result := last_result(log):
         if not as_json:
-            show(f"\n{event.result.reply}")
-    elif _status(path, event) == "running":
+            show(f"\n{reply(result)}")
+    elif is_live(path):
         remark("The run is still going. Add --follow to watch it.")
     else:
         remark("The run was interrupted. `runs resume` continues it.")
