@@ -26,6 +26,10 @@ STOPWORDS = frozenset(
 )
 
 
+def any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
 def printable(text: str) -> str:
     """Drops terminal codes, invisible characters and lone surrogates; keeps line breaks and tabs."""
     return "\n".join(_INVISIBLE.sub("", text).splitlines())

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from research_agent.core.outcomes import CallFailed
 from research_agent.core.sources import Sentence
-from research_agent.core.text import estimate_tokens
+from research_agent.core.text import any_of, estimate_tokens
 
 TOKENS_PER_SIGN = 40  # how much other prose each sign of a wall explains
 MAX_SIGNS = 8
@@ -17,31 +17,27 @@ MIN_PROSE_TOKENS = 7  # anything shorter may be a label
 MAX_NOTICE_TOKENS = 45
 
 
-def _any(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), re.IGNORECASE)
-
-
 # Titles match whole, less the site's name. A help article may bear one of the second kind.
-CHALLENGE_TITLE = _any(
+CHALLENGE_TITLE = any_of(
     "just a moment|one moment,? please|attention required|access to this page has been denied|ddos-guard",
     "(making sure you.re not a|are you a) (ro)?bot|are you (a )?human|(ro)?bot (check|verification)",
     "pardon our interruption|human verification|vercel security checkpoint|sucuri website firewall",
     "verify(ing)? (that )?you are (a )?human|checking your browser|request rejected|client challenge",
     "(百度)?安全验证|人机验证|访问验证|请稍候|sina visitor system|einen moment bitte|nur einen moment|вы не робот",
 )
-REFUSAL_TITLE = _any("access denied|security (check|verification)|verification required|(request )?blocked|验证码")
-LOGIN_TITLE = _any(
+REFUSAL_TITLE = any_of("access denied|security (check|verification)|verification required|(request )?blocked|验证码")
+LOGIN_TITLE = any_of(
     r"(please )?(log|sign) ?(in|on)( (to|or) .{1,40}| required)?|(authentication|subscription) required",
     "(用户|账号)?登[录錄入]|ログイン|로그인|anmeld(en|ung)|connexion|iniciar sesión|войти|вход",
 )
-MISSING_TITLE = _any(
+MISSING_TITLE = any_of(
     r"(error )?404\W*(error|(page |file )?not found)?|page not found",
     r"(oops\W*)?(that|this) page can.?t be found|页面不存在|页面未找到",
 )
 
 # Notices match where a sentence starts.
 _PLEASE = r"(?:(?:please|sorry,|to continue,|you (?:need to|must|have to)) )*"
-CHALLENGE_NOTICE = _any(
+CHALLENGE_NOTICE = any_of(
     _PLEASE + r"(verify(ing)?|confirm|prove) (that )?you( a|.)re (a human|human|not a (ro)?bot)",
     _PLEASE + r"(complete|solve) (the|this) (following |security )?(check|challenge|captcha|puzzle)",
     _PLEASE + r"(enable javascript and cookies|enable js and disable any ad|press (&|and) hold|you have been blocked)",
@@ -55,7 +51,7 @@ CHALLENGE_NOTICE = _any(
     r"请(完成|通过|先完成).{0,6}验证|请?(按住|拖动|向右滑动).{0,4}滑块|(系统检测到|您的访问|当前环境).{0,12}异常",
     r"bitte bestätigen sie, dass sie (ein mensch|kein roboter)|подтвердите, что (вы не робот|запросы)",
 )
-LOGIN_NOTICE = _any(
+LOGIN_NOTICE = any_of(
     _PLEASE + r"((log|sign) ?(in|up)|subscribe|register|be (logged|signed) in)( or [\w ]{1,25}?)?"
     r" to (continue|read|view|see|access|keep reading|unlock)",
     _PLEASE + r"enter your (e-?mail|user ?name)( address)? and password",
@@ -63,22 +59,22 @@ LOGIN_NOTICE = _any(
     r"(请先?|需要)?登[录錄]后.{0,4}(查看|阅读|继续|访问)|请先登录|ログイン(してください|が必要)",
     r"bitte melden sie sich an|connectez-vous pour|inicia sesión para",
 )
-SCRIPT_NOTICE = _any(
+SCRIPT_NOTICE = any_of(
     r".{0,60}\b(enable|turn on|requires?|needs?|activ\w+|without) javascript",
     r".{0,30}javascript (is |must be |seems to be )?(required|disabled|enabled|not available|aktivieren)",
     r".{0,20}(启用|开启|打开) ?javascript|.{0,20}javascript ?を有効",
     r"(loading|redirecting|please wait|加载中|正在加载)\b.{0,25}$",
 )
-SMALL_PRINT = _any("©|all rights reserved|terms of (use|service)|privacy policy")
+SMALL_PRINT = any_of("©|all rights reserved|terms of (use|service)|privacy policy")
 
 # These match in the markup. The first are on challenge pages alone; a form on any page may have the second.
-CHALLENGE_MARKUP = _any(
+CHALLENGE_MARKUP = any_of(
     r"""_cf_chl_opt|(id|class)=["']?(challenge-form|cf-browser-verification|px-captcha|anubis_challenge|anomaly-modal)""",
     r"captcha-delivery\.com/|_Incapsula_Resource\?(CWUDNSAI|SWUDNSAI)|window\.gokuProps|/sorry/index|/validateCaptcha",
 )
-CAPTCHA_WIDGET = _any(r"""class=["'][^"']{0,80}\b(g-recaptcha|h-captcha|cf-turnstile|geetest_)""")
-PASSWORD_FIELD = _any(r"""<input[^>]{0,300}type=["']?password""")
-SHELL_MARKUP = _any(
+CAPTCHA_WIDGET = any_of(r"""class=["'][^"']{0,80}\b(g-recaptcha|h-captcha|cf-turnstile|geetest_)""")
+PASSWORD_FIELD = any_of(r"""<input[^>]{0,300}type=["']?password""")
+SHELL_MARKUP = any_of(
     r"""<(div|main)[^>]{0,200}id=["']?(root|app|__next|__nuxt|svelte)\b[^>]{0,200}>\s*</|<app-root""",
     r"<noscript[^>]{0,200}>(?:(?!</noscript)[\s\S]){0,500}javascript",
 )

@@ -5,7 +5,7 @@ import json
 import re
 from typing import Any
 
-from research_agent.core.text import redact, shorten
+from research_agent.core.text import any_of, redact, shorten
 from research_agent.models.endpoint import Endpoint
 from research_agent.models.model import ModelError
 
@@ -13,30 +13,26 @@ MAX_ERROR_CHARS = 20_000
 DECLINED = "The model or its filter declined. Reword the question, or use another --model."
 
 
-def _any(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), re.IGNORECASE)
-
-
-BAD_KEY = _any(r"invalid[_ ](x-)?api[-_ ]key|incorrect[_ ]api[_ ]key|api key not valid|authentication_error")
-NO_CREDIT = _any(
+BAD_KEY = any_of(r"invalid[_ ](x-)?api[-_ ]key|incorrect[_ ]api[_ ]key|api key not valid|authentication_error")
+NO_CREDIT = any_of(
     r"insufficient[_ ](user_quota|quota|balance|credits|funds)|credit[_ ]balance|exceeded_current_quota",
     "arrearage|余额不足",
     r'billing_(error|hard_limit|not_active)|spend_limit|api usage limits|FreeTierOnly|"code": *"?1113\b',
 )
-PASSING_QUOTA = _any(r"allocated quota exceeded")  # Qwen's limit per minute, under OpenAI's code for no credit
-UNKNOWN_MODEL = _any(
+PASSING_QUOTA = any_of(r"allocated quota exceeded")  # Qwen's limit per minute, under OpenAI's code for no credit
+UNKNOWN_MODEL = any_of(
     r"model_(not_found|decommissioned)|invalid[_ ]model|unknown model|DeploymentNotFound|not a valid model|模型不存在",
     r"model\b.{0,80}(not exist|not found)|unexpected model name",
 )
-OVERFLOW = _any(
+OVERFLOW = any_of(
     r"context[_ ](length|window|size)|(prompt|input) (is )?too long|input token (count|length)|range of input length",
     r"request too large|tokens \+ `?max_new_tokens",
     r'reduce the length|model token limit|too large for model|maximum model length|"code": *"?1261\b',
 )
-FILTERED = _any(r"content[_ ](filter|management policy)|moderation|data_inspection_failed|不安全或敏感")
-NO_MEMORY = _any(r"requires more system memory|out of memory")
-MALFORMED = _any(r"tool_use_failed|json_validate_failed|failed to parse (input|tool call)|error parsing tool call")
-NO_TOOLS = _any(
+FILTERED = any_of(r"content[_ ](filter|management policy)|moderation|data_inspection_failed|不安全或敏感")
+NO_MEMORY = any_of(r"requires more system memory|out of memory")
+MALFORMED = any_of(r"tool_use_failed|json_validate_failed|failed to parse (input|tool call)|error parsing tool call")
+NO_TOOLS = any_of(
     r"(not support|requires?)\b.{0,40}(tool|function call|--jinja)|tools?\b.{0,60}(not supported|unsupported)"
 )
 
