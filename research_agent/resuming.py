@@ -1,4 +1,4 @@
-"""Under which settings a logged run may go on. A log may come from anyone, so it can only restrict, and never grant."""
+"""Under which settings a logged run may go on. A log may come from anyone, so it grants no server or permission."""
 
 import dataclasses
 import shlex
@@ -43,6 +43,8 @@ def inherit(terms: events.Terms, settings: Settings) -> Settings:
         logged.pop("tools", None)
     taken = {key: validated(key, value, f"The log's {key}") for key, value in logged.items()}
     changes = {key: value for key, value in taken.items() if not is_given(key)}
+    if "max_cost" in changes and settings.max_cost is not None:  # a settings file's limit on money is not raised
+        changes["max_cost"] = min(changes["max_cost"], settings.max_cost)
     changes["block_domain"] = tuple(dict.fromkeys((*taken.get("block_domain", ()), *settings.block_domain)))
     return dataclasses.replace(settings, **changes)
 

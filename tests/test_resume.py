@@ -119,3 +119,9 @@ def test_another_model_does_not_get_past_a_spent_budget(ask, flags, model):
     ask(max_tokens=10)
     done = cli("runs", "resume", "last", *flags, "--model=strong")
     assert done.returncode == 3 and "--max-tokens above 10" in done.stderr and not model.asked
+
+
+def test_a_log_cannot_raise_the_limit_on_money(ask, flags, model):
+    cut_after(ask(max_cost=100, price="1/1"), "run_started")
+    Path("research-agent.toml").write_text("max_cost = 0")
+    assert resume(*flags, "--price=1/1")["stop_reason"] == "max_cost" and len(model.asked) == 2
