@@ -14,7 +14,7 @@ from research_agent.core.state import State, fold
 from research_agent.core.version import __version__
 from research_agent.models.model import Model
 from research_agent.models.offer import announce_default
-from research_agent.models.seats import Seat, check_seat, line_up, open_seat
+from research_agent.models.seats import Seat, check_seat, line_up, model_names, open_seat
 from research_agent.render.markdown import reply
 from research_agent.run import Listener, Run, stamp
 from research_agent.runlog import writer
@@ -32,7 +32,7 @@ class Agent:
     def __init__(self, settings: Settings, notify: Notify, model: Model | None = None, resumes: bool = False) -> None:
         """`model` stands in for all that the settings name. One that only `resumes` needs no --log-dir."""
         self.settings, roles = settings, line_up(settings)
-        names = list(dict.fromkeys(name for role in roles.values() for name in role))
+        names = model_names(settings)
         for name in names:
             check_seat(name, settings)
         if not resumes:

@@ -14,7 +14,7 @@ from research_agent.core.outcomes import CallFailed, Reason
 from research_agent.core.text import without_secrets
 from research_agent.models import offer
 from research_agent.models.model import ModelError, Request, Tokens
-from research_agent.models.seats import line_up, open_seat
+from research_agent.models.seats import line_up, model_names, open_seat
 from research_agent.models.weights import is_downloaded
 from research_agent.runlog.writer import check_writable
 from research_agent.search import catalogue
@@ -64,7 +64,7 @@ async def examine(settings: Settings, notify: Notify, report: Callable[[Finding]
             report(Finding(part, False, str(error)))
 
     await check("network", _network)
-    for name in dict.fromkeys(name for names in line_up(settings).values() for name in names):
+    for name in model_names(settings):
         await check(f"model {name}", functools.partial(_greet, name, settings, notify))
     for spec in settings.backends:
         await check(f"search {without_secrets(spec)}", functools.partial(_search, spec, settings))

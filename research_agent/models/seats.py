@@ -44,6 +44,10 @@ def line_up(settings: Settings) -> dict[Role, list[str]]:
     return {role: list(dict.fromkeys([name, settings.fallback_model or name])) for role, name in firsts.items()}
 
 
+def model_names(settings: Settings) -> list[str]:
+    return list(dict.fromkeys(name for names in line_up(settings).values() for name in names))
+
+
 def check_seat(name: str, settings: Settings) -> tuple[Endpoint, Price] | None:
     """Raises SetupError for a server's model that cannot be used. An embedded one has nothing to check."""
     if local_weights(name) is not None:
