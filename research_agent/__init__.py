@@ -7,12 +7,24 @@ from research_agent.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from research_agent.api import research, research_async, research_events
-    from research_agent.core.errors import SetupError
+    from research_agent.batch.api import research_batch
+    from research_agent.batch.results import RowResult
+    from research_agent.core.errors import BatchStopped, SetupError
     from research_agent.core.events import Event
     from research_agent.core.result import Result
 
-__all__ = ["Event", "Result", "SetupError", "research", "research_async", "research_events"]
-_HOMES = {"Event": "core.events", "Result": "core.result", "SetupError": "core.errors"}
+__all__ = [
+    "BatchStopped", "Event", "Result", "RowResult", "SetupError",
+    "research", "research_async", "research_batch", "research_events",
+]  # fmt: skip
+_HOMES = {
+    "BatchStopped": "core.errors",
+    "Event": "core.events",
+    "Result": "core.result",
+    "RowResult": "batch.results",
+    "SetupError": "core.errors",
+    "research_batch": "batch.api",
+}
 
 
 def __getattr__(name: str) -> object:

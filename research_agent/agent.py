@@ -15,6 +15,7 @@ from research_agent.core.version import __version__
 from research_agent.models.model import Model
 from research_agent.models.offer import announce_default
 from research_agent.models.seats import Seat, check_seat, line_up, model_names, open_seat
+from research_agent.purse import Purse
 from research_agent.render.markdown import reply
 from research_agent.run import Listener, Run, stamp
 from research_agent.runlog import writer
@@ -29,8 +30,16 @@ from research_agent.tools.standard import build_gate
 class Agent:
     """Serves one event loop. Building one blocks: it may index files, and last of all download a model."""
 
-    def __init__(self, settings: Settings, notify: Notify, model: Model | None = None, resumes: bool = False) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        notify: Notify,
+        model: Model | None = None,
+        resumes: bool = False,
+        batch_purse: Purse | None = None,
+    ) -> None:
         """`model` stands in for all that the settings name. One that only `resumes` needs no --log-dir."""
+        self._purse = batch_purse or Purse(settings.requests_per_minute)
         self.settings, roles = settings, line_up(settings)
         names = model_names(settings)
         for name in names:
@@ -38,7 +47,7 @@ class Agent:
         if not resumes:
             writer.check_writable(settings.log_dir)
         with contextlib.ExitStack() as stack:
-            self._gate = build_gate(settings, notify, stack)
+            self._gate = build_gate(settings, notify, stack, waits=bool(batch_purse))
             if "model" not in settings.origins and not model:
                 announce_default(notify)
             seats = {name: Seat(name, model) if model else open_seat(name, settings, notify, stack) for name in names}
@@ -49,6 +58,9 @@ class Agent:
     def takes_one_at_a_time(self) -> bool:
         """An embedded model answers one request at a time, and waiting for it would use up a run's time."""
         return any(seats[0].is_embedded for seats in self._seats.values())
+
+    def log_path(self, run_id: str) -> Path:
+        return self.settings.log_dir.absolute() / f"{run_id}.jsonl"
 
     def __enter__(self) -> Self:
         return self
@@ -64,40 +76,42 @@ class Agent:
             question=checked_question(question),
             today=today().isoformat(),
             tools=tuple(self._gate.allowed),
+            fields=self.settings.fields,
             batch=batch,
             row=row,
         )
         first = stamp(started, writer.new_run_id(), 0, 0)
-        with contextlib.closing(writer.Log(self.settings.log_dir / f"{first.run_id}.jsonl")) as log:
+        with contextlib.closing(writer.Log(self.log_path(first.run_id))) as log:
             log.append(first)
             listener(first)
-            return await self._carry_on(Run(fold([first]), log, self._seats, self._gate, listener))
+            return await self._carry_on(Run(fold([first]), log, self._seats, self._gate, self._purse, listener))
 
     async def resume(self, path: Path, listener: Listener = lambda _: None) -> Result:
         """Continues a log under this agent's settings."""
         with contextlib.closing(writer.Log(path)) as log:
-            state, terms = _state(path), _terms(self.settings)
+            state, terms = logged_state(path), _terms(self.settings)
             if state.result and resuming.why_it_stays(state, terms):  # another resume has just finished it
                 return state.result
             log.mend_ending()
-            run = Run(state, log, self._seats, self._gate, listener)
+            run = Run(state, log, self._seats, self._gate, self._purse, listener)
             run.emit(events.Resumed(**dict(terms)))
             with consistent(path):
                 return await self._carry_on(run)
 
     async def _carry_on(self, run: Run) -> Result:
+        started = run.state.started
         try:
             found = await controller.research(
-                run, events.Task(id=events.MAIN_TASK, question=run.state.started.question)
+                run, events.Task(id=events.MAIN_TASK, question=started.question, fields=started.fields)
             )
         except ExceptionGroup as group:
-            raise _first(group) from None  # the listener failed during the calls
-        return run.finish(closing_event(run.state, found, run.budget.elapsed, run.log.path))
+            raise _first(group) from None  # the listener failed during the calls, or a batch was stopped
+        return run.finish(closing_event(run.state, found, run.clock.elapsed, run.log.path))
 
 
 def settings_to_resume(path: Path, given: Settings, notify: Notify) -> Settings | Result:
     """Or the run's result, if it would only end the same way again. Raises SetupError."""
-    state = _state(path)
+    state = logged_state(path)
     if is_live(path):
         raise writer.still_running(path)
     result = state.result and state.result.model_copy(update={"log": log_name(path), "reply": reply(state.result)})
@@ -111,7 +125,7 @@ def settings_to_resume(path: Path, given: Settings, notify: Notify) -> Settings 
     return settings
 
 
-def _state(path: Path) -> State:
+def logged_state(path: Path) -> State:
     with consistent(path):
         return fold(read_events(path))
 

@@ -34,15 +34,22 @@ async def research_events(question: str, **settings: Any) -> AsyncGenerator[Even
     """Yields the log's events as they happen. The last, `run_finished`, has the result. Closing it ends the run."""
     queue: asyncio.Queue[Event | None] = asyncio.Queue()
     with await asyncio.to_thread(_agent, question, settings) as agent:
-        running = asyncio.create_task(agent.ask(question, queue.put_nowait))
-        running.add_done_callback(lambda _: queue.put_nowait(None))
-        try:
-            while event := await queue.get():
+        async with contextlib.aclosing(relayed(agent.ask(question, queue.put_nowait), queue)) as stream:
+            async for event in stream:
                 yield event
-            running.result()
-        finally:
-            running.cancel()
-            await asyncio.wait([running])
+
+
+async def relayed(work: Coroutine[Any, Any, object], queue: asyncio.Queue[T | None]) -> AsyncGenerator[T, None]:
+    """Yields what `work` puts in the queue. Closing it cancels the work."""
+    running = asyncio.create_task(work)
+    running.add_done_callback(lambda _: queue.put_nowait(None))
+    try:
+        while item := await queue.get():
+            yield item
+        running.result()
+    finally:
+        running.cancel()
+        await asyncio.wait([running])
 
 
 def run_blocking(work: Coroutine[Any, Any, T]) -> T:

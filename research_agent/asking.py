@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from research_agent.budget import Stop
 from research_agent.core.text import shorten
 from research_agent.models.faults import DECLINED
 from research_agent.models.metering import was_cut
@@ -21,7 +20,7 @@ FIRST_BACKOFF_SECONDS, BACKOFF_FACTOR = 0.6, 3
 THINKING_FACTOR = 4
 
 # Given a request, it gives the reply, and the budget that cut it off if one did.
-Attempt = Callable[[Request], Awaitable[tuple[Reply, Stop | None]]]
+Attempt = Callable[[Request], Awaitable[tuple[Reply, Exception | None]]]
 
 
 async def until_usable(
@@ -58,7 +57,7 @@ async def until_usable(
                 await asyncio.sleep(wait)
 
 
-def _unusable(seat: Seat, asked: Request, reply: Reply, limit: Stop | None, problem: str) -> Exception:
+def _unusable(seat: Seat, asked: Request, reply: Reply, limit: Exception | None, problem: str) -> Exception:
     if limit:
         return limit
     if was_cut(asked, reply.tokens.input):

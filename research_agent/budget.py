@@ -1,8 +1,7 @@
 """A run's tokens, money and seconds. Each request reserves the most that it can use before it is sent."""
 
 import contextlib
-import time
-from collections.abc import Iterator
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +11,8 @@ from research_agent.core.text import printable
 from research_agent.models.metering import affordable_tokens, most_cost, most_prompt_tokens, most_tokens, was_cut
 from research_agent.models.model import ModelError, Reply, Request, Tokens
 from research_agent.models.seats import Seat
+from research_agent.purse import Purse
+from research_agent.stopwatch import Stopwatch
 
 MIN_REPLY_TOKENS, USEFUL_REPLY_TOKENS = 200, 500
 QUICKEST_SHARE = 0.5  # of a model's quickest reply so far: with less time left, another would be paid for and lost
@@ -26,39 +27,42 @@ class Stop(Exception):
         self.detail = detail
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Reservation:
     prompt_tokens: int
     reply_tokens: int
     dollars: float
-    limit: Stop | None  # the budget that shortened the reply
+    limit: Exception | None  # the budget that shortened the reply
+    charged: float | None = None  # in dollars, once the request has ended
 
 
 class Budget:
-    def __init__(self, state: State) -> None:
-        self._state, self._zero = state, time.monotonic() - state.elapsed
+    def __init__(self, state: State, clock: Stopwatch, purse: Purse) -> None:
+        self._state, self._clock, self._purse = state, clock, purse
         self._held: list[Reservation] = []
         self._quickest: dict[tuple[str, str], float] = {}
         self._unforeseen: dict[str, int] = {}  # prompt tokens that a server counts beyond ours
 
-    @property
-    def elapsed(self) -> float:
-        return time.monotonic() - self._zero
-
-    @property
-    def seconds_left(self) -> float:
-        return self._state.limits.max_seconds - self.elapsed
-
-    @contextlib.contextmanager
-    def reserve(self, seat: Seat, request: Request) -> Iterator[Reservation]:
-        """Raises Stop."""
-        if self.seconds_left < QUICKEST_SHARE * self._quickest.get((seat.name, request.instructions_id), 0):
+    @contextlib.asynccontextmanager
+    async def reserve(self, seat: Seat, request: Request) -> AsyncIterator[Reservation]:
+        """Raises Stop, or CostCapReached for a batch."""
+        if self._clock.seconds_left < QUICKEST_SHARE * self._quickest.get((seat.name, request.instructions_id), 0):
             raise Stop("max_seconds")
-        self._held.append(reservation := self._fit(seat, request))
+        self._held.append(held := self._fit(seat, request))
         try:
-            yield reservation
+            with self._clock.paused():
+                written, dollars = await self._purse.hold(
+                    seat.price, held.prompt_tokens, held.reply_tokens, USEFUL_REPLY_TOKENS
+                )
+            if written < held.reply_tokens:
+                held.reply_tokens, held.limit = written, self._purse.emptied()
+            held.dollars = dollars or held.dollars
+            try:
+                yield held
+            finally:
+                self._purse.settle(dollars, dollars if held.charged is None else held.charged)
         finally:
-            self._held.remove(reservation)
+            self._held.remove(held)
 
     def learn(self, seat: Seat, request: Request, tokens: Tokens, seconds: float) -> None:
         kind = (seat.name, request.instructions_id)

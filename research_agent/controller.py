@@ -12,8 +12,8 @@ from research_agent.core.state import TaskState
 from research_agent.core.steps import Decide, Finish, RunCalls, Verify, findings, next_step
 from research_agent.core.text import estimate_tokens
 from research_agent.evidence.choice import choose_evidence
-from research_agent.evidence.claims import judge
 from research_agent.evidence.excerpt import excerpt
+from research_agent.evidence.values import judge_with_fields
 from research_agent.models.model import ModelError
 from research_agent.run import Run
 from research_agent.stages import styles
@@ -27,13 +27,13 @@ MIN_EVIDENCE_TOKENS = 30
 async def research(run: Run, task: events.Task) -> Findings:
     """Carries a task on from wherever its log ends."""
     if task.id not in run.state.tasks:
-        run.emit(events.TaskStarted(task=task.id, question=task.question))
+        run.emit(events.TaskStarted(task=task.id, question=task.question, fields=task.fields))
     state = run.state.tasks[task.id]
     while not isinstance(step := next_step(run.state, state), Finish):
         try:
-            if run.budget.seconds_left <= 0:
+            if run.clock.seconds_left <= 0:
                 raise Stop("max_seconds")
-            async with asyncio.timeout(run.budget.seconds_left):
+            async with run.clock.deadline():
                 match step:
                     case Decide():
                         await _decide(run, state)
@@ -54,7 +54,7 @@ async def _decide(run: Run, task: TaskState) -> None:
     decide = styles.decider(run.seats("decide")[0], run.state.terms.protocol)
     decision = await decide(decide_view(run.state, task, run.gate.cards), functools.partial(run.ask, task, "decide"))
     from_memory = not decision.calls and not task.has_begun
-    if from_memory and (run.state.limits.require_sources or not decision.reply):
+    if from_memory and (run.state.limits.require_sources or task.fields or not decision.reply):
         search = Call(action_id=SEARCH, args={"query": task.question[:MAX_QUERY_CHARS]}, purpose="")
         decision = Decision(calls=(search,), reply=decision.reply)
     run.emit(events.Decided(task=task.id, round=task.round + 1, **dict(decision)))
@@ -89,10 +89,13 @@ async def _call_and_read(run: Run, task: TaskState, call: Call, slot: str) -> No
 
 async def _verify(run: Run, task: TaskState) -> None:
     view = verify_view(run.state, task)
-    verdict = await styles.verifier(run.seats("verify")[0])(view, functools.partial(run.ask, task, "verify"))
-    judgement = judge(verdict, task.question, run.state.sources, task.shown)
+    verify = styles.verifier(run.seats("verify")[0], bool(task.fields))
+    verdict = await verify(view, functools.partial(run.ask, task, "verify"))
+    judgement = judge_with_fields(verdict, task.question, view.sources, task.shown, task.fields, task.values.values())
     if view.refused and view.refused.answers and judgement.answer_problem:  # the second try came out worse
-        judgement = Judgement.model_validate({**dict(view.refused), "rejected": judgement.rejected})
+        judgement = Judgement.model_validate(
+            {**dict(view.refused), "rejected": judgement.rejected, "values": judgement.values}
+        )
     run.emit(events.Judged(task=task.id, retry=judgement.has_problems and not view.refused, **dict(judgement)))
 
 
@@ -111,4 +114,4 @@ async def _recover(run: Run, task: TaskState, role: events.Role, error: ModelErr
     if successors:
         run.emit(events.ModelLost(task=task.id, model=lost.name, detail=str(error), successor=successors[0].name))
     else:
-        run.emit(events.Stopped(task=task.id, reason="model_error", detail=str(error)))
+        run.emit(events.Stopped(task=task.id, reason="model_error", detail=str(error), outlook=error.outlook))

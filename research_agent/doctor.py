@@ -47,7 +47,7 @@ class Finding:
 
 def stated_settings(settings: Settings) -> dict[str, dict[str, str]]:
     def shown(value: object) -> str:
-        text = ", ".join(value) if isinstance(value, tuple) else "" if value is None else str(value)
+        text = ", ".join(map(str, value)) if isinstance(value, tuple) else "" if value is None else str(value)
         return without_secrets(text) or "unset"
 
     return {

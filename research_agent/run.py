@@ -2,26 +2,31 @@
 
 import asyncio
 import dataclasses
+import functools
 import hashlib
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from research_agent.asking import until_usable
-from research_agent.budget import Budget, Stop, settle, settle_lost
+from research_agent.budget import Budget, settle, settle_lost
 from research_agent.core import events
+from research_agent.core.errors import BatchStopped
 from research_agent.core.outcomes import CallFailed, Failure, Outcome, Success
 from research_agent.core.proposals import Call, call_hash
 from research_agent.core.result import Result
 from research_agent.core.sources import Source
 from research_agent.core.state import State, TaskState, apply
 from research_agent.core.text import shorten
+from research_agent.core.waiting import PAUSE
 from research_agent.evidence.choice import queries
 from research_agent.evidence.trimming import is_oversized, trimmed
 from research_agent.models.model import ModelError, Reply, Request, Tokens
 from research_agent.models.seats import Seat, Seats
+from research_agent.purse import Purse
 from research_agent.runlog.writer import Log
+from research_agent.stopwatch import Stopwatch
 from research_agent.tools.gate import Gate
 from research_agent.tools.tool import Plan
 
@@ -35,8 +40,10 @@ def stamp(event: events.Event, run_id: str, seq: int, elapsed: float) -> events.
 
 
 class Run:
-    def __init__(self, state: State, log: Log, seats: Seats, gate: Gate, listener: Listener) -> None:
-        self.state, self.log, self.gate, self.budget = state, log, gate, Budget(state)
+    def __init__(self, state: State, log: Log, seats: Seats, gate: Gate, purse: Purse, listener: Listener) -> None:
+        self.state, self.log, self.gate = state, log, gate
+        self.clock = Stopwatch(state.elapsed, state.limits.max_seconds)
+        self._budget = Budget(state, self.clock, purse)
         self._seats, self._listener = seats, listener
         # Replies that were paid for, but not yet acted on when the run was cut short.
         self._paid = {
@@ -52,7 +59,7 @@ class Run:
         return [seat for seat in self._seats[role] if seat.name not in self.state.lost_models] or self._seats[role][-1:]
 
     def emit(self, event: events.Event) -> None:
-        event = stamp(event, self.state.started.run_id, self.state.seq + 1, self.budget.elapsed)
+        event = stamp(event, self.state.started.run_id, self.state.seq + 1, self.clock.elapsed)
         self.log.append(event)
         if self.log.problem and isinstance(event, events.RunFinished):
             warnings = [*event.result.warnings, self.log.problem]
@@ -73,32 +80,40 @@ class Run:
     async def ask(self, task: TaskState, role: events.Role, request: Request, parse: Callable[[Reply], T]) -> T:
         """Asks until a reply parses. Raises ModelError or Stop."""
         seat, *successors = self.seats(role)
+        attempt = functools.partial(self._attempt, task, role, seat, len(successors))
+        return await until_usable(seat, request, attempt, parse, lambda: self._share_of_time(len(successors)))
 
-        def seconds() -> float:
-            """A model that hangs must leave its successor some time."""
-            return self.budget.seconds_left / (1 + len(successors))
+    def _share_of_time(self, successors: int) -> float:
+        """A model that hangs must leave its successor some time."""
+        return self.clock.seconds_left / (1 + successors)
 
-        async def attempt(request: Request) -> tuple[Reply, Stop | None]:
-            if paid := self._paid.pop((task.id, seat.name, request.instructions_id, request.prompt), None):
-                return Reply(paid.text, False, Tokens(paid.input_tokens), paid.calls), None
-            with self.budget.reserve(seat, request) as reserved:
-                limits = [limit for limit in (seat.seconds, seconds() if successors else None) if limit is not None]
-                request = dataclasses.replace(request, max_tokens=reserved.reply_tokens)
-                self._announce(task, role, seat, request)
-                began = time.monotonic()
-                try:
-                    reply = await _complete(seat, request, min(limits, default=None), bool(successors))
-                except ModelError as error:
-                    self.emit(events.ModelReply(task=task.id, role=role, **settle_lost(error, reserved)))
-                    if successors and error.may_be_billed and reserved.limit:
-                        error.remedy = "none"  # another loss would leave its successor nothing
-                    raise
-                self.budget.learn(seat, request, reply.tokens, time.monotonic() - began)
-                self.emit(events.ModelReply(task=task.id, role=role, **settle(seat, request, reply, reserved)))
-                ran_out = reply.cut_off and not 0 < reply.tokens.output < reserved.reply_tokens // 2
-                return reply, reserved.limit if ran_out else None
+    async def _attempt(
+        self, task: TaskState, role: events.Role, seat: Seat, successors: int, request: Request
+    ) -> tuple[Reply, Exception | None]:
+        if paid := self._paid.pop((task.id, seat.name, request.instructions_id, request.prompt), None):
+            return Reply(paid.text, False, Tokens(paid.input_tokens), paid.calls), None
+        async with self._budget.reserve(seat, request) as reserved:
 
-        return await until_usable(seat, request, attempt, parse, seconds)
+            def record(fields: dict[str, Any]) -> None:
+                reserved.charged = fields.get("charged_usd", 0.0)
+                self.emit(events.ModelReply(task=task.id, role=role, **fields))
+
+            limits = [seat.seconds, self._share_of_time(successors) if successors else None]
+            seconds = min((limit for limit in limits if limit is not None), default=None)
+            request = dataclasses.replace(request, max_tokens=reserved.reply_tokens)
+            self._announce(task, role, seat, request)
+            began = time.monotonic()
+            try:
+                reply = await _complete(seat, request, seconds, bool(successors))
+            except ModelError as error:
+                record(settle_lost(error, reserved))
+                if successors and error.may_be_billed and reserved.limit:
+                    error.remedy = "none"  # another loss would leave its successor nothing
+                raise
+            self._budget.learn(seat, request, reply.tokens, time.monotonic() - began)
+            record(settle(seat, request, reply, reserved))
+            ran_out = reply.cut_off and not 0 < reply.tokens.output < reserved.reply_tokens // 2
+            return reply, reserved.limit if ran_out else None
 
     async def _fill(self, task: TaskState, call: Call, slot: str) -> None:
         def record(hash_: str, how: Literal["ran", "reused", "refused"], result: Outcome) -> None:
@@ -126,8 +141,11 @@ class Run:
             self._in_flight.pop(hash_).set()
 
     async def _execute(self, task: TaskState, plan: Plan) -> Outcome:
+        PAUSE.set(self.clock.paused)
         try:
             success = await plan.run()
+        except BatchStopped:
+            raise
         except CallFailed as failure:
             return _failure(failure)
         except Exception as error:  # a fault in a tool costs one call, not the run

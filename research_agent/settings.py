@@ -22,7 +22,7 @@ DEFAULT_MODEL = "local:ibm-granite/granite-3.3-2b-instruct"
 def _setting(
     default: Any, metavar: str, description: str, check: Callable[[Any], Any] | None = None, **rules: Any
 ) -> Any:
-    """`rules` are pydantic's; `check` tidies each value, or raises ValueError."""
+    """`rules` are pydantic's; `check` tidies each value, or all at once if `is_whole`, or raises ValueError."""
     return dataclasses.field(
         default=default, metadata={"title": metavar, "description": description, "check": check, **rules}
     )
@@ -63,6 +63,9 @@ class Settings:
     allow_private: tuple[str, ...] = _setting(
         (), "HOST:PORT", "let pages be read from this private address or network", checks.private_address
     )
+    fields: tuple[Any, ...] = _setting(
+        (), "NAME[:TYPE[:TEXT]]", "a value to find and cite, such as founded:int", checks.fields, is_whole=True
+    )
     read_top: int = _setting(3, "N", "hits read after each search; 0 leaves all reading to the decider", ge=0, le=10)
     evidence_tokens: int | None = _setting(
         None, "N", "evidence shown for one search; unset, 1100, or 300 for a local model", ge=250
@@ -72,6 +75,9 @@ class Settings:
     max_seconds: float = _setting(600, "SECONDS", "time for one run", gt=0)
     max_tokens: int = _setting(60_000, "N", "prompt and reply tokens for one run", ge=1)
     max_cost: float | None = _setting(None, "DOLLARS", "what one run may spend on models", ge=0)
+    max_batch_cost: float | None = _setting(None, "DOLLARS", "what a whole batch may spend, resumes included", ge=0)
+    requests_per_minute: float | None = _setting(None, "N", "the most model requests in a minute", gt=0)
+    max_wait: float = _setting(21_600, "SECONDS", "how long a batch waits for its search or model to come back", ge=0)
     price: tuple[str, ...] = _setting(
         (), "[NAME=]IN/OUT", "a model's dollars per million tokens, then /CACHED if any", checks.price
     )
@@ -111,6 +117,11 @@ class Settings:
                 raise SetupError(f"--price names {name!r}, which is not one of this run's models.")
 
     @property
+    def cost_limit(self) -> str | None:
+        """The flag of one that is set."""
+        return next((flag(key) for key in ("max_cost", "max_batch_cost") if getattr(self, key) is not None), None)
+
+    @property
     def backends(self) -> tuple[str, ...]:
         return self.search or (() if self.docs else checks.KEYLESS_BACKENDS)
 
@@ -119,7 +130,7 @@ FIELDS = {field.name: field for field in dataclasses.fields(Settings) if field.m
 
 
 def flag(key: str) -> str:
-    return "--" + key.replace("_", "-")
+    return "--field" if key == "fields" else "--" + key.replace("_", "-")
 
 
 def is_list(field: dataclasses.Field[Any]) -> bool:
@@ -170,6 +181,8 @@ def validated(key: str, value: Any, where: str) -> Any:
     try:
         if value == "":  # as a path it would mean the working folder
             raise ValueError("give a value, or leave the setting out")
+        if rules.pop("is_whole", False):
+            return check(value)
         if is_list(field):
             return tuple(map(check, _split_at_commas(value)))
         kind: Any = Annotated[field.type, Field(**rules)]

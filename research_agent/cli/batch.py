@@ -1,52 +1,118 @@
 """`research-agent batch FILE -o OUT`."""
 
-import dataclasses
+import argparse
+import contextlib
+import signal
 import sys
-import time
 from collections import Counter
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from research_agent.cli.options import EXIT_STATUS, Parser, settings_from, with_chosen_model
+from research_agent.cli.options import Parser, settings_from, with_chosen_model
+from research_agent.core.errors import BatchStopped, CostCapReached, SetupError
+from research_agent.settings import Settings
 
-WORST_FIRST = ("failed", "degraded", "direct", "answered")
+if TYPE_CHECKING:
+    from research_agent.batch.batch import Batch
+    from research_agent.batch.planning import Choice
+    from research_agent.batch.questions import Questions
+    from research_agent.render.progress import Progress
+
+SHOWN_QUESTIONS = 5
+
+
+def _parser() -> Parser:
+    parser = Parser(
+        "%(prog)s batch FILE -o OUT [options] [settings]", "Researches each row of a file. The same command resumes."
+    )
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE", help="text, CSV, TSV, xlsx, JSON or JSONL; - for stdin")
+    add("-o", "--output", type=Path, metavar="OUT", help="a .jsonl, .csv, .tsv or .xlsx file")
+    add("--column", metavar="NAME", help="the column of questions; unset, found by its usual names")
+    add("--template", metavar="TEXT", help='builds each question from cells, as in "Who founded {Company}?"')
+    add("--sheet", metavar="NAME", help="the workbook's sheet")
+    add("--dry-run", action="store_true", help="show the first questions, the count and the most that it can cost")
+    add("--limit", type=int, metavar="N", help="only the first N rows")
+    add("--retry", action="append", default=[], metavar="STATUS", help="also do the degraded or direct rows again")
+    add("--redo", action="append", default=[], metavar="ROWS", help="do these rows again, as in 3,7-9")
+    return parser
 
 
 def run(arguments: list[str]) -> int:
-    parser = Parser("%(prog)s batch FILE -o OUT [settings]", "Answers each question of a file, several at once.")
-    parser.add_argument("file", type=Path, metavar="FILE", help='JSONL: one {"question": "..."} on each line')
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help="a new JSONL file of results")
-    options = parser.parse_args(arguments)
+    options = _parser().parse_args(arguments)
     settings = settings_from(options)
-    if settings.require_sources is None:
-        settings = dataclasses.replace(settings, require_sources=True)
+    if not options.output and not options.dry_run:
+        raise SetupError("Name the output with -o, as in -o results.xlsx.")
 
-    from research_agent.agent import Agent
+    from research_agent.batch.batch import Batch, announce_reading
+    from research_agent.batch.planning import choice_of
+    from research_agent.batch.questions import read_questions
+    from research_agent.render.progress import Progress
+
+    progress = Progress(sys.stderr)
+    questions = read_questions(options.file, settings.fields, options.column, options.template, options.sheet)
+    choice = choice_of(len(questions.rows), options.limit, options.retry, options.redo)
+    announce_reading(questions, progress.notice)
+    if options.dry_run:
+        _preview(questions, choice, options, settings)
+        return 0
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the table is written
+    with contextlib.closing(Batch(questions, options.output, choice, settings, progress.notice)) as batch:
+        if batch.jobs:
+            batch.prepare(with_chosen_model(settings, progress.notice))
+        return _run(batch, questions, progress)
+
+
+def _run(batch: "Batch", questions: "Questions", progress: "Progress") -> int:
     from research_agent.api import run_blocking
-    from research_agent.batch.local import check_output, run_batch
-    from research_agent.batch.questions import Row, read_rows
-    from research_agent.core.result import Result, Usage
+    from research_agent.batch.questions import Skipped
+    from research_agent.core.text import one_line
+    from research_agent.render.tally import Tally
+
+    left = {job.row.key for job in batch.jobs}
+    finished = {row.number: batch.status(row) for row in batch.rows if row.key not in left}
+    if finished:
+        progress.line(
+            f"{len(finished):,} of {len(batch.rows):,} rows are done, in {one_line(str(batch.output.results.path))}."
+        )
+    tally, stop = Tally(progress, finished, len(batch.rows)), None
+    skipped = [entry for entry in questions.entries if isinstance(entry, Skipped)]
+    try:
+        tally.draw(batch.purse.spent)
+        run_blocking(batch.run(lambda row, result: tally.add(row.number, result, batch.purse.spent)))
+    except BatchStopped as stopped:
+        stop = stopped
+    finally:
+        counts = Counter(map(batch.status, batch.rows)) + Counter(skipped=len(skipped))
+        progress.status("")
+        progress.line(f"{tally.summary(counts, batch.purse.spent)}. Results: {one_line(str(batch.output.path))}")
+    if stop:
+        progress.line(f"research-agent: The batch stopped. {one_line(str(stop))} The same command carries on.")
+    is_capped = isinstance(stop, CostCapReached)
+    if counts["failed"] or ((stop or counts["pending"]) and not is_capped):
+        return 1
+    return 3 if is_capped or counts["degraded"] or any(entry.is_fault for entry in skipped) else 0
+
+
+def _preview(questions: "Questions", choice: "Choice", options: argparse.Namespace, settings: Settings) -> None:
+    import json
+
+    from research_agent.batch.output import results_path
+    from research_agent.batch.planning import jobs_left, most_dollars
+    from research_agent.batch.results import Results
     from research_agent.core.text import shorten
-    from research_agent.render.progress import Progress, spending
+    from research_agent.render.progress import dollars_text
 
-    rows, progress = read_rows(options.file), Progress(sys.stderr)
-    check_output(options.output)
-    counts: Counter[str] = Counter()
-    used: list[Usage] = []
-
-    def report(row: Row, result: Result) -> None:
-        counts[result.status] += 1
-        used.append(result.usage)
-        for warning in result.warnings:
-            progress.warn(warning)
-        outcome = shorten(result.answer or result.stop_detail or result.stop_reason, 200)
-        progress.line(f"[{counts.total()}/{len(rows)}] row {row.number} {result.status}: {outcome}")
-
-    with Agent(with_chosen_model(settings, progress.notice), progress.notice) as agent:
-        began = time.monotonic()
-        run_blocking(run_batch(agent, rows, options.output, report))
-    costs = [usage.cost_usd for usage in used if usage.cost_usd is not None]
-    tokens = sum(usage.input_tokens + usage.output_tokens for usage in used)
-    spent = spending(tokens, sum(costs) if len(costs) == len(used) else None, time.monotonic() - began)
-    outcomes = ", ".join(f"{n} {status}" for status, n in counts.most_common())
-    progress.line(f"{outcomes}: {spent}. Results: {options.output}")
-    return EXIT_STATUS[next(status for status in WORST_FIRST if counts[status])]
+    lines = Results(results_path(options.output, questions)).lines if options.output else {}
+    rows = [job.row for job in jobs_left(questions.rows, lines, {}, choice)]
+    dollars, tokens = most_dollars(len(rows), settings), len(rows) * settings.max_tokens
+    if settings.json:
+        listed = [{"row": row.number, "question": row.question, "input": row.cells} for row in rows]
+        print(json.dumps({"rows": listed, "most_tokens": tokens, "most_cost_usd": dollars}, indent=2), flush=True)
+        return
+    for row in rows[:SHOWN_QUESTIONS]:
+        print(f"{row.number}. {shorten(row.question, 300)}")
+    for spec in settings.fields:
+        print(f"Field: {spec}")
+    cost = "its price is unknown; --price gives it" if dollars is None else f"at most {dollars_text(dollars)}"
+    print(f"{len(rows):,} of {len(questions.rows):,} rows to do: at most {tokens:,} tokens, and {cost}.", flush=True)

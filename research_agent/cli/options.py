@@ -40,7 +40,7 @@ class Parser(argparse.ArgumentParser):
             elif field.type is bool:
                 group.add_argument(flag(key), action="store_true", default=None, help=text)
             elif is_list(field):
-                group.add_argument(flag(key), action="append", metavar=metavar, help=f"{text} (repeatable)")
+                group.add_argument(flag(key), dest=key, action="append", metavar=metavar, help=f"{text} (repeatable)")
             else:
                 group.add_argument(flag(key), metavar=metavar, help=text)
 

@@ -76,5 +76,11 @@ def price(typed: str) -> str:
     return typed
 
 
+def fields(given: object) -> tuple[object, ...]:
+    from research_agent.core.fields import field_specs
+
+    return field_specs(given)
+
+
 def folder(path: Path) -> Path:
     return Path(os.path.expanduser(path))

@@ -5,5 +5,13 @@ class SetupError(Exception):
     """A question, setting, file or folder cannot be used."""
 
 
+class BatchStopped(Exception):
+    """No row can go on for now. None is used up, and the same command carries on."""
+
+
+class CostCapReached(BatchStopped):
+    pass
+
+
 class ModelUnavailable(SetupError):
     """The embedded model could not be downloaded or started."""

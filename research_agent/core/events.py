@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from research_agent.core.fields import FieldSpec
 from research_agent.core.outcomes import Outcome
 from research_agent.core.proposals import Call, Decision, Judgement, NativeCall
 from research_agent.core.result import Result, StopReason
@@ -12,6 +13,7 @@ from research_agent.core.version import FORMAT_VERSION
 
 MAIN_TASK = "main"
 Role = Literal["decide", "verify"]
+Outlook = Literal["passing", "lasting"]  # of a model's fault that any other question would meet too
 
 
 class Limits(Data):
@@ -28,6 +30,7 @@ class Limits(Data):
 class Task(Data):
     id: str
     question: str
+    fields: tuple[FieldSpec, ...] = ()
 
 
 class Event(Data):
@@ -65,6 +68,7 @@ class RunStarted(Terms, Event):
     question: str
     today: str
     tools: tuple[str, ...]
+    fields: tuple[FieldSpec, ...] = omitted(())
     batch: str | None = omitted(None)  # the name of its output file
     row: int | None = omitted(None)
 
@@ -80,6 +84,7 @@ class TaskEvent(Event):
 class TaskStarted(TaskEvent):
     type: Literal["task_started"] = "task_started"
     question: str
+    fields: tuple[FieldSpec, ...] = omitted(())
 
 
 class ModelRequest(TaskEvent):
@@ -169,6 +174,7 @@ class Stopped(TaskEvent):
     type: Literal["stopped"] = "stopped"
     reason: StopReason
     detail: str = ""
+    outlook: Outlook | None = omitted(None)
 
 
 class Statistics(Data):

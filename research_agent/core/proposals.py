@@ -5,6 +5,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from research_agent.core.fields import Value
 from research_agent.core.sources import Claim, Data, omitted
 
 SEARCH, BROWSE, CALCULATE = "search_web", "browse_page", "calculate"
@@ -56,6 +57,7 @@ class Verdict(Data):
     missing: tuple[str, ...] = ()
     can_reply: bool = False
     answer: str = ""
+    values: tuple[Value, ...] = omitted(())
 
 
 class Rejection(Claim):

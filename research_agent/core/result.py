@@ -4,7 +4,9 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from research_agent.core.fields import Typed
 from research_agent.core.outcomes import Reason
+from research_agent.core.proposals import SEARCH
 from research_agent.core.sources import Data, omitted
 
 Status = Literal["answered", "direct", "degraded", "failed"]
@@ -28,6 +30,12 @@ class Citation(Data):
 
 class CitedClaim(Data):
     text: str
+    citations: list[Citation]
+
+
+class FieldValue(Data):
+    value: Typed | None
+    status: Literal["found", "not_found", "could_not_look"]
     citations: list[Citation]
 
 
@@ -60,6 +68,22 @@ class Findings(Data):
     claims: list[CitedClaim]
     missing: list[str]
     failures: list[FailedCall]
+    fields: dict[str, FieldValue] = omitted({})
+
+    @property
+    def values(self) -> dict[str, Typed | None]:
+        return {name: field.value for name, field in self.fields.items()}
+
+    @property
+    def citations(self) -> list[Citation]:
+        """Each once, in the order of their numbers in the reply."""
+        cited = [*(field.citations for field in self.fields.values()), *(claim.citations for claim in self.claims)]
+        return list(dict.fromkeys(citation for citations in cited for citation in citations))
+
+    @property
+    def lost_search(self) -> bool:
+        refusals = ("no_results", "invalid_args", "not_allowed", "over_budget")
+        return any(call.action_id == SEARCH and call.reason not in refusals for call in self.failures)
 
 
 class Result(Findings):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from research_agent.core import events
+from research_agent.core.fields import FieldSpec, Value
 from research_agent.core.outcomes import MAY_PASS, Failure, Outcome, Success
 from research_agent.core.result import Result
 from research_agent.core.sources import Claim, Hit, Source
@@ -17,6 +18,7 @@ class TaskState:
 
     id: str
     question: str
+    fields: tuple[FieldSpec, ...] = ()
     phase: Literal["decide", "calls", "verify"] = "decide"
     decisions: list[events.Decided] = field(default_factory=list)
     results: list[dict[str, events.ToolResult]] = field(default_factory=list)  # by round, then by slot
@@ -27,6 +29,7 @@ class TaskState:
     judged: set[str] = field(default_factory=set)
     verdict: events.Judged | None = None
     claims: list[Claim] = field(default_factory=list)  # all that have passed
+    values: dict[str, Value] = field(default_factory=dict)  # likewise, by field
     stopped: events.Stopped | None = None
     reopened_at: int = 0  # the round in which a resume last took the finished task up again
     asking: events.ModelRequest | None = None
@@ -48,6 +51,14 @@ class TaskState:
     @property
     def missing(self) -> tuple[str, ...]:
         return self.verdict.missing if self.verdict else ()
+
+    @property
+    def unfilled(self) -> tuple[FieldSpec, ...]:
+        return tuple(spec for spec in self.fields if spec.name not in self.values)
+
+    @property
+    def is_answered(self) -> bool:
+        return bool(self.verdict and self.verdict.answers and not self.unfilled)
 
 
 @dataclass
@@ -109,7 +120,7 @@ def apply(state: State, event: events.Event) -> None:
         case events.Resumed():
             _record_resume(state, event)
         case events.TaskStarted():
-            state.tasks[event.task] = TaskState(event.task, event.question)
+            state.tasks[event.task] = TaskState(event.task, event.question, event.fields)
         case events.ModelRequest():
             state.model_requests += 1
             state.instructions.add(event.instructions_id)
@@ -155,7 +166,7 @@ def _record_resume(state: State, event: events.Resumed) -> None:
         task.stopped = None
         if had_finished:
             task.last_progress = task.reopened_at = task.round
-        if looks_again and task.source_ids and not (task.verdict and task.verdict.answers):  # at the pages already read
+        if looks_again and task.source_ids and not task.is_answered:  # at the pages already read
             task.phase, task.shown, task.judged = "calls", (), set()
     state.terms, state.result = event, None
 
@@ -206,6 +217,7 @@ def _record_verdict(task: TaskState, event: events.Judged) -> None:
     restated = {key for claim in event.claims for key in (claim.text, frozenset(claim.cites))}
     task.claims = [claim for claim in task.claims if restated.isdisjoint((claim.text, frozenset(claim.cites)))]
     task.claims += event.claims
+    task.values.update((value.field, value) for value in event.values)
 
 
 def _slot_order(slot: str) -> list[int]:

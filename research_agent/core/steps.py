@@ -1,10 +1,11 @@
 """What a task does next, and what it has found: pure functions of the state."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from research_agent.core.outcomes import Failure
 from research_agent.core.proposals import BROWSE, SEARCH
-from research_agent.core.result import Citation, CitedClaim, FailedCall, Findings, Status, StopReason
+from research_agent.core.result import Citation, CitedClaim, FailedCall, FieldValue, Findings, Status, StopReason
 from research_agent.core.sources import Claim, locate
 from research_agent.core.state import State, TaskState
 
@@ -36,7 +37,7 @@ def next_step(state: State, task: TaskState) -> Decide | RunCalls | Verify | Fin
         return RunCalls()
     if task.phase == "verify":
         return Verify()
-    if task.verdict and task.verdict.answers:
+    if task.is_answered:
         return Finish("verified")
     if task.decisions and not task.has_begun:
         return Finish("direct")
@@ -68,12 +69,14 @@ def final_claims(task: TaskState) -> list[Claim]:
 
 
 def findings(state: State, task: TaskState, finish: Finish) -> Findings:
-    status: Status = "failed" if finish.reason == "model_error" and not task.claims else "degraded"
+    status: Status = "failed" if finish.reason == "model_error" and not (task.claims or task.values) else "degraded"
     answer = ""
     if finish.reason == "direct":
         status, answer = "direct", task.decisions[-1].reply
     elif task.verdict and task.verdict.answers:  # also when the one more try at a dropped claim was cut short
-        status, answer, finish = "answered", task.verdict.answer, Finish("verified")
+        answer = task.verdict.answer
+        if task.is_answered:
+            status, finish = "answered", Finish("verified")
     failures = {
         (call.hash, call.result.reason): FailedCall(
             action_id=call.action_id, args=call.args, reason=call.result.reason, detail=call.result.detail
@@ -81,24 +84,37 @@ def findings(state: State, task: TaskState, finish: Finish) -> Findings:
         for call in task.history
         if isinstance(call.result, Failure)
     }
-    return Findings(
+    found = Findings(
         question=task.question,
         status=status,
         stop_reason=finish.reason,
         stop_detail=finish.detail,
         answer=answer,
-        claims=[_cited(state, claim) for claim in final_claims(task)],
+        claims=[CitedClaim(text=claim.text, citations=citations(state, claim.cites)) for claim in final_claims(task)],
         missing=list(task.missing),
         failures=list(failures.values()),
     )
+    return found.model_copy(update={"fields": _fields(state, task, found)})
 
 
-def _cited(state: State, claim: Claim) -> CitedClaim:
-    citations = []
-    for id_, index in map(locate, claim.cites):
+def _fields(state: State, task: TaskState, found: Findings) -> dict[str, FieldValue]:
+    """A value is "not found" only if the research ran its course, and read something or met no obstacle."""
+    is_barred = not task.source_ids and any(call.reason != "no_results" for call in found.failures)
+    has_looked = found.stop_reason in ("max_rounds", "no_progress") and not found.lost_search and not is_barred
+    empty = FieldValue(value=None, status="not_found" if has_looked else "could_not_look", citations=[])
+    filled = {
+        name: FieldValue(value=value.typed, status="found", citations=citations(state, value.cites))
+        for name, value in task.values.items()
+    }
+    return {spec.name: filled.get(spec.name, empty) for spec in task.fields}
+
+
+def citations(state: State, cites: Iterable[str]) -> list[Citation]:
+    found = []
+    for id_, index in map(locate, cites):
         source = state.sources[id_]
         sentence = source.sentences[index]
-        citations.append(
+        found.append(
             Citation(
                 url=source.origin,
                 title=source.title,
@@ -111,4 +127,4 @@ def _cited(state: State, claim: Claim) -> CitedClaim:
                 assumed=source.assumed,
             )
         )
-    return CitedClaim(text=claim.text, citations=citations)
+    return found

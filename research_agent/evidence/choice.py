@@ -21,13 +21,15 @@ def choose_evidence(state: State, task: TaskState) -> tuple[str, ...]:
         return task.shown  # only repeats and refusals, which are no reason to ask the verifier again
     # Several lines of inquiry get more room, up to double.
     inquiries = len({call.hash for call in latest if call.action_id in (SEARCH, BROWSE)})
+    inquiries = max(inquiries, len(task.unfilled) - 1)
     budget = state.limits.evidence_tokens * min(4, max(2, inquiries + 1)) // 2
+    settled = [*(value.cites for value in task.values.values()), *(claim.cites for claim in reversed(task.claims))]
     return tuple(
         select(
             [state.sources[id_] for id_ in task.source_ids],
             queries(task),
             min(budget, state.most_evidence or budget),
-            cited=[cite for claim in reversed(task.claims) for cite in claim.cites],
+            cited=[cite for cites in settled for cite in cites],
             judged=task.judged,
             asked_for={id_ for read in reads for id_ in read.source_ids},
         )
@@ -36,6 +38,8 @@ def choose_evidence(state: State, task: TaskState) -> tuple[str, ...]:
 
 def queries(task: TaskState) -> dict[str, float]:
     weighted = [(task.question, QUESTION), *((gap, MISSING) for gap in task.missing)]
+    weighted += [(f"{task.question[:200]} {spec.label}", QUESTION) for spec in task.unfilled]
+    weighted += [(spec.label, MISSING) for spec in task.unfilled]
     for decision in task.decisions:
         age = 1.0 if decision is task.decisions[-1] else EARLIER
         for call in decision.calls:

@@ -23,7 +23,10 @@ _HAN = re.compile(f"[{HAN}]")
 _YES_NO_OR_CHOICE = re.compile("[是否不对對错錯误正确確的没沒有可以能会會行都均前后後者两第一二三个個相同样]")
 
 
-def judge(verdict: Verdict, question: str, sources: Mapping[int, Source], shown: Collection[str]) -> Judgement:
+def judge(
+    verdict: Verdict, question: str, sources: Mapping[int, Source], shown: Collection[str], known: Sequence[Claim] = ()
+) -> Judgement:
+    """`known` claims have passed another check, and support the answer too."""
     passed: list[Claim] = []
     rejected: list[Rejection] = []
     for claim in dict.fromkeys(verdict.claims):
@@ -31,7 +34,9 @@ def judge(verdict: Verdict, question: str, sources: Mapping[int, Source], shown:
             rejected.append(Rejection(text=claim.text, cites=claim.cites, problem=problem))
         else:
             passed.append(claim)
-    problem = _answer_problem(verdict.answer, question, passed, rejected, sources) if verdict.can_reply else None
+    problem = (
+        _answer_problem(verdict.answer, question, [*passed, *known], rejected, sources) if verdict.can_reply else None
+    )
     return Judgement(
         claims=tuple(passed),
         rejected=tuple(rejected),

@@ -19,7 +19,7 @@ from research_agent.core.providers import Provider
 from research_agent.core.text import shorten
 from research_agent.models.endpoint import Endpoint
 from research_agent.models.gateway import Gateway
-from research_agent.models.model import ModelError, Reply, Request
+from research_agent.models.model import LastingFault, Reply, Request
 from research_agent.web.tls import tls_context
 
 EMBEDDED = Provider("", more_context="Ask a shorter question, lower --evidence-tokens, or use a model server")
@@ -52,7 +52,7 @@ class Embedded:
                 try:
                     await self._load_instructions(request)
                 except httpx.TransportError:
-                    raise ModelError(
+                    raise LastingFault(
                         "The embedded model's process has ended. Check that it has enough memory."
                     ) from None
             return await self._gateway.complete(request)

@@ -7,7 +7,7 @@ from typing import Any
 
 from research_agent.core.text import any_of, redact, shorten
 from research_agent.models.endpoint import Endpoint
-from research_agent.models.model import ModelError
+from research_agent.models.model import LastingFault, ModelError
 
 MAX_ERROR_CHARS = 20_000
 DECLINED = "The model or its filter declined. Reword the question, or use another --model."
@@ -81,13 +81,13 @@ def classify(status: int, body: str, wait: float | None, endpoint: Endpoint) -> 
     if FILTERED.search(body):
         return ModelError(f"{cause} {DECLINED}")
     if NO_MEMORY.search(body):
-        return ModelError(f"{cause} Use a smaller model, or free some memory.")
+        return LastingFault(f"{cause} Use a smaller model, or free some memory.")
     if (status == 402 and wait is None) or (NO_CREDIT.search(body) and not PASSING_QUOTA.search(body)):
-        return ModelError(f"{cause} The account has no credit left. Add some, or name another --model.")
+        return LastingFault(f"{cause} The account has no credit left. Add some, or name another --model.")
     if status in (401, 403) or BAD_KEY.search(body):
         if not endpoint.key:
-            return ModelError(f"{cause} No key was sent. Set {endpoint.key_variable}.")
-        return ModelError(
+            return LastingFault(f"{cause} No key was sent. Set {endpoint.key_variable}.")
+        return LastingFault(
             f"{cause} Check the key in {endpoint.key_variable}, and that it is for this server and model."
         )
     if status == 413 or (OVERFLOW.search(body) and (status != 429 or "too large" in body)):
@@ -95,11 +95,13 @@ def classify(status: int, body: str, wait: float | None, endpoint: Endpoint) -> 
     if MALFORMED.search(body):
         return ModelError(shorten(words, 200), "correct", may_be_billed=True)
     if status != 429 and NO_TOOLS.search(body):
-        return ModelError(f"{cause} It takes no native tool calls. Use --protocol json or --protocol react.")
+        return LastingFault(f"{cause} It takes no native tool calls. Use --protocol json or --protocol react.")
     if status != 429 and UNKNOWN_MODEL.search(body):
-        return ModelError(f"{cause} It has no model {endpoint.name!r}. Check the name in --model, or pull the model.")
+        return LastingFault(f"{cause} It has no model {endpoint.name!r}. Check the name in --model, or pull the model.")
     if status in (404, 405) or status < 400:
-        return ModelError(f"{cause} Check the name in --model, and {endpoint.url_setting}, which usually ends in /v1.")
+        return LastingFault(
+            f"{cause} Check the name in --model, and {endpoint.url_setting}, which usually ends in /v1."
+        )
     if status in (402, 429):
         return ModelError(f"{cause} Try later, lower --concurrency, or add --fallback-model.", "wait", wait)
     if status in (408, 409, 425) or status >= 500:

@@ -14,7 +14,7 @@ from research_agent.models import faults
 from research_agent.models.completion import read_completion
 from research_agent.models.dialect import Dialect
 from research_agent.models.endpoint import Endpoint
-from research_agent.models.model import ModelError, Reply, Request
+from research_agent.models.model import LastingFault, ModelError, Reply, Request
 from research_agent.web.failures import retry_after
 from research_agent.web.proxy import proxy_for, proxy_settings
 from research_agent.web.tls import tls_context
@@ -46,7 +46,7 @@ class Gateway:
 
     async def complete(self, request: Request) -> Reply:
         if self._must_cap and not self._dialect.cap:
-            raise ModelError(
+            raise LastingFault(
                 f"{self._endpoint.host} takes no limit on a reply's length, so --max-cost cannot hold. Drop it."
             )
         options = self._dialect.options(request)
@@ -100,7 +100,9 @@ class Gateway:
             message = f"The connection to {endpoint.host} broke ({cause}). Try again, or add --fallback-model."
             raise ModelError(message, "wait", may_be_billed=True)
         if "CERTIFICATE_VERIFY_FAILED" in cause:
-            raise ModelError(f"The certificate of {endpoint.host} is not trusted. Name its authority in SSL_CERT_FILE.")
+            raise LastingFault(
+                f"The certificate of {endpoint.host} is not trusted. Name its authority in SSL_CERT_FILE."
+            )
         fix = "the proxy variables" if self._proxy else f"that it is running, {endpoint.url_setting} and the network"
         raise ModelError(f"Cannot reach the model server {endpoint.host} ({cause}). Check {fix}.", "wait")
 

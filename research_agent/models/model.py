@@ -5,6 +5,7 @@ import json
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
+from research_agent.core.events import Outlook
 from research_agent.core.proposals import NativeCall
 
 
@@ -58,6 +59,18 @@ class ModelError(Exception):
     ) -> None:
         super().__init__(message)
         self.remedy, self.wait, self.may_be_billed = remedy, wait, may_be_billed
+
+    @property
+    def outlook(self) -> Outlook | None:
+        return "passing" if self.remedy == "wait" else None
+
+
+class LastingFault(ModelError):
+    """Every request would meet it, until the user changes something."""
+
+    @property
+    def outlook(self) -> Outlook:
+        return "lasting"
 
 
 class Model(Protocol):

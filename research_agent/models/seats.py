@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from research_agent.core.errors import SetupError
 from research_agent.core.events import Role
 from research_agent.core.notices import Notify
-from research_agent.core.providers import split_model
+from research_agent.core.providers import ANY_SERVER, PROVIDERS, split_model
 from research_agent.models.embedded import EMBEDDED, Embedded
 from research_agent.models.endpoint import Endpoint, locate
 from research_agent.models.gateway import Gateway
@@ -53,10 +53,10 @@ def check_seat(name: str, settings: Settings) -> tuple[Endpoint, Price] | None:
     if local_weights(name) is not None:
         return None
     endpoint = locate(name, settings)
-    price = _price(name, endpoint, settings)
-    if settings.max_cost is not None and price(Tokens(1, 1)) is None:
+    price = price_of(name, settings)
+    if settings.cost_limit and price(Tokens(1, 1)) is None:
         raise SetupError(
-            f"--max-cost cannot hold, since the price of {name} is unknown. "
+            f"{settings.cost_limit} cannot hold, since the price of {name} is unknown. "
             f"Give it in dollars per million tokens: --price {name}=INPUT/OUTPUT."
         )
     return endpoint, price
@@ -68,19 +68,23 @@ def open_seat(name: str, settings: Settings, notify: Notify, stack: contextlib.E
         weights = obtain(local_weights(name) or "", cache_folder(), notify)
         return Seat(name, stack.enter_context(contextlib.closing(Embedded(weights, cache_folder(), notify))))
     endpoint, price = checked
-    gateway = Gateway(endpoint, must_cap=settings.max_cost is not None and price is not FREE)
+    gateway = Gateway(endpoint, must_cap=bool(settings.cost_limit) and price is not FREE)
     # A model on the user's own hardware is slow rather than stuck, and asking again would only start it over.
     is_own = endpoint.provider.is_self_hosted or is_this_machine(endpoint.url)
     seconds = None if is_own and "model_timeout" not in settings.origins else settings.model_timeout
     return Seat(name, gateway, price, seconds, endpoint.provider.more_context)
 
 
-def _price(name: str, endpoint: Endpoint, settings: Settings) -> Price:
+def price_of(name: str, settings: Settings) -> Price:
+    if local_weights(name) is not None:
+        return FREE
+    prefix, served_as = split_model(name, bool(settings.base_url))
+    provider = PROVIDERS[prefix] if prefix else ANY_SERVER
     for named, _, rates in (entry.rpartition("=") for entry in reversed(settings.price)):
-        if (named or settings.model) in (name, endpoint.name):
+        if (named or settings.model) in (name, served_as):
             return own_price(rates)
-    if endpoint.provider.is_self_hosted:
+    if provider.is_self_hosted:
         return FREE
     # A name such as deepseek-r1:7b is a copy of the weights, not the service that the table prices.
-    is_tagged = ":" in endpoint.name and not split_model(name, True)[0]
-    return (lambda _: None) if is_tagged else listed_price(endpoint.name, endpoint.provider.prices or None)
+    is_tagged = ":" in served_as and not split_model(name, True)[0]
+    return (lambda _: None) if is_tagged else listed_price(served_as, provider.prices or None)

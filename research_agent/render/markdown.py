@@ -3,6 +3,7 @@
 import re
 import textwrap
 
+from research_agent.core.fields import spelled
 from research_agent.core.result import Citation, FailedCall, Findings
 from research_agent.core.sources import CALCULATION
 from research_agent.core.text import shorten
@@ -28,24 +29,33 @@ def reply(found: Findings) -> str:
     words = wording(found.question)
     if found.status == "direct":
         return f"{_direct(found.answer)}\n\n*{words['unsourced']}*"
-    quotes = list(dict.fromkeys(citation for claim in found.claims for citation in claim.citations))
+    quotes = found.citations
+    fields = [
+        f"{as_text(name)}: "
+        + (f"{as_text(spelled(field.value))} {_marks(field.citations, quotes)}" if field.citations else "")
+        + ("" if field.citations else f"*{words[field.status]}*")
+        for name, field in found.fields.items()
+    ]
     claims = [
-        as_text(claim.text)
-        + " "
-        + "".join(f"[{quotes.index(citation) + 1}]" for citation in claim.citations)
+        f"{as_text(claim.text)} {_marks(claim.citations, quotes)}"
         + "".join(f"\n\n{fenced(citation.quote)}\n" for citation in claim.citations if citation.is_code)
         for claim in found.claims
     ]
     if found.status == "answered":
-        parts = [f"**{as_text(found.answer)}**", claims[0].rstrip() if len(claims) == 1 else _bullets(claims)]
+        is_single = len(claims) == 1 and not fields
+        parts = [f"**{as_text(found.answer)}**", claims[0].rstrip() if is_single else _bullets([*fields, *claims])]
     else:
         why = f"**{words['incomplete']}** {words[found.stop_reason]} {as_text(found.stop_detail)}"
-        parts = [why.rstrip(), _section(words["found"], _bullets(claims))]
+        parts = [why.rstrip(), _section(words["found"], _bullets([*fields, *claims]))]
     parts.append(_section(words["missing"], _bullets([as_text(gap) for gap in found.missing])))
     if found.status != "answered":
         parts.append(_section(words["failures"], _bullets(_failures(found.failures, words))))
     parts.append(_section(words["sources"], _sources(quotes, words)))
     return "\n\n".join(filter(None, parts))
+
+
+def _marks(citations: list[Citation], quotes: list[Citation]) -> str:
+    return "".join(f"[{quotes.index(citation) + 1}]" for citation in citations)
 
 
 def _direct(text: str) -> str:

@@ -1,6 +1,7 @@
 """Live progress: a line for each event that a person cares about."""
 
 import os
+import shutil
 from typing import TextIO
 
 from research_agent.core import events
@@ -17,15 +18,23 @@ class Progress:
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
-        self._is_terminal = stream.isatty() and os.environ.get("TERM") != "dumb"
+        self.is_terminal = stream.isatty() and os.environ.get("TERM") != "dumb"
         self._meter = ("", -1)  # the running notice, and its last printed percentage
         self._line_is_open = False
+        self._status = ""
         self._warned: set[str] = set()
 
+    def status(self, text: str) -> None:
+        """At a terminal, a line that stays below the others."""
+        if self.is_terminal:
+            self._status = text[: shutil.get_terminal_size().columns - 1]
+            print(f"\r{self._status}\x1b[K", end="", file=self._stream, flush=True)
+
     def line(self, text: str, style: str = "") -> None:
-        if style and self._is_terminal and not os.environ.get("NO_COLOR"):
+        if style and self.is_terminal and not os.environ.get("NO_COLOR"):
             text = f"\x1b[{style}m{text}\x1b[0m"
-        print("\n" * self._line_is_open + text, file=self._stream, flush=True)
+        start = "\r\x1b[K" if self._status else "\n" * self._line_is_open
+        print(f"{start}{text}\n{self._status}", end="", file=self._stream, flush=True)
         self._line_is_open = False
 
     def notice(self, notice: Notice) -> None:
@@ -33,12 +42,12 @@ class Progress:
         if notice.fraction is None:
             self.line(text, DIM)
             return
-        step = 1 if self._is_terminal else 20
+        step = 1 if self.is_terminal else 20
         meter = (text, int(notice.fraction * 100) // step * step)
         if meter == self._meter:
             return
         self._meter = meter
-        if self._is_terminal:
+        if self.is_terminal:
             self._line_is_open = meter[1] < 100
             print(f"\r{text}: {meter[1]}%\x1b[K", end="" if self._line_is_open else "\n", file=self._stream, flush=True)
         else:
@@ -79,7 +88,7 @@ class Progress:
             self.line(f"    rejected: {shorten(problem, 160)}", YELLOW)
         if verdict.retry:
             return
-        checked = counted(len(verdict.claims), "checked claim")
+        checked = counted(len(verdict.claims) + len(verdict.values), "checked claim")
         if verdict.answers:
             self.line(f"  verdict: enough, with {checked}", GREEN)
         else:
@@ -99,8 +108,12 @@ def describe_usage(finished: events.RunFinished) -> str:
 
 
 def spending(tokens: int, dollars: float | None, seconds: float) -> str:
-    digits = 2 if not dollars or dollars >= 1 else 4 if dollars >= 0.001 else 6
-    return f"{tokens:,} tokens, {'cost unknown' if dollars is None else f'${dollars:.{digits}f}'}, {seconds:.1f} s"
+    return f"{tokens:,} tokens, {'cost unknown' if dollars is None else dollars_text(dollars)}, {seconds:.1f} s"
+
+
+def dollars_text(dollars: float) -> str:
+    digits = 2 if dollars < 1e-9 or dollars >= 1 else 4 if dollars >= 0.001 else 6
+    return f"${abs(dollars):.{digits}f}"
 
 
 def describe_outcome(call: events.ToolResult) -> str:

@@ -62,6 +62,7 @@ def _models(terms: events.Terms) -> str:
 def _verdict(verdict: events.Judged) -> Iterator[tuple[int, str]]:
     yield 1, f"verdict: {'enough' if verdict.answers else 'not enough'}" + "; asked to mend it" * verdict.retry
     yield from ((2, f"claim: {claim.text} [{', '.join(claim.cites)}]") for claim in verdict.claims)
+    yield from ((2, f"value: {value.field} = {value.text} [{', '.join(value.cites)}]") for value in verdict.values)
     yield from (
         (2, f"rejected: {claim.text} [{', '.join(claim.cites)}]: {claim.problem}") for claim in verdict.rejected
     )

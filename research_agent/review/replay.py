@@ -12,7 +12,7 @@ from research_agent.core.sources import Claim
 from research_agent.core.state import State, TaskState, apply, fold
 from research_agent.core.steps import Finish, findings, next_step
 from research_agent.core.text import shorten
-from research_agent.evidence.claims import judge
+from research_agent.evidence.values import judge_with_fields
 from research_agent.runlog.closing import closing_event
 from research_agent.runlog.reader import consistent, read_events
 
@@ -38,6 +38,7 @@ def replay(path: Path) -> Replay:
             if event.seq > state.seq + 1:
                 faults.append(f"The log lacks the lines after number {state.seq}.")
             if isinstance(event, events.Judged):
+                kept |= {f"{value.field}: {value.text}" for value in event.values}
                 for text, now_fails, words in _disagreements(event, state, state.tasks[event.task]):
                     (faults if now_fails and text in kept else remarks).append(words)
             apply(state, event)
@@ -45,7 +46,7 @@ def replay(path: Path) -> Replay:
         step = next_step(state, task)
         finish = step if isinstance(step, Finish) else Finish(recorded.stop_reason, recorded.stop_detail)
         result = closing_event(state, findings(state, task, finish), recorded.usage.seconds, path).result
-    quotes = {citation for claim in recorded.claims for citation in claim.citations}
+    quotes = recorded.citations
     stored = {(source.origin, sentence.text) for source in state.sources.values() for sentence in source.sentences}
     faults += sorted(
         f'The stored text of {quote.url} lacks the quote "{shorten(quote.quote, 200)}".'
@@ -54,7 +55,7 @@ def replay(path: Path) -> Replay:
     )
     faults += [
         f"The recorded result has another `{name}` than its events give."
-        for name in ("question", "status", "stop_reason", "answer", "claims", "missing", "failures")
+        for name in ("question", "status", "stop_reason", "answer", "claims", "fields", "missing", "failures")
         if getattr(result, name) != getattr(recorded, name)
     ]
     if state.started.question != task.question:
@@ -68,14 +69,16 @@ def replay(path: Path) -> Replay:
 
 def _disagreements(then: events.Judged, state: State, task: TaskState) -> Iterator[tuple[str, bool, str]]:
     """Each claim or answer that today's check judges otherwise, whether it now fails, and that in words."""
+    refused_values = {c.text for c in then.rejected for spec in task.fields if c.text.startswith(f"{spec.name}: ")}
     claims = (*then.claims, *(Claim(text=claim.text, cites=claim.cites) for claim in then.rejected))
-    proposed = Verdict(claims=claims, can_reply=then.can_reply, answer=then.answer)
-    now = judge(proposed, task.question, state.sources, task.shown)
+    claims = tuple(claim for claim in claims if claim.text not in refused_values)
+    proposed = Verdict(claims=claims, can_reply=then.can_reply, answer=then.answer, values=then.values)
+    now = judge_with_fields(proposed, task.question, state.sources, task.shown, task.fields, task.values.values())
     before, after = (
         {claim.text: claim.problem for claim in verdict.rejected} | {f"{then.answer}\n": verdict.answer_problem}
         for verdict in (then, now)
     )
-    for key in dict.fromkeys([*before, *after]):
+    for key in dict.fromkeys([*(key for key in before if key not in refused_values), *after]):
         text = key.removesuffix("\n")
         subject = f'the {"claim" if text == key else "answer"} "{shorten(text, 200)}" of round {task.round}'
         if after.get(key) and not before.get(key):

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-from research_agent.core.outcomes import CallFailed
 from research_agent.core.periods import today
 from research_agent.core.sources import Hit
 from research_agent.search.backend import MAX_HITS, Query, web_hits
-from research_agent.search.service import Service, expecting, rows, unmarked
+from research_agent.search.service import AccountFault, Service, expecting, rows, unmarked
 
 MAX_CHARS, MAX_WORDS = 400, 50
 # It refuses a request that names any other.
@@ -32,7 +31,7 @@ class Brave:
         if answer.status in (401, 403) or (answer.status == 422 and "SUBSCRIPTION_TOKEN_INVALID" in answer.text):
             raise self.service.bad_key()
         if answer.status == 402 or (answer.status == 429 and "QUOTA_LIMITED" in answer.text):
-            raise CallFailed("rate_limited", "the plan's quota is spent")
+            raise AccountFault("rate_limited", "the plan's quota is spent")
         with expecting("Brave's JSON"):
             body = answer.json()
             if "web" not in body and body["type"] == "search":

@@ -1,6 +1,7 @@
 """Searches the web through several backends: in order, cached, paced, and passing over those that have just failed."""
 
 import asyncio
+import contextlib
 import dataclasses
 import time
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from research_agent.core import urls
 from research_agent.core.outcomes import CallFailed
 from research_agent.core.sources import Hit
 from research_agent.search.backend import Backend, Query
+from research_agent.search.service import AccountFault
 from research_agent.web.cache import Cache, Entry
 from research_agent.web.clock import Clock
 from research_agent.web.failures import PassingFault
@@ -60,10 +62,21 @@ class Chain:
                 return usable
             found = found or bool(hits)
         if len(failures) == len(asked):
-            raise CallFailed(failures[0][1].reason, "; ".join(f"{name}: {fault.detail}" for name, fault in failures))
+            is_hopeless = len(asked) == len(self.links) and all(isinstance(f, AccountFault) for _, f in failures)
+            kind = AccountFault if is_hopeless else CallFailed
+            raise kind(failures[0][1].reason, "; ".join(f"{name}: {fault.detail}" for name, fault in failures))
         if found:
             raise CallFailed("no_results", "every hit is outside the allowed domains, the site or the dates")
         return []
+
+    async def is_answering(self, trial: Query) -> bool:
+        """Asks past the cache, and wakes the first backend that works."""
+        for link in self.links:
+            with contextlib.suppress(CallFailed):
+                await self._ask(link, trial, may_retry=False)
+                link.rest_seconds = link.rests_until = 0
+                return True
+        return False
 
     def _is_usable(self, hit: Hit, query: Query) -> bool:
         is_too_old = hit.date and query.since and hit.date < str(query.since)

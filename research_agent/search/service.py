@@ -21,6 +21,10 @@ MAX_REPLY_BYTES = 5 * 2**20
 MAX_REDIRECTS = 3
 
 
+class AccountFault(CallFailed):
+    """A bad key or no credit, which waiting does not cure."""
+
+
 @dataclass(frozen=True)
 class Answer:
     status: int
@@ -52,7 +56,7 @@ class Service:
         return self.url + path[overlap:]
 
     def bad_key(self) -> CallFailed:
-        return CallFailed("login_required", f"the key was refused; check {self.key_variable}")
+        return AccountFault("login_required", f"the key was refused; check {self.key_variable}")
 
     async def ask(
         self, url: str, params: Mapping[str, Any] | None = None, body: Any = None, headers: Mapping[str, str] = {}

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from research_agent.core.outcomes import CallFailed
 from research_agent.core.sources import Hit
 from research_agent.search.backend import MAX_HITS, Query, web_hits
-from research_agent.search.service import Service, expecting, rows
+from research_agent.search.service import AccountFault, Service, expecting, rows
 
 MAX_CHARS, MAX_DOMAINS = 400, 300
 # It takes English names, and refuses one that it does not know.
@@ -39,7 +38,7 @@ class Tavily:
         if answer.status == 401:
             raise self.service.bad_key()
         if answer.status in (432, 433):
-            raise CallFailed("rate_limited", "the plan's credits are spent")
+            raise AccountFault("rate_limited", "the plan's credits are spent")
         with expecting("Tavily's JSON"):
             return web_hits(
                 (row.get("url"), row.get("title"), row.get("content"), row.get("published_date"))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from research_agent.core.outcomes import CallFailed
 from research_agent.core.sources import Hit
 from research_agent.search.backend import MAX_HITS, Query, web_hits
-from research_agent.search.service import Service, expecting, rows
+from research_agent.search.service import AccountFault, Service, expecting, rows
 from research_agent.web.failures import PassingFault
 
 MAX_CHARS = 70
@@ -36,7 +36,7 @@ class Zhipu:
             raise self.service.bad_key()
         match (error := re.search(r'"error"\s*:\s*\{[^{}]*?"code"\s*:\s*"?(\d+)', answer.text[:1000])) and error[1]:
             case "1113":
-                raise CallFailed("rate_limited", "the account has no balance")
+                raise AccountFault("rate_limited", "the account has no balance")
             case "1701":
                 raise PassingFault("rate_limited", "too many searches at once")
             case "1702" | "1703":

@@ -48,6 +48,7 @@ def situation(view: DecideView, write_call: Callable[[str, str, str], str] = _on
         "Links in the pages read": [f"{link.url} {link.title}" for link in view.links],
         "Checked findings": [shorten(claim, 400) for claim in view.claims],
         "Missing": view.missing,
+        "Fields still to find": list(map(str, view.fields)),
     }
     parts = [f"Today: {view.today}\nQuestion: {view.question}"]
     if (code := language(view.question)) != "en":

@@ -80,8 +80,8 @@ class CompactVerdict(Shape):
     statement: Line = ""  # the claim in the question's language, when the evidence is in another
 
 
-async def verify(view: VerifyView, ask: Ask) -> Verdict:
-    request = Request(INSTRUCTIONS, _prompt(view), _schema(view), MAX_REPLY_TOKENS)
+async def verify(view: VerifyView, ask: Ask, answer_schema: dict[str, Any] = ONE_SENTENCE) -> Verdict:
+    request = Request(INSTRUCTIONS, _prompt(view), _schema(view, answer_schema), MAX_REPLY_TOKENS)
     reply = await ask(request, lambda reply: parse(CompactVerdict, reply))
     cites = [cite for number, cite in enumerate(view.shown, 1) if number in reply.cites]
     if reply.answer:
@@ -141,9 +141,9 @@ def _prompt(view: VerifyView) -> str:
     return f"{excerpt(view.sources, view.shown, numbered=True)}\n\n" + defuse("\n".join(lines))
 
 
-def _schema(view: VerifyView) -> dict[str, Any]:
+def _schema(view: VerifyView, answer_schema: dict[str, Any]) -> dict[str, Any]:
     number = {"enum": list(range(1, len(view.shown) + 1))}
-    answer: dict[str, Any] = {"answer": ONE_SENTENCE}
+    answer: dict[str, Any] = {"answer": answer_schema}
     if _needs_translating(view):
         answer["statement"] = ONE_SENTENCE
     answer["cites"] = array_schema(number, minItems=1, maxItems=MAX_CITES)

@@ -2,7 +2,15 @@
 
 from research_agent.models.seats import Seat
 from research_agent.settings import local_weights
-from research_agent.stages import compact_decide, compact_verify, decide, native_decide, react_decide, verify
+from research_agent.stages import (
+    compact_decide,
+    compact_fields,
+    compact_verify,
+    decide,
+    native_decide,
+    react_decide,
+    verify,
+)
 from research_agent.stages.stage import Decider, Verifier
 
 DECIDERS: dict[str, Decider] = {"json": decide.decide, "native": native_decide.decide, "react": react_decide.decide}
@@ -12,8 +20,10 @@ def decider(seat: Seat, protocol: str) -> Decider:
     return compact_decide.decide if seat.is_embedded and protocol == "json" else DECIDERS[protocol]
 
 
-def verifier(seat: Seat) -> Verifier:
-    return compact_verify.verify if seat.is_embedded else verify.verify
+def verifier(seat: Seat, has_fields: bool) -> Verifier:
+    if not seat.is_embedded:
+        return verify.verify
+    return compact_fields.verify if has_fields else compact_verify.verify
 
 
 def evidence_tokens(verifier_name: str) -> int:

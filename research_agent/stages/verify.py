@@ -3,8 +3,9 @@
 import re
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, StrictBool
 
+from research_agent.core.fields import Value, spelled
 from research_agent.core.language import NAMES, language
 from research_agent.core.proposals import Judgement, Verdict
 from research_agent.core.sources import Claim
@@ -39,15 +40,35 @@ SCHEMA = object_schema(
     can_reply={"type": "boolean"},
     answer=TEXT,
 )
+FIELDS = """Also give "fields": [{"name": "…", "value": "…", "cites": ["sentence id"]}] for each of these that the \
+evidence states. Copy a text value in the sentence's own words. Leave out a field that is not stated; never guess."""
 _AS_LIST = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 
-class ProposedClaim(Shape):
-    text: Prose
+class Citing(Shape):
     cites: Annotated[list[Line], _AS_LIST] = Field(default_factory=list)
 
-    def as_claim(self) -> Claim:
-        return Claim(text=self.text, cites=tuple(dict.fromkeys(re.findall(r"[^\s,;\[\]]+", " ".join(self.cites)))))
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(re.findall(r"[^\s,;\[\]]+", " ".join(self.cites))))
+
+
+class ProposedClaim(Citing):
+    text: Prose
+
+
+class ProposedValue(Citing):
+    name: Line
+    value: StrictBool | Prose | list[Prose] = ""
+
+
+def _as_entries(fields: object) -> object:
+    """A model with no schema to follow may key its fields by name."""
+    if not isinstance(fields, dict):
+        return fields
+    return [
+        {**(entry if isinstance(entry, dict) else {"value": entry}), "name": name} for name, entry in fields.items()
+    ]
 
 
 class VerifyReply(Shape):
@@ -55,14 +76,20 @@ class VerifyReply(Shape):
     missing: Annotated[list[Line], _AS_LIST] = Field(default_factory=list, max_length=30)
     can_reply: bool
     answer: Prose = ""
+    fields: Annotated[list[ProposedValue], BeforeValidator(_as_entries)] = Field(default_factory=list, max_length=100)
 
 
 async def verify(view: VerifyView, ask: Ask) -> Verdict:
-    request = Request(({"role": "system", "content": INSTRUCTIONS},), _prompt(view), SCHEMA, MAX_REPLY_TOKENS)
+    value = object_schema(name={**TEXT, "enum": [f.name for f in view.fields]}, value=TEXT, cites=array_schema(TEXT))
+    schema = object_schema(**SCHEMA["properties"], fields=array_schema(value)) if view.fields else SCHEMA
+    request = Request(({"role": "system", "content": INSTRUCTIONS},), _prompt(view), schema, MAX_REPLY_TOKENS)
     reply = await ask(request, lambda reply: parse(VerifyReply, reply))
-    claims = tuple(claim.as_claim() for claim in reply.claims)
     return Verdict(
-        claims=claims, missing=tuple(filter(None, reply.missing)), can_reply=reply.can_reply, answer=reply.answer
+        claims=tuple(Claim(text=claim.text, cites=claim.ids) for claim in reply.claims),
+        missing=tuple(filter(None, reply.missing)),
+        can_reply=reply.can_reply,
+        answer=reply.answer,
+        values=tuple(Value(field=entry.name, text=spelled(entry.value), cites=entry.ids) for entry in reply.fields),
     )
 
 
@@ -77,6 +104,8 @@ def _prompt(view: VerifyView) -> str:
     lines = [f"Today: {view.today}", f"Question: {view.question}", f"Rounds of research left: {view.rounds_left}"]
     if (code := language(view.question)) != "en" and code in NAMES:
         lines.append(f"Write in {NAMES[code]}.")
+    if view.fields:
+        lines += [f"\n{FIELDS}", *(f"- {spec}" for spec in view.fields)]
     if view.refused:
         lines += [
             "\nThese parts of your last reply failed the check. Mend or drop them, and give the whole reply again:"

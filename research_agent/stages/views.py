@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from research_agent.core.events import ToolResult
+from research_agent.core.fields import FieldSpec
 from research_agent.core.outcomes import Outcome
 from research_agent.core.proposals import BROWSE, Judgement, ToolCard
 from research_agent.core.sources import Hit, Source
@@ -28,6 +29,7 @@ class DecideView:
     claims: list[str]
     missing: tuple[str, ...]
     has_begun: bool
+    fields: tuple[FieldSpec, ...]  # still to be filled
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class VerifyView:
     sources: Mapping[int, Source]
     shown: tuple[str, ...]
     refused: Judgement | None  # the verdict that this request is to mend
+    fields: tuple[FieldSpec, ...]  # still to be filled
 
 
 def decide_view(state: State, task: TaskState, tools: Mapping[str, ToolCard]) -> DecideView:
@@ -51,6 +54,7 @@ def decide_view(state: State, task: TaskState, tools: Mapping[str, ToolCard]) ->
     calls = task.history[-MAX_CALLS:]
     wishes = [f"{call.purpose} {call.args.get('query', '')}" for call in calls]
     offered = best_links([link for url, link in links.items() if url not in hits], task.question, task.missing, wishes)
+    known = [*(claim.text for claim in task.claims), *(f"{name}: {value.text}" for name, value in task.values.items())]
     return DecideView(
         question=task.question,
         today=state.started.today,
@@ -61,9 +65,10 @@ def decide_view(state: State, task: TaskState, tools: Mapping[str, ToolCard]) ->
         calls=[(call, state.outcome(call)) for call in calls[-fitting(MAX_CALLS, len(calls)) :]],
         hits=list(hits.values())[: fitting(MAX_HITS, len(hits))],
         links=offered[: len(offered) >> state.shrinks["decide"]],
-        claims=[claim.text for claim in task.claims[-fitting(MAX_CLAIMS, len(task.claims)) :]],
+        claims=known[-fitting(MAX_CLAIMS, len(known)) :],
         missing=task.missing,
         has_begun=task.has_begun,
+        fields=task.unfilled,
     )
 
 
@@ -75,4 +80,5 @@ def verify_view(state: State, task: TaskState) -> VerifyView:
         sources=state.sources,
         shown=task.shown,
         refused=task.verdict if task.verdict and task.verdict.retry else None,
+        fields=task.unfilled,
     )

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from research_agent.core import urls
+from research_agent.core.errors import BatchStopped
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.periods import PERIOD_DAYS, Period, today
 from research_agent.core.proposals import SEARCH, ToolCard
@@ -83,6 +84,8 @@ class SearchWeb:
 
     async def _search(self, query: Query) -> Success:
         replies = await asyncio.gather(*(place.search(query) for place in self.places), return_exceptions=True)
+        if stop := next((reply for reply in replies if isinstance(reply, BatchStopped)), None):
+            raise stop
         lists = [reply for reply in replies if isinstance(reply, list)]
         hits: list[Hit] = [hit for rank in itertools.zip_longest(*lists) for hit in rank if hit]
         if hits:

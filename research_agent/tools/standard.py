@@ -10,6 +10,7 @@ from research_agent.search.backend import Backend
 from research_agent.search.chain import Chain
 from research_agent.search.docs import Docs
 from research_agent.search.folder import Folder
+from research_agent.search.patient import Patient
 from research_agent.settings import Settings, cache_folder
 from research_agent.tools.browse_page import BrowsePage
 from research_agent.tools.calculate import Calculate
@@ -39,10 +40,12 @@ def build_reader(settings: Settings, stack: contextlib.ExitStack) -> tuple[Brows
     return BrowsePage(guard, pages, parsers, folder, web_is_open=bool(settings.backends)), cache
 
 
-def build_gate(settings: Settings, notify: Notify, stack: contextlib.ExitStack) -> Gate:
+def build_gate(settings: Settings, notify: Notify, stack: contextlib.ExitStack, waits: bool = False) -> Gate:
+    """If it `waits`, a search outlasts an outage of its backends."""
     links = [catalogue.link(spec, settings.contact) for spec in settings.backends]
     reader, cache = build_reader(settings, stack)
-    places: list[Backend] = [Chain(links, reader.guard, cache, settings.fetch_timeout)] if links else []
+    chain = Chain(links, reader.guard, cache, settings.fetch_timeout)
+    places: list[Backend] = [Patient(chain, settings.max_wait, notify) if waits else chain] if links else []
     gate = Gate([SearchWeb(places, reader.guard, settings.since, settings.region), reader, Calculate()], settings.tools)
     if reader.folder:  # indexed only now, so that a mistake in --tools is reported first
         docs = Docs(reader.folder, _stored_in(settings), reader.parsers, notify)

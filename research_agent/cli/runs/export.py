@@ -1,6 +1,5 @@
 """`research-agent runs export`."""
 
-import contextlib
 import os
 import sys
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from research_agent.cli.runs.common import named_run, remark, run_parser
 from research_agent.core.errors import SetupError
 from research_agent.core.state import fold
+from research_agent.files import replacing
 from research_agent.render.export import as_html, as_markdown
 from research_agent.runlog.reader import consistent, last_result, read_events
 
@@ -42,12 +42,9 @@ def _save(data: bytes, output: Path, log: Path, force: bool) -> None:
         raise SetupError(f"{output} is the run's log. Name another file with -o.")
     if os.path.lexists(output) and not (force and os.path.isfile(output)):
         raise SetupError(f"{output} already exists. Name another file with -o, or add --force.")
-    draft = Path(f"{output}.{os.getpid()}")
     try:
-        draft.write_bytes(data)
-        draft.replace(output)
+        with replacing(output) as draft:
+            draft.write_bytes(data)
     except OSError as error:
-        with contextlib.suppress(OSError):
-            draft.unlink()
         raise SetupError(f"Cannot write {output}: {error.strerror}. Name another file with -o.") from None
     remark(f"Wrote {output}")

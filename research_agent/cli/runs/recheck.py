@@ -22,7 +22,7 @@ def run(arguments: list[str]) -> int:
         raise SetupError(f"The run in {path} has not finished, so it cites nothing yet. Use `runs resume`.")
     with contextlib.ExitStack() as stack:
         reader, _ = build_reader(dataclasses.replace(settings, no_cache=True), stack)
-        quotes = run_blocking(recheck([quote for claim in result.claims for quote in claim.citations], reader.read))
+        quotes = run_blocking(recheck(result.citations, reader.read))
     if settings.json:
         show_json({"run_id": result.run_id, "quotes": [quote.model_dump() for quote in quotes]})
     for quote in () if settings.json else quotes:

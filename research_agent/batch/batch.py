@@ -1,0 +1,67 @@
+"""One batch, from its input to its output: what the command and the Python API share."""
+
+import contextlib
+import dataclasses
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from research_agent.agent import Agent
+from research_agent.batch.local import LocalRunner, Report
+from research_agent.batch.output import Output
+from research_agent.batch.planning import Choice, jobs_left
+from research_agent.batch.questions import Questions, Row, Skipped
+from research_agent.batch.results import RowResult
+from research_agent.core.notices import Notice, Notify
+from research_agent.core.text import shorten
+from research_agent.purse import Purse
+from research_agent.settings import Settings
+
+
+def announce_reading(questions: Questions, notify: Notify) -> None:
+    for note in questions.table.notes:
+        notify(Notice(note))
+    skipped = [entry for entry in questions.entries if isinstance(entry, Skipped)]
+    for problem, count in Counter(entry.problem for entry in skipped).items():
+        first = next(entry.cells for entry in skipped if entry.problem == problem)
+        cells = shorten(", ".join(str(cell) for cell in first.values() if cell), 60)
+        notify(Notice(f"Skipped {count:,} row{'s' * (count > 1)}, the first with {cells!r}. {problem}"))
+
+
+class Batch:
+    def __init__(self, questions: Questions, path: Path, choice: Choice, settings: Settings, notify: Notify) -> None:
+        """Takes the output's lock. Raises SetupError."""
+        self._notify, self._stack = notify, contextlib.ExitStack()
+        self.rows = questions.rows[: choice.limit]
+        self.output = self._stack.enter_context(contextlib.closing(Output(path, questions, settings.fields, notify)))
+        ledger = self.output.ledger
+        self.jobs = jobs_left(questions.rows, self.output.results.lines, ledger.logs, choice)
+        self.purse = Purse(
+            settings.requests_per_minute, settings.max_batch_cost, ledger.spent, lambda usd: ledger.note(usd=usd)
+        )
+        self._agent: Agent | None = None
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def prepare(self, settings: Settings) -> None:
+        """Builds the one agent that all rows share, which may take minutes."""
+        if settings.require_sources is None:
+            settings = dataclasses.replace(settings, require_sources=True)
+        self._agent = self._stack.enter_context(Agent(settings, self._notify, batch_purse=self.purse))
+
+    async def run(self, report: Report) -> None:
+        """However it ends, the output then holds all that is done. Raises BatchStopped."""
+        try:
+            if self._agent:
+                await LocalRunner(self._agent, self.output, report, self._notify).run(self.jobs)
+        finally:
+            self.output.finish()
+
+    def finished_before(self) -> Iterator[RowResult]:
+        left = {job.row.key for job in self.jobs}
+        return self.output.results.read([row for row in self.rows if row.key not in left])
+
+    def status(self, row: Row) -> str:
+        line = self.output.results.lines.get(row.key)
+        return line.status if line else "pending"

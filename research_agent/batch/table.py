@@ -1,0 +1,126 @@
+"""A batch's input as rows under named columns, and the rules that find its header."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, time
+from typing import Any
+
+from research_agent.core.errors import SetupError
+from research_agent.core.text import estimate_tokens, one_line, shorten
+
+HEADER_REACH = 50  # rows within which the header is looked for
+MAX_NAME_TOKENS = 7
+LIST_COLUMN = "question"  # what a list with no header calls its column
+
+Grid = list[list[Any]]
+IsHeader = Callable[[Sequence[str]], bool]  # given a row's folded cells
+
+
+@dataclass
+class Table:
+    header: list[str]  # as written: blank or repeated, perhaps
+    names: list[str]  # a name of its own for each column
+    records: list[dict[str, Any]]
+    separator: str = ","
+    notes: list[str] = field(default_factory=list)  # what was assumed in reading it
+
+    def column(self, name: str) -> str | None:
+        return name if name in self.names else next((own for own in self.names if folded(own) == folded(name)), None)
+
+    @property
+    def listing(self) -> str:
+        return "Its columns are " + ", ".join(repr(shorten(name, 40)) for name in self.names[:30]) + "."
+
+
+def folded(name: object) -> str:
+    """The same for each way of typing a column's name."""
+    text = unicodedata.normalize("NFKC", one_line(str(name))).casefold()
+    return re.sub(r"[\s_-]+", " ", text).strip(" :*\"'")
+
+
+def cell_text(cell: Any) -> str:
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    if isinstance(cell, list | dict):
+        return json.dumps(cell, ensure_ascii=False)
+    return "" if cell is None else str(cell)
+
+
+def plain(cell: Any) -> Any:
+    """A spreadsheet's cell as JSON can hold it. Its 7 arrives as 7.0, which matters for an id."""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
+        return int(cell)
+    if isinstance(cell, datetime) and cell.time() == time():
+        cell = cell.date()
+    return cell if cell is None or isinstance(cell, str | int | float | list | dict) else str(cell)
+
+
+def is_blank(row: Sequence[Any]) -> bool:
+    return not any(one_line(cell_text(cell)) for cell in row)
+
+
+def asks(cell: Any) -> bool:
+    return bool(re.search(r"[?？؟]\W*$", cell_text(cell)))
+
+
+def header_position(grid: Grid, is_header: IsHeader) -> int | None:
+    """Of the rows that name the wanted columns, the fullest: a title such as "Questions" fills one cell."""
+    found = [at for at, row in enumerate(grid[:HEADER_REACH]) if is_header([folded(cell) for cell in row])]
+    if not found:
+        return None
+    # A lone cell may as well be a question that is just that word, if there are questions above it.
+    first = found[0]
+    if _filled(grid[first]) == 1 and sum(any(map(asks, row)) for row in grid[:first]) > 1:
+        return None
+    if _filled(grid[first]) > 1:
+        return first
+    wide = next((at for at in range(first + 1, min(len(grid), first + 4)) if _filled(grid[at]) > 1), None)
+    return wide if wide in found else first
+
+
+def from_grid(grid: Grid, is_header: IsHeader, is_list: bool = False) -> Table:
+    """`grid` has no blank row. If it `is_list`, it is a text file's lines, which seldom have a header."""
+    if not grid:
+        raise SetupError("It holds no questions.")
+    notes: list[str] = []
+    if (top := header_position(grid, is_header)) is None:
+        grid, has_header = _without_title(grid, is_list, notes)
+        if not has_header:
+            width = max(map(len, grid))
+            grid = [[LIST_COLUMN] if width == 1 else [""] * width, *grid]
+    header, *body = grid[top or 0 :]
+    width = max(max((at for at, cell in enumerate(row, 1) if cell_text(cell)), default=0) for row in (header, *body))
+    written = [cell_text(cell) for cell in (*header, *[""] * width)[:width]]
+    names = _own_names(written)
+    return Table(written, names, [dict(zip(names, (*row, *[""] * width), strict=False)) for row in body], notes=notes)
+
+
+def _without_title(grid: Grid, is_list: bool, notes: list[str]) -> tuple[Grid, bool]:
+    """For a grid that names no wanted column: its rows from the header on, and whether there is one."""
+    if 2 * sum(_filled(row) > 1 for row in grid) > len(grid):
+        grid = grid[next(at for at, row in enumerate(grid) if _filled(row) > 1) :]
+        return grid, not any(map(asks, grid[0]))
+    first, rest = " ".join(map(cell_text, grid[0])).strip(), grid[1:]
+    is_name = estimate_tokens(first) <= MAX_NAME_TOKENS and len(first.split()) <= 3 and not asks(first)
+    others_ask = bool(rest) and all(any(map(asks, row)) for row in rest[:HEADER_REACH])
+    if is_list and others_ask and (is_name or first.endswith((":", "："))):
+        notes.append(f"Took the first line, {shorten(first, 60)!r}, for a title.")
+        return rest, False
+    return grid, is_name and bool(rest) and not is_list
+
+
+def _filled(row: Sequence[Any]) -> int:
+    return sum(bool(cell_text(cell).strip()) for cell in row)
+
+
+def _own_names(header: list[str]) -> list[str]:
+    names: dict[str, None] = {}
+    for number, written in enumerate(header, 1):
+        name = one_line(written) or f"column {number}"
+        while name in names:
+            name = f"{name} {number}"
+        names[name] = None
+    return list(names)
