@@ -17,7 +17,8 @@ from research_agent import Result, SetupError, research, research_async, researc
 
 
 def test_the_public_names():
-    names = ["Event", "Result", "SetupError", "research", "research_async", "research_events"]
+    names = """BatchStopped Event Result RowResult SetupError
+    research research_async research_batch research_events""".split()
     assert research_agent.__all__ == names and [getattr(research_agent, name).__name__ for name in names] == names
 
 

@@ -1,5 +1,6 @@
 """Reads a batch's input, in whichever format it is."""
 
+import contextlib
 import io
 import re
 import sys
@@ -36,7 +37,7 @@ def _bytes(path: Path) -> bytes:
     if path == STDIN and (not sys.stdin or sys.stdin.isatty()):
         raise SetupError("Nothing is piped in. Name a file of questions.")
     try:
-        with sys.stdin.buffer if path == STDIN else path.open("rb") as file:
+        with contextlib.nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
             data = file.read(MAX_INPUT_MB * 2**20 + 1)
     except OSError as error:
         raise SetupError(f"It cannot be read: {error.strerror}. Name a file of questions.") from None

@@ -1,0 +1,143 @@
+"""Question files, as people save them."""
+
+import csv
+import io
+import json
+from datetime import date
+from pathlib import Path
+
+import pytest
+import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
+
+from research_agent import SetupError
+from research_agent.batch.questions import Skipped, read_questions
+
+ASKED = ["Où est le café, exactement?", '"Hamlet" is by whom?', "Why; and when?"]
+QUOTED = ['"' + question.replace('"', '""') + '"' for question in ASKED]
+
+
+def read(name, content, **options):
+    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_questions(Path(name), **options)
+
+
+def asked(name, content, **options):
+    return [row.question for row in read(name, content, **options).rows]
+
+
+def numbered(separator, questions=QUOTED):
+    return "".join(f"00{n}{separator}{question}\r\n" for n, question in enumerate(questions))
+
+
+def workbook(**sheets):
+    with xlsxwriter.Workbook(data := io.BytesIO()) as book:
+        day = book.add_format({"num_format": "yyyy-mm-dd"})
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for down, row in enumerate(rows):
+                for across, cell in enumerate(row):
+                    sheet.write(down, across, cell, day if isinstance(cell, date) else None)
+    return data.getvalue()
+
+
+FILES = {
+    "lines.txt": "\n".join(ASKED),
+    "mac.txt": "\r".join(ASKED),
+    "titled.txt": "My questions\n\n" + "\n\n".join(ASKED),
+    "headed.txt": "Question\n" + "\n".join(ASKED),
+    "bullets.md": "# To ask\n" + "".join(f"- {question}\n" for question in ASKED),
+    "numbers.txt": "".join(f"{n}. {question}\n" for n, question in enumerate(ASKED, 1)),
+    "unicode.txt": ("id\tquestion\r\n" + numbered("\t")).encode("utf-16"),
+    "comma.csv": "id,question\n" + numbered(","),
+    "german.csv": ("Nr;FRAGE\r\n\r\n;\r\n" + numbered(";")).encode("cp1252"),
+    "declared.csv": "sep=|\nid| Question \n" + numbered("|"),
+    "title.csv": ("Questions,\nfor March; 2026,\n,\nid,Prompt\n" + numbered(",")).encode("utf-8-sig"),
+    "padded.csv": "id, question\n" + numbered(", "),
+    "typed.csv": "id,question\n" + numbered(",", ASKED),
+    "middle.csv": "question,id\n" + "".join(f"{question},7\n" for question in ASKED),
+    "single.csv": "question\n" + "\n".join(ASKED),
+    "bare.csv": "\n".join(QUOTED),
+    "headless.csv": numbered(","),
+    "unusual.csv": "id,What we ask\n" + numbered(","),
+    "raw.tsv": "id\tquery\n" + numbered("\t", ASKED),
+    "list.json": json.dumps(ASKED, indent=1),
+    "wrapped.json": json.dumps({"name": "set", "data": [{"Question": q} for q in ASKED]}),
+    "under.json": json.dumps({"questions": ASKED}),
+    "pandas.json": json.dumps({"id": dict(enumerate("abc")), "question": dict(enumerate(ASKED))}),
+    "split.json": json.dumps({"columns": ["id", "question"], "data": list(enumerate(ASKED))}),
+    "cases.jsonl": "\r\n\r\n".join(
+        json.dumps({k: q}) for k, q in zip(["question", "Question ", "QUESTION"], ASKED, strict=True)
+    ),
+    "misnamed.txt": "\n".join(json.dumps({"question": q}) for q in ASKED),
+    "book.xlsx": workbook(Notes=[["Read me"]], Data=[["A title"], [], ["id", "Question"], *enumerate(ASKED)]),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_way_of_saving_gives_the_same_questions(name):
+    assert asked(name, FILES[name]) == ASKED
+
+
+CELL = st.text(st.sampled_from('ab ,;|\t"\n?é'), max_size=12)
+
+
+@given(st.lists(st.tuples(CELL, CELL), min_size=1, max_size=6), st.sampled_from(",;\t|"))
+def test_what_a_csv_writer_wrote_is_read_back(rows, separator):
+    rows = [(note, f"Why {text}?") for note, text in rows]
+    csv.writer(text := io.StringIO(), delimiter=separator).writerows([("note", "question"), *rows])
+    assert [tuple(row.cells.values()) for row in read("in.csv", text.getvalue()).rows] == rows
+
+
+@given(st.text(st.sampled_from('question ,;\t"\n\r?[]{}:1'), max_size=60), st.sampled_from(["csv", "txt", "json"]))
+def test_any_text_gives_rows_or_a_message(text, suffix):
+    try:
+        assert all(row.question for row in read(f"in.{suffix}", text).rows)
+    except SetupError as error:
+        assert str(error).startswith(f"in.{suffix}: ")
+
+
+def test_a_workbook_keeps_ids_and_dates():
+    book = workbook(One=[["id", "code", "day", "question"], [7, "007", date(2024, 3, 1), "Why?"]])
+    assert read("in.xlsx", book).rows[0].cells == {"id": 7, "code": "007", "day": "2024-03-01", "question": "Why?"}
+
+
+def test_a_template_is_filled_from_cells_and_nothing_else():
+    content = "Firms,\nCompany Name,Website\nAcme,acme.example\n{Website} Ltd,\n,lost.example\n"
+    found = read("in.csv", content, template="Who runs {company name} ({Website})? {{sic}}")
+    assert [row.question for row in found.rows] == [
+        "Who runs Acme (acme.example)? {sic}",
+        "Who runs {Website} Ltd? {sic}",
+    ]
+    assert isinstance(found.entries[2], Skipped)
+
+
+def test_a_row_that_cannot_be_asked_is_skipped_and_a_repeat_is_a_row_of_its_own():
+    found = read("in.csv", f"id,question\n1,Why?\n2,\n3,{'x' * 5000}\n4,Why?\n")
+    assert [(row.number, row.cells["id"]) for row in found.rows] == [(1, "1"), (2, "4")]
+    assert [entry.is_fault for entry in found.entries[1:3]] == [False, True]
+    assert found.rows[0].key != found.rows[1].key
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options", "words"),
+    [
+        ("in.csv", "question,prompt\na,b\n", {}, "could each hold.*'question', 'prompt'.*--column"),
+        ("in.csv", "Company,City\nAcme,Oslo\n", {}, "'Company', 'City'.*--template"),
+        ("in.csv", "Company\nAcme\n", {}, "'Company'.*--template"),
+        ("in.csv", "Company,City\nAcme,Oslo\n", {"template": "{Firm}?"}, "no column 'Firm'.*'Company'"),
+        ("in.csv", "a,b\n1,2\n", {"template": "Why?"}, "names no column"),
+        ("in.csv", "question,id\nName Oslo, Bergen,7\n", {}, "more cells than the header"),
+        ("in.csv", "question\n", {}, "no questions"),
+        ("in.jsonl", '{"question": "x"}\n\n{"question"\n{"question": "y"}', {}, "line 3"),
+        ("in.xlsx", b"PK\x03\x04 torn", {}, "damaged"),
+        ("in.pdf", "%PDF-1.4", {}, "not text"),
+        ("in.xlsx", workbook(A=[["question"], ["x"]], B=[["question"], ["y"]]), {}, "'A', 'B'.*--sheet"),
+        ("in.xlsx", workbook(A=[["question"], ["x"]]), {"sheet": "Z"}, "no sheet 'Z'.*'A'"),
+    ],
+    ids=range(12),
+)
+def test_what_is_unclear_is_said(name, content, options, words):
+    with pytest.raises(SetupError, match=words):
+        read(name, content, **options)
