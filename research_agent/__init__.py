@@ -12,10 +12,11 @@ if TYPE_CHECKING:
     from research_agent.core.errors import BatchStopped, SetupError
     from research_agent.core.events import Event
     from research_agent.core.result import Result
+    from research_agent.declaring import tool
 
 __all__ = [
     "BatchStopped", "Event", "Result", "RowResult", "SetupError",
-    "research", "research_async", "research_batch", "research_events",
+    "research", "research_async", "research_batch", "research_events", "tool",
 ]  # fmt: skip
 _HOMES = {
     "BatchStopped": "core.errors",
@@ -24,6 +25,7 @@ _HOMES = {
     "RowResult": "batch.results",
     "SetupError": "core.errors",
     "research_batch": "batch.api",
+    "tool": "declaring",
 }
 
 

@@ -6,6 +6,7 @@ from typing import Self
 
 from research_agent import controller, resuming
 from research_agent.core import events
+from research_agent.core.errors import first_of
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.periods import today
 from research_agent.core.question import checked_question
@@ -75,7 +76,8 @@ class Agent:
             **dict(_terms(self.settings)),
             question=checked_question(question),
             today=today().isoformat(),
-            tools=tuple(self._gate.allowed),
+            tools=tuple(self._gate.cards),
+            instructions=self.settings.instructions or "",
             fields=self.settings.fields,
             batch=batch,
             row=row,
@@ -105,7 +107,7 @@ class Agent:
                 run, events.Task(id=events.MAIN_TASK, question=started.question, fields=started.fields)
             )
         except ExceptionGroup as group:
-            raise _first(group) from None  # the listener failed during the calls, or a batch was stopped
+            raise first_of(group) from None  # the listener failed during the calls, or a batch was stopped
         return run.finish(closing_event(run.state, found, run.clock.elapsed, run.log.path))
 
 
@@ -150,7 +152,3 @@ def _terms(settings: Settings) -> events.Terms:
         setup=resuming.setup_of(settings),
         version=__version__,
     )
-
-
-def _first(error: Exception) -> Exception:
-    return _first(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error

@@ -9,6 +9,7 @@ from collections.abc import AsyncGenerator, Coroutine
 from typing import Any, TypeVar
 
 from research_agent.agent import Agent
+from research_agent.approval import asking_at_terminal
 from research_agent.core.events import Event
 from research_agent.core.question import checked_question
 from research_agent.core.result import Result
@@ -76,4 +77,4 @@ def run_blocking(work: Coroutine[Any, Any, T]) -> T:
 
 def _agent(question: str, settings: dict[str, Any]) -> Agent:
     checked_question(question)
-    return Agent(load(settings), Progress(sys.stderr).notice)
+    return Agent(asking_at_terminal(load(settings)), Progress(sys.stderr).notice)

@@ -10,8 +10,9 @@ from research_agent.core.state import State
 from research_agent.core.text import without_secrets
 from research_agent.settings import APP, DEFAULT_MODEL, Settings, flag, local_weights, validated
 
-GRANTED = ("base_url", "search", "docs", "allow_domain", "allow_private")
-INHERITED = ("block_domain", "tools", "since", "region")
+GRANTED = ("base_url", "search", "docs", "allow_domain", "allow_private", "tools_from", "mcp_servers", "read_dir")
+RESTRICTIONS = ("block_domain", "deny_tool", "ask_tool")  # the log's and today's add up
+INHERITED = (*RESTRICTIONS, "tool_limit", "tools", "since", "region")
 BUDGETS = ("max_seconds", "max_tokens", "max_cost")
 
 
@@ -45,7 +46,8 @@ def inherit(terms: events.Terms, settings: Settings) -> Settings:
     changes = {key: value for key, value in taken.items() if not is_given(key)}
     if "max_cost" in changes and settings.max_cost is not None:  # a settings file's limit on money is not raised
         changes["max_cost"] = min(changes["max_cost"], settings.max_cost)
-    changes["block_domain"] = tuple(dict.fromkeys((*taken.get("block_domain", ()), *settings.block_domain)))
+    changes |= {key: tuple(dict.fromkeys((*taken.get(key, ()), *getattr(settings, key)))) for key in RESTRICTIONS}
+    changes["tool_limit"] = (*taken.get("tool_limit", ()), *settings.tool_limit)
     return dataclasses.replace(settings, **changes)
 
 
@@ -54,7 +56,7 @@ def check_granted(state: State, settings: Settings) -> None:
     terms, lacking = state.terms, _lacking_models(state, settings)
     for key in GRANTED:
         if terms.setup.get(key) and not getattr(settings, key) and (key != "base_url" or lacking):
-            lacking[key] = terms.setup[key]
+            lacking[key] = ("FILE",) if key == "mcp_servers" else terms.setup[key]
     if closed := _closed_addresses(state, settings):
         lacking.setdefault("allow_private", closed)
     if lacking:

@@ -3,32 +3,26 @@
 import asyncio
 import dataclasses
 import functools
-import hashlib
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from research_agent.asking import until_usable
 from research_agent.budget import Budget, settle, settle_lost
+from research_agent.calling import Calls
 from research_agent.core import events
-from research_agent.core.errors import BatchStopped
-from research_agent.core.outcomes import CallFailed, Failure, Outcome, Success
-from research_agent.core.proposals import Call, call_hash
+from research_agent.core.outcomes import Outcome
+from research_agent.core.proposals import Call
 from research_agent.core.result import Result
-from research_agent.core.sources import Source
 from research_agent.core.state import State, TaskState, apply
-from research_agent.core.text import shorten
 from research_agent.core.waiting import PAUSE
-from research_agent.evidence.choice import queries
-from research_agent.evidence.trimming import is_oversized, trimmed
 from research_agent.models.model import ModelError, Reply, Request, Tokens
 from research_agent.models.seats import Seat, Seats
 from research_agent.purse import Purse
 from research_agent.runlog.writer import Log
 from research_agent.stopwatch import Stopwatch
 from research_agent.tools.gate import Gate
-from research_agent.tools.tool import Plan
 
 T = TypeVar("T")
 Listener = Callable[[events.Event], None]
@@ -51,8 +45,7 @@ class Run:
             for task in state.tasks.values()
             for asked, reply in task.unapplied
         }
-        self._in_flight: dict[str, asyncio.Event] = {}
-        self._texts = {_digest(source): source.id for source in state.sources.values()}
+        self._calls = Calls(state, gate, log, self.emit)
 
     def seats(self, role: events.Role) -> list[Seat]:
         """The model in this role, then the one that would take over."""
@@ -74,7 +67,8 @@ class Run:
     async def call(self, task: TaskState, call: Call, slot: str) -> Outcome:
         """Runs a call unless it is refused or its hash has run. A slot that the log already holds is not done again."""
         if slot not in task.results[-1]:
-            await self._fill(task, call, slot)
+            PAUSE.set(self.clock.paused)
+            await self._calls.fill(task, call, slot)
         return self.state.outcome(task.results[-1][slot])
 
     async def ask(self, task: TaskState, role: events.Role, request: Request, parse: Callable[[Reply], T]) -> T:
@@ -115,53 +109,6 @@ class Run:
             ran_out = reply.cut_off and not 0 < reply.tokens.output < reserved.reply_tokens // 2
             return reply, reserved.limit if ran_out else None
 
-    async def _fill(self, task: TaskState, call: Call, slot: str) -> None:
-        def record(hash_: str, how: Literal["ran", "reused", "refused"], result: Outcome) -> None:
-            self.emit(events.ToolResult(task=task.id, slot=slot, hash=hash_, how=how, result=result, **dict(call)))
-
-        try:
-            if slot.isdigit() and int(slot) >= self.state.limits.max_calls:
-                raise CallFailed("over_budget", f"a round has at most {self.state.limits.max_calls} calls")
-            plan = self.gate.admit(call, self.state, task)
-        except CallFailed as refusal:
-            record(call_hash(call.action_id, call.args), "refused", _failure(refusal))
-            return
-        hash_ = call_hash(call.action_id, plan.identity)
-        while hash_ in self._in_flight:
-            await self._in_flight[hash_].wait()
-        if (first := self.state.outcomes.get(hash_)) and hash_ not in self.state.retryable:
-            record(hash_, "reused", Success(known=first.source_ids) if isinstance(first, Success) else first)
-            return
-        self._in_flight[hash_] = asyncio.Event()
-        try:
-            self.emit(events.ToolStarted(task=task.id, hash=hash_, **dict(call)))
-            await asyncio.sleep(0)  # the rest of the round passes the gate before any result can sway it
-            record(hash_, "ran", await self._execute(task, plan))
-        finally:
-            self._in_flight.pop(hash_).set()
-
-    async def _execute(self, task: TaskState, plan: Plan) -> Outcome:
-        PAUSE.set(self.clock.paused)
-        try:
-            success = await plan.run()
-        except BatchStopped:
-            raise
-        except CallFailed as failure:
-            return _failure(failure)
-        except Exception as error:  # a fault in a tool costs one call, not the run
-            return _failure(CallFailed("tool_error", f"{type(error).__name__}: {error}"))
-        new, known = [], []
-        for source in success.sources:
-            if is_oversized(source):
-                source = await asyncio.to_thread(trimmed, source, queries(task))
-            if (digest := _digest(source)) in self._texts:
-                known.append(self._texts[digest])
-            else:
-                self._texts[digest] = len(self._texts) + 1
-                read_at = source.read_at or datetime.now(UTC).isoformat(timespec="seconds")
-                new.append(source.model_copy(update={"id": self._texts[digest], "read_at": read_at}))
-        return success.model_copy(update={"sources": tuple(new), "known": tuple(known)})
-
     def _announce(self, task: TaskState, role: events.Role, seat: Seat, request: Request) -> None:
         is_known = request.instructions_id in self.state.instructions
         self.emit(
@@ -187,11 +134,3 @@ async def _complete(seat: Seat, request: Request, seconds: float | None, has_suc
     except TimeoutError:
         message = f"{seat.name} did not answer within {seconds:.0f} s. Raise --model-timeout and --max-seconds."
         raise ModelError(message, "none" if has_successor else "wait", may_be_billed=True) from None
-
-
-def _failure(failure: CallFailed) -> Failure:
-    return Failure(reason=failure.reason, detail=shorten(failure.detail, 300))
-
-
-def _digest(source: Source) -> bytes:
-    return hashlib.sha256("\n".join(f"{s.heading}\t{s.text}" for s in source.sentences).encode()).digest()

@@ -54,6 +54,23 @@ class Settings:
         None, "DIR", "search these files; the web too only if --search is given", checks.folder
     )
     tools: tuple[str, ...] = _setting((), "A,B", "the tools that may run; unset, all of them")
+    tools_from: tuple[Any, ...] = _setting(
+        (), "FILE.py", "load the functions that it marks @tool", checks.paths, is_whole=True
+    )
+    mcp_servers: tuple[Any, ...] = _setting(
+        (), "FILE", "use the tools of the mcpServers in this JSON file", checks.servers, is_whole=True
+    )
+    read_dir: tuple[Any, ...] = _setting((), "DIR", "let read_file read this folder", checks.paths, is_whole=True)
+    allow_tool: tuple[str, ...] = _setting((), "NAME", "run this tool without asking; * matches anything")
+    ask_tool: tuple[str, ...] = _setting((), "NAME", "ask before each call of this tool")
+    deny_tool: tuple[str, ...] = _setting((), "NAME", "never run this tool")
+    tool_limit: tuple[str, ...] = _setting(
+        (), "NAME=N[/N]", "a tool's calls in one run, then at once", checks.tool_limit
+    )
+    tool_timeout: float = _setting(60, "SECONDS", "time for one call of your own or an MCP tool", gt=0)
+    instructions: str | None = _setting(
+        None, "TEXT", "standing wishes: a role, a language, sources, the form of the answer", checks.instructions
+    )
     allow_domain: tuple[str, ...] = _setting(
         (), "DOMAIN", "read only these domains and their subdomains", checks.domain
     )
@@ -98,6 +115,8 @@ class Settings:
     cache_mb: float = _setting(500, "MB", "the size of the cache of pages and searches", gt=0)
     json: bool = _setting(False, "", "print the result as JSON")
 
+    functions: tuple[Callable[..., Any], ...] = ()  # these two come only from Python
+    approve: Callable[[str, dict[str, Any]], Any] | None = None
     origins: Mapping[str, str] = dataclasses.field(default_factory=dict)  # where each that is not a default stands
 
     def __post_init__(self) -> None:
@@ -164,10 +183,18 @@ def local_weights(model: str) -> str | None:
 
 def load(given: Mapping[str, Any], as_flags: bool = False) -> Settings:
     """`given` wins over the environment, then `.env`, then research-agent.toml here, then in the config folder."""
+    given, functions = dict(given), tuple[Callable[..., Any], ...]()
+    if (approve := given.pop("approve", None)) is not None and not callable(approve):
+        raise SetupError("approve must be a function that takes a tool's name and its arguments.")
+    if isinstance(tools := [tools] if callable(tools := given.get("tools")) else tools, list | tuple):
+        functions = tuple(dict.fromkeys(filter(callable, tools)))
+        given["tools"] = [name for name in tools if not callable(name)] or None
     found = {key: (value, where) for key, value, where in _stored()}
     found |= {key: (value, flag(key) if as_flags else key) for key, value in given.items() if value is not None}
     values = {key: validated(key, value, where) for key, (value, where) in found.items()}
-    return Settings(**values, origins={key: where for key, (_, where) in found.items()})
+    return Settings(
+        **values, functions=functions, approve=approve, origins={key: where for key, (_, where) in found.items()}
+    )
 
 
 def validated(key: str, value: Any, where: str) -> Any:
@@ -189,7 +216,8 @@ def validated(key: str, value: Any, where: str) -> Any:
         return check(TypeAdapter(kind, config={"allow_inf_nan": False}).validate_python(value))
     except ValueError as error:
         problem = error.errors()[0]["msg"].replace("Input", "it") if isinstance(error, ValidationError) else error
-        raise SetupError(f"{where} cannot be {value!r}: {problem}.") from None
+        shown = "used" if key == "mcp_servers" else repr(value)[:200]  # a server's entry may hold a key
+        raise SetupError(f"{where} cannot be {shown}: {problem}.") from None
 
 
 def _split_at_commas(value: Any) -> list[str]:
@@ -208,7 +236,8 @@ def _stored() -> Iterator[tuple[str, Any, str]]:
             raise SetupError(f"{path} is not valid TOML: {error}. Text values need 'quotes'.") from None
         if any(key.lower().endswith("key") for key in table):
             raise SetupError(f"{path} must not hold a key. Set {KEY_VARIABLE} in the environment or in .env.")
-        yield from ((key.replace("-", "_"), value, f"{key} in {path}") for key, value in table.items())
+        for key, value in table.items():
+            yield "mcp_servers" if key == "mcpServers" else key.replace("-", "_"), value, f"{key} in {path}"
     found = variables()
     for key in FIELDS:
         if (name := PREFIX + key.upper()) in found:

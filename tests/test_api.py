@@ -18,7 +18,7 @@ from research_agent import Result, SetupError, research, research_async, researc
 
 def test_the_public_names():
     names = """BatchStopped Event Result RowResult SetupError
-    research research_async research_batch research_events""".split()
+    research research_async research_batch research_events tool""".split()
     assert research_agent.__all__ == names and [getattr(research_agent, name).__name__ for name in names] == names
 
 

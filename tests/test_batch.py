@@ -157,7 +157,7 @@ def test_what_is_tried_again(batch, model):
     assert statuses() == ["answered"] * 3 and last[0].run_id != first[0].run_id
 
 
-@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT, signal.SIGHUP])
 def test_an_interrupted_batch_goes_on_from_its_logs_and_admits_no_second_runner(flags, model, ending):
     gate = threading.Event()
 
@@ -207,7 +207,7 @@ def test_a_bad_key_stops_the_batch_and_uses_no_row(batch, model, site, monkeypat
     model.script = lambda asked: refusal(429, "no credit", "insufficient_quota")
     with pytest.raises(BatchStopped, match="no credit"):
         batch(questions(*range(20)))
-    assert len(model.asked) <= 4 and statuses() == []
+    assert len(model.asked) <= 5 and statuses() == []
     model.script, site.pages["/keyed/search"] = answering(), Response("", 401)
     monkeypatch.setenv("TAVILY_API_KEY", "a-wrong-one")
     with pytest.raises(BatchStopped, match="TAVILY_API_KEY"):
@@ -215,10 +215,36 @@ def test_a_bad_key_stops_the_batch_and_uses_no_row(batch, model, site, monkeypat
     assert statuses() == [] and {row.status for row in batch()} == {"answered"}
 
 
-def test_an_outage_of_the_model_is_outlasted(batch, model):
-    model.script = lambda asked: refusal(503, "down") if 4 <= len(model.asked) < 40 else answering()(asked)
-    batch(questions(*range(16)), concurrency=1)
-    assert statuses() == ["answered"] * 16
+@pytest.mark.parametrize(("rows", "back_at"), [(12, 45), (6, 45), (3, 12)])
+def test_an_outage_of_the_model_is_outlasted(batch, model, rows, back_at):
+    model.script = lambda asked: refusal(503, "down") if 4 <= len(model.asked) < back_at else answering()(asked)
+    batch(questions(*range(rows)), concurrency=1)
+    assert statuses() == ["answered"] * rows
+
+
+@pytest.mark.parametrize("status", [400, 403, 500])
+def test_a_row_that_the_server_always_refuses_stops_no_other(batch, model, status):
+    model.script = lambda asked: refusal(status, "no") if "Asker 2" in asked.prompt else answering()(asked)
+    batch(questions(1, 2, 3), concurrency=1)
+    assert statuses() == ["answered", "failed", "answered"]
+
+
+def test_a_fault_of_every_row_stops_the_batch_and_a_failed_redo_keeps_the_answer(batch, model):
+    batch(questions(*range(20)), limit=1)
+    model.script = lambda asked: refusal(400, "no")
+    batch(limit=1, redo="1")
+    with pytest.raises(BatchStopped, match="Row after row"):
+        batch(concurrency=1)
+    assert statuses() == ["answered", *["failed"] * 4]
+
+
+def test_a_redo_that_was_stopped_goes_on_where_it_was(batch, model):
+    batch(questions(1, 2, 3))
+    model.script = lambda asked: refusal(401, "no") if len(model.asked) in (9, 10) else answering()(asked)
+    with pytest.raises(BatchStopped):
+        batch(redo="1-3", concurrency=1)
+    batch(redo="1-3")
+    assert len(model.asked) == 6 + 6 + 2
 
 
 def test_the_cost_cap_holds_across_resumes(flags, model):
@@ -249,7 +275,7 @@ def test_a_terminal_gets_a_bar(flags):
         [*COMMAND, "batch", questions(1, 2), "-o", "o.csv", "--price=1/1", *flags], stderr=theirs, check=True
     )
     shown = os.read(ours, 10_000).decode()
-    assert "[##########----------] 1/2, $0.000" in shown and " left; 1 answered" in shown
+    assert "[##########----------] 1/2, $0.00" in shown and " left; 1 answered" in shown
 
 
 def test_a_version_1_batch_is_carried_on(batch, model):

@@ -54,6 +54,10 @@ FILES = {
     "german.csv": ("Nr;FRAGE\r\n\r\n;\r\n" + numbered(";")).encode("cp1252"),
     "declared.csv": "sep=|\nid| Question \n" + numbered("|"),
     "title.csv": ("Questions,\nfor March; 2026,\n,\nid,Prompt\n" + numbered(",")).encode("utf-8-sig"),
+    "titles.csv": "Questions,Q3 2026\n\nid,question\n" + numbered(","),
+    "notes.csv": "Questions\nWhat do we want to know\nDraft\nBy:,us\n# id,question\n" + numbered(","),
+    "kinds.csv": "Text,Type\n" + "".join(f"{question},Problem\n" for question in QUOTED),
+    "numbered.csv": "Question,Text\n" + numbered(","),
     "padded.csv": "id, question\n" + numbered(", "),
     "typed.csv": "id,question\n" + numbered(",", ASKED),
     "middle.csv": "question,id\n" + "".join(f"{question},7\n" for question in ASKED),
@@ -80,6 +84,17 @@ def test_every_way_of_saving_gives_the_same_questions(name):
     assert asked(name, FILES[name]) == ASKED
 
 
+@pytest.mark.parametrize(
+    ("name", "lines"),
+    [
+        ("in.txt", ["Who is A?", "problem", "# of staff at B?"]),
+        ("in.csv", ["Name the mayor of Paris, France", "Where is Rome, Georgia?", "Where is Paris, Texas?"]),
+    ],
+)
+def test_no_line_of_a_list_is_taken_for_a_header(name, lines):
+    assert asked(name, "\n".join(lines)) == lines
+
+
 CELL = st.text(st.sampled_from('ab ,;|\t"\n?é'), max_size=12)
 
 
@@ -104,7 +119,7 @@ def test_a_workbook_keeps_ids_and_dates():
 
 
 def test_a_template_is_filled_from_cells_and_nothing_else():
-    content = "Firms,\nCompany Name,Website\nAcme,acme.example\n{Website} Ltd,\n,lost.example\n"
+    content = "Company name:,ours\nDate:,2026\nCompany Name,Website\nAcme,acme.example\n{Website} Ltd,\n,lost.example\n"
     found = read("in.csv", content, template="Who runs {company name} ({Website})? {{sic}}")
     assert [row.question for row in found.rows] == [
         "Who runs Acme (acme.example)? {sic}",

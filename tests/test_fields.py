@@ -24,6 +24,8 @@ PAGE = Source(
     sentences=(
         Sentence(text="A firm, Acme opened on 4 March 1998 and listed on 9 June 2004; Ida Holm runs it from Oslo."),
         Sentence(text="Jan Berg says that it sells anvils and rockets worth 3.5 million euros to 1,200 shops."),
+        Sentence(text="In March 2020 its 12 José Ruiz staff took $3.5M in a Series B round at -5 degrees, using C."),
+        Sentence(text="Die Firma hat seit dem 14. März 2020 mehr als 1.200 Mitarbeiter und ist nicht sehr groß."),
         Sentence(text="公司由王小明创立。"),
     ),
 )
@@ -38,11 +40,22 @@ PAGE = Source(
         ("x:date", "1998-03-04", "1.1", "1998-03-04"),
         ("x:date", "June 9, 2004", "1.1", "2004-06-09"),
         ("x", "Ida Holm", "1.1", "Ida Holm"),
-        ("x", "王小明", "1.3", "王小明"),
+        ("x", "王小明", "1.5", "王小明"),
         ("x:list", "anvils; rockets", "1.2", ["anvils", "rockets"]),
         ("x:bool", "Yes", "1.1", True),
         ("x:Listed|Private", "listed", "1.1", "Listed"),
         ("x:url", "acme.example", "1.1", "https://acme.example/"),
+        ("x:int", "$3.5M", "1.3", 3_500_000),
+        ("x:int", "-5", "1.3", -5),
+        ("x", "Jose Ruiz", "1.3", "Jose Ruiz"),
+        ("x:int", "1.200", "1.4", 1200),
+        ("x:date", "2020-03-14", "1.4", "2020-03-14"),
+        ("x:number", "3.5", "1.3", None),
+        ("x:int", "5", "1.3", None),
+        ("x:date", "2020-03-12", "1.3", None),
+        ("x", "Series A", "1.3", None),
+        ("x", "C++", "1.3", None),
+        ("x", "Holm Ida", "1.1", None),
         ("x:int", "1999", "1.1", None),
         ("x:int", "1998", "1.2", None),  # true, but not in the sentence that it cites
         ("x:int", "2021", "1.1", None),  # only the page's date
@@ -53,7 +66,7 @@ PAGE = Source(
         ("x:date", "1998", "1.1", None),
         ("x", "Jan Berg", "1.1", None),
         ("x", "steel", "1.2", None),
-        ("x", "王大明", "1.3", None),
+        ("x", "王大明", "1.5", None),
         ("x:list", "anvils; magnets", "1.2", None),
         ("x:bool", "perhaps", "1.1", None),
         ("x:url", "https://acme.example/shop", "1.1", None),
@@ -61,7 +74,7 @@ PAGE = Source(
 )
 def test_a_value_must_stand_in_its_own_sentence(spec, text, cite, typed):
     proposed = Verdict(values=(Value(field="X", text=text, cites=(cite,)),))
-    judged = judge_with_fields(proposed, "What of Acme?", {1: PAGE}, ["1.1", "1.2", "1.3"], field_specs(spec))
+    judged = judge_with_fields(proposed, "What of Acme?", {1: PAGE}, [f"1.{n}" for n in range(1, 6)], field_specs(spec))
     assert [value.typed for value in judged.values] == [typed] * (typed is not None)
     assert len(judged.rejected) == (typed is None)
 

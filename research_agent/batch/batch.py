@@ -35,7 +35,9 @@ class Batch:
         self.rows = questions.rows[: choice.limit]
         self.output = self._stack.enter_context(contextlib.closing(Output(path, questions, settings.fields, notify)))
         ledger = self.output.ledger
-        self.jobs = jobs_left(questions.rows, self.output.results.lines, ledger.logs, choice)
+        if choice.again != ledger.again:
+            ledger.note(again=choice.again)
+        self.jobs = jobs_left(questions.rows, self.output.results.lines, ledger.logs, choice, ledger.begun_again)
         self.purse = Purse(
             settings.requests_per_minute, settings.max_batch_cost, ledger.spent, lambda usd: ledger.note(usd=usd)
         )
@@ -55,6 +57,8 @@ class Batch:
         try:
             if self._agent:
                 await LocalRunner(self._agent, self.output, report, self._notify).run(self.jobs)
+            if self.output.ledger.again:
+                self.output.ledger.note(again="")
         finally:
             self.output.finish()
 

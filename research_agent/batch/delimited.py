@@ -29,10 +29,12 @@ def read_delimited(text: str, is_header: IsHeader, is_named_table: bool) -> Tabl
     """`is_named_table` if the file's name promises columns; else a comma is taken for part of a question."""
     declared = re.match(r'"?sep=(.)"?[,;\t]*\r?\n', text, re.IGNORECASE)
     lines = list(io.StringIO(text[declared.end() if declared else 0 :], newline=""))
-    lines = list(itertools.dropwhile(lambda line: line.startswith("# ") or not line.strip(), lines)) or lines
     separator = declared[1] if declared else _separator(lines, is_header, is_named_table)
     if separator == NO_SEPARATOR:
-        return from_grid(_list(lines, is_named_table), is_header, is_list=not is_named_table)
+        kept = [line for line in lines if not line.startswith("# ") or asks(line) or is_header([folded(line[2:])])]
+        table = from_grid(_list(kept), is_header, is_list=not is_named_table)
+        table.notes += ['Took the lines that begin with "# " and ask nothing for comments.'] * (kept != lines)
+        return table
     grid = list(_rows(lines, separator))
     if (top := header_position(grid, is_header)) is not None:
         grid[top + 1 :] = (_fitted(row, grid[top], separator, is_header) for row in grid[top + 1 :])
@@ -55,7 +57,12 @@ def _separator(lines: list[str], is_header: IsHeader, is_named_table: bool) -> s
     best = max(SEPARATORS if is_named_table else "\t", key=evenly_split)
     rows = samples[best]
     # Questions that happen to hold a comma each: only their last parts end in a question mark.
-    is_prose = best == "," and all(cell.startswith(" ") for row in rows for cell in row[1:]) and asks(rows[0][-1])
+    is_prose = (
+        best == ","
+        and all(cell.startswith(" ") for row in rows for cell in row[1:])
+        and 2 * sum(asks(row[-1]) for row in rows) >= len(rows)
+        and not rows[0][0].isdecimal()
+    )
     return best if 2 * evenly_split(best) > len(rows) and not is_prose else NO_SEPARATOR
 
 
@@ -103,9 +110,7 @@ def _fitted(row: list[str], header: list[str], separator: str, is_header: IsHead
     )
 
 
-def _list(lines: list[str], is_named_table: bool) -> Grid:
-    if not is_named_table:
-        lines = [line for line in lines if not line.startswith("# ")]
+def _list(lines: list[str]) -> Grid:
     cells = [NO_SEPARATOR.join(row).strip() for row in _rows(lines, NO_SEPARATOR)]
     marks = [_MARKER.match(cell) for cell in cells]
     if len(cells) > 1 and all(marks[1:]) and (marks[0] or len(cells) > 2):

@@ -24,6 +24,10 @@ class Ledger:
         self.logs: dict[str, str] = {}  # by row key, the latest run's
         self.tables: set[str] = set()  # the digests of those that the batch wrote
         self.spent, self.origin = 0.0, ""
+        self.again, self.begun_again = (
+            "",
+            set[str](),
+        )  # an unfinished --redo or --retry, and the rows that it has reached
         try:
             if not try_lock(self._file.fileno()):
                 raise SetupError(f"Another batch is writing {output}. Wait for it, stop it, or name another with -o.")
@@ -38,6 +42,7 @@ class Ledger:
     def clear(self) -> None:
         self._file.truncate(0)
         self.logs, self.tables, self.spent, self.origin = {}, set(), 0.0, ""
+        self.again, self.begun_again = "", set()
 
     def note(self, **entry: Any) -> None:
         self._file.write(json.dumps({"v": LEDGER_VERSION, **entry}).encode() + b"\n")
@@ -57,6 +62,9 @@ class Ledger:
     def _apply(self, entry: dict[str, Any]) -> None:
         if "key" in entry:
             self.logs[entry["key"]] = entry["log"]
+            self.begun_again.update([entry["key"]] * bool(self.again))
+        if "again" in entry:
+            self.again, self.begun_again = entry["again"], set()
         if "table" in entry:
             self.tables.add(entry["table"])
         self.spent += entry.get("usd", 0.0)

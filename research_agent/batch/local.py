@@ -1,6 +1,7 @@
 """Runs a batch's rows on this machine, several at once."""
 
 import asyncio
+import itertools
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -11,7 +12,7 @@ from research_agent.batch.output import Output
 from research_agent.batch.planning import Job
 from research_agent.batch.questions import Row
 from research_agent.batch.work import Done, research_row
-from research_agent.core.errors import BatchStopped, SetupError
+from research_agent.core.errors import BatchStopped, SetupError, first_of
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.result import Result
 from research_agent.core.text import one_line, shorten
@@ -26,22 +27,32 @@ class LocalRunner:
         self._agent, self._output, self._report, self._notify = agent, output, report, notify
         self._workers = 1 if agent.takes_one_at_a_time else agent.settings.concurrency
         self._jobs: deque[Job] = deque()
-        self._lost: list[Job] = []  # the rows that have lost the model since it last answered
-        self._has_answered, self._fault, self._watch = False, "", asyncio.Lock()
+        self._has_answered, self._watch = False, asyncio.Lock()
+        # Since the model last answered: the rows that failed, those of them that may pass, one with a lasting fault.
+        self._failures: list[str] = []
+        self._lost: deque[Job] = deque()
+        self._suspect: tuple[Row, Result] | None = None
 
     async def run(self, jobs: Sequence[Job]) -> None:
         """Raises BatchStopped."""
         self._jobs.extend(jobs)
-        try:
-            async with asyncio.TaskGroup() as workers:
-                for _ in range(min(self._workers, len(jobs))):
-                    workers.create_task(self._work())
-        except ExceptionGroup as group:
-            raise group.exceptions[0] from None
+        while self._jobs:
+            try:
+                async with asyncio.TaskGroup() as workers:
+                    for _ in range(min(self._workers, len(self._jobs))):
+                        workers.create_task(self._work())
+            except ExceptionGroup as group:
+                raise first_of(group) from None
+            await self._outlast()
+            if self._has_answered:
+                self._give_second_turns()
+        if self._suspect:
+            raise BatchStopped(self._suspect[1].stop_detail)
 
     @property
     def _is_model_down(self) -> bool:
-        return len(self._lost) >= max(MIN_OUTAGE_ROWS, self._workers + 1)
+        failed = len(self._lost if self._has_answered else self._failures)
+        return failed >= max(MIN_OUTAGE_ROWS, self._workers + 1)
 
     async def _work(self) -> None:
         while self._jobs:
@@ -52,40 +63,54 @@ class LocalRunner:
                 await self._do(self._jobs.popleft())
 
     async def _outlast(self) -> None:
-        """Tries one row after each wait. Once the model is back, the rows that it failed get another turn."""
-        began, settings = time.monotonic(), self._agent.settings
-        while self._is_model_down and self._jobs:
-            waited = time.monotonic() - began
-            if not self._has_answered or waited >= settings.max_wait:
-                raise BatchStopped(f"The last {len(self._lost)} rows all lost the model. {self._fault}")
-            wait = min(next_wait(waited), settings.max_wait - waited)
-            self._notify(Notice(f"The model is not answering. Waiting {wait:.0f} s. {self._fault}"))
+        """After each wait it tries a lost row, and now and then a new one, in case the fault is the lost rows' own."""
+        began, most = time.monotonic(), self._agent.settings.max_wait
+        for turn in itertools.takewhile(lambda _: self._is_model_down, itertools.count(1)):
+            waited, fault = time.monotonic() - began, self._failures[-1]
+            if not self._has_answered or waited >= most:
+                raise BatchStopped(f"Row after row has lost the model. {fault}")
+            wait = min(next_wait(waited), most - waited)
+            self._notify(Notice(f"The model is not answering. Waiting {wait:.0f} s. {fault}"))
             await asyncio.sleep(wait)
-            if self._jobs:
-                await self._do(self._jobs.popleft())
+            if self._is_model_down:
+                await self._do((self._jobs if self._jobs and not turn % 3 else self._lost).popleft(), is_trial=True)
 
-    async def _do(self, job: Job) -> None:
+    def _give_second_turns(self) -> None:
+        self._jobs.extendleft(reversed(self._lost))
+        self._lost.clear()
+
+    async def _do(self, job: Job, is_trial: bool = False) -> None:
         if not (done := await self._research(job)):
             return
-        self._output.results.append(job.row, done.result)
-        self._report(job.row, done.result)
-        if done.met_outage:
-            self._fault = done.result.stop_detail
-            self._lost += [] if job.is_second_turn else [Job(job.row, Path(done.result.log), is_second_turn=True)]
-        elif done.result.stop_reason != "model_error":
-            self._jobs.extendleft(reversed(self._lost) if self._is_model_down else ())
-            self._has_answered, self._lost = True, []
+        result = done.result
+        if done.outlook == "lasting":  # a gateway may refuse one question as it would a bad key
+            if self._suspect:
+                raise BatchStopped(result.stop_detail)
+            self._suspect = job.row, result
+            return
+        self._record(job.row, result)
+        if result.stop_reason == "model_error":
+            self._failures = [*self._failures[-self._workers - MIN_OUTAGE_ROWS :], result.stop_detail]
+            if done.outlook == "passing" and (is_trial or not job.is_second_turn):
+                self._lost.append(Job(job.row, Path(result.log), is_second_turn=True))
+        elif done.was_answered_now:
+            if self._suspect:
+                self._record(*self._suspect)
+            self._has_answered, self._suspect = True, None
+            self._give_second_turns()
+
+    def _record(self, row: Row, result: Result) -> None:
+        self._output.results.append(row, result)
+        self._report(row, result)
 
     async def _research(self, job: Job) -> Done | None:
-        row = job.row
-
         def began(log: Path) -> None:
-            self._output.ledger.note(key=row.key, log=str(log))
+            self._output.ledger.note(key=job.row.key, log=str(log))
 
         try:
             return await research_row(self._agent, job, one_line(self._output.path.name), began)
         except (BatchStopped, SetupError, OSError):
             raise
         except Exception as error:  # a fault of ours costs one row, not the night
-            self._notify(Notice(f"Row {row.number} is left undone: {shorten(repr(error), 300)}"))
+            self._notify(Notice(f"Row {job.row.number} is left undone: {shorten(repr(error), 300)}"))
             return None

@@ -17,6 +17,8 @@ from research_agent.core.fields import FieldSpec
 from research_agent.core.notices import Notice, Notify
 from research_agent.files import replacing
 
+MAX_TRIAL_ROWS = 20  # so few results are a trial, which a changed template or field may replace
+
 
 def results_path(output: Path, questions: Questions) -> Path:
     """The output itself, or the JSONL beside a table. Raises SetupError for a name that cannot be used."""
@@ -29,6 +31,8 @@ def results_path(output: Path, questions: Questions) -> Path:
             raise SetupError(f"{path} is the input, which is never overwritten. Name another file with -o.")
         if not path.is_file():
             raise SetupError(f"{path} already exists, and is not a file. Name another with -o.")
+    if os.path.exists(output) and output.stat().st_size and not os.path.exists(results):
+        raise SetupError(f"{output} already exists. Name another file with -o, or delete it.")
     return results
 
 
@@ -60,9 +64,6 @@ class Output:
 
     def _open(self, results: Path) -> None:
         real = Path(os.path.realpath(results))
-        is_table_taken = self.path != results and self.path.exists() and self.path.stat().st_size
-        if is_table_taken and not results.exists():
-            raise SetupError(f"{self.path} already exists. Name another file with -o, or delete it.")
         if not ledger_path(real).exists():
             Results(results)  # so that nothing is left beside a file that is refused
         results.parent.mkdir(parents=True, exist_ok=True)
@@ -80,9 +81,10 @@ class Output:
         rows, lines = self._questions.rows, self.results.lines
         gone = len(lines) - sum(row.key in lines for row in rows)
         is_same_input = self._questions.origin and self.ledger.origin == self._questions.origin
-        if gone and gone == len(lines) and not is_same_input:
+        if gone and gone == len(lines) and not (is_same_input and gone <= MAX_TRIAL_ROWS):
             raise SetupError(
-                f"{self.results.path} holds the results of other questions. Name another file with -o, or delete it."
+                f"{self.results.path} holds the results of other questions, or of another --template or --field. "
+                "Give the options that it was begun with, or name another file with -o."
             )
         if gone:
             self._notify(Notice(f"{gone:,} earlier results match no row now, and are kept in {self._set_aside()}."))

@@ -31,6 +31,10 @@ class Choice:
     retry: Collection[str] = ()
     redo: Collection[int] = ()
 
+    @property
+    def again(self) -> str:
+        return ",".join(map(str, [*sorted(self.retry), *sorted(self.redo)]))
+
 
 def choice_of(count: int, limit: int | None, retry: str | Iterable[str], redo: str | Iterable[int | str]) -> Choice:
     if limit is not None and (not isinstance(limit, int) or limit < 1):
@@ -54,7 +58,13 @@ def _words(given: str | Iterable[object]) -> list[str]:
     return ",".join([given] if isinstance(given, str) else map(str, given)).replace(",", " ").split()
 
 
-def jobs_left(rows: Sequence[Row], lines: Mapping[str, Line], logs: Mapping[str, str], choice: Choice) -> list[Job]:
+def jobs_left(
+    rows: Sequence[Row],
+    lines: Mapping[str, Line],
+    logs: Mapping[str, str],
+    choice: Choice,
+    redone: Collection[str] = (),
+) -> list[Job]:
     """Half-done rows first, then new ones; those that have had a turn come last."""
     begun, new, again = list[Job](), list[Job](), list[Job]()
     for row in rows[: choice.limit]:
@@ -63,7 +73,7 @@ def jobs_left(rows: Sequence[Row], lines: Mapping[str, Line], logs: Mapping[str,
             begun.append(Job(row, log))
         elif not line:
             new.append(Job(row))
-        elif row.number in choice.redo or line.status in choice.retry:
+        elif (row.number in choice.redo or line.status in choice.retry) and row.key not in redone:
             again.append(Job(row))
         elif line.was_cut_off:
             again.append(Job(row, log))

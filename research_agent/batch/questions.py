@@ -24,6 +24,7 @@ USUAL_NAMES = frozenset(
     preguntas,pergunta,domanda,vraag,вопрос,问题,問題,提问,質問,질문""".replace("\n    ", "").split(",")
 )
 LESSER_NAMES = frozenset({"q", "input", "text", "task", "topic", "instruction"})  # only where no usual name stands
+GAP_NOTE = "Some questions have a gap, where a cell of the template is empty."
 ASKING_SHARE = 0.8
 _SLOT = re.compile(r"\{\{|\}\}|\{([^{}]*)\}")
 
@@ -52,7 +53,7 @@ class Questions:
 
 
 def row_key(question: str, fields: Sequence[FieldSpec] = (), repeat: int = 0) -> str:
-    content = json.dumps([one_line(question), [spec.model_dump() for spec in fields], repeat])
+    content = json.dumps([one_line(question), sorted(spec.model_dump_json() for spec in fields), repeat])
     return hashlib.sha256(content.encode()).hexdigest()[:20]
 
 
@@ -106,6 +107,8 @@ def _wording(table: Table, wanted: list[str], template: str | None) -> Callable[
         kept = re.sub(r" ?[(（]\{([^{}]*)\}[)）]", lambda slot: slot[0] if texts[slot[1]] else "", template)
         if not any(texts.values()) or not all(texts[name] for name in _SLOT.findall(kept)[:1] if name):
             return ""
+        if not all(texts[name] for name in _SLOT.findall(kept) if name) and GAP_NOTE not in table.notes:
+            table.notes.append(GAP_NOTE)
         return _SLOT.sub(lambda slot: slot[0][0] if slot[1] is None else texts[slot[1]], kept)
 
     return filled
@@ -113,6 +116,7 @@ def _wording(table: Table, wanted: list[str], template: str | None) -> Callable[
 
 def _question_column(table: Table) -> str:
     usual = [name for name, written in zip(table.names, table.header, strict=True) if folded(written) in USUAL_NAMES]
+    usual = [name for name in usual if not all(cell_text(r.get(name)).strip().isdecimal() for r in table.records)]
     if len(usual) == 1:
         return usual[0]
     asking = [name for name in table.names if _mostly_asks([record.get(name) for record in table.records])]

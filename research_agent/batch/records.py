@@ -57,6 +57,10 @@ def _unwrapped(value: Any, is_header: IsHeader) -> list[Any]:
     wanted = [cell for key, cell in value.items() if is_header([folded(key)])]
     if any(isinstance(cell, str) for cell in wanted):
         return [value]
+    if len(wanted) == 1 and isinstance(rows := wanted[0], list):
+        are_columns = all(isinstance(cell, list) and len(cell) == len(rows) for cell in value.values())
+        if not are_columns or any(isinstance(row, dict) for row in rows):
+            return rows
     if value and all(isinstance(cell, dict) for cell in value.values()):
         if not is_header([folded(key) for key in value]):
             return list(value.values())

@@ -36,6 +36,10 @@ class Results:
             self._index()
 
     def append(self, row: Row, result: Result) -> None:
+        """A run that was cut off does not replace one that was not."""
+        earlier = self.lines.get(row.key)
+        if earlier and not earlier.was_cut_off and _line(0, result).was_cut_off:
+            return
         with self.path.open("ab") as file:
             offset = file.tell()
             file.write(_encoded(row, result.model_dump(mode="json")))

@@ -5,13 +5,14 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, time
+from datetime import date, datetime, time
 from typing import Any
 
 from research_agent.core.errors import SetupError
 from research_agent.core.text import estimate_tokens, one_line, shorten
 
 HEADER_REACH = 50  # rows within which the header is looked for
+TITLE_ROWS = 8
 MAX_NAME_TOKENS = 7
 LIST_COLUMN = "question"  # what a list with no header calls its column
 
@@ -38,7 +39,7 @@ class Table:
 def folded(name: object) -> str:
     """The same for each way of typing a column's name."""
     text = unicodedata.normalize("NFKC", one_line(str(name))).casefold()
-    return re.sub(r"[\s_-]+", " ", text).strip(" :*\"'")
+    return re.sub(r"[\s_-]+", " ", text).strip(" :*\"'").removeprefix("# ")
 
 
 def cell_text(cell: Any) -> str:
@@ -49,12 +50,18 @@ def cell_text(cell: Any) -> str:
     return "" if cell is None else str(cell)
 
 
+class Moment(str):
+    """A workbook's date: text to everything else, and a date again in a workbook."""
+
+
 def plain(cell: Any) -> Any:
     """A spreadsheet's cell as JSON can hold it. Its 7 arrives as 7.0, which matters for an id."""
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
         return int(cell)
     if isinstance(cell, datetime) and cell.time() == time():
         cell = cell.date()
+    if isinstance(cell, date):
+        return Moment(cell)
     return cell if cell is None or isinstance(cell, str | int | float | list | dict) else str(cell)
 
 
@@ -67,18 +74,27 @@ def asks(cell: Any) -> bool:
 
 
 def header_position(grid: Grid, is_header: IsHeader) -> int | None:
-    """Of the rows that name the wanted columns, the fullest: a title such as "Questions" fills one cell."""
-    found = [at for at, row in enumerate(grid[:HEADER_REACH]) if is_header([folded(cell) for cell in row])]
-    if not found:
-        return None
-    # A lone cell may as well be a question that is just that word, if there are questions above it.
-    first = found[0]
-    if _filled(grid[first]) == 1 and sum(any(map(asks, row)) for row in grid[:first]) > 1:
-        return None
-    if _filled(grid[first]) > 1:
-        return first
-    wide = next((at for at in range(first + 1, min(len(grid), first + 4)) if _filled(grid[at]) > 1), None)
-    return wide if wide in found else first
+    """Of the rows above the questions that name a wanted column, the one least like a title or a note."""
+    found: list[int] = []
+    for at, row in enumerate(grid[:HEADER_REACH]):
+        if is_header([folded(cell) for cell in row]) and not _is_data(row, grid[at + 1 : at + 6]):
+            found.append(at)
+        elif any(map(asks, row)) and (at or _filled(row) > 1 or all(_filled(other) < 2 for other in grid[:5])):
+            break  # a title may ask something, but only over a wider table
+
+    def oddity(at: int) -> tuple[bool, ...]:
+        texts = [cell_text(cell).strip() for cell in grid[at]]
+        has_label, has_digit = any(text.endswith((":", "：")) for text in texts), re.search(r"\d", "".join(texts))
+        return has_label, _filled(grid[at]) < 2, bool(has_digit) and at == found[0] and at + 1 in found
+
+    return min((at for at in found if at < found[0] + TITLE_ROWS), key=oddity, default=None)
+
+
+def _is_data(row: Sequence[Any], below: Grid) -> bool:
+    """It begins with a row's number, or has a sentence above a question. A column may still be called "Done?"."""
+    above_questions = (cell for at, cell in enumerate(row) if any(any(map(asks, other[at:][:1])) for other in below))
+    is_numbered = re.fullmatch(r"\d{1,3}", cell_text(row[0]).strip()) and len(row) > 1
+    return bool(is_numbered) or any(asks(cell) or len(cell_text(cell).split()) > 4 for cell in above_questions)
 
 
 def from_grid(grid: Grid, is_header: IsHeader, is_list: bool = False) -> Table:
@@ -91,6 +107,8 @@ def from_grid(grid: Grid, is_header: IsHeader, is_list: bool = False) -> Table:
         if not has_header:
             width = max(map(len, grid))
             grid = [[LIST_COLUMN] if width == 1 else [""] * width, *grid]
+    elif top:
+        notes.append(f"Passed over {top} row{'s' * (top > 1)} above the header.")
     header, *body = grid[top or 0 :]
     width = max(max((at for at, cell in enumerate(row, 1) if cell_text(cell)), default=0) for row in (header, *body))
     written = [cell_text(cell) for cell in (*header, *[""] * width)[:width]]
@@ -102,7 +120,7 @@ def _without_title(grid: Grid, is_list: bool, notes: list[str]) -> tuple[Grid, b
     """For a grid that names no wanted column: its rows from the header on, and whether there is one."""
     if 2 * sum(_filled(row) > 1 for row in grid) > len(grid):
         grid = grid[next(at for at, row in enumerate(grid) if _filled(row) > 1) :]
-        return grid, not any(map(asks, grid[0]))
+        return grid, not _is_data(grid[0], grid[1:6]) and (len(grid) > 1 or not any(map(asks, grid[0])))
     first, rest = " ".join(map(cell_text, grid[0])).strip(), grid[1:]
     is_name = estimate_tokens(first) <= MAX_NAME_TOKENS and len(first.split()) <= 3 and not asks(first)
     others_ask = bool(rest) and all(any(map(asks, row)) for row in rest[:HEADER_REACH])

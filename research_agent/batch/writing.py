@@ -3,10 +3,11 @@
 import csv
 import re
 from collections.abc import Iterable
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from research_agent.batch.table import cell_text
+from research_agent.batch.table import Moment, cell_text
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 MAX_CELL_CHARS = 32_767  # Excel's
@@ -35,8 +36,9 @@ def _write_workbook(path: Path, rows: Iterable[list[Any]]) -> None:
     import xlsxwriter
 
     try:
-        with xlsxwriter.Workbook(path, {"constant_memory": True}) as book:
+        with xlsxwriter.Workbook(path, {"constant_memory": True, "remove_timezone": True}) as book:
             sheet, bold = book.add_worksheet("Results"), book.add_format({"bold": True})
+            dated = [book.add_format({"num_format": f"yyyy-mm-dd{clock}"}) for clock in ("", " hh:mm:ss")]
             sheet.freeze_panes(1, 0)
             for down, row in enumerate(rows):
                 if not down:
@@ -44,6 +46,8 @@ def _write_workbook(path: Path, rows: Iterable[list[Any]]) -> None:
                 for across, cell in enumerate(row):
                     if isinstance(cell, bool):
                         sheet.write_boolean(down, across, cell)
+                    elif isinstance(cell, Moment):
+                        sheet.write_datetime(down, across, datetime.fromisoformat(cell), dated[" " in cell])
                     elif isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < 10**15):
                         sheet.write_number(down, across, cell)
                     elif text := cell_text(cell).encode(errors="replace").decode():

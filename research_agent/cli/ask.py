@@ -2,12 +2,17 @@
 
 import sys
 
-from research_agent.cli.options import EXIT_STATUS, Parser, settings_from, with_chosen_model
+from research_agent.cli.options import EXIT_STATUS, Parser, settings_from, tools_print_to_stderr, with_chosen_model
 from research_agent.core.errors import SetupError
 
 USAGE = "\n       ".join(
     f"%(prog)s {usage} [settings]"
-    for usage in ("[ask] QUESTION", "batch FILE -o OUT", "runs list|show|stats|replay|resume|recheck|export", "doctor")
+    for usage in (
+        "[ask] QUESTION",
+        "batch FILE -o OUT",
+        "runs list|show|stats|replay|resume|recheck|export",
+        "tools|mcp|doctor",
+    )
 )
 MAX_STDIN_BYTES = 100_000
 
@@ -21,10 +26,12 @@ def run(arguments: list[str]) -> int:
 
     from research_agent.agent import Agent
     from research_agent.api import run_blocking
+    from research_agent.approval import asking_at_terminal
     from research_agent.render.progress import Progress
 
     progress = Progress(sys.stderr)
-    with Agent(with_chosen_model(settings, progress.notice), progress.notice) as agent:
+    settings = asking_at_terminal(with_chosen_model(settings, progress.notice))
+    with tools_print_to_stderr(), Agent(settings, progress.notice) as agent:
         result = run_blocking(agent.ask(question, progress.event))
     print(result.model_dump_json(indent=2) if settings.json else result.reply, flush=True)
     return EXIT_STATUS[result.status]
@@ -34,9 +41,7 @@ def _question(words: list[str]) -> str:
     from research_agent.core.question import checked_question
 
     if len(words) > 1:
-        raise SetupError(
-            f"{words[0]!r} is not a command (there are ask, batch, runs and doctor). Put a question in quotes."
-        )
+        raise SetupError(f"{words[0]!r} is not a command that --help lists. Put a question in quotes.")
     if sys.stdin and (words == ["-"] or not (words or sys.stdin.isatty())):
         from w3lib.encoding import html_to_unicode
 

@@ -1,8 +1,10 @@
 """The parser that every command shares, with a flag for each setting."""
 
 import argparse
+import contextlib
+import os
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NoReturn
 
 from research_agent.core.errors import SetupError
@@ -50,6 +52,19 @@ class Parser(argparse.ArgumentParser):
 
 def settings_from(options: argparse.Namespace) -> Settings:
     return load({key: getattr(options, key, None) for key in FIELDS}, as_flags=True)
+
+
+@contextlib.contextmanager
+def tools_print_to_stderr() -> Iterator[None]:
+    """What a user's tool prints must not end up in the result, also from a process that it starts."""
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(kept, 1)
+        os.close(kept)
 
 
 def with_chosen_model(settings: Settings, notify: Notify) -> Settings:

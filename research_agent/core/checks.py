@@ -4,8 +4,10 @@ import ipaddress
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 KEYLESS_BACKENDS = ("ddgs", "duckduckgo-search")
+MAX_INSTRUCTIONS_CHARS = 2000
 HOSTED_BACKENDS = ("wikipedia", "arxiv", "brave", "tavily", "zhipu")
 
 
@@ -80,6 +82,33 @@ def fields(given: object) -> tuple[object, ...]:
     from research_agent.core.fields import field_specs
 
     return field_specs(given)
+
+
+def servers(given: object) -> tuple[object, ...]:
+    from research_agent.core.mcp_servers import mcp_servers
+
+    return mcp_servers(given)
+
+
+def tool_limit(typed: str) -> str:
+    if not re.fullmatch(r"[^=]+=(?=.)([0-9]{1,9})?(/[1-9][0-9]{0,8})?", typed):
+        raise ValueError("give NAME=CALLS, NAME=CALLS/AT_ONCE or NAME=/AT_ONCE")
+    return typed
+
+
+def instructions(typed: str) -> str:
+    from research_agent.core.text import printable
+
+    if len(typed) > MAX_INSTRUCTIONS_CHARS:
+        raise ValueError(f"keep it within {MAX_INSTRUCTIONS_CHARS:,} characters")
+    return printable(typed).strip()
+
+
+def paths(given: object) -> tuple[Path, ...]:
+    every: Any = given if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(path, str | os.PathLike) and path != "" for path in every):
+        raise ValueError("give a path, or a list of paths")
+    return tuple(folder(Path(path)) for path in every)
 
 
 def folder(path: Path) -> Path:

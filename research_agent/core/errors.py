@@ -15,3 +15,8 @@ class CostCapReached(BatchStopped):
 
 class ModelUnavailable(SetupError):
     """The embedded model could not be downloaded or started."""
+
+
+def first_of(error: Exception) -> Exception:
+    """Of the errors that a group of tasks raised."""
+    return first_of(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error

@@ -69,6 +69,7 @@ class RunStarted(Terms, Event):
     today: str
     tools: tuple[str, ...]
     fields: tuple[FieldSpec, ...] = omitted(())
+    instructions: str = omitted("")
     batch: str | None = omitted(None)  # the name of its output file
     row: int | None = omitted(None)
 
@@ -144,6 +145,7 @@ class Decided(Decision, TaskEvent):
 class ToolStarted(Call, TaskEvent):
     type: Literal["tool_started"] = "tool_started"
     hash: str
+    side_effects: bool = omitted(False)
 
 
 class ToolResult(Call, TaskEvent):

@@ -1,5 +1,6 @@
 """Typed fields: what a user wants filled in, named as text or as a pydantic model."""
 
+import math
 import re
 from typing import Any, Literal
 
@@ -110,12 +111,13 @@ def _from_schema(name: str, node: dict[str, Any]) -> FieldSpec:
     if choices := node.get("enum"):
         return FieldSpec(name=name, type="choice", description=description, choices=tuple(map(str, choices)))
     kind = TYPES.get(node.get("format", "")) or TYPES.get(node.get("type", ""))
-    if not kind or (kind == "list" and node["items"].get("type") != "string"):
+    if not kind or (kind == "list" and node["items"] != {"type": "string"}):
         raise ValueError(f"make {name} a str, int, float, bool, date, URL, list[str], Literal or Enum")
+    above, below = node.get("exclusiveMinimum"), node.get("exclusiveMaximum")
     return FieldSpec(
         name=name,
         type=kind,
         description=description,
-        minimum=node.get("minimum", node.get("exclusiveMinimum")),
-        maximum=node.get("maximum", node.get("exclusiveMaximum")),
+        minimum=math.nextafter(above, math.inf) if above is not None else node.get("minimum"),
+        maximum=math.nextafter(below, -math.inf) if below is not None else node.get("maximum"),
     )

@@ -16,13 +16,13 @@ HINTS: dict[Reason, str] = {
     "unknown_tool": "use one of the listed tools",
     "not_allowed": "the user ruled this out; use another tool or site",
     "invalid_args": "correct the arguments",
-    "over_budget": "make fewer calls in one round",
+    "over_budget": "make fewer calls",
     "unseen_url": "search first, then use a URL exactly as it is listed",
     "blocked_address": "private addresses are closed; use a public site",
     "robots_disallowed": "the site bars robots from this page; use another site",
     "unreachable": "use another site",
     "tls_error": "the site's certificate is bad; use another site",
-    "timeout": "use another site",
+    "timeout": "use another site or tool",
     "too_large": "look for a shorter page",
     "not_found": "search for the page's new address",
     "rate_limited": "leave this service alone; use another",
@@ -49,6 +49,7 @@ class Success(Data):
     known: tuple[int, ...] = omitted(())  # the ids of sources that already hold this text
     hits: tuple[Hit, ...] = omitted(())
     links: tuple[Hit, ...] = omitted(())
+    tools: tuple[str, ...] = omitted(())  # those that find_tools found
 
     @property
     def source_ids(self) -> tuple[int, ...]:

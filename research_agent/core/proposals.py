@@ -9,6 +9,7 @@ from research_agent.core.fields import Value
 from research_agent.core.sources import Claim, Data, omitted
 
 SEARCH, BROWSE, CALCULATE = "search_web", "browse_page", "calculate"
+FIND_TOOLS = "find_tools"
 
 
 class Call(Data):
@@ -18,8 +19,9 @@ class Call(Data):
 
     @property
     def subject(self) -> str:
-        """The query, URL or expression."""
-        return str(next((self.args[key] for key in ("query", "url", "expression") if key in self.args), self.args))
+        """The query, URL or expression; of any other tool, all its arguments."""
+        key = {SEARCH: "query", BROWSE: "url", CALCULATE: "expression"}.get(self.action_id)
+        return str(self.args[key]) if key and key in self.args else json.dumps(self.args, ensure_ascii=False)
 
 
 class NativeCall(Data):
@@ -35,6 +37,8 @@ class ToolCard(Data):
     hint: str  # its arguments, in a few words
     description: str
     parameters: dict[str, Any]  # their JSON schema
+    is_own: bool = False  # the user's, and not built in
+    cue: str | None = None  # a small model is offered a built-in tool only for a question that matches this
 
     @property
     def usage(self) -> str:

@@ -43,6 +43,7 @@ class Source(Data):
     id: int = 0  # given by the run, from 1
     origin: str
     title: str = ""
+    args: str = omitted("")  # of the call that gave a tool's result, as JSON; the model's words, so no evidence
     date: str | None = None
     read_at: str = ""
     sentences: tuple[Sentence, ...]

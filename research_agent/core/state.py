@@ -73,6 +73,9 @@ class State:
     sources: dict[int, Source] = field(default_factory=dict)
     outcomes: dict[str, Outcome] = field(default_factory=dict)  # by hash, for the calls that ran
     retryable: set[str] = field(default_factory=set)  # the hashes of failures that a resume may try again
+    unfinished_effects: dict[str, events.ToolStarted] = field(default_factory=dict)  # by hash
+    calls_begun: Counter[str] = field(default_factory=Counter)  # by tool
+    calls_run: int = 0
     instructions: set[str] = field(default_factory=set)
     model_requests: int = 0
     input_tokens: int = 0
@@ -140,6 +143,10 @@ def apply(state: State, event: events.Event) -> None:
             task.results.append({})
             task.unapplied = []
             task.phase = "calls" if task.has_begun else "decide"
+        case events.ToolStarted():
+            state.calls_begun[event.action_id] += 1
+            if event.side_effects:
+                state.unfinished_effects[event.hash] = event
         case events.ToolResult():
             _record_call(state, state.tasks[event.task], event)
         case events.EvidenceChosen():
@@ -190,11 +197,14 @@ def _record_call(state: State, task: TaskState, event: events.ToolResult) -> Non
     task.results[-1][event.slot] = event
     if event.how == "ran":
         state.outcomes[event.hash] = event.result
+        state.calls_run += 1
         state.retryable.discard(event.hash)
+        state.unfinished_effects.pop(event.hash, None)
     if isinstance(outcome := state.outcome(event), Success):
         state.sources.update((source.id, source) for source in outcome.sources)
         urls = {hit.url for hit in outcome.hits}
-        if not (task.source_ids.issuperset(outcome.source_ids) and task.hit_urls.issuperset(urls)):
+        is_known = task.source_ids.issuperset(outcome.source_ids) and task.hit_urls.issuperset(urls)
+        if not is_known or (outcome.tools and event.how == "ran"):
             task.last_progress = task.round
         task.source_ids.update(outcome.source_ids)
         task.hit_urls |= urls

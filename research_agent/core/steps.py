@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from research_agent.core.outcomes import Failure
-from research_agent.core.proposals import BROWSE, SEARCH
+from research_agent.core.proposals import BROWSE, CALCULATE, SEARCH
 from research_agent.core.result import Citation, CitedClaim, FailedCall, FieldValue, Findings, Status, StopReason
 from research_agent.core.sources import Claim, locate
 from research_agent.core.state import State, TaskState
 
 MAX_STALE_ROUNDS = 2
+WEB_AND_SUMS = frozenset({SEARCH, BROWSE, CALCULATE, "search_wikipedia", "current_time"})
 
 
 class Decide:
@@ -55,7 +56,8 @@ def _why_no_more_rounds(state: State, task: TaskState) -> StopReason | None:
     searches = [call.result for call in recent if call.action_id == SEARCH and call.how != "refused"]
     is_down = searches and all(isinstance(result, Failure) and result.reason != "no_results" for result in searches)
     has_a_page_to_try = "://" in task.question and all(call.action_id != BROWSE for call in task.history)
-    if is_down and not task.source_ids and not (has_a_page_to_try and task.round < min(2, state.limits.max_rounds)):
+    has_another_way = has_a_page_to_try or not WEB_AND_SUMS.issuperset(state.started.tools)
+    if is_down and not task.source_ids and not (has_another_way and task.round < min(2, state.limits.max_rounds)):
         return "search_unavailable"
     if task.round >= state.limits.max_rounds:
         return "max_rounds"
@@ -122,6 +124,7 @@ def citations(state: State, cites: Iterable[str]) -> list[Citation]:
                 heading=sentence.heading,
                 date=source.date,
                 read_at=source.read_at,
+                args=source.args,
                 page=sentence.page,
                 is_code=sentence.kind == "code",
                 assumed=source.assumed,

@@ -59,6 +59,11 @@ def squeeze(text: str) -> str:
     return re.sub(r"[\W_]+", "", text).casefold()
 
 
+def unaccented(text: str) -> str:
+    """In lower case too."""
+    return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text).casefold()))
+
+
 def terms(text: str) -> list[str]:
     """Words to index or search for. Unspaced text gives its characters and their overlapping pairs."""
     found: list[str] = []

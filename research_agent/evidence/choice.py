@@ -3,7 +3,7 @@
 import re
 
 from research_agent.core.outcomes import Success
-from research_agent.core.proposals import BROWSE, SEARCH
+from research_agent.core.proposals import BROWSE, CALCULATE, FIND_TOOLS
 from research_agent.core.state import State, TaskState
 from research_agent.evidence.selection import select
 
@@ -16,11 +16,13 @@ def choose_evidence(state: State, task: TaskState) -> tuple[str, ...]:
         return ()
     calls = task.results[-1].values()
     latest = [call for call in calls if not call.by_host and call.how != "refused"]
-    reads = [call.result for call in latest if call.action_id == BROWSE and isinstance(call.result, Success)]
+    reads = [
+        call.result for call in latest if call.action_id in (BROWSE, "read_file") and isinstance(call.result, Success)
+    ]
     if task.phase == "calls" and task.shown and calls and not reads and all(call.how != "ran" for call in calls):
         return task.shown  # only repeats and refusals, which are no reason to ask the verifier again
     # Several lines of inquiry get more room, up to double.
-    inquiries = len({call.hash for call in latest if call.action_id in (SEARCH, BROWSE)})
+    inquiries = len({call.hash for call in latest if call.action_id not in (CALCULATE, FIND_TOOLS)})
     inquiries = max(inquiries, len(task.unfilled) - 1)
     budget = state.limits.evidence_tokens * min(4, max(2, inquiries + 1)) // 2
     settled = [*(value.cites for value in task.values.values()), *(claim.cites for claim in reversed(task.claims))]

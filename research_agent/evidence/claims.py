@@ -17,6 +17,11 @@ _LITERAL = re.compile(
     r"(?:https?://|\bwww\.)[!-~]*[A-Za-z0-9]|(?<![\w-])--[a-z][a-z-]*[a-z]|\b[\w.-]{1,64}@[a-z][a-z.-]*\.[a-z]+",
     re.ASCII,
 )
+_STEP = re.compile(
+    r"\A(?:(?:Day|Step|Tag|Jour|Día) \d\d?|第 ?[\d一二三四五六七八九十]{1,2} ?[天步日])\s*[:：,，]\s*"
+)  # of a plan
+_ARGUMENT = re.compile(r"\d+(?:[-.:]\d+)*|[^\W\d_]+")
+_NAMELESS = (CALCULATION, "tool:current_time")
 _OPTIONS = {Decimal(1), Decimal(2), Decimal(3)}  # "the second" points into the question
 _YEAR = re.compile(r"(?<![\d,.])(?:1[5-9]|20)\d\d(?![\ds])")
 _HAN = re.compile(f"[{HAN}]")
@@ -53,20 +58,26 @@ def claim_problem(claim: Claim, question: str, sources: Mapping[int, Source], sh
         return "a claim needs a text and the id of a sentence"
     if unknown := [cite for cite in claim.cites if cite not in shown]:
         return f"no sentence in the evidence has the id {', '.join(unknown)}"
-    claimed = figures(claim.text)
-    offered = [figure for cite in claim.cites for figure in _offered(cite, sources, claimed)]
+    text, cited = _STEP.sub("", claim.text), _cited_sources([claim], sources)
+    claimed, asked = figures(text), _asked_of_tools(question, cited)
+    offered = [*(figure for cite in claim.cites for figure in _offered(cite, sources, claimed)), *figures(asked)]
     if absent := unsupported(claimed, offered):
         return f"the cited sentences do not give {', '.join(dict.fromkeys(absent))}"
-    cited = _cited_sources([claim], sources)
-    near = _near([claim], sources)
+    near = f"{_near([claim], sources)}\n{asked}"
     if all(source.is_tool_result for source in cited):
-        # A sum has no names of its own. They come from the pages, or from the question if it needed none.
+        # A tool's result may have no names of its own. They come from the other sources, or for a sum the question.
         cited = [sources[id_] for id_ in {locate(cite)[0] for cite in shown}]
-        near += f"\n{question}" if all(source.is_tool_result for source in cited) else ""
+        near += f"\n{question}" if all(source.origin in _NAMELESS for source in cited) else ""
     whole = [line for source in cited for line in _lines(source)]
-    if absent := _absent_words(claim.text, language(question), near, whole):
+    if absent := _absent_words(text, language(question), near, whole):
         return f"the cited sources do not mention {', '.join(absent)}"
     return None
+
+
+def _asked_of_tools(question: str, cited: Sequence[Source]) -> str:
+    """The user's words that were passed to a cited tool: "14:05" is about the port that it was asked for."""
+    passed = {word.casefold() for source in cited for word in _ARGUMENT.findall(source.args)}
+    return "; ".join(word for word in _ARGUMENT.findall(question) if word.casefold() in passed) if passed else ""
 
 
 def names_not_covered(question: str, claims: Sequence[Claim], sources: Mapping[int, Source]) -> list[str]:

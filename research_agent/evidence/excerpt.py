@@ -31,7 +31,7 @@ def excerpt(sources: Mapping[int, Source], shown: Sequence[str], numbered: bool 
 
 
 def _one_source(source: Source, indexes: list[int], labels: dict[str, str]) -> str:
-    notes = [source.date, source.assumed and f"assumes {', '.join(source.assumed)}"]
+    notes = [source.args, source.date, source.assumed and f"assumes {', '.join(source.assumed)}"]
     lines = [defuse(f"# {source.title or source.origin}" + "".join(f" ({note})" for note in notes if note))]
     sizes = Counter(sentence.group for sentence in source.sentences)
     shown = Counter(source.sentences[index].group for index in indexes)

@@ -25,7 +25,7 @@ def select(
 ) -> list[str]:
     """Sentence ids: the best source first, each in page order.
 
-    `cited` sentences and tool results stay in view. They take up to one budget, and leave at least half a budget
+    `cited` sentences and brief tool results stay in view. They take up to one budget, and leave at least half a budget
     for the rest, so the whole is at most one and a half budgets.
     """
     # Ordered by origin, so that the choice does not depend on which page arrived first.
@@ -40,8 +40,11 @@ def select(
         is_named = source.id in asked_for or shares[source.id]
         scores[row] *= (JUDGED if pick.ids[row] in judged else 1) * (NAMED if is_named else 1)
 
-    results = [row for row, (source, _) in enumerate(pick.rows) if source.is_tool_result]
-    for row in [*results, *(rows[cite] for cite in cited)]:
+    brief = {source.id for source in sources if source.is_tool_result and _tokens(source) <= budget // 3}
+    results = sorted(
+        (row for row, (s, _) in enumerate(pick.rows) if s.id in brief), key=lambda r: pick.ids[r] in judged
+    )
+    for row in [*(rows[cite] for cite in cited), *results]:
         pick.take([row], budget)
     limit = max(budget, pick.spent + budget // 2)
     for rank, row in enumerate(sorted(range(len(scores)), key=lambda row: (-scores[row], pick.rows[row][1].aside))):
@@ -58,6 +61,10 @@ def select(
     for row in pick.chosen:
         best[pick.rows[row][0].id] = max(best[pick.rows[row][0].id], scores[row])
     return [pick.ids[row] for row in sorted(pick.chosen, key=lambda row: (-best[pick.rows[row][0].id], row))]
+
+
+def _tokens(source: Source) -> int:
+    return sum(estimate_tokens(sentence.text) for sentence in source.sentences)
 
 
 def leans_on_previous(sentence: Sentence) -> bool:
@@ -122,6 +129,6 @@ class _Selection:
     def _is_copy(self, row: int) -> bool:
         """Another source has the same words. A short sentence can mean something else under another title."""
         source, sentence = self.rows[row]
-        if row in self.chosen or estimate_tokens(sentence.text) < 15:
+        if row in self.chosen or source.is_tool_result or estimate_tokens(sentence.text) < 15:
             return False
         return self._texts.get(squeeze(sentence.text), source.id) != source.id

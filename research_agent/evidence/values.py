@@ -2,22 +2,23 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from datetime import date
 from decimal import Decimal
 
 from research_agent.core import urls
 from research_agent.core.fields import FieldSpec, Typed, Value, spelled
 from research_agent.core.proposals import Judgement, Rejection, Verdict
 from research_agent.core.sources import CALCULATION, Claim, Source, locate, sentence_at
-from research_agent.core.text import is_unspaced, squeeze, terms
+from research_agent.core.text import UNSPACED, is_unspaced, squeeze, unaccented
 from research_agent.evidence.claims import claim_problem, judge
 from research_agent.evidence.computed import offered_by_calculation
+from research_agent.evidence.dates import dates_in
 from research_agent.evidence.figures import Figure, figures, offered_by, unsupported
 
 SHORT_VALUE_WORDS = 6  # a longer value is a description, and may have words of its own
 _NO_VALUE = re.compile(
-    r"\W*(unknown|not (found|stated|given|known|available|specified|mentioned)|n/?a|none|null|未知|不详|不明)?\W*", re.I
+    r"\W*(unknown|not (found|stated|given|known|available|specified|mentioned)|n/a|none|null|未知|不详|不明)?\W*", re.I
 )
+_WORD = re.compile(rf"[{UNSPACED}]|\d+(?:[.,]\d+)*|[^\W\d_{UNSPACED}]+[+#]*")
 _BOOLEANS = {"yes": True, "true": True, "是": True, "no": False, "false": False, "否": False}
 
 
@@ -72,7 +73,7 @@ def _checked(
         case "int" | "number":
             return _number(value.text, spec, offered)
         case "date":
-            return _date(value.text, offered)
+            return _date(value.text, "\n".join(f"{sentence.text}\n{sentence.heading}" for _, sentence in cited))
         case "url":
             return _url(value.text, near, [source.origin for source, _ in cited])
         case "bool" | "choice":
@@ -89,16 +90,22 @@ def _checked(
 
 
 def _number(text: str, spec: FieldSpec, offered: list[Figure]) -> int | float:
-    stated = figures(text)
-    if len(stated) != 1:
+    if len(stated := figures(text)) != 1:
         raise ValueError(f"give just {spec.form}")
-    # "A company" implies the figure 1, which is no reason to fill a cell with it.
-    given = {value for figure in offered if not figure.loose and figure.values != {1} for value in figure.values}
-    given |= {value for figure in offered if figure.written and not figure.loose for value in figure.values}
-    readings = sorted(Decimal(value) for value in stated[0].values & given if isinstance(value, Decimal))
-    if not readings or unsupported(stated, offered):
+    written = [figure for figure in offered if figure.written and not figure.loose]
+    own = set().union(*map(_readings, written))
+    # What a sentence only implies fills a cell just where it scales a figure: "sales, in millions".
+    scaled = {value for figure in offered for value in _readings(figure) if abs(value) >= 1000 and -value not in own}
+    scaled -= {value for figure in written for value in figure.values if isinstance(value, Decimal)}
+    # A figure that was copied is read as its own language reads it.
+    copied = [figure for figure in written if _spelling(figure) == _spelling(stated[0])]
+    readings = set().union(*map(_readings, copied or stated)) & (own | scaled)
+    if not readings or (not copied and unsupported(stated, offered)):
         raise ValueError(f"the cited sentences do not give {text}")
-    number = readings[0]
+    whole = {value for value in readings if value == int(value)}
+    number, *others = whole if whole and spec.type == "int" else readings
+    if others:
+        raise ValueError("it can be read in two ways; write it in plain digits")
     if spec.type == "int" and number != int(number):
         raise ValueError(f"it is not {spec.form}")
     if (spec.minimum is not None and number < spec.minimum) or (spec.maximum is not None and number > spec.maximum):
@@ -106,22 +113,25 @@ def _number(text: str, spec: FieldSpec, offered: list[Figure]) -> int | float:
     return int(number) if number == int(number) else float(number)
 
 
-def _date(text: str, offered: list[Figure]) -> str:
-    stated = figures(text)
-    values = [value for figure in stated for value in figure.values]
-    months = [int(value[6:]) for value in values if isinstance(value, str) and value.startswith("month ")]
-    numbers = sorted(int(value) for value in values if isinstance(value, Decimal))
-    try:
-        [month], [day, year] = months, numbers
-        found = date(year, month, day)
-    except (ValueError, OverflowError):
-        raise ValueError("give a whole date as YYYY-MM-DD, or leave the field out") from None
-    # Its three parts must stand together, or two dates in a sentence would make a third.
-    parts = [figure.values for figure in offered if figure.written]
-    wanted = (Decimal(year), f"month {month}", Decimal(day))
-    if not any(all(any(part in each for each in parts[at : at + 3]) for part in wanted) for at in range(len(parts))):
+def _spelling(figure: Figure) -> tuple[str, bool]:
+    return figure.written, any(value < 0 for value in _readings(figure))
+
+
+def _readings(figure: Figure) -> set[Decimal]:
+    """ "47m" may be metres, but "$47m" and "47M" are millions."""
+    values = {value for value in figure.values if isinstance(value, Decimal)}
+    is_scaled = figure.written[-1:] in tuple("kKMB") or (
+        figure.written[-1:].isalpha() and figure.unit not in (None, "m")
+    )
+    return {max(values, key=abs)} if values and is_scaled else values
+
+
+def _date(text: str, cited: str) -> str:
+    if len(stated := dates_in(text)) != 1:
+        raise ValueError("give a whole date as YYYY-MM-DD, or leave the field out")
+    if not stated <= dates_in(cited):
         raise ValueError(f"the cited sentences do not give {text}")
-    return found.isoformat()
+    return stated.pop().isoformat()
 
 
 def _url(text: str, near: str, origins: list[str]) -> str:
@@ -134,10 +144,8 @@ def _url(text: str, near: str, origins: list[str]) -> str:
 
 
 def _check_words(text: str, near: str) -> None:
-    held = set(terms(near))
-    held |= {word.removesuffix("s") for word in held}
-    words = [word for word in terms(text) if not word.isdigit() and not (is_unspaced(word) and len(word) == 1)]
-    words = words or [word for word in terms(text) if not word.isdigit()]
-    absent = [word for word in words if word.removesuffix("s") not in held and word not in ("a", "an", "the", "and")]
-    if len(absent) > (len(words) // 2 if len(words) > SHORT_VALUE_WORDS else 0):
-        raise ValueError(f"the cited sentences do not give {', '.join(absent)}; copy the value in their own words")
+    words, held = _WORD.findall(re.sub(r"\A(?:an?|the) ", "", unaccented(text))), _WORD.findall(unaccented(near))
+    is_short = sum(0.5 if is_unspaced(word) else 1 for word in words) <= SHORT_VALUE_WORDS
+    is_copied = f" {' '.join(words)} " in f" {' '.join(held)} "
+    if not is_copied and (is_short or 2 * sum(word in held for word in words) < len(words)):
+        raise ValueError(f"the cited sentences do not give {text}; copy the value in their own words")

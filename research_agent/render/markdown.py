@@ -107,6 +107,8 @@ def _source_line(citation: Citation, words: dict[str, str]) -> str:
     if citation.url == CALCULATION:
         assumed = words["assumed"].format(numbers=", ".join(citation.assumed))
         return f"{words['calculation']} ({assumed})" if citation.assumed else words["calculation"]
+    if citation.url.startswith("tool:"):
+        return as_text(f"{citation.url} {citation.args}".strip())
     url = re.sub(r"[`<> \t\n]", lambda found: f"%{ord(found[0]):02X}", citation.url)
     link = f"<{url}>" if url.startswith(("http://", "https://", "file:")) else as_text(url)
     parts = (as_text(citation.title), citation.date and f"({as_text(citation.date)})", link)

@@ -124,9 +124,11 @@ def describe_outcome(call: events.ToolResult) -> str:
         return f"a repeat, reused: {subject}"
     if result.hits:
         return f"{counted(len(result.hits), 'hit')}: {subject}"
+    if result.tools:
+        return f"found {', '.join(result.tools)}"
     if result.sources and result.sources[0].is_tool_result:
         return shorten(result.sources[0].sentences[0].text, 200)
-    return f"read: {subject}" if result.sources else f"already read under another URL: {subject}"
+    return f"read: {subject}" if result.sources else f"the same text as before: {subject}"
 
 
 def counted(number: int, noun: str) -> str:

@@ -13,9 +13,10 @@ class Timeline:
         self._requests = 0
 
     def lines(self, event: events.Event) -> list[str]:
-        return [f"{event.elapsed:7.1f} s  {'  ' * depth}{one_line(text)}" for depth, text in self._entries(event)]
+        return [f"{event.elapsed:7.1f} s  {'  ' * depth}{one_line(text)}" for depth, text in self.entries(event)]
 
-    def _entries(self, event: events.Event) -> Iterator[tuple[int, str]]:
+    def entries(self, event: events.Event) -> Iterator[tuple[int, str]]:
+        """Each text, with its depth."""
         match event:
             case events.RunStarted():
                 yield 0, f"Run {event.run_id}, started {event.ts}, with {_models(event)}"

@@ -3,7 +3,6 @@
 import bisect
 import itertools
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Literal, get_args
 
@@ -13,7 +12,7 @@ from research_agent.core.outcomes import Failure, Success
 from research_agent.core.sources import Data, Source
 from research_agent.core.state import State, fold
 from research_agent.core.steps import final_claims
-from research_agent.core.text import UNSPACED
+from research_agent.core.text import UNSPACED, unaccented
 
 Stage = Literal["in_no_hit", "hit_not_read", "read_not_selected", "shown_not_used", "rejected_claim", "cited"]
 WORDS: dict[Stage, str] = {
@@ -52,8 +51,7 @@ def trace(log: Sequence[events.Event], text: str) -> Trace:
 
 def _words(text: str) -> str:
     """With a space around each word, so that 47 is not found in 1947; and with no accents or thousands separators."""
-    plain = re.sub("[\u0300-\u036f]|(?<=\\d),(?=\\d{3}\\b)", "", unicodedata.normalize("NFKD", text).casefold())
-    return " ".join(["", *_WORD.findall(unicodedata.normalize("NFC", plain)), ""])
+    return " ".join(["", *_WORD.findall(re.sub(r"(?<=\d),(?=\d{3}\b)", "", unaccented(text))), ""])
 
 
 def _holders(source: Source, wanted: str) -> list[int]:

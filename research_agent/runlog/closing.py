@@ -6,6 +6,7 @@ from pathlib import Path
 from research_agent.core import events
 from research_agent.core.result import Findings, Result, Usage
 from research_agent.core.state import State
+from research_agent.core.text import shorten
 from research_agent.render.markdown import reply
 
 
@@ -13,7 +14,7 @@ def closing_event(state: State, found: Findings, seconds: float, log: Path) -> e
     usage = Usage(
         rounds=sum(task.round for task in state.tasks.values()),
         model_requests=state.model_requests,
-        tool_calls=len(state.outcomes),
+        tool_calls=state.calls_run,
         input_tokens=state.input_tokens,
         cached_tokens=state.cached_tokens,
         output_tokens=state.output_tokens,
@@ -25,11 +26,15 @@ def closing_event(state: State, found: Findings, seconds: float, log: Path) -> e
         calls_reused=sum(call.how == "reused" for task in state.tasks.values() for call in task.history),
         claims_rejected=state.claims_rejected,
     )
+    unsure = (
+        f"{call.action_id} {shorten(call.subject, 200)} was started and gave no result, so it may have happened."
+        for call in state.unfinished_effects.values()
+    )
     result = Result(
         **dict(found),
         run_id=state.started.run_id,
         reply=reply(found),
-        warnings=state.warnings,
+        warnings=[*state.warnings, *unsure],
         usage=usage,
         log=log_name(log),
     )

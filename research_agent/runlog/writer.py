@@ -66,6 +66,13 @@ class Log:
     def append(self, event: Event) -> None:
         self._write(event.model_dump_json().encode() + b"\n")
 
+    def sync(self) -> bool:
+        """Whether all that was appended is on the disk."""
+        if self._file and not self.problem:
+            with contextlib.suppress(OSError):  # not every file system can
+                os.fsync(self._file.fileno())
+        return not self.problem
+
     def mend_ending(self) -> None:
         """Ends a last line that lacks only its line break, and drops one that is torn."""
         data = self.path.read_bytes()

@@ -1,4 +1,4 @@
-"""The user's `--docs` folder: which files it holds, and the only way to read one."""
+"""A folder that the user named: which files it holds, and the only way to read one."""
 
 import contextlib
 import os
@@ -21,15 +21,24 @@ def file_url(path: Path) -> str:
     return urls.resolve(path.as_uri()) or path.as_uri()
 
 
+def path_of(url: str) -> Path:
+    """The real path, past any link."""
+    written = urlsplit(url).path
+    named = url2pathname(written) if os.name == "nt" else os.fsdecode(unquote_to_bytes(written))
+    return Path(os.path.realpath(named.replace("\0", "")))
+
+
 class Folder:
-    def __init__(self, path: Path) -> None:
-        self.root = Path(os.path.realpath(path))
+    def __init__(self, path: Path, takes_any_file: bool = False) -> None:
+        """--read-dir takes any file that is text; --docs only documents."""
+        self.root, self.takes_any_file = Path(os.path.realpath(path)), takes_any_file
+        self._flag = "--read-dir" if takes_any_file else "--docs"
         if not os.path.isdir(self.root):
             problem = (
                 "is a file; name the folder that holds it" if os.path.exists(path) else "does not exist; check the path"
             )
-            raise SetupError(f"The --docs folder {path} {problem}.")
-        if not any(self.files()):
+            raise SetupError(f"The {self._flag} folder {path} {problem}.")
+        if not takes_any_file and not any(self.files()):
             raise SetupError(
                 f"The --docs folder {path} has no readable HTML, Markdown, text, PDF, docx, CSV, JSON or XML file. "
                 "Name another."
@@ -45,25 +54,26 @@ class Folder:
                         continue
                     if entry.is_dir(follow_symlinks=False):
                         folders.append(entry.path)
-                    elif entry.is_file(follow_symlinks=False) and _suffix(entry.name) in INDEXED:
+                    elif entry.is_file(follow_symlinks=False) and self._takes(entry.name):
                         yield entry
 
     def read(self, url: str) -> tuple[bytes, str, Path]:
         """A file's bytes, media type and real path."""
-        parts = urlsplit(url)
-        named = url2pathname(parts.path) if os.name == "nt" else os.fsdecode(unquote_to_bytes(parts.path))
-        path = Path(os.path.realpath(named.replace("\0", "")))
-        if parts.netloc or not path.is_relative_to(self.root):
-            raise CallFailed("not_allowed", "it is outside the --docs folder")
+        path = path_of(url)
+        if urlsplit(url).netloc or not path.is_relative_to(self.root):
+            raise CallFailed("not_allowed", f"it is outside the {self._flag} folder")
         is_skipped = any(part.startswith(_SKIPPED) for part in path.relative_to(self.root).parts)
-        if is_skipped or _suffix(path.name) not in INDEXED or not os.path.isfile(path):
-            raise CallFailed("not_found", "the --docs folder has no such document")
+        if is_skipped or not self._takes(path.name) or not os.path.isfile(path):
+            raise CallFailed("not_found", f"the {self._flag} folder has no such document")
         try:
             if path.stat().st_size > MAX_BYTES:
                 raise CallFailed("too_large", f"more than {MAX_BYTES // 2**20} MB")
-            return path.read_bytes(), TYPES[_suffix(path.name)], path
+            return path.read_bytes(), TYPES.get(_suffix(path.name), "text/plain"), path
         except OSError as error:
             raise CallFailed("unreadable", str(error.strerror)) from None
+
+    def _takes(self, name: str) -> bool:
+        return self.takes_any_file or _suffix(name) in INDEXED
 
 
 def _suffix(name: str) -> str:

@@ -12,6 +12,7 @@ from research_agent.core.sources import Hit
 from research_agent.core.waiting import next_wait, off_the_clock
 from research_agent.search.backend import Query
 from research_agent.search.chain import Chain
+from research_agent.search.keyless import NOTHING
 from research_agent.search.service import AccountFault
 
 TRIAL_WORDS = ("weather", "history", "music", "science", "football", "river", "language", "city")
@@ -46,8 +47,8 @@ class Patient:
             # An engine may refuse just this query, and the keyless ones cannot tell "nothing found" from a block.
             if await self.chain.is_answering(Query(secrets.choice(TRIAL_WORDS))):
                 if (own_faults := own_faults + 1) >= MAX_OWN_FAULTS:
-                    raise CallFailed(
-                        "no_results" if outcome.reason == "rate_limited" else outcome.reason, outcome.detail
+                    raise (
+                        CallFailed("no_results", "nothing matches the query") if NOTHING in outcome.detail else outcome
                     )
                 continue
             is_mistake = not self._was_reached and waited >= FIRST_CONTACT_SECONDS

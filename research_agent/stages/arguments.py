@@ -1,10 +1,11 @@
 """A call as a model writes it, made into the one shape that the gate takes."""
 
+import math
 from typing import Any
 
 from research_agent.core.proposals import Call
 from research_agent.core.text import one_line
-from research_agent.stages.replies import objects_in
+from research_agent.stages.replies import WrittenNumber, objects_in
 from research_agent.stages.views import DecideView
 
 
@@ -24,8 +25,21 @@ def proposed_call(view: DecideView, name: str, args: dict[str, Any] | str, purpo
             required = view.tools[name].parameters.get("required", []) if name in view.tools else []
             value = text[1:-1] if len(text) > 1 and text[0] == text[-1] in "\"'`" and text.count(text[0]) == 2 else text
             args = {required[0]: value} if len(required) == 1 and value.strip("{} ") else {}
+    known = view.tools[name].parameters["properties"] if name in view.tools else {}
     return Call(
         action_id=name,
-        args={key: value for key, value in args.items() if key != "purpose"},
+        args={key: _typed(value, known.get(key)) for key, value in args.items() if key != "purpose" or key in known},
         purpose=one_line(purpose or str(args.get("purpose", ""))),
     )
+
+
+def _typed(value: Any, schema: Any) -> Any:
+    """A decimal becomes a number again, unless text is wanted: version 3.10 is not 3.1."""
+    schema = schema if isinstance(schema, dict) else {}
+    if isinstance(value, dict):
+        return {key: _typed(item, schema.get("properties", {}).get(key)) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_typed(item, schema.get("items")) for item in value]
+    if isinstance(value, WrittenNumber):
+        return float(value) if schema.get("type") != "string" and math.isfinite(float(value)) else str(value)
+    return value

@@ -69,6 +69,9 @@ async def confirm(view: VerifyView, cites: Sequence[str], answer: str, ask: Ask)
         # What a command does is often said after it.
         after = source.sentences[index + 1 :][: sentence.kind == "code" and source.cite(index + 1) in view.shown]
         text = " ".join(part.text for part in (sentence, *after))
-        quotes.append(", ".join(filter(None, dict.fromkeys((source.title, sentence.heading)))) + f": {text}")
+        quotes.append(
+            ", ".join(filter(None, dict.fromkeys((f"{source.title} {source.args}".strip(), sentence.heading))))
+            + f": {text}"
+        )
     request = Request(INSTRUCTIONS, defuse(_prompt("\n".join(quotes), view.question, answer)), SCHEMA, MAX_REPLY_TOKENS)
     return (await ask(request, lambda reply: parse(Confirmation, reply))).proved == "yes"

@@ -21,7 +21,7 @@ from research_agent.evidence.pointing import best_cites, evades, is_drawn_from, 
 from research_agent.models.model import Request
 from research_agent.render.wording import wording
 from research_agent.stages.compact_confirm import confirm
-from research_agent.stages.examples import date_line, taught
+from research_agent.stages.examples import opening_lines, taught
 from research_agent.stages.replies import TEXT, Line, Shape, array_schema, object_schema, parse
 from research_agent.stages.stage import Ask
 from research_agent.stages.verify import objections
@@ -131,7 +131,7 @@ def _needs_translating(view: VerifyView) -> bool:
 
 
 def _prompt(view: VerifyView) -> str:
-    lines = [*date_line(view.question, view.today), f"Rounds left: {view.rounds_left}", f"Question: {view.question}"]
+    lines = opening_lines(view)
     if _needs_translating(view):
         lines.append(f"Answer briefly, in {NAMES.get(language(view.question), 'the language of the question')}.")
     else:

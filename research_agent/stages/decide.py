@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import AliasChoices, Field, model_validator
 
 from research_agent.core.proposals import Decision
+from research_agent.core.schemas import bare
 from research_agent.models.model import Reply, Request
 from research_agent.stages.arguments import proposed_call
 from research_agent.stages.briefing import MAX_REPLY_TOKENS, instructions, situation, tool_list
@@ -48,7 +49,7 @@ async def decide(view: DecideView, ask: Ask) -> Decision:
     call = object_schema(
         purpose=TEXT,
         action_id={**TEXT, "enum": list(view.tools)},
-        args={"anyOf": [{**tool.parameters, "additionalProperties": False} for tool in view.tools.values()]},
+        args={"anyOf": [{"additionalProperties": False, **bare(tool.parameters)} for tool in view.tools.values()]},
     )
     step = {**TEXT, "enum": ["call_tools", "reply"]}
     schema = object_schema(next_step=step, tool_calls=array_schema(call), reply=TEXT)

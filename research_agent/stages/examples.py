@@ -4,6 +4,9 @@ import json
 import re
 from typing import Any
 
+from research_agent.core.text import one_line
+from research_agent.stages.views import DecideView, VerifyView
+
 _RELATIVE_TIME = re.compile(
     r"\b(?:this|last|next) (?:year|month|week)|\b(?:today|yesterday|now|current|latest|recent|ago\b|how old)"
     r"|今年|去年|今天|现在|目前|最近|最新",
@@ -20,6 +23,8 @@ def taught(system: str, *examples: tuple[str, Any]) -> tuple[dict[str, str], ...
     return tuple(messages)
 
 
-def date_line(question: str, today: str) -> list[str]:
-    """Only when the question needs it: a small model works any date that it sees into its queries and answers."""
-    return [f"Today: {today}"] if _RELATIVE_TIME.search(question) else []
+def opening_lines(view: DecideView | VerifyView) -> list[str]:
+    """The date only when the question needs it: a small model works any date that it sees into its replies."""
+    lines = [f"Today: {view.today}"] if _RELATIVE_TIME.search(view.question) else []
+    lines += [f"The user wishes: {one_line(view.wishes)}"] if view.wishes else []
+    return [*lines, f"Rounds left: {view.rounds_left}", f"Question: {view.question}"]

@@ -5,7 +5,7 @@ from typing import Any
 from research_agent.core.proposals import Decision
 from research_agent.models.model import Reply, Request
 from research_agent.stages.arguments import proposed_call
-from research_agent.stages.briefing import MAX_REPLY_TOKENS, instructions, situation
+from research_agent.stages.briefing import MAX_REPLY_TOKENS, index, instructions, situation
 from research_agent.stages.replies import TEXT, after_thinking, before_observation, objects_in
 from research_agent.stages.stage import Ask
 from research_agent.stages.views import DecideView
@@ -22,11 +22,11 @@ async def decide(view: DecideView, ask: Ask) -> Decision:
         {
             "name": name,
             "description": tool.description,
-            "parameters": {**tool.parameters, "properties": {**tool.parameters["properties"], "purpose": PURPOSE}},
+            "parameters": {**tool.parameters, "properties": {"purpose": PURPOSE, **tool.parameters["properties"]}},
         }
         for name, tool in view.tools.items()
     )
-    request = Request(instructions(view, FORM), situation(view), None, MAX_REPLY_TOKENS, tools)
+    request = Request(instructions(view, FORM + index(view)), situation(view), None, MAX_REPLY_TOKENS, tools)
     return await ask(request, lambda reply: _read(view, reply))
 
 
@@ -39,7 +39,8 @@ def _read(view: DecideView, reply: Reply) -> Decision:
         return Decision(calls=tuple(proposed_call(view, name, args) for name, args in written[:MAX_CALLS]))
     if not text and not view.has_begun:
         raise ValueError("it has neither a tool call nor a reply")
-    if "tool_call" in text or any((name if "_" in name else f"{name}(") in text for name in view.tools):
+    names = (name if "_" in name and not tool.is_own else f"{name}(" for name, tool in view.tools.items())
+    if "tool_call" in text or any(name in text for name in names):
         raise ValueError("it writes about a tool call; make the call itself")
     return Decision(reply=text)
 
@@ -47,4 +48,4 @@ def _read(view: DecideView, reply: Reply) -> Decision:
 def _calls_in(text: str, view: DecideView) -> list[tuple[str, Any]]:
     """A server that does not know a model's way of calling passes the calls on as text."""
     found = ((call.get("name"), call.get("arguments", call.get("parameters"))) for call in objects_in(text))
-    return [(name, args) for name, args in found if name in list(view.tools) and isinstance(args, dict | str)]
+    return [(name, args) for name, args in found if name in [*view.tools, *view.index] and isinstance(args, dict | str)]

@@ -67,7 +67,7 @@ def _steps(text: str) -> list[tuple[str, str]]:
 
 def _call(view: DecideView, action: str, given: str | None, thought: str) -> Call:
     words = re.findall(r"\w[\w-]*", action.partition("\n")[0][:200]) or [action[:40]]
-    name = next((word for word in words if word in view.tools), words[0])
+    name = next((word for word in words if word in view.tools or word in view.index), words[0])
     if given is None:  # small models put it on the action's line: search_web("x"), search_web[x] or search_web {...}
         given = action.partition(name)[2].lstrip("`*: ").strip()
         given = given[1:-1] if given[:1] + given[-1:] in ("()", "[]") else given

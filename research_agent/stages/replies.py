@@ -15,8 +15,13 @@ MAX_LENIENT_CHARS = 20_000
 MAX_DEPTH = 8
 _THINKING = "(?:think|thinking|thought|reasoning)"
 _OPENING = re.compile(r"""\{\s*(?:["']|\w+\s*:|//)""")
-# A decimal stays text, or the id 2.10 would become 2.1.
-_AS_WRITTEN: dict[str, Any] = {"strict": False, "parse_float": str, "parse_constant": str}
+
+
+class WrittenNumber(str):
+    """A decimal stays text, or the id 2.10 would become 2.1."""
+
+
+_AS_WRITTEN: dict[str, Any] = {"strict": False, "parse_float": WrittenNumber, "parse_constant": str}
 _STRICT = json.JSONDecoder(**_AS_WRITTEN)
 _SENTENCE_ID = re.compile(r"\s*\[\d+\.\d+(?:,\s*\d+\.\d+)*\]")
 
@@ -126,9 +131,7 @@ def _cleaned(value: Any, depth: int) -> Any:
         return [_cleaned(item, depth - 1) for item in value]
     # json5 leaves an escaped emoji as two halves.
     return (
-        printable(value.encode("utf-16", "surrogatepass").decode("utf-16", "ignore"))
-        if isinstance(value, str)
-        else value
+        printable(value.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")) if type(value) is str else value
     )
 
 

@@ -12,6 +12,7 @@ from research_agent.core.sources import Claim
 from research_agent.core.text import shorten
 from research_agent.evidence.excerpt import defuse, excerpt
 from research_agent.models.model import Request
+from research_agent.stages.briefing import system_message
 from research_agent.stages.replies import TEXT, Line, Prose, Shape, array_schema, object_schema, parse
 from research_agent.stages.stage import Ask
 from research_agent.stages.views import VerifyView
@@ -82,7 +83,7 @@ class VerifyReply(Shape):
 async def verify(view: VerifyView, ask: Ask) -> Verdict:
     value = object_schema(name={**TEXT, "enum": [f.name for f in view.fields]}, value=TEXT, cites=array_schema(TEXT))
     schema = object_schema(**SCHEMA["properties"], fields=array_schema(value)) if view.fields else SCHEMA
-    request = Request(({"role": "system", "content": INSTRUCTIONS},), _prompt(view), schema, MAX_REPLY_TOKENS)
+    request = Request(system_message(INSTRUCTIONS, view.wishes), _prompt(view), schema, MAX_REPLY_TOKENS)
     reply = await ask(request, lambda reply: parse(VerifyReply, reply))
     return Verdict(
         claims=tuple(Claim(text=claim.text, cites=claim.ids) for claim in reply.claims),
@@ -103,7 +104,7 @@ def objections(refused: Judgement) -> list[str]:
 def _prompt(view: VerifyView) -> str:
     lines = [f"Today: {view.today}", f"Question: {view.question}", f"Rounds of research left: {view.rounds_left}"]
     if (code := language(view.question)) != "en" and code in NAMES:
-        lines.append(f"Write in {NAMES[code]}.")
+        lines.append(f"Write in {NAMES[code]}{', unless the user wishes otherwise' * bool(view.wishes)}.")
     if view.fields:
         lines += [f"\n{FIELDS}", *(f"- {spec}" for spec in view.fields)]
     if view.refused:

@@ -11,6 +11,7 @@ from research_agent.core.sources import Hit, Source
 from research_agent.core.state import State, TaskState
 from research_agent.core.steps import rounds_left
 from research_agent.evidence.links import best_links
+from research_agent.tools.shortlist import shortlist
 
 MAX_CALLS, MAX_HITS, MAX_CLAIMS = 60, 8, 20
 
@@ -22,7 +23,10 @@ class DecideView:
     rounds_left: int  # this one included
     max_calls: int
     read_top: int
-    tools: Mapping[str, ToolCard]
+    tools: Mapping[str, ToolCard]  # those that are described in full
+    index: tuple[str, ...]  # the names of others
+    unlisted: int
+    wishes: str  # the user's standing ones
     calls: list[tuple[ToolResult, Outcome]]
     hits: list[Hit]  # unread
     links: list[Hit]
@@ -39,6 +43,7 @@ class VerifyView:
     rounds_left: int
     sources: Mapping[int, Source]
     shown: tuple[str, ...]
+    wishes: str
     refused: Judgement | None  # the verdict that this request is to mend
     fields: tuple[FieldSpec, ...]  # still to be filled
 
@@ -52,6 +57,7 @@ def decide_view(state: State, task: TaskState, tools: Mapping[str, ToolCard]) ->
     hits = {hit.url: hit for hit in state.hits(task) if hit.url not in tried}
     links = {link.url: link for read in state.successes(task) for link in read.links if link.url not in tried}
     calls = task.history[-MAX_CALLS:]
+    listed = shortlist(tools, state, task)
     wishes = [f"{call.purpose} {call.args.get('query', '')}" for call in calls]
     offered = best_links([link for url, link in links.items() if url not in hits], task.question, task.missing, wishes)
     known = [*(claim.text for claim in task.claims), *(f"{name}: {value.text}" for name, value in task.values.items())]
@@ -61,7 +67,10 @@ def decide_view(state: State, task: TaskState, tools: Mapping[str, ToolCard]) ->
         rounds_left=rounds_left(state, task),
         max_calls=state.limits.max_calls,
         read_top=state.limits.read_top,
-        tools=tools,
+        tools=listed.cards,
+        index=listed.index,
+        unlisted=listed.unlisted,
+        wishes=state.started.instructions,
         calls=[(call, state.outcome(call)) for call in calls[-fitting(MAX_CALLS, len(calls)) :]],
         hits=list(hits.values())[: fitting(MAX_HITS, len(hits))],
         links=offered[: len(offered) >> state.shrinks["decide"]],
@@ -79,6 +88,7 @@ def verify_view(state: State, task: TaskState) -> VerifyView:
         rounds_left=rounds_left(state, task),
         sources=state.sources,
         shown=task.shown,
+        wishes=state.started.instructions,
         refused=task.verdict if task.verdict and task.verdict.retry else None,
         fields=task.unfilled,
     )

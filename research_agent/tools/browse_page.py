@@ -1,7 +1,7 @@
-"""The reading tool: a web page, or a file in the `--docs` folder."""
+"""The reading tool: a web page, or a file in a folder that the user named."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,8 +12,8 @@ from research_agent.core.state import State, TaskState
 from research_agent.core.text import one_line
 from research_agent.documents.parsers import Parsers
 from research_agent.documents.read import read_source
-from research_agent.search.folder import FILE_SECONDS, Folder, file_url
-from research_agent.tools.tool import Args, Plan
+from research_agent.search.folder import FILE_SECONDS, Folder, file_url, path_of
+from research_agent.tools.tool import Args, BuiltIn, Plan
 from research_agent.web.guard import Guard
 from research_agent.web.pages import Pages
 
@@ -24,11 +24,11 @@ class BrowseArgs(Args):
 
 
 @dataclass(frozen=True)
-class BrowsePage:
+class BrowsePage(BuiltIn):
     guard: Guard
     pages: Pages
     parsers: Parsers
-    folder: Folder | None
+    folders: Sequence[Folder]
     web_is_open: bool  # with --docs alone, the only web pages are those that the user typed
     name: str = BROWSE
 
@@ -45,7 +45,7 @@ class BrowsePage:
         if url is None:
             raise CallFailed("invalid_args", "url: give an http or https URL")
         if urls.is_file(url):
-            self._folder()
+            self._folder(url)
             _check_seen(url, state, task)
             return Plan({"url": url}, lambda: self.read(url))
         self.guard.check_domain(url)
@@ -61,10 +61,10 @@ class BrowsePage:
             raise CallFailed("invalid_args", "it is not an http or https URL")
         return await (self._read_file(address) if urls.is_file(address) else self._read_page(address))
 
-    def _folder(self) -> Folder:
-        if not self.folder:
-            raise CallFailed("not_allowed", "files are read only from a --docs folder")
-        return self.folder
+    def _folder(self, url: str) -> Folder:
+        if not self.folders:
+            raise CallFailed("not_allowed", "files are read only from a --docs or --read-dir folder")
+        return next((folder for folder in self.folders if path_of(url).is_relative_to(folder.root)), self.folders[0])
 
     async def _read_page(self, url: str) -> Success:
         read = await self.pages.read(url)
@@ -72,7 +72,7 @@ class BrowsePage:
         return Success(sources=read.sources, links=tuple(link for link in links if self.guard.permits_domain(link.url)))
 
     async def _read_file(self, url: str) -> Success:
-        data, kind, path = await asyncio.to_thread(self._folder().read, url)
+        data, kind, path = await asyncio.to_thread(self._folder(url).read, url)
         read = await self.parsers.run(FILE_SECONDS, read_source, data, kind, file_url(path))
         sources = (source.model_copy(update={"title": source.title or one_line(path.name)}) for source in read.sources)
         return Success(sources=tuple(sources), links=tuple(link for link in read.links if urls.is_file(link.url)))

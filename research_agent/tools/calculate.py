@@ -3,18 +3,21 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import date
 from decimal import Decimal
 from typing import Any
 
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.proposals import CALCULATE, ToolCard
-from research_agent.core.sources import CALCULATION, Sentence, Source, locate
+from research_agent.core.sources import CALCULATION, Sentence, Source, locate, sentence_at
 from research_agent.core.state import State, TaskState
 from research_agent.core.text import one_line
 from research_agent.evidence.computed import result_of
+from research_agent.evidence.dates import dates_in
 from research_agent.evidence.figures import figures
 from research_agent.tools.arithmetic import MAX_EXACT_DIGITS, Calculation, calculate
-from research_agent.tools.tool import Args, Plan
+from research_agent.tools.date_spans import Span, with_spans_counted
+from research_agent.tools.tool import Args, BuiltIn, Plan
 
 _TIMES_ZERO = re.compile(r"[*×] *0(?![\d.])|(?<![\d.,])0 *[*×]")  # makes a sourced input a mere disguise
 
@@ -24,40 +27,59 @@ class CalculateArgs(Args):
 
 
 @dataclass(frozen=True)
-class Calculate:
+class Calculate(BuiltIn):
     name: str = CALCULATE
 
     @property
     def card(self) -> ToolCard:
         description = "works out a figure from numbers in the question or the findings"
         return ToolCard(
-            hint='{"expression": "arithmetic"}', description=description, parameters=CalculateArgs.parameters()
+            hint='{"expression": "arithmetic, or days|months|years(2020-01-31, today)"}',
+            description=description,
+            parameters=CalculateArgs.parameters(),
         )
 
     def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:
         expression = one_line(CalculateArgs.model_validate(args).expression).rstrip("= ")
         try:
-            worked = calculate(expression)
+            today = date.fromisoformat(state.started.today)
+            arithmetic, spans = with_spans_counted(expression, today)
+            worked = calculate(arithmetic)
         except ValueError as error:
             raise CallFailed("invalid_args", f"expression: {error}") from None
         result = f"{worked.result:f}" if abs(worked.result.adjusted()) < MAX_EXACT_DIGITS else f"{worked.result:e}"
         source = Source(
             origin=CALCULATION,
-            title="Calculation",
-            sentences=(Sentence(text=f"{expression} = {result}"),),
-            assumed=_assumed(expression, worked, state, task),
+            title="Calculation" + (f", in {spans[0].unit}" if re.fullmatch(r"\(-?\d+\)", arithmetic) and spans else ""),
+            sentences=(Sentence(text=f"{_with_today(expression, today)} = {result}"),),
+            assumed=_assumed(arithmetic, worked, _checked_counts(spans, state, task), state, task),
         )
 
         async def run() -> Success:
             return Success(sources=(source,))
 
-        return Plan({"expression": worked.canonical}, run)
+        return Plan({"expression": " ".join([worked.canonical, *map(str, spans)])}, run)
 
 
-def _assumed(expression: str, worked: Calculation, state: State, task: TaskState) -> tuple[str, ...]:
+def _with_today(expression: str, today: date) -> str:
+    return re.sub(r"(?i)\btoday\b", today.isoformat(), expression)
+
+
+def _checked_counts(spans: list[Span], state: State, task: TaskState) -> set[Decimal]:
+    """Refuses a date that neither the question nor the evidence gives."""
+    texts = [task.question, state.started.today, *(sentence_at(state.sources, cite).text for cite in task.judged)]
+    for day in (day for span in spans for day in (span.start, span.end)):
+        if day not in dates_in("\n".join(texts)):
+            raise CallFailed("invalid_args", f"{day} is not in the question or the evidence; find it first")
+    return {Decimal(abs(span.count)) for span in spans}
+
+
+def _assumed(
+    expression: str, worked: Calculation, counts: set[Decimal], state: State, task: TaskState
+) -> tuple[str, ...]:
     """The inputs that nothing gave. Refuses a calculation that has no other kind, or that only repeats a number."""
     shown = [(state.sources[id_], index) for id_, index in map(locate, task.judged)]
-    read = _numbers(source.sentences[index].text for source, index in shown if not source.is_tool_result)
+    read = counts | _numbers(source.sentences[index].text for source, index in shown if source.origin != CALCULATION)
     asked = _numbers([task.question])
     computed = {
         abs(result_of(source.sentences[index].text)): source.assumed

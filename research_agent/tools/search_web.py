@@ -19,7 +19,7 @@ from research_agent.core.sources import Hit
 from research_agent.core.state import State, TaskState
 from research_agent.core.text import one_line
 from research_agent.search.backend import MAX_HITS, Backend, Query
-from research_agent.tools.tool import Args, Plan
+from research_agent.tools.tool import Args, BuiltIn, Plan
 from research_agent.web.guard import Guard
 
 MAX_QUERY_CHARS = 500
@@ -38,7 +38,7 @@ class SearchArgs(Args):
 
 
 @dataclass(frozen=True)
-class SearchWeb:
+class SearchWeb(BuiltIn):
     places: Sequence[Backend]  # the user's documents, the web, or both: all are searched
     guard: Guard
     since: date | None = None
@@ -92,3 +92,14 @@ class SearchWeb:
             return Success(hits=tuple(hits[:MAX_HITS]))
         errors = (reply for reply in replies if isinstance(reply, BaseException))
         raise next(errors, CallFailed("no_results", "nothing matches the query"))
+
+
+@dataclass(frozen=True)
+class SearchWikipedia(SearchWeb):
+    name: str = "search_wikipedia"
+
+    @property
+    def card(self) -> ToolCard:
+        query = {"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]}
+        cue = "wikipedia|wikipédia|维基|維基|ウィキペディア"
+        return ToolCard(hint='{"query": "a subject"}', description="searches only Wikipedia", parameters=query, cue=cue)

@@ -1,8 +1,9 @@
-"""Builds the built-in tools, and what they stand on, from settings."""
+"""Builds the tools, and what they stand on, from settings."""
 
 import contextlib
 from pathlib import Path
 
+from research_agent.core.mcp_servers import require_sdk
 from research_agent.core.notices import Notify
 from research_agent.documents.parsers import shared_parsers
 from research_agent.search import catalogue
@@ -14,8 +15,13 @@ from research_agent.search.patient import Patient
 from research_agent.settings import Settings, cache_folder
 from research_agent.tools.browse_page import BrowsePage
 from research_agent.tools.calculate import Calculate
+from research_agent.tools.current_time import CurrentTime
+from research_agent.tools.function import FunctionTool
 from research_agent.tools.gate import Gate
-from research_agent.tools.search_web import SearchWeb
+from research_agent.tools.loading import marked_functions
+from research_agent.tools.read_file import ReadFile
+from research_agent.tools.search_web import SearchWeb, SearchWikipedia
+from research_agent.tools.tool import Tool
 from research_agent.web.browser import Browser
 from research_agent.web.cache import Cache
 from research_agent.web.fetch import Fetcher
@@ -26,7 +32,8 @@ from research_agent.web.tls import tls_context
 
 
 def build_reader(settings: Settings, stack: contextlib.ExitStack) -> tuple[BrowsePage, Cache]:
-    folder = Folder(settings.docs) if settings.docs else None
+    folders = [Folder(path, takes_any_file=True) for path in settings.read_dir]
+    folders += [Folder(settings.docs)] if settings.docs else []
     tls_context()  # a mistake in these is the user's to mend, not a failure of each call
     if settings.backends:
         check_proxies()
@@ -37,20 +44,38 @@ def build_reader(settings: Settings, stack: contextlib.ExitStack) -> tuple[Brows
     parsers = stack.enter_context(shared_parsers)
     fetcher = Fetcher(guard, cache, settings.fetch_timeout, settings.per_host, settings.contact)
     pages = Pages(fetcher, cache, parsers, Browser(settings.browser))
-    return BrowsePage(guard, pages, parsers, folder, web_is_open=bool(settings.backends)), cache
+    return BrowsePage(guard, pages, parsers, folders, web_is_open=bool(settings.backends)), cache
 
 
-def build_gate(settings: Settings, notify: Notify, stack: contextlib.ExitStack, waits: bool = False) -> Gate:
-    """If it `waits`, a search outlasts an outage of its backends."""
+def build_gate(settings: Settings, notify: Notify | None, stack: contextlib.ExitStack, waits: bool = False) -> Gate:
+    """If it `waits`, a search outlasts an outage of its backends. With nobody to `notify`, it is only to be listed."""
     links = [catalogue.link(spec, settings.contact) for spec in settings.backends]
     reader, cache = build_reader(settings, stack)
-    chain = Chain(links, reader.guard, cache, settings.fetch_timeout)
-    places: list[Backend] = [Patient(chain, settings.max_wait, notify) if waits else chain] if links else []
-    gate = Gate([SearchWeb(places, reader.guard, settings.since, settings.region), reader, Calculate()], settings.tools)
-    if reader.folder:  # indexed only now, so that a mistake in --tools is reported first
-        docs = Docs(reader.folder, _stored_in(settings), reader.parsers, notify)
+    guard, chain = reader.guard, Chain(links, reader.guard, cache, settings.fetch_timeout)
+    places: list[Backend] = [Patient(chain, settings.max_wait, notify) if waits and notify else chain] if links else []
+    tools: list[Tool] = [SearchWeb(places, guard, settings.since, settings.region), reader, Calculate(), CurrentTime()]
+    wikipedia = [link for link in links if link.backend.name == "wikipedia"]
+    if wikipedia or (links and guard.permits_domain("https://en.wikipedia.org/")):
+        wikipedia = wikipedia or [catalogue.link("wikipedia", settings.contact)]
+        tools.append(SearchWikipedia([Chain(wikipedia, guard, cache, settings.fetch_timeout)], guard, settings.since))
+    gate = Gate([*tools, *[ReadFile(reader)] * bool(reader.folders), *_own_tools(settings, stack)], settings)
+    if settings.docs and notify:  # indexed only now, so that a mistake in --tools is reported first
+        docs = Docs(reader.folders[-1], _stored_in(settings), reader.parsers, notify)
         places.insert(0, stack.enter_context(contextlib.closing(docs)))
     return gate
+
+
+def _own_tools(settings: Settings, stack: contextlib.ExitStack) -> list[Tool]:
+    functions = [(function, "Python") for function in settings.functions]
+    for path in dict.fromkeys(settings.tools_from):
+        functions += [(function, str(path)) for function in marked_functions(path)]
+    tools: list[Tool] = [FunctionTool(function, origin, settings.tool_timeout) for function, origin in functions]
+    if settings.mcp_servers:
+        require_sdk()
+        from research_agent.tools.mcp_tools import connect
+
+        tools += connect(settings.mcp_servers, settings.tool_timeout, stack)
+    return tools
 
 
 def _stored_in(settings: Settings) -> Path | None:

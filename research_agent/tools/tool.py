@@ -1,5 +1,6 @@
 """What a tool is to the gate."""
 
+import asyncio
 import functools
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -7,9 +8,14 @@ from typing import Any, Protocol
 
 from pydantic import BaseModel, ConfigDict
 
-from research_agent.core.outcomes import Success
+from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.proposals import ToolCard
+from research_agent.core.schemas import plain_schema, signature
 from research_agent.core.state import State, TaskState
+from research_agent.core.text import shorten
+from research_agent.declaring import Traits
+
+MAX_HINT_CHARS, MAX_DESCRIPTION_CHARS = 2000, 600
 
 
 class Args(BaseModel):
@@ -22,7 +28,7 @@ class Args(BaseModel):
         schema = cls.model_json_schema()
         kinds = {name: field.get("anyOf", [field])[0] for name, field in schema["properties"].items()}
         plain = {name: {key: kind[key] for key in ("type", "enum") if key in kind} for name, kind in kinds.items()}
-        return {"type": "object", "properties": plain, "required": schema["required"]}
+        return {"type": "object", "properties": plain, "required": schema.get("required", [])}
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,36 @@ class Tool(Protocol):
     def name(self) -> str: ...
 
     @property
+    def origin(self) -> str: ...
+
+    @property
+    def traits(self) -> Traits: ...
+
+    @property
     def card(self) -> ToolCard: ...
 
     def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:
-        """Checks a call and does no I/O. Raises ValidationError or CallFailed to refuse it."""
+        """Checks a call, and changes nothing. Raises ValidationError or CallFailed to refuse it."""
+
+
+class BuiltIn:
+    origin = "built in"
+    traits = Traits()
+
+
+def own_card(description: str, schema: dict[str, Any]) -> ToolCard:
+    """Of a user's function or an MCP server's tool."""
+    parameters = plain_schema(schema)
+    return ToolCard(
+        hint=shorten(signature(parameters), MAX_HINT_CHARS),
+        description=shorten(description, MAX_DESCRIPTION_CHARS),
+        parameters=parameters,
+        is_own=True,
+    )
+
+
+async def within(seconds: float, work: Awaitable[Success]) -> Success:
+    try:
+        return await asyncio.wait_for(work, seconds)
+    except TimeoutError:
+        raise CallFailed("timeout", f"no result within {seconds:g} s") from None

@@ -2,7 +2,7 @@
 
 import sys
 
-from research_agent.cli.options import EXIT_STATUS
+from research_agent.cli.options import EXIT_STATUS, tools_print_to_stderr
 from research_agent.cli.runs.common import named_run, run_parser, show
 
 
@@ -11,13 +11,14 @@ def run(arguments: list[str]) -> int:
 
     from research_agent.agent import Agent, settings_to_resume
     from research_agent.api import run_blocking
+    from research_agent.approval import asking_at_terminal
     from research_agent.core.result import Result
     from research_agent.render.progress import Progress
 
     progress = Progress(sys.stderr)
     result = settings_to_resume(path, settings, progress.notice)
     if not isinstance(result, Result):
-        with Agent(result, progress.notice, resumes=True) as agent:
+        with tools_print_to_stderr(), Agent(asking_at_terminal(result), progress.notice, resumes=True) as agent:
             result = run_blocking(agent.resume(path, progress.event))
     show(result.model_dump_json(indent=2) if settings.json else result.reply)
     return EXIT_STATUS[result.status]

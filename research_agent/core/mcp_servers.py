@@ -1,0 +1,79 @@
+"""The user's MCP servers, in the usual `mcpServers` shape."""
+
+import importlib.util
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from w3lib.encoding import html_to_unicode
+
+from research_agent.core.errors import SetupError
+
+NESTED_VARIABLE = "RESEARCH_AGENT_AS_MCP_CHILD"  # set for the servers that we start
+SHAPE = 'give {"mcpServers": {"NAME": {"command": "…", "args": […]}}}, or a "url" in place of the command'
+
+
+@dataclass(frozen=True)
+class McpServer:
+    name: str
+    command: str = field(default="", repr=False)
+    args: tuple[str, ...] = field(default=(), repr=False)
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    cwd: str | None = field(default=None, repr=False)
+    url: str = field(default="", repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    is_sse: bool = field(default=False, repr=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def require_sdk() -> None:
+    if not importlib.util.find_spec("mcp"):
+        raise SetupError("MCP needs an extra. Install it with: pip install 'research-agent[mcp]'")
+
+
+def mcp_servers(given: object) -> tuple[McpServer, ...]:
+    """From a table of them, its JSON, or the path of that. Raises ValueError, which quotes no value."""
+    if isinstance(given, list | tuple):
+        return tuple({server.name: server for each in given for server in mcp_servers(each)}.values())
+    if isinstance(given, str | os.PathLike):
+        given = _parsed(os.fspath(given))
+    table = given.get("mcpServers", given.get("servers", given)) if isinstance(given, Mapping) else None
+    if not isinstance(table, Mapping) or not all(isinstance(entry, Mapping) for entry in table.values()):
+        raise ValueError(SHAPE)
+    return tuple(_server(name, entry) for name, entry in table.items() if not entry.get("disabled"))
+
+
+def _parsed(text: str) -> Any:
+    import json5
+
+    try:
+        if not text.lstrip().startswith("{"):
+            text = html_to_unicode(None, Path(text).expanduser().read_bytes())[1]
+        return json5.loads(text)
+    except OSError as error:
+        raise ValueError(f"{text} cannot be read ({error.strerror}); name a JSON file") from None
+
+
+def _server(name: str, entry: Mapping[str, Any]) -> McpServer:
+    def texts(key: str) -> dict[str, str]:
+        if not isinstance(table := entry.get(key) or {}, Mapping):
+            raise ValueError(f"make the {key} of {name} a table of names and values")
+        return {str(label): value if isinstance(value, str) else json.dumps(value) for label, value in table.items()}
+
+    command, url, args = entry.get("command", ""), entry.get("url") or entry.get("serverUrl", ""), entry.get("args", [])
+    if not (isinstance(command, str) and isinstance(url, str) and bool(command) != bool(url)):
+        raise ValueError(f"give {name} either a command or a url")
+    if url and not re.match(r"https?://|\$\{", url):
+        raise ValueError(f"begin the url of {name} with http:// or https://")
+    if not isinstance(args, list | tuple):
+        raise ValueError(f"make the args of {name} a list")
+    is_sse = entry.get("type", entry.get("transport")) == "sse"
+    return McpServer(
+        name, command, tuple(map(str, args)), texts("env"), entry.get("cwd"), url, texts("headers"), is_sse
+    )

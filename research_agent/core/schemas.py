@@ -1,0 +1,73 @@
+"""A tool's JSON schema, made self-contained, and written out in a few words."""
+
+import json
+from typing import Any
+
+from research_agent.core.text import shorten
+
+MAX_DEPTH = 5
+_CHILDREN = ("items", "additionalProperties")
+_BOUNDS = {"minimum": ">=", "exclusiveMinimum": ">", "maximum": "<=", "exclusiveMaximum": "<", "pattern": "matching "}
+
+
+def plain_schema(schema: dict[str, Any]) -> dict[str, Any]:
+    """With no reference, title or null, which not every provider takes."""
+
+    def plain(node: Any, depth: int) -> Any:
+        if not isinstance(node, dict):
+            return node
+        if depth > MAX_DEPTH:
+            return {}
+        if isinstance(reference := node.get("$ref"), str):
+            known = {**schema.get("definitions", {}), **schema.get("$defs", {})}
+            rest = {key: value for key, value in node.items() if key != "$ref"}
+            return plain({**known.get(reference.rpartition("/")[2], {}), **rest}, depth + 1)
+        kept = {
+            k: v for k, v in node.items() if k not in ("title", "$defs", "definitions", "$schema") and v is not None
+        }
+        options = [plain(each, depth + 1) for each in kept.pop("anyOf", None) or kept.pop("oneOf", ())]
+        options = [each for each in options if each != {"type": "null"}]
+        kept |= {key: plain(kept[key], depth + 1) for key in _CHILDREN if key in kept}
+        if "properties" in kept:
+            kept["properties"] = {name: plain(each, depth + 1) for name, each in kept["properties"].items()}
+        return {**options[0], **kept} if len(options) == 1 else kept | ({"anyOf": options} if options else {})
+
+    return {"properties": {}, **plain(schema, 0), "type": "object"}
+
+
+def bare(node: Any) -> Any:
+    """Only the shape, for a reply's grammar: the prompt has the descriptions, and the gate checks the rest."""
+    if not isinstance(node, dict):
+        return node
+    kept = {key: node[key] for key in ("type", "enum", "const", "required") if key in node}
+    kept |= {key: bare(node[key]) for key in _CHILDREN if key in node}
+    if "properties" in node:
+        kept["properties"] = {name: bare(each) for name, each in node["properties"].items()}
+    return kept | ({"anyOf": list(map(bare, node["anyOf"]))} if "anyOf" in node else {})
+
+
+def signature(node: Any) -> str:
+    """As in {"port": string (its name), "days"?: integer = 3}."""
+    if not isinstance(node, dict):
+        return "any"
+    if "properties" in node:
+        required = node.get("required", ())
+        members = (
+            f'"{name}"{"?" * (name not in required)}: {_member(each)}' for name, each in node["properties"].items()
+        )
+        return "{" + ", ".join(members) + "}"
+    if choices := node.get("enum") or ([node["const"]] if "const" in node else ()):
+        return shorten("|".join(json.dumps(choice, ensure_ascii=False) for choice in choices), 400)
+    if "anyOf" in node:
+        return " or ".join(map(signature, node["anyOf"]))
+    if node.get("type") == "array":
+        return f"[{signature(node.get('items'))}]"
+    kind = {"date": "YYYY-MM-DD"}.get(node.get("format", ""), node.get("format")) or node.get("type", "any")
+    return " ".join([str(kind), *(f"{sign}{node[key]}" for key, sign in _BOUNDS.items() if key in node)])
+
+
+def _member(node: Any) -> str:
+    extras = node if isinstance(node, dict) else {}
+    default = f" = {shorten(json.dumps(extras['default'], ensure_ascii=False), 40)}" if "default" in extras else ""
+    meaning = shorten(str(extras.get("description", "")), 160).rstrip(".")
+    return signature(node) + default + (f" ({meaning})" if meaning else "")

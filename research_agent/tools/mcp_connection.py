@@ -1,0 +1,119 @@
+"""A connection to one MCP server, which is made anew after it breaks."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import re
+import tempfile
+from collections.abc import AsyncIterator
+from typing import Any, TextIO
+
+import httpx2
+import mcp
+from mcp.client.sse import sse_client
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+
+from research_agent.core.errors import SetupError, first_of
+from research_agent.core.mcp_servers import NESTED_VARIABLE, McpServer
+from research_agent.core.outcomes import CallFailed
+from research_agent.core.text import redact, shorten, without_secrets
+from research_agent.variables import variable
+
+_SECRET_NAME = re.compile("key|token|secret|password|auth", re.IGNORECASE)
+logging.getLogger("mcp").addHandler(logging.NullHandler())  # else its tracebacks reach the terminal
+
+
+class Connection:
+    """Its coroutines all run on one loop."""
+
+    def __init__(self, server: McpServer) -> None:
+        """Raises SetupError if the server's settings name a variable that is not set."""
+        self.name, self._server, self._secrets = server.name, server, list[str]()
+        self._args, self._url = [self._expanded(arg) for arg in server.args], self._expanded(server.url)
+        self._env, self._headers = ({k: self._expanded(v) for k, v in t.items()} for t in (server.env, server.headers))
+        named = (self._env | self._headers).items()
+        self._secrets += [value.rpartition(" ")[2] for name, value in named if _SECRET_NAME.search(name)]
+        self._holding: asyncio.Task[None] | None = None
+        self._ready: asyncio.Future[mcp.Client]
+
+    async def tools(self) -> list[mcp.types.Tool]:
+        client = await self._client()
+        found, cursor = list[mcp.types.Tool](), None
+        while True:
+            page = await client.list_tools(cursor=cursor)
+            found += page.tools
+            if not (cursor := page.next_cursor):
+                return found
+
+    async def call(self, tool: str, args: dict[str, Any]) -> mcp.types.CallToolResult:
+        """Raises CallFailed."""
+        client, holding = await self._client(), self._holding
+        try:
+            return await client.call_tool(tool, args)
+        except Exception as error:
+            is_lost = isinstance(error, ConnectionClosedError | SessionNotFoundError) or not isinstance(error, MCPError)
+            if is_lost and holding is self._holding:
+                await self.close()
+            raise CallFailed("tool_error", f"the server {self.name} failed: {self._words(error)}") from None
+
+    async def close(self) -> None:
+        holding, self._holding = self._holding, None
+        if holding:
+            holding.cancel()
+            await asyncio.wait([holding])
+
+    def redacted(self, text: str) -> str:
+        for secret in self._secrets:
+            text = redact(text, secret)
+        return text
+
+    async def _client(self) -> mcp.Client:
+        if not self._holding or self._holding.done():
+            self._ready = asyncio.get_running_loop().create_future()
+            self._holding = asyncio.create_task(self._hold(self._ready))
+        return await asyncio.shield(self._ready)
+
+    async def _hold(self, ready: asyncio.Future[mcp.Client]) -> None:
+        """The SDK's client must be opened and closed by one task."""
+        with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as errors:
+            try:
+                async with self._opened(errors) as client:
+                    ready.set_result(client)
+                    await asyncio.Event().wait()
+            except Exception as error:
+                if not ready.done():
+                    errors.seek(0)
+                    said = errors.read().strip().rpartition("\n")[2]
+                    words = self._words(error) + (f"; it said: {shorten(self.redacted(said), 200)}" if said else "")
+                    ready.set_exception(CallFailed("tool_error", f"the server {self.name} did not start: {words}"))
+
+    @contextlib.asynccontextmanager
+    async def _opened(self, errors: TextIO) -> AsyncIterator[mcp.Client]:
+        server = self._server
+        async with contextlib.AsyncExitStack() as stack:
+            if server.command:
+                env, command = self._env | {NESTED_VARIABLE: "1"}, os.path.expanduser(server.command)
+                started = mcp.StdioServerParameters(command=command, args=self._args, env=env, cwd=server.cwd)
+                transport = stdio_client(started, errors)
+            elif server.is_sse:
+                transport = sse_client(self._url, self._headers)
+            else:
+                http = await stack.enter_async_context(httpx2.AsyncClient(headers=self._headers, timeout=None))
+                transport = streamable_http_client(self._url, http_client=http, keep_open_on_network_error=True)
+            yield await stack.enter_async_context(mcp.Client(transport))
+
+    def _words(self, error: Exception) -> str:
+        cause = first_of(error)
+        return shorten(without_secrets(self.redacted(str(cause))), 200) or type(cause).__name__
+
+    def _expanded(self, text: str) -> str:
+        def value(named: re.Match[str]) -> str:
+            if not (found := variable(named[1])) and named[2] is None:
+                raise SetupError(f"The MCP server {self.name} needs {named[1]}. Set it in the environment or in .env.")
+            self._secrets += [found] if _SECRET_NAME.search(named[1]) else []
+            return found or named[2]
+
+        return re.sub(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}", value, text)

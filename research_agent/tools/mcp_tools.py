@@ -1,0 +1,90 @@
+"""The tools of the user's MCP servers. Their connections live on a loop of their own, and outlast any one run."""
+
+import asyncio
+import contextlib
+import json
+import re
+import threading
+from collections.abc import Callable, Coroutine, Sequence
+from concurrent.futures import Future
+from typing import Any
+
+import jsonschema
+import mcp
+import referencing
+
+from research_agent.core.errors import SetupError
+from research_agent.core.mcp_servers import McpServer
+from research_agent.core.outcomes import CallFailed, Success
+from research_agent.core.state import State, TaskState
+from research_agent.declaring import Traits
+from research_agent.tools.mcp_connection import Connection
+from research_agent.tools.output import as_evidence
+from research_agent.tools.tool import Plan, own_card, within
+
+START_SECONDS, CLOSE_SECONDS = 60, 10
+Submit = Callable[[Coroutine[Any, Any, Any]], Future[Any]]
+
+
+class McpTool:
+    def __init__(self, listed: mcp.types.Tool, connection: Connection, submit: Submit, seconds: float) -> None:
+        self.name = re.sub(r"[^A-Za-z0-9_-]", "_", f"{connection.name}_{listed.name}")[:64]
+        self.origin = f"MCP server {connection.name}"
+        self.traits = Traits(side_effects=not (listed.annotations and listed.annotations.read_only_hint))
+        self.card = own_card(listed.description or listed.title or "", listed.input_schema)
+        self._listed, self._connection, self._submit, self._seconds = listed, connection, submit, seconds
+
+    def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:
+        schema = self._listed.input_schema
+        # An empty registry, so that a reference in a server's schema is never fetched.
+        validator = jsonschema.validators.validator_for(schema)(schema, registry=referencing.Registry())
+        if problems := [f"{'.'.join(map(str, e.path)) or 'args'}: {e.message}" for e in validator.iter_errors(args)]:
+            raise CallFailed("invalid_args", "; ".join(problems))
+        return Plan(args, lambda: within(self._seconds, self._run(args)))
+
+    async def _run(self, args: dict[str, Any]) -> Success:
+        result = await asyncio.wrap_future(self._submit(self._connection.call(self._listed.name, args)))
+        text = self._connection.redacted(_text(result))
+        if result.is_error:
+            raise CallFailed("tool_error", text)
+        if result.content and not text:
+            raise CallFailed("unsupported_type", f"it returned only {result.content[0].type} content")
+        return await asyncio.to_thread(as_evidence, self.name, args, text, self.traits.side_effects)
+
+
+def _text(result: mcp.types.CallToolResult) -> str:
+    parts = [
+        getattr(getattr(part, "resource", part), "text", None) or getattr(part, "uri", "") for part in result.content
+    ]
+    # A list arrives as one block of JSON for each item.
+    if result.structured_content and (not any(parts) or (len(parts) > 1 and not result.is_error)):
+        return json.dumps(result.structured_content, ensure_ascii=False)
+    return "\n\n".join(filter(None, map(str, parts)))
+
+
+def connect(servers: Sequence[McpServer], seconds: float, stack: contextlib.ExitStack) -> list[McpTool]:
+    """Starts them together. Raises SetupError."""
+    connections, loop = list(map(Connection, servers)), asyncio.new_event_loop()
+
+    def submit(work: Coroutine[Any, Any, Any]) -> Future[Any]:
+        return asyncio.run_coroutine_threadsafe(work, loop)
+
+    def close() -> None:
+        for closing in [submit(connection.close()) for connection in connections]:
+            with contextlib.suppress(TimeoutError):
+                closing.result(CLOSE_SECONDS)
+        loop.call_soon_threadsafe(loop.stop)
+
+    threading.Thread(target=lambda: (loop.run_forever(), loop.close()), daemon=True).start()
+    stack.callback(close)
+    tools: list[McpTool] = []
+    for connection, listing in [(each, submit(each.tools())) for each in connections]:
+        try:
+            tools += [McpTool(listed, connection, submit, seconds) for listed in listing.result(START_SECONDS)]
+        except Exception as error:
+            silence = f"no answer within {START_SECONDS} s" if isinstance(error, TimeoutError) else ""
+            cause = silence or connection.redacted(str(error)).removeprefix(f"the server {connection.name} ")
+            raise SetupError(
+                f"The MCP server {connection.name} cannot be used ({cause}). Check its entry in mcpServers."
+            ) from None
+    return tools
