@@ -14,7 +14,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from conftest import COMMAND, cli, lines_of
+from conftest import COMMAND, cli, lines_of, until
 from python_calamine import CalamineWorkbook
 from servers import FACT, QUESTION, Response, answering, calls, refusal, say, search
 
@@ -51,13 +51,6 @@ def table(path, separator=","):
 
 def statuses(path="out.jsonl"):
     return [line["status"] for line in lines_of(path)]
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def test_rows_run_together_keep_their_cells_and_need_sources(flags, model):

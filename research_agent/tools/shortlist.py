@@ -33,8 +33,10 @@ def shortlist(cards: Mapping[str, ToolCard], state: State, task: TaskState) -> S
     sizes = {name: len(name) + len(card.usage) for name, card in own.items()}
     usual = FEWEST_IN_FULL * sum(sizes.values()) / len(sizes)
     room = usual + GROWTH * (OTHER_CHARS + usual) - min(INDEX_CHARS, len(" ".join(own)))
-    fitting = sum(total <= room for total in itertools.accumulate(sizes[name] for name in order))
-    chosen = dict.fromkeys([*_recalled(own, state, task), *order[: max(FEWEST_IN_FULL, fitting)]])
+    chosen = dict.fromkeys(_recalled(own, state, task))
+    for rank, name in enumerate(order[: 3 * FEWEST_IN_FULL]):
+        if rank < FEWEST_IN_FULL or sizes[name] <= room:
+            chosen[name], room = None, room - sizes[name]
     rest = [name for name in order if name not in chosen]
     listed = sum(total <= INDEX_CHARS for total in itertools.accumulate(len(name) + 1 for name in rest))
     return Shortlist(built_in | {name: own[name] for name in chosen}, tuple(sorted(rest[:listed])), len(rest) - listed)

@@ -1,0 +1,11 @@
+"""A question that needs two searches and a calculation, over two files about fictional towns.
+
+Set RESEARCH_AGENT_MODEL to use another model than the embedded one.
+"""
+
+from pathlib import Path
+
+from research_agent import research
+
+result = research("How many more inhabitants has Eskvale than Port Lumen?", docs=Path(__file__).with_name("towns"))
+print(result.reply)
