@@ -12,7 +12,7 @@ from research_agent.core.proposals import ToolCard
 from research_agent.core.text import is_unspaced, keywords, terms
 
 WEIGHTS = {"name": 2.0, "description": 1.0, "arguments": 0.6}
-BY_SHAPE, LONE_CHARACTER, BY_FULL_NAME = 0.7, 0.25, 100
+BY_TOPIC, BY_RELATIVE, BY_SHAPE, LONE_CHARACTER, BY_FULL_NAME = 1.0, 0.4, 0.7, 0.25, 100
 MAX_KEYWORDS = 60
 # Each line has the words that a tool on some topic is described in, then those that people ask for it in.
 TOPICS = [line.split(": ") for line in Path(__file__).with_name("topics.txt").read_text("utf-8").splitlines()]
@@ -26,7 +26,14 @@ SHAPES = {
     r"https?://|\w\.(com|org|net|io)\b": "url domain",
     r"\b\d\d?(:\d\d)? ?[ap]m\b|\bat \d|\b(Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day\b|\btomorrow\b": "date time start",
     r"\bfrom [A-Z].* to [A-Z]|\bto [A-Z].* from [A-Z]": "origin destination",
-    r"\bin [A-Z][a-z]": "city location",
+    r"\bin [A-Z][a-z]": "city location country",
+    r"(?i)\bhow much\b": "price fare cost amount",
+    r"(?i)\bput on\b": "play",
+    r"(?i)\b(get|got|hear|heard) back\b": "email inbox message",
+    r"(?i)\b(have i got|do i have|am i)\b": "calendar list",
+    r"(?i)\b(out of|running low|down to)\b": "shopping refill stock",
+    r"(?i)\blet (him|her|them|\w+) in\b": "unlock",
+    r"\b\d+\.\d+\.\d+\b": "version package release",
 }
 
 
@@ -36,15 +43,19 @@ def ranked(cards: Mapping[str, ToolCard], queries: Mapping[str, float]) -> list[
     with closing(_Index(cards)) as index:
         for query, weight in queries.items():
             words = keywords(query)[:MAX_KEYWORDS]
-            clues = [(word, LONE_CHARACTER if is_unspaced(word) and len(word) == 1 else 1.0) for word in words]
-            clues += [(topic, 1.0) for topic in index.topics(words)]
-            clues += [(names, BY_SHAPE) for shape, names in SHAPES.items() if re.search(shape, query)]
-            for clue, worth in clues:
-                scores.update({name: weight * worth * value for name, value in index.best_of(clue.split()).items()})
+            clues = [{word: LONE_CHARACTER if is_unspaced(word) and len(word) == 1 else 1.0} for word in words]
+            clues += index.topics(words)
+            clues += [_worth(names, BY_SHAPE) for shape, names in SHAPES.items() if re.search(shape, query)]
+            for clue in clues:
+                scores.update({name: weight * value for name, value in index.best_of(clue).items()})
             scores.update(
                 {name: BY_FULL_NAME for name in re.findall(r"[\w-]+", query) if name in cards and "_" in name}
             )
     return [name for name, _ in scores.most_common()]
+
+
+def _worth(words: str, worth: float) -> dict[str, float]:
+    return dict.fromkeys(words.split(), worth)
 
 
 class _Index:
@@ -56,7 +67,7 @@ class _Index:
             "name": list(cards),
             "description": [card.description for card in cards.values()],
             "arguments": [card.hint for card in cards.values()],
-            "asked": [asked for _, asked in TOPICS],
+            "asked": [" ".join(topic) for topic in TOPICS],
         }
         for table, texts in columns.items():
             self._db.execute(f"create virtual table {table} using fts5(words, content='', tokenize='porter unicode61')")
@@ -66,16 +77,17 @@ class _Index:
     def close(self) -> None:
         self._db.close()
 
-    def topics(self, words: Iterable[str]) -> list[str]:
-        return [TOPICS[row][0] for row in sorted({row for word in words for row in self._find("asked", word)})]
+    def topics(self, words: Iterable[str]) -> list[dict[str, float]]:
+        rows = sorted({row for word in words for row in self._find("asked", word)})
+        return [_worth(TOPICS[row][1], BY_RELATIVE) | _worth(TOPICS[row][0], BY_TOPIC) for row in rows]
 
-    def best_of(self, words: Iterable[str]) -> dict[str, float]:
+    def best_of(self, words: Mapping[str, float]) -> dict[str, float]:
         """For each tool, the worth of the rarest and most prominent of these words that it has."""
         best: dict[str, float] = {}
-        for word in words:
+        for word, worth in words.items():
             holders = {row: weight for table, weight in reversed(WEIGHTS.items()) for row in self._find(table, word)}
             for row, weight in holders.items():
-                value = weight * math.log(1 + len(self._names) / len(holders))
+                value = worth * weight * math.log(1 + len(self._names) / len(holders))
                 best[self._names[row]] = max(value, best.get(self._names[row], 0))
         return best
 
