@@ -1,6 +1,7 @@
 """Builds the parts from settings, and starts or continues runs on them."""
 
 import contextlib
+import os
 from pathlib import Path
 from typing import Self
 
@@ -10,22 +11,29 @@ from research_agent.core.errors import first_of
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.periods import today
 from research_agent.core.question import checked_question
+from research_agent.core.report import conclusion
 from research_agent.core.result import Result
+from research_agent.core.sources import Source
 from research_agent.core.state import State, fold
+from research_agent.core.urls import is_file
 from research_agent.core.version import __version__
+from research_agent.following import recall
 from research_agent.models.model import Model
 from research_agent.models.offer import announce_default
 from research_agent.models.seats import Seat, check_seat, line_up, model_names, open_seat
 from research_agent.purse import Purse
 from research_agent.render.markdown import reply
+from research_agent.report.deep import research_deeply
 from research_agent.run import Listener, Run, stamp
 from research_agent.runlog import writer
 from research_agent.runlog.closing import closing_event, log_name
 from research_agent.runlog.lock import is_live
+from research_agent.runlog.naming import find_log
 from research_agent.runlog.reader import consistent, read_events
 from research_agent.settings import Settings
 from research_agent.stages import styles
 from research_agent.tools.standard import build_gate
+from research_agent.web.guard import Guard
 
 
 class Agent:
@@ -70,8 +78,15 @@ class Agent:
         self._resources.close()
 
     async def ask(
-        self, question: str, listener: Listener = lambda _: None, batch: str | None = None, row: int | None = None
+        self,
+        question: str,
+        listener: Listener = lambda _: None,
+        batch: str | None = None,
+        row: int | None = None,
+        earlier: State | None = None,
     ) -> Result:
+        """With `earlier`, it is a follow-up to that run."""
+        before = earlier and recall(earlier, self._may_recall)
         started = events.RunStarted(
             **dict(_terms(self.settings)),
             question=checked_question(question),
@@ -79,6 +94,9 @@ class Agent:
             tools=tuple(self._gate.cards),
             instructions=self.settings.instructions or "",
             fields=self.settings.fields,
+            is_deep=self.settings.depth == "deep",
+            follows=before.run_id if before else None,
+            context=before.context if before else (),
             batch=batch,
             row=row,
         )
@@ -86,7 +104,18 @@ class Agent:
         with contextlib.closing(writer.Log(self.log_path(first.run_id))) as log:
             log.append(first)
             listener(first)
-            return await self._carry_on(Run(fold([first]), log, self._seats, self._gate, self._purse, listener))
+            run = Run(fold([first]), log, self._seats, self._gate, self._purse, listener)
+            if before:
+                run.emit(before.recalled)
+            return await self._carry_on(run)
+
+    def _may_recall(self, source: Source) -> bool:
+        """Not a page that today's settings rule out, nor a result that must not be reused."""
+        if source.is_tool_result:
+            name = source.origin.removeprefix("tool:")
+            return name in self._gate.cards and self._gate.tools[name].traits.reuse
+        domains = Guard((), self.settings.allow_domain, self.settings.block_domain)
+        return is_file(source.origin) or domains.permits_domain(source.origin)
 
     async def resume(self, path: Path, listener: Listener = lambda _: None) -> Result:
         """Continues a log under this agent's settings."""
@@ -102,13 +131,14 @@ class Agent:
 
     async def _carry_on(self, run: Run) -> Result:
         started = run.state.started
+        task = events.Task(
+            id=events.MAIN_TASK, question=started.question, fields=started.fields, context=started.context
+        )
         try:
-            found = await controller.research(
-                run, events.Task(id=events.MAIN_TASK, question=started.question, fields=started.fields)
-            )
+            await (research_deeply if started.is_deep else controller.research)(run, task)
         except ExceptionGroup as group:
             raise first_of(group) from None  # the listener failed during the calls, or a batch was stopped
-        return run.finish(closing_event(run.state, found, run.clock.elapsed, run.log.path))
+        return run.finish(closing_event(run.state, conclusion(run.state), run.clock.elapsed, run.log.path))
 
 
 def settings_to_resume(path: Path, given: Settings, notify: Notify) -> Settings | Result:
@@ -127,6 +157,13 @@ def settings_to_resume(path: Path, given: Settings, notify: Notify) -> Settings 
     return settings
 
 
+def earlier_state(run: str | os.PathLike[str] | Result | None, settings: Settings) -> State | None:
+    """Of the run that a follow-up continues, however it is named."""
+    if run is None:
+        return None
+    return logged_state(find_log(run.log if isinstance(run, Result) else os.fspath(run), settings.log_dir))
+
+
 def logged_state(path: Path) -> State:
     with consistent(path):
         return fold(read_events(path))
@@ -139,6 +176,9 @@ def _terms(settings: Settings) -> events.Terms:
         max_seconds=settings.max_seconds,
         max_tokens=settings.max_tokens,
         max_cost=settings.max_cost,
+        max_questions=settings.max_questions,
+        min_sources=settings.min_sources,
+        entailment=bool(settings.entailment),
         read_top=settings.read_top,
         evidence_tokens=settings.evidence_tokens or styles.evidence_tokens(settings.verifier_model or settings.model),
         require_sources=bool(settings.require_sources),

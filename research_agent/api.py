@@ -3,39 +3,47 @@
 import asyncio
 import concurrent.futures
 import contextlib
+import os
 import sys
 import threading
 from collections.abc import AsyncGenerator, Coroutine
 from typing import Any, TypeVar
 
-from research_agent.agent import Agent
+from research_agent.agent import Agent, earlier_state
 from research_agent.approval import asking_at_terminal
 from research_agent.core.events import Event
 from research_agent.core.question import checked_question
 from research_agent.core.result import Result
+from research_agent.core.state import State
 from research_agent.render.progress import Progress
 from research_agent.settings import load
 
 T = TypeVar("T")
+Earlier = Result | str | os.PathLike[str] | None  # a run, for a follow-up
 
 
-def research(question: str, **settings: Any) -> Result:
+def research(question: str, *, follows: Earlier = None, **settings: Any) -> Result:
     """Answers a question. Works inside a running event loop too. Raises SetupError for bad input."""
-    with _agent(question, settings) as agent:
-        return run_blocking(agent.ask(question))
+    agent, earlier = _prepare(question, follows, settings)
+    with agent:
+        return run_blocking(agent.ask(question, earlier=earlier))
 
 
-async def research_async(question: str, **settings: Any) -> Result:
+async def research_async(question: str, *, follows: Earlier = None, **settings: Any) -> Result:
     """As `research`, without blocking the event loop."""
-    with await asyncio.to_thread(_agent, question, settings) as agent:
-        return await agent.ask(question)
+    agent, earlier = await asyncio.to_thread(_prepare, question, follows, settings)
+    with agent:
+        return await agent.ask(question, earlier=earlier)
 
 
-async def research_events(question: str, **settings: Any) -> AsyncGenerator[Event, None]:
+async def research_events(question: str, *, follows: Earlier = None, **settings: Any) -> AsyncGenerator[Event, None]:
     """Yields the log's events as they happen. The last, `run_finished`, has the result. Closing it ends the run."""
     queue: asyncio.Queue[Event | None] = asyncio.Queue()
-    with await asyncio.to_thread(_agent, question, settings) as agent:
-        async with contextlib.aclosing(relayed(agent.ask(question, queue.put_nowait), queue)) as stream:
+    agent, earlier = await asyncio.to_thread(_prepare, question, follows, settings)
+    with agent:
+        async with contextlib.aclosing(
+            relayed(agent.ask(question, queue.put_nowait, earlier=earlier), queue)
+        ) as stream:
             async for event in stream:
                 yield event
 
@@ -75,6 +83,8 @@ def run_blocking(work: Coroutine[Any, Any, T]) -> T:
     return task.result()
 
 
-def _agent(question: str, settings: dict[str, Any]) -> Agent:
+def _prepare(question: str, follows: Earlier, given: dict[str, Any]) -> tuple[Agent, State | None]:
     checked_question(question)
-    return Agent(asking_at_terminal(load(settings)), Progress(sys.stderr).notice)
+    settings = asking_at_terminal(load(given))
+    earlier = earlier_state(follows, settings)
+    return Agent(settings, Progress(sys.stderr).notice), earlier

@@ -1,5 +1,6 @@
 """A run's tokens, money and seconds. Each request reserves the most that it can use before it is sent."""
 
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
@@ -40,6 +41,7 @@ class Budget:
     def __init__(self, state: State, clock: Stopwatch, purse: Purse) -> None:
         self._state, self._clock, self._purse = state, clock, purse
         self._held: list[Reservation] = []
+        self._settled = asyncio.Event()
         self._quickest: dict[tuple[str, str], float] = {}
         self._unforeseen: dict[str, int] = {}  # prompt tokens that a server counts beyond ours
 
@@ -48,7 +50,7 @@ class Budget:
         """Raises Stop, or CostCapReached for a batch."""
         if self._clock.seconds_left < QUICKEST_SHARE * self._quickest.get((seat.name, request.instructions_id), 0):
             raise Stop("max_seconds")
-        self._held.append(held := self._fit(seat, request))
+        self._held.append(held := await self._fit_in_turn(seat, request))
         try:
             with self._clock.paused():
                 written, dollars = await self._purse.hold(
@@ -63,6 +65,17 @@ class Budget:
                 self._purse.settle(dollars, dollars if held.charged is None else held.charged)
         finally:
             self._held.remove(held)
+            self._settled.set()
+
+    async def _fit_in_turn(self, seat: Seat, request: Request) -> Reservation:
+        """What other tasks hold is mostly given back, so it is waited for."""
+        while self._held:
+            with contextlib.suppress(Stop):
+                if not (reservation := self._fit(seat, request)).limit:
+                    return reservation
+            self._settled.clear()
+            await self._settled.wait()
+        return self._fit(seat, request)
 
     def learn(self, seat: Seat, request: Request, tokens: Tokens, seconds: float) -> None:
         kind = (seat.name, request.instructions_id)

@@ -2,18 +2,18 @@
 
 import asyncio
 import functools
+from collections.abc import Awaitable, Callable
 
 from research_agent.budget import Stop
+from research_agent.checking import checked
 from research_agent.core import events
 from research_agent.core.outcomes import Success
 from research_agent.core.proposals import BROWSE, SEARCH, Call, Decision, Judgement
-from research_agent.core.result import Findings
 from research_agent.core.state import TaskState
-from research_agent.core.steps import Decide, Finish, RunCalls, Verify, findings, next_step
+from research_agent.core.steps import Decide, Finish, RunCalls, Verify, next_step
 from research_agent.core.text import estimate_tokens
 from research_agent.evidence.choice import choose_evidence
 from research_agent.evidence.excerpt import excerpt
-from research_agent.evidence.values import judge_with_fields
 from research_agent.models.model import ModelError
 from research_agent.run import Run
 from research_agent.stages import styles
@@ -24,37 +24,48 @@ MAX_SHRINKS = 4
 MIN_EVIDENCE_TOKENS = 30
 
 
-async def research(run: Run, task: events.Task) -> Findings:
+async def research(run: Run, task: events.Task) -> None:
     """Carries a task on from wherever its log ends."""
-    if task.id not in run.state.tasks:
-        run.emit(events.TaskStarted(task=task.id, question=task.question, fields=task.fields))
-    state = run.state.tasks[task.id]
+    state = begin(run, task)
     while not isinstance(step := next_step(run.state, state), Finish):
-        try:
-            if run.clock.seconds_left <= 0:
-                raise Stop("max_seconds")
-            async with run.clock.deadline():
-                match step:
-                    case Decide():
-                        await _decide(run, state)
-                    case RunCalls():
-                        await _run_calls(run, state)
-                    case Verify():
-                        await _verify(run, state)
-        except TimeoutError:
-            run.emit(events.Stopped(task=task.id, reason="max_seconds"))
-        except Stop as stop:
-            run.emit(events.Stopped(task=task.id, reason=stop.reason, detail=stop.detail))
-        except ModelError as error:
-            await _recover(run, state, "decide" if isinstance(step, Decide) else "verify", error)
-    return findings(run.state, state, step)
+        match step:
+            case Decide():
+                await attempt(run, state, "decide", _decide)
+            case RunCalls():
+                await attempt(run, state, "decide", _run_calls)
+            case Verify():
+                await attempt(run, state, "verify", _verify)
+
+
+def begin(run: Run, task: events.Task) -> TaskState:
+    if task.id not in run.state.tasks:
+        run.emit(events.TaskStarted(task=task.id, question=task.question, fields=task.fields, context=task.context))
+    return run.state.tasks[task.id]
+
+
+async def attempt(
+    run: Run, task: TaskState, role: events.Role, step: Callable[[Run, TaskState], Awaitable[None]]
+) -> None:
+    """Takes one step, or logs why it could not be taken."""
+    try:
+        if run.clock.seconds_left <= 0:
+            raise Stop("max_seconds")
+        async with run.clock.deadline():
+            await step(run, task)
+    except TimeoutError:
+        run.emit(events.Stopped(task=task.id, reason="max_seconds"))
+    except Stop as stop:
+        run.emit(events.Stopped(task=task.id, reason=stop.reason, detail=stop.detail))
+    except ModelError as error:
+        await _recover(run, task, role, error)
 
 
 async def _decide(run: Run, task: TaskState) -> None:
     decide = styles.decider(run.seats("decide")[0], run.state.terms.protocol)
     decision = await decide(decide_view(run.state, task, run.gate.cards), functools.partial(run.ask, task, "decide"))
     from_memory = not decision.calls and not task.has_begun
-    if from_memory and (run.state.limits.require_sources or task.fields or not decision.reply):
+    needs_sources = run.state.limits.require_sources or task.fields or run.state.started.is_deep
+    if from_memory and (needs_sources or not decision.reply):
         search = Call(action_id=SEARCH, args={"query": task.question[:MAX_QUERY_CHARS]}, purpose="")
         decision = Decision(calls=(search,), reply=decision.reply)
     run.emit(events.Decided(task=task.id, round=task.round + 1, **dict(decision)))
@@ -62,7 +73,7 @@ async def _decide(run: Run, task: TaskState) -> None:
 
 async def _run_calls(run: Run, task: TaskState) -> None:
     async with asyncio.TaskGroup() as together:
-        for number, call in enumerate(task.decisions[-1].calls):
+        for number, call in enumerate(task.decisions[-1].calls if task.decisions else ()):
             together.create_task(_call_and_read(run, task, call, str(number)))
     await _choose_evidence(run, task)
 
@@ -91,7 +102,7 @@ async def _verify(run: Run, task: TaskState) -> None:
     view = verify_view(run.state, task)
     verify = styles.verifier(run.seats("verify")[0], bool(task.fields))
     verdict = await verify(view, functools.partial(run.ask, task, "verify"))
-    judgement = judge_with_fields(verdict, task.question, view.sources, task.shown, task.fields, task.values.values())
+    judgement = await checked(run, task, verdict)
     if view.refused and view.refused.answers and judgement.answer_problem:  # the second try came out worse
         judgement = Judgement.model_validate(
             {**dict(view.refused), "rejected": judgement.rejected, "values": judgement.values}
@@ -110,7 +121,12 @@ async def _recover(run: Run, task: TaskState, role: events.Role, error: ModelErr
         run.emit(events.Shrunk(task=task.id, role=role, evidence_tokens=max(half, MIN_EVIDENCE_TOKENS)))
         await _choose_evidence(run, task)
         return
+    if may_shrink and role == "write" and task.id == events.MAIN_TASK:
+        run.emit(events.Shrunk(task=task.id, role=role))
+        return
     lost, *successors = run.seats(role)
+    if error.model != lost.name:
+        return  # another task has just handed over
     if successors:
         run.emit(events.ModelLost(task=task.id, model=lost.name, detail=str(error), successor=successors[0].name))
     else:

@@ -75,7 +75,11 @@ class Run:
         """Asks until a reply parses. Raises ModelError or Stop."""
         seat, *successors = self.seats(role)
         attempt = functools.partial(self._attempt, task, role, seat, len(successors))
-        return await until_usable(seat, request, attempt, parse, lambda: self._share_of_time(len(successors)))
+        try:
+            return await until_usable(seat, request, attempt, parse, lambda: self._share_of_time(len(successors)))
+        except ModelError as error:
+            error.model = seat.name
+            raise
 
     def _share_of_time(self, successors: int) -> float:
         """A model that hangs must leave its successor some time."""

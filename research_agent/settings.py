@@ -17,6 +17,10 @@ APP = "research-agent"
 PREFIX = "RESEARCH_AGENT_"
 KEY_VARIABLE = f"{PREFIX}API_KEY"
 DEFAULT_MODEL = "local:ibm-granite/granite-3.3-2b-instruct"
+DEPTHS: dict[str, dict[str, Any]] = {
+    "quick": {"max_rounds": 2, "max_calls": 3, "read_top": 2, "max_seconds": 240.0, "max_tokens": 20_000},
+    "deep": {"max_rounds": 3, "max_seconds": 3600.0, "max_tokens": 400_000, "entailment": True},
+}
 
 
 def _setting(
@@ -87,7 +91,15 @@ class Settings:
     evidence_tokens: int | None = _setting(
         None, "N", "evidence shown for one search; unset, 1100, or 300 for a local model", ge=250
     )
-    max_rounds: int = _setting(4, "N", "decisions in one run", ge=1)
+    depth: str = _setting(
+        "normal", "NAME", "quick, normal or deep: presets of the budgets; deep writes a report", checks.depth
+    )
+    max_questions: int = _setting(9, "N", "sub-questions in a deep run", ge=1, le=50)
+    min_sources: int = _setting(1, "N", "independent sites that must back the answer", ge=1, le=10)
+    entailment: bool | None = _setting(
+        None, "", "ask whether each claim's quotes support it; unset, in a deep run only"
+    )
+    max_rounds: int = _setting(4, "N", "decisions for one question or sub-question", ge=1)
     max_calls: int = _setting(5, "N", "the decider's calls in one round", ge=1)
     max_seconds: float = _setting(600, "SECONDS", "time for one run", gt=0)
     max_tokens: int = _setting(60_000, "N", "prompt and reply tokens for one run", ge=1)
@@ -120,6 +132,8 @@ class Settings:
     origins: Mapping[str, str] = dataclasses.field(default_factory=dict)  # where each that is not a default stands
 
     def __post_init__(self) -> None:
+        if self.fields and self.depth == "deep":
+            raise SetupError("A report has no fields. Leave out --field, or --depth deep.")
         named = {key: name for key in ("model", "verifier_model", "fallback_model") if (name := getattr(self, key))}
         served = {key: name for key, name in named.items() if local_weights(name) is None}
         if self.base_url and not served:
@@ -192,6 +206,7 @@ def load(given: Mapping[str, Any], as_flags: bool = False) -> Settings:
     found = {key: (value, where) for key, value, where in _stored()}
     found |= {key: (value, flag(key) if as_flags else key) for key, value in given.items() if value is not None}
     values = {key: validated(key, value, where) for key, (value, where) in found.items()}
+    values = DEPTHS.get(values.get("depth", ""), {}) | values
     return Settings(
         **values, functions=functions, approve=approve, origins={key: where for key, (_, where) in found.items()}
     )

@@ -46,6 +46,8 @@ async def _carried_on(agent: Agent, job: Job, listen: Callable[[events.Event], N
         state = logged_state(job.log)
         if row_key(state.started.question, state.started.fields) != row_key(job.row.question, agent.settings.fields):
             return None
+        if state.started.is_deep != (agent.settings.depth == "deep"):
+            return None
         if not (result := state.result) or result.stop_reason == "model_error":
             return await agent.resume(job.log, listen)
         return None if result.status == "degraded" and result.lost_search else result

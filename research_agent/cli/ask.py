@@ -1,8 +1,10 @@
 """`research-agent [ask] QUESTION`."""
 
 import sys
+from pathlib import Path
 
 from research_agent.cli.options import EXIT_STATUS, Parser, settings_from, tools_print_to_stderr, with_chosen_model
+from research_agent.cli.saving import checked_format, document, save
 from research_agent.core.errors import SetupError
 
 USAGE = "\n       ".join(
@@ -11,7 +13,7 @@ USAGE = "\n       ".join(
         "[ask] QUESTION",
         "batch FILE -o OUT",
         "runs list|show|stats|replay|resume|recheck|export",
-        "tools|mcp|doctor",
+        "chat|tools|mcp|doctor",
     )
 )
 MAX_STDIN_BYTES = 100_000
@@ -20,20 +22,27 @@ MAX_STDIN_BYTES = 100_000
 def run(arguments: list[str]) -> int:
     parser = Parser(USAGE, "Answers a question, quoting a page that was read for every claim.")
     parser.add_argument("words", nargs="*", metavar="QUESTION", help="in quotes; left out or -, it is read from stdin")
+    parser.add_argument("--continue", dest="follows", metavar="RUN", help="ask a follow-up to this run, such as last")
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="also write the reply as .md or .html")
+    parser.add_argument("--force", action="store_true", help="replace that file if it exists")
     options = parser.parse_intermixed_args(arguments)
     settings = settings_from(options)
     question = _question(options.words)
+    form = options.output and checked_format(options.output, options.force)
 
-    from research_agent.agent import Agent
+    from research_agent.agent import Agent, earlier_state
     from research_agent.api import run_blocking
     from research_agent.approval import asking_at_terminal
+    from research_agent.render.markdown import titled
     from research_agent.render.progress import Progress
 
-    progress = Progress(sys.stderr)
+    progress, earlier = Progress(sys.stderr), earlier_state(options.follows, settings)
     settings = asking_at_terminal(with_chosen_model(settings, progress.notice))
     with tools_print_to_stderr(), Agent(settings, progress.notice) as agent:
-        result = run_blocking(agent.ask(question, progress.event))
+        result = run_blocking(agent.ask(question, progress.event, earlier=earlier))
     print(result.model_dump_json(indent=2) if settings.json else result.reply, flush=True)
+    if form:
+        save(document(titled(question, result.reply), question, form), options.output)
     return EXIT_STATUS[result.status]
 
 

@@ -72,6 +72,12 @@ def protocol(typed: str) -> str:
     return name
 
 
+def depth(typed: str) -> str:
+    if typed.lower() not in ("quick", "normal", "deep"):
+        raise ValueError("choose from quick, normal and deep")
+    return typed.lower()
+
+
 def price(typed: str) -> str:
     if not re.fullmatch(r"(.+=)?([0-9]*\.?[0-9]+/){1,2}[0-9]*\.?[0-9]+", typed):
         raise ValueError("give dollars per million tokens as INPUT/OUTPUT, such as 2.5/10 or my-model=2.5/10/0.25")

@@ -6,13 +6,13 @@ from pydantic import Field
 
 from research_agent.core.fields import FieldSpec
 from research_agent.core.outcomes import Outcome
-from research_agent.core.proposals import Call, Decision, Judgement, NativeCall
+from research_agent.core.proposals import Call, Decision, Judgement, NativeCall, Rejection
 from research_agent.core.result import Result, StopReason
-from research_agent.core.sources import Data, omitted
+from research_agent.core.sources import Claim, Data, Source, omitted
 from research_agent.core.version import FORMAT_VERSION
 
 MAIN_TASK = "main"
-Role = Literal["decide", "verify"]
+Role = Literal["decide", "verify", "entail", "plan", "write"]
 Outlook = Literal["passing", "lasting"]  # of a model's fault that any other question would meet too
 
 
@@ -25,12 +25,17 @@ class Limits(Data):
     evidence_tokens: int
     require_sources: bool
     max_cost: float | None = omitted(None)
+    max_questions: int = omitted(9)  # in a deep run
+    min_sources: int = omitted(1)
+    entailment: bool = omitted(False)
 
 
 class Task(Data):
     id: str
     question: str
-    fields: tuple[FieldSpec, ...] = ()
+    fields: tuple[FieldSpec, ...] = omitted(())
+    context: tuple[str, ...] = omitted(())  # what was said or found before it, which its words may refer to
+    after: tuple[str, ...] = omitted(())  # the tasks that it waits for
 
 
 class Event(Data):
@@ -70,12 +75,23 @@ class RunStarted(Terms, Event):
     tools: tuple[str, ...]
     fields: tuple[FieldSpec, ...] = omitted(())
     instructions: str = omitted("")
+    is_deep: bool = omitted(False)
+    follows: str | None = omitted(None)  # the run that it is a follow-up to
+    context: tuple[str, ...] = omitted(())
     batch: str | None = omitted(None)  # the name of its output file
     row: int | None = omitted(None)
 
 
 class Resumed(Terms, Event):
     type: Literal["resumed"] = "resumed"
+
+
+class Recalled(Event):
+    """The sources that a follow-up takes over, so that its log stands on its own."""
+
+    type: Literal["recalled"] = "recalled"
+    sources: tuple[Source, ...]
+    hashes: dict[str, tuple[int, ...]]  # of the calls that read them
 
 
 class TaskEvent(Event):
@@ -86,6 +102,26 @@ class TaskStarted(TaskEvent):
     type: Literal["task_started"] = "task_started"
     question: str
     fields: tuple[FieldSpec, ...] = omitted(())
+    context: tuple[str, ...] = omitted(())
+
+
+class Planned(TaskEvent):
+    """A deep run's further sub-questions. With none, its research is over."""
+
+    type: Literal["plan"] = "plan"
+    questions: tuple[Task, ...]
+
+
+class Written(TaskEvent):
+    """A task's section of the report, as checked. The main task's is the summary, and has the other fields."""
+
+    type: Literal["section"] = "section"
+    sentences: tuple[Claim, ...]
+    removed: tuple[Rejection, ...] = omitted(())
+    columns: tuple[str, ...] = omitted(())
+    rows: tuple[tuple[Claim, ...], ...] = omitted(())
+    disputed: tuple[str, ...] = omitted(())  # the texts of claims
+    settled: tuple[str, ...] = omitted(())  # gaps of one task that another has filled
 
 
 class ModelRequest(TaskEvent):
@@ -195,6 +231,6 @@ EVENT_TYPES: dict[str, type[Event]] = {
     kind.model_fields["type"].default: kind
     for kind in (
         RunStarted, Resumed, TaskStarted, ModelRequest, ModelReply, Shrunk, ModelLost, Decided, ToolStarted,
-        ToolResult, EvidenceChosen, Judged, Stopped, RunFinished,
+        ToolResult, EvidenceChosen, Judged, Stopped, RunFinished, Recalled, Planned, Written,
     )
 }  # fmt: skip

@@ -8,6 +8,12 @@ from typing import Literal
 
 Period = Literal["day", "week", "month", "year"]
 PERIOD_DAYS: dict[Period, int] = {"day": 1, "week": 7, "month": 31, "year": 366}
+_NOW = re.compile(
+    r"\b(?:current(?:ly)?|now(?:adays)?|today|latest|newest|still|at present|these days|this (?:year|month|week)"
+    r"|aktuell\w*|derzeit\w*|actuel\w*|actualmente|who is the (?:ceo|president|mayor|chief|head|leader))\b"
+    r"|现在|現在|目前|当前|如今|最新|现任|現任|今年",
+    re.IGNORECASE,
+)
 
 
 def today() -> date:
@@ -26,3 +32,7 @@ def past_date(typed: object, last: bool = False) -> date:
         if 1900 <= year < 3000 and (last or found <= today()):
             return found
     raise ValueError("give a past date such as 2026-03-31, 2026-03 or 2026, or a span such as 7d, 2w, 6m or 1y")
+
+
+def is_about_now(question: str) -> bool:
+    return _NOW.search(question) is not None

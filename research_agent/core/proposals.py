@@ -66,6 +66,7 @@ class Verdict(Data):
 
 class Rejection(Claim):
     problem: str
+    by_model: bool = omitted(False)  # it passed the host's check, and failed that of entailment
 
 
 class Judgement(Verdict):
@@ -73,6 +74,7 @@ class Judgement(Verdict):
 
     rejected: tuple[Rejection, ...] = ()
     answer_problem: str | None = omitted(None)
+    sites_lacking: int = omitted(0)  # of those that --min-sources asks for
 
     @property
     def has_problems(self) -> bool:
@@ -80,4 +82,4 @@ class Judgement(Verdict):
 
     @property
     def answers(self) -> bool:
-        return self.can_reply and self.answer_problem is None
+        return self.can_reply and self.answer_problem is None and not self.sites_lacking

@@ -32,6 +32,24 @@ class Citation(Data):
 class CitedClaim(Data):
     text: str
     citations: list[Citation]
+    disputed: bool = omitted(False)
+
+
+class Section(Data):
+    heading: str
+    sentences: list[CitedClaim]
+
+
+class Report(Data):
+    summary: list[CitedClaim]
+    sections: list[Section]
+    columns: list[str]  # of the comparison table, if it has one
+    rows: list[list[CitedClaim]]
+
+    @property
+    def parts(self) -> list[CitedClaim]:
+        cells = (cell for row in self.rows for cell in row)
+        return [*self.summary, *cells, *(sentence for section in self.sections for sentence in section.sentences)]
 
 
 class FieldValue(Data):
@@ -70,6 +88,8 @@ class Findings(Data):
     missing: list[str]
     failures: list[FailedCall]
     fields: dict[str, FieldValue] = omitted({})
+    as_of: str | None = omitted(None)  # for a question about the present, the newest date among the sources
+    report: Report | None = omitted(None)
 
     @property
     def values(self) -> dict[str, Typed | None]:
@@ -78,7 +98,8 @@ class Findings(Data):
     @property
     def citations(self) -> list[Citation]:
         """Each once, in the order of their numbers in the reply."""
-        cited = [*(field.citations for field in self.fields.values()), *(claim.citations for claim in self.claims)]
+        claims = [*self.report.parts, *(c for c in self.claims if c.disputed)] if self.report else self.claims
+        cited = [*(field.citations for field in self.fields.values()), *(claim.citations for claim in claims)]
         return list(dict.fromkeys(citation for citations in cited for citation in citations))
 
     @property

@@ -72,3 +72,4 @@ def sentence_at(sources: Mapping[int, Source], cite: str) -> Sentence:
 class Claim(Data):
     text: str
     cites: tuple[str, ...]
+    disputed: bool = omitted(False)  # another claim contradicts it

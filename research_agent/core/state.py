@@ -19,6 +19,7 @@ class TaskState:
     id: str
     question: str
     fields: tuple[FieldSpec, ...] = ()
+    context: tuple[str, ...] = ()
     phase: Literal["decide", "calls", "verify"] = "decide"
     decisions: list[events.Decided] = field(default_factory=list)
     results: list[dict[str, events.ToolResult]] = field(default_factory=list)  # by round, then by slot
@@ -71,6 +72,11 @@ class State:
     elapsed: float = 0.0
     tasks: dict[str, TaskState] = field(default_factory=dict)
     sources: dict[int, Source] = field(default_factory=dict)
+    recalled: tuple[int, ...] = ()  # the sources that came from an earlier run
+    recalled_hashes: set[str] = field(default_factory=set)
+    plans: list[events.Planned] = field(default_factory=list)
+    sections: dict[str, events.Written] = field(default_factory=dict)  # by task
+    summary: events.Written | None = None
     outcomes: dict[str, Outcome] = field(default_factory=dict)  # by hash, for the calls that ran
     retryable: set[str] = field(default_factory=set)  # the hashes of failures that a resume may try again
     unfinished_effects: dict[str, events.ToolStarted] = field(default_factory=dict)  # by hash
@@ -94,6 +100,10 @@ class State:
     @property
     def limits(self) -> events.Limits:
         return self.terms.limits
+
+    @property
+    def planned(self) -> list[events.Task]:
+        return [task for plan in self.plans for task in plan.questions]
 
     def outcome(self, call: events.ToolResult) -> Outcome:
         """A repeat's own line is short; this is the first call's outcome."""
@@ -123,7 +133,20 @@ def apply(state: State, event: events.Event) -> None:
         case events.Resumed():
             _record_resume(state, event)
         case events.TaskStarted():
-            state.tasks[event.task] = TaskState(event.task, event.question, event.fields)
+            task = state.tasks[event.task] = TaskState(event.task, event.question, event.fields, event.context)
+            if state.recalled and not state.started.is_deep:  # judged before anything is fetched
+                task.source_ids, task.phase = set(state.recalled), "calls"
+        case events.Recalled():
+            state.sources.update((source.id, source) for source in event.sources)
+            state.outcomes.update((hash_, Success(known=ids)) for hash_, ids in event.hashes.items())
+            state.recalled, state.recalled_hashes = tuple(state.sources), set(event.hashes)
+        case events.Planned():
+            state.plans.append(event)
+            state.tasks[event.task].unapplied = []
+        case events.Written():
+            state.sections[event.task], state.tasks[event.task].unapplied = event, []
+            state.summary = event if event.task == events.MAIN_TASK else None
+            state.claims_rejected += len(event.removed)
         case events.ModelRequest():
             state.model_requests += 1
             state.instructions.add(event.instructions_id)
@@ -171,6 +194,8 @@ def _record_resume(state: State, event: events.Resumed) -> None:
         state.retryable = {hash_ for hash_, failure in failures if failure.reason in MAY_PASS}
     for task in state.tasks.values():
         task.stopped = None
+        if task.id in state.sections:
+            continue
         if had_finished:
             task.last_progress = task.reopened_at = task.round
         if looks_again and task.source_ids and not task.is_answered:  # at the pages already read
@@ -214,8 +239,8 @@ def _record_evidence(task: TaskState, event: events.EvidenceChosen) -> None:
     task.shown = event.shown
     is_new = not task.judged.issuperset(event.shown)
     task.phase = "verify" if is_new else "decide"
-    *earlier, now = ({str(call.args.get("focus") or "") for call in decision.calls} for decision in task.decisions)
-    if is_new and now.difference([""], *earlier):
+    focuses = [{str(call.args.get("focus") or "") for call in decision.calls} for decision in task.decisions]
+    if is_new and focuses and focuses[-1].difference([""], *focuses[:-1]):
         task.last_progress = task.round
 
 

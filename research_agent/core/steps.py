@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from research_agent.core.outcomes import Failure
+from research_agent.core.periods import is_about_now
 from research_agent.core.proposals import BROWSE, CALCULATE, SEARCH
 from research_agent.core.result import Citation, CitedClaim, FailedCall, FieldValue, Findings, Status, StopReason
 from research_agent.core.sources import Claim, locate
@@ -79,6 +80,12 @@ def findings(state: State, task: TaskState, finish: Finish) -> Findings:
         answer = task.verdict.answer
         if task.is_answered:
             status, finish = "answered", Finish("verified")
+    elif task.verdict and task.verdict.sites_lacking and not finish.detail:
+        wanted = state.limits.min_sources
+        finish = Finish(
+            finish.reason,
+            f"Only {wanted - task.verdict.sites_lacking} of {wanted} independent sites back it (--min-sources).",
+        )
     failures = {
         (call.hash, call.result.reason): FailedCall(
             action_id=call.action_id, args=call.args, reason=call.result.reason, detail=call.result.detail
@@ -92,11 +99,12 @@ def findings(state: State, task: TaskState, finish: Finish) -> Findings:
         stop_reason=finish.reason,
         stop_detail=finish.detail,
         answer=answer,
-        claims=[CitedClaim(text=claim.text, citations=citations(state, claim.cites)) for claim in final_claims(task)],
+        claims=[cited(state, claim) for claim in final_claims(task)],
         missing=list(task.missing),
         failures=list(failures.values()),
     )
-    return found.model_copy(update={"fields": _fields(state, task, found)})
+    dates = [each.date for each in found.citations if each.date and answer and is_about_now(task.question)]
+    return found.model_copy(update={"fields": _fields(state, task, found), "as_of": max(dates, default=None)})
 
 
 def _fields(state: State, task: TaskState, found: Findings) -> dict[str, FieldValue]:
@@ -109,6 +117,10 @@ def _fields(state: State, task: TaskState, found: Findings) -> dict[str, FieldVa
         for name, value in task.values.items()
     }
     return {spec.name: filled.get(spec.name, empty) for spec in task.fields}
+
+
+def cited(state: State, claim: Claim) -> CitedClaim:
+    return CitedClaim(text=claim.text, citations=citations(state, claim.cites), disputed=claim.disputed)
 
 
 def citations(state: State, cites: Iterable[str]) -> list[Citation]:

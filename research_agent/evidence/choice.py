@@ -3,6 +3,7 @@
 import re
 
 from research_agent.core.outcomes import Success
+from research_agent.core.periods import is_about_now
 from research_agent.core.proposals import BROWSE, CALCULATE, FIND_TOOLS
 from research_agent.core.state import State, TaskState
 from research_agent.evidence.selection import select
@@ -14,7 +15,7 @@ MAX_QUERIES = 20
 def choose_evidence(state: State, task: TaskState) -> tuple[str, ...]:
     if not task.source_ids:
         return ()
-    calls = task.results[-1].values()
+    calls = [call for round_ in task.results[-1:] for call in round_.values()]
     latest = [call for call in calls if not call.by_host and call.how != "refused"]
     reads = [
         call.result for call in latest if call.action_id in (BROWSE, "read_file") and isinstance(call.result, Success)
@@ -23,7 +24,7 @@ def choose_evidence(state: State, task: TaskState) -> tuple[str, ...]:
         return task.shown  # only repeats and refusals, which are no reason to ask the verifier again
     # Several lines of inquiry get more room, up to double.
     inquiries = len({call.hash for call in latest if call.action_id not in (CALCULATE, FIND_TOOLS)})
-    inquiries = max(inquiries, len(task.unfilled) - 1)
+    inquiries = max(inquiries, len(task.unfilled) - 1, state.limits.min_sources)
     budget = state.limits.evidence_tokens * min(4, max(2, inquiries + 1)) // 2
     settled = [*(value.cites for value in task.values.values()), *(claim.cites for claim in reversed(task.claims))]
     return tuple(
@@ -34,6 +35,7 @@ def choose_evidence(state: State, task: TaskState) -> tuple[str, ...]:
             cited=[cite for cites in settled for cite in cites],
             judged=task.judged,
             asked_for={id_ for read in reads for id_ in read.source_ids},
+            prefers_new=is_about_now(task.question),
         )
     )
 
@@ -42,6 +44,7 @@ def queries(task: TaskState) -> dict[str, float]:
     weighted = [(task.question, QUESTION), *((gap, MISSING) for gap in task.missing)]
     weighted += [(f"{task.question[:200]} {spec.label}", QUESTION) for spec in task.unfilled]
     weighted += [(spec.label, MISSING) for spec in task.unfilled]
+    weighted += [(f"{task.question} {earlier}", PURPOSE) for earlier in task.context[-1:]]
     for decision in task.decisions:
         age = 1.0 if decision is task.decisions[-1] else EARLIER
         for call in decision.calls:

@@ -29,12 +29,17 @@ _YES_NO_OR_CHOICE = re.compile("[是否不对對错錯误正确確的没沒有�
 
 
 def judge(
-    verdict: Verdict, question: str, sources: Mapping[int, Source], shown: Collection[str], known: Sequence[Claim] = ()
+    verdict: Verdict,
+    question: str,
+    sources: Mapping[int, Source],
+    shown: Collection[str],
+    known: Sequence[Claim] = (),
+    failed: Sequence[Rejection] = (),
 ) -> Judgement:
-    """`known` claims have passed another check, and support the answer too."""
+    """`known` claims have passed another check, and support the answer too. `failed` ones have failed another."""
     passed: list[Claim] = []
-    rejected: list[Rejection] = []
-    for claim in dict.fromkeys(verdict.claims):
+    rejected, gone = list(failed), {(claim.text, claim.cites) for claim in failed}
+    for claim in (claim for claim in dict.fromkeys(verdict.claims) if (claim.text, claim.cites) not in gone):
         if problem := claim_problem(claim, question, sources, shown):
             rejected.append(Rejection(text=claim.text, cites=claim.cites, problem=problem))
         else:
@@ -63,13 +68,13 @@ def claim_problem(claim: Claim, question: str, sources: Mapping[int, Source], sh
     offered = [*(figure for cite in claim.cites for figure in _offered(cite, sources, claimed)), *figures(asked)]
     if absent := unsupported(claimed, offered):
         return f"the cited sentences do not give {', '.join(dict.fromkeys(absent))}"
-    near = f"{_near([claim], sources)}\n{asked}"
+    near = f"{near_text([claim], sources)}\n{asked}"
     if all(source.is_tool_result for source in cited):
         # A tool's result may have no names of its own. They come from the other sources, or for a sum the question.
         cited = [sources[id_] for id_ in {locate(cite)[0] for cite in shown}]
         near += f"\n{question}" if all(source.origin in _NAMELESS for source in cited) else ""
     whole = [line for source in cited for line in _lines(source)]
-    if absent := _absent_words(text, language(question), near, whole):
+    if absent := absent_words(text, language(question), near, whole):
         return f"the cited sources do not mention {', '.join(absent)}"
     return None
 
@@ -85,7 +90,7 @@ def names_not_covered(question: str, claims: Sequence[Claim], sources: Mapping[i
     pages = [source for source in _cited_sources(claims, sources) if not source.is_tool_result]
     lines = [line for source in pages for line in _lines(source)]
     asked = _LITERAL.sub("", question)
-    near = _near(claims, sources)
+    near = near_text(claims, sources)
     years = [year for year in _YEAR.findall(asked) if not any(year in line for line in (near, *lines))]
     return years + unsupported_names(asked, language(question), near, lines) if pages else []
 
@@ -97,10 +102,15 @@ def _answer_problem(
         return "no checked claim supports the answer"
     if not answer:
         return "the answer is empty"
+    # "Yes" has no word to miss, so it must not outlive the claim that it was drawn from.
+    if any(claim.by_model for claim in dropped):
+        return "it may rest on a claim that its quotes do not support"
     cited = [sentence_at(sources, cite) for claim in claims for cite in claim.cites]
     # A cited code block is printed as part of its claim.
     texts = [*(claim.text for claim in claims), *(sentence.text for sentence in cited if sentence.kind == "code")]
-    support = "\n".join([*texts, _near(claims, sources)])
+    if re.search("(?i)as of|截至|截止|時点|stand", answer):
+        texts += filter(None, (source.date for source in _cited_sources(claims, sources)))
+    support = "\n".join([*texts, near_text(claims, sources)])
     assumed = {Decimal(text) for source in _cited_sources(claims, sources) for text in source.assumed}
     absent = [
         *_added_figures(answer, texts, assumed),
@@ -121,7 +131,7 @@ def _added_names(answer: str, question: str, support: str) -> list[str]:
     if characters and characters.isdisjoint(support) and language(support) in CJK and not figures(answer):
         return [answer]
     # Capitalised throughout, it is a name in any language.
-    return _absent_words(answer, "en" if answer.istitle() else language(question), support, [])
+    return absent_words(answer, "en" if answer.istitle() else language(question), support, [])
 
 
 def _words_of_dropped_claims(answer: str, dropped: Sequence[Rejection], support: str) -> list[str]:
@@ -129,7 +139,7 @@ def _words_of_dropped_claims(answer: str, dropped: Sequence[Rejection], support:
     return [word for word in keywords(answer) if word in lost and (len(word) > 1 or not is_unspaced(word))]
 
 
-def _absent_words(text: str, asked_in: str, near: str, whole: list[str]) -> list[str]:
+def absent_words(text: str, asked_in: str, near: str, whole: list[str]) -> list[str]:
     literals = [found for found in _LITERAL.findall(text) if not any(found in line for line in (near, *whole))]
     return literals + unsupported_names(text, asked_in, near, whole)
 
@@ -146,7 +156,7 @@ def _cited_sources(claims: Sequence[Claim], sources: Mapping[int, Source]) -> li
     return [sources[id_] for id_ in dict.fromkeys(locate(cite)[0] for claim in claims for cite in claim.cites)]
 
 
-def _near(claims: Sequence[Claim], sources: Mapping[int, Source]) -> str:
+def near_text(claims: Sequence[Claim], sources: Mapping[int, Source]) -> str:
     """The cited sentences with their headings and titles."""
     sentences = [sentence_at(sources, cite) for claim in claims for cite in claim.cites]
     titles = [source.title for source in _cited_sources(claims, sources)]

@@ -9,6 +9,8 @@ from research_agent.core.text import estimate_tokens, squeeze
 from research_agent.evidence.ranking import opening_bonuses, score, subject_share
 
 ID_TOKENS = 4
+COPIED_TOKENS = 15  # a sentence this long is not in two sources by chance
+NEWEST = 1.25
 JUDGED = 0.6  # a sentence that was judged and not cited makes way for others
 NAMED = 1.3  # the decider asked for this page, or a query has its title
 _REFERS_BACK = re.compile(r"(?:He|She|It|They|His|Her|Its|Their|This|These|That|Those|Such)\b|[他她它其该該此这這]")
@@ -22,6 +24,7 @@ def select(
     cited: Sequence[str] = (),
     judged: Collection[str] = (),
     asked_for: Collection[int] = (),
+    prefers_new: bool = False,
 ) -> list[str]:
     """Sentence ids: the best source first, each in page order.
 
@@ -36,7 +39,9 @@ def select(
     for source in sources:
         for index, bonus in opening_bonuses(source, shares[source.id]).items():
             scores[rows[source.cite(index)]] += bonus
+    newest = max(source.date or "" for source in sources) if prefers_new else ""
     for row, (source, _) in enumerate(pick.rows):
+        scores[row] *= NEWEST if source.date == newest else 1
         is_named = source.id in asked_for or shares[source.id]
         scores[row] *= (JUDGED if pick.ids[row] in judged else 1) * (NAMED if is_named else 1)
 
@@ -129,6 +134,6 @@ class _Selection:
     def _is_copy(self, row: int) -> bool:
         """Another source has the same words. A short sentence can mean something else under another title."""
         source, sentence = self.rows[row]
-        if row in self.chosen or source.is_tool_result or estimate_tokens(sentence.text) < 15:
+        if row in self.chosen or source.is_tool_result or estimate_tokens(sentence.text) < COPIED_TOKENS:
             return False
         return self._texts.get(squeeze(sentence.text), source.id) != source.id

@@ -29,6 +29,7 @@ def judge_with_fields(
     shown: Collection[str],
     fields: Sequence[FieldSpec] = (),
     earlier: Collection[Value] = (),
+    failed: Sequence[Rejection] = (),
 ) -> Judgement:
     """As `judge`. Checked values support the answer as claims do, and are the answer if it has none."""
     specs = {spec.name.casefold(): spec for spec in fields}
@@ -44,7 +45,7 @@ def judge_with_fields(
     support = [Claim(text=f"{name}: {spelled(value.typed)}", cites=value.cites) for name, value in known.items()]
     if support and not verdict.answer:
         verdict = verdict.model_copy(update={"answer": "; ".join(claim.text for claim in support)})
-    judgement = judge(verdict, question, sources, shown, support)
+    judgement = judge(verdict, question, sources, shown, support, failed)
     return judgement.model_copy(update={"values": tuple(passed.values()), "rejected": (*judgement.rejected, *rejected)})
 
 

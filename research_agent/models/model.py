@@ -59,6 +59,7 @@ class ModelError(Exception):
     ) -> None:
         super().__init__(message)
         self.remedy, self.wait, self.may_be_billed = remedy, wait, may_be_billed
+        self.model = ""  # set by the run that asked it
 
     @property
     def outlook(self) -> Outlook | None:

@@ -41,6 +41,7 @@ Seats = dict[Role, list[Seat]]  # the first that has not been lost is asked
 
 def line_up(settings: Settings) -> dict[Role, list[str]]:
     firsts: dict[Role, str] = {"decide": settings.model, "verify": settings.verifier_model or settings.model}
+    firsts |= {"plan": firsts["decide"], "entail": firsts["verify"], "write": firsts["verify"]}
     return {role: list(dict.fromkeys([name, settings.fallback_model or name])) for role, name in firsts.items()}
 
 

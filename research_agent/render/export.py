@@ -8,8 +8,8 @@ from markdown_it import MarkdownIt
 from research_agent.core import events
 from research_agent.core.language import language
 from research_agent.core.result import Result
-from research_agent.core.text import one_line, printable, shorten
-from research_agent.render.markdown import as_text, fenced, reply
+from research_agent.core.text import shorten
+from research_agent.render.markdown import fenced, reply, titled
 from research_agent.render.timeline import Timeline
 
 PAGE = """\
@@ -26,6 +26,8 @@ p, li {{ overflow-wrap: anywhere }}
 h1 {{ font-size: 1.6em; line-height: 1.25 }}
 h2 {{ font-size: 1.15em; margin-top: 2.5em }}
 blockquote {{ margin: 0 0 1.5em; padding: 1px 1em; border-left: 3px solid #4a8fd9; background: #8881 }}
+table {{ border-collapse: collapse }}
+th, td {{ padding: .3em .8em; border: 1px solid #8886; text-align: left }}
 pre {{ font-size: 13px; padding: 1em; background: #8881; white-space: pre-wrap }}
 </style>
 {body}</html>
@@ -37,12 +39,12 @@ def as_markdown(log: Sequence[events.Event], question: str, result: Result | Non
     timeline = Timeline()
     steps = "\n".join(line for event in log for line in timeline.lines(event))
     answer = reply(result) if result else "*The run has not finished.*"
-    return printable(f"# {as_text(one_line(question))}\n\n{answer}\n\n## How it was reached\n\n{fenced(steps)}") + "\n"
+    return titled(question, f"{answer}\n\n## How it was reached\n\n{fenced(steps)}")
 
 
 def as_html(markdown: str, question: str) -> str:
     """It loads nothing and runs nothing, and only web addresses are links."""
-    renderer = MarkdownIt("commonmark", {"html": False}).disable(["image", "link", "reference"])
+    renderer = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["image", "link", "reference"])
     renderer.validateLink = lambda url: url.startswith(("http://", "https://"))  # type: ignore[method-assign]
     return PAGE.format(
         language=language(question), title=html.escape(shorten(question, 120)), body=renderer.render(markdown)

@@ -2,11 +2,12 @@
 
 import re
 import textwrap
+from collections.abc import Iterable, Iterator
 
 from research_agent.core.fields import spelled
-from research_agent.core.result import Citation, FailedCall, Findings
+from research_agent.core.result import Citation, CitedClaim, FailedCall, Findings, Report
 from research_agent.core.sources import CALCULATION
-from research_agent.core.text import shorten
+from research_agent.core.text import one_line, printable, shorten
 from research_agent.render.wording import wording
 
 MAX_FAILURES = 5
@@ -25,33 +26,71 @@ def as_text(text: str) -> str:
     return _OPENS_A_BLOCK.sub(lambda match: f"{match[0]}\\", escaped)
 
 
+def titled(question: str, markdown: str) -> str:
+    return printable(f"# {as_text(one_line(question))}\n\n{markdown}") + "\n"
+
+
 def reply(found: Findings) -> str:
-    words = wording(found.question)
+    words, quotes = wording(found.question), found.citations
     if found.status == "direct":
         return f"{_direct(found.answer)}\n\n*{words['unsourced']}*"
-    quotes = found.citations
+    form = "## {}\n\n{}" if found.report else "**{}**\n\n{}"
+    is_answered = found.status == "answered"
+    disputed = [_claim(claim, quotes, _dates(claim, words)) for claim in found.claims if claim.disputed]
+    sections = [
+        *(_report(found.report, quotes, words) if found.report else [_findings(found, quotes, words)]),
+        (words["disputed"], _bullets(disputed)),
+        (words["missing"], _bullets([as_text(gap) for gap in found.missing])),
+        (words["failures"], "" if is_answered else _bullets(_failures(found.failures, words))),
+        (words["sources"], _sources(quotes, words)),
+    ]
+    parts = [form.format(title, body) if title else body for title, body in sections if body]
+    return "\n\n".join(filter(None, [_opening(found, words), *parts]))
+
+
+def _opening(found: Findings, words: dict[str, str]) -> str:
+    if found.status != "answered":
+        return f"**{words['incomplete']}** {words[found.stop_reason]} {as_text(found.stop_detail)}".rstrip()
+    as_of = f" ({words['as_of'].format(date=as_text(found.as_of))})" if found.as_of else ""
+    return "" if found.report else f"**{as_text(found.answer)}**{as_of}"
+
+
+def _findings(found: Findings, quotes: list[Citation], words: dict[str, str]) -> tuple[str, str]:
     fields = [
-        f"{as_text(name)}: "
-        + (f"{as_text(spelled(field.value))} {_marks(field.citations, quotes)}" if field.citations else "")
-        + ("" if field.citations else f"*{words[field.status]}*")
+        f"{as_text(name)}: {as_text(spelled(field.value))} {_marks(field.citations, quotes)}"
+        if field.citations
+        else f"{as_text(name)}: *{words[field.status]}*"
         for name, field in found.fields.items()
     ]
-    claims = [
-        f"{as_text(claim.text)} {_marks(claim.citations, quotes)}"
-        + "".join(f"\n\n{fenced(citation.quote)}\n" for citation in claim.citations if citation.is_code)
-        for claim in found.claims
-    ]
-    if found.status == "answered":
-        is_single = len(claims) == 1 and not fields
-        parts = [f"**{as_text(found.answer)}**", claims[0].rstrip() if is_single else _bullets([*fields, *claims])]
-    else:
-        why = f"**{words['incomplete']}** {words[found.stop_reason]} {as_text(found.stop_detail)}"
-        parts = [why.rstrip(), _section(words["found"], _bullets([*fields, *claims]))]
-    parts.append(_section(words["missing"], _bullets([as_text(gap) for gap in found.missing])))
+    claims = [_claim(claim, quotes) for claim in found.claims if not claim.disputed]
     if found.status != "answered":
-        parts.append(_section(words["failures"], _bullets(_failures(found.failures, words))))
-    parts.append(_section(words["sources"], _sources(quotes, words)))
-    return "\n\n".join(filter(None, parts))
+        return words["found"], _bullets([*fields, *claims])
+    return "", claims[0].rstrip() if len(claims) == 1 and not fields else _bullets([*fields, *claims])
+
+
+def _report(report: Report, quotes: list[Citation], words: dict[str, str]) -> Iterator[tuple[str, str]]:
+    def paragraph(sentences: list[CitedClaim]) -> str:
+        texts = (_claim(sentence, quotes) for sentence in sentences)
+        return "".join(text + ("\n" if text.endswith("\n") else " ") for text in texts).rstrip()
+
+    def row(cells: Iterable[str]) -> str:
+        return "| " + " | ".join(cell.strip().replace("|", "\\|") or "–" for cell in cells) + " |"
+
+    yield words["summary"], paragraph(report.summary)
+    if report.rows:
+        cells = ([f"{as_text(cell.text)} {_marks(cell.citations, quotes)}" for cell in line] for line in report.rows)
+        lines = (map(as_text, report.columns), ["---"] * len(report.columns), *cells)
+        yield words["comparison"], "\n".join(map(row, lines))
+    yield from ((as_text(section.heading), paragraph(section.sentences)) for section in report.sections)
+
+
+def _claim(claim: CitedClaim, quotes: list[Citation], note: str = "") -> str:
+    code = "".join(f"\n\n{fenced(citation.quote)}\n" for citation in claim.citations if citation.is_code)
+    return f"{as_text(claim.text)} {note}{_marks(claim.citations, quotes)}{code}"
+
+
+def _dates(claim: CitedClaim, words: dict[str, str]) -> str:
+    return f"({as_text(', '.join(dict.fromkeys(each.date or words['undated'] for each in claim.citations)))}) "
 
 
 def _marks(citations: list[Citation], quotes: list[Citation]) -> str:
@@ -65,10 +104,6 @@ def _direct(text: str) -> str:
         re.sub(r"(?m)^( *(?:[-*] |\d+\. )?)(.*)", lambda line: line[1] + as_text(line[2]), part) for part in parts[::2]
     )
     return "".join(words + code for words, code in zip(prose, [*map(fenced, parts[1::2]), ""], strict=True))
-
-
-def _section(title: str, body: str) -> str:
-    return body and f"**{title}**\n\n{body}"
 
 
 def _bullets(items: list[str]) -> str:

@@ -21,7 +21,8 @@ class Progress:
         self.is_terminal = stream.isatty() and os.environ.get("TERM") != "dumb"
         self._meter = ("", -1)  # the running notice, and its last printed percentage
         self._line_is_open = False
-        self._status = ""
+        self._status = self._label = ""
+        self._questions: dict[str, str] = {}
         self._warned: set[str] = set()
 
     def status(self, text: str) -> None:
@@ -31,6 +32,7 @@ class Progress:
             print(f"\r{self._status}\x1b[K", end="", file=self._stream, flush=True)
 
     def line(self, text: str, style: str = "") -> None:
+        text = self._label + text
         if style and self.is_terminal and not os.environ.get("NO_COLOR"):
             text = f"\x1b[{style}m{text}\x1b[0m"
         start = "\r\x1b[K" if self._status else "\n" * self._line_is_open
@@ -54,7 +56,26 @@ class Progress:
             self.line(f"{text}: {meter[1]}%")
 
     def event(self, event: events.Event) -> None:
+        self._label = task_label(event)
+        try:
+            self._show(event)
+        finally:
+            self._label = ""
+
+    def _show(self, event: events.Event) -> None:
         match event:
+            case events.Planned() if event.questions:
+                self.line("Plan", BOLD)
+                for task in event.questions:
+                    self.line(f"  {describe_task(task)}")
+            case events.TaskStarted() if self._label:
+                self._questions[event.task] = one_line(event.question)
+            case events.Written():
+                heading = self._questions.get(event.task, "Section") if self._label else "Summary"
+                self.line(heading, BOLD)
+                self.line("  " + one_line(" ".join(sentence.text for sentence in event.sentences)), GREEN)
+            case events.Recalled() if event.sources:
+                self.line(f"Looking first in the {counted(len(event.sources), 'source')} already read", DIM)
             case events.Decided() if event.calls:
                 self.line(f"Round {event.round}", BOLD)
                 for call in event.calls:
@@ -93,7 +114,18 @@ class Progress:
             self.line(f"  verdict: enough, with {checked}", GREEN)
         else:
             missing = f"; missing: {shorten('; '.join(verdict.missing), 200)}" if verdict.missing else ""
-            self.line(f"  verdict: not enough, with {checked}{missing}")
+            lacking = f"; {counted(verdict.sites_lacking, 'more site')} needed" if verdict.sites_lacking else ""
+            self.line(f"  verdict: not enough, with {checked}{missing}{lacking}")
+
+
+def task_label(event: events.Event) -> str:
+    """Tells apart the lines of a deep run's tasks."""
+    task = getattr(event, "task", events.MAIN_TASK)
+    return "" if task == events.MAIN_TASK else f"[{one_line(task)}] "
+
+
+def describe_task(task: events.Task) -> str:
+    return one_line(f"{task.id}. {task.question}" + (f" (after {', '.join(task.after)})" if task.after else ""))
 
 
 def describe_call(call: Call) -> str:

@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from research_agent.core import events
 from research_agent.core.outcomes import Success
 from research_agent.core.text import one_line, shorten
-from research_agent.render.progress import counted, describe_call, describe_outcome, describe_usage
+from research_agent.render.progress import (
+    counted,
+    describe_call,
+    describe_outcome,
+    describe_task,
+    describe_usage,
+    task_label,
+)
 
 
 class Timeline:
@@ -13,7 +20,10 @@ class Timeline:
         self._requests = 0
 
     def lines(self, event: events.Event) -> list[str]:
-        return [f"{event.elapsed:7.1f} s  {'  ' * depth}{one_line(text)}" for depth, text in self.entries(event)]
+        return [
+            f"{event.elapsed:7.1f} s  {task_label(event)}{'  ' * depth}{one_line(text)}"
+            for depth, text in self.entries(event)
+        ]
 
     def entries(self, event: events.Event) -> Iterator[tuple[int, str]]:
         """Each text, with its depth."""
@@ -21,6 +31,16 @@ class Timeline:
             case events.RunStarted():
                 yield 0, f"Run {event.run_id}, started {event.ts}, with {_models(event)}"
                 yield 0, f"Question: {event.question}"
+                yield from ((1, f"earlier: {turn}") for turn in event.context)
+            case events.Recalled():
+                yield from ((1, f"recalled: {source.origin} (source {source.id})") for source in event.sources)
+            case events.Planned():
+                yield 0, "Plan" if event.questions else "Nothing more is planned"
+                yield from ((1, describe_task(task)) for task in event.questions)
+            case events.Written():
+                yield 0, "Summary" if event.task == events.MAIN_TASK else "Section"
+                yield from ((1, f"{each.text} [{', '.join(each.cites)}]") for each in event.sentences)
+                yield from ((1, f"removed: {each.text}: {each.problem}") for each in event.removed)
             case events.Resumed():
                 yield 0, f"Resumed {event.ts}, with {_models(event)}"
             case events.ModelRequest():
@@ -75,3 +95,5 @@ def _verdict(verdict: events.Judged) -> Iterator[tuple[int, str]]:
             else f"answer: {verdict.answer}",
         )
     yield from ((2, f"missing: {gap}") for gap in verdict.missing)
+    if verdict.sites_lacking:
+        yield 2, f"missing: {counted(verdict.sites_lacking, 'more independent site')}"

@@ -7,11 +7,13 @@ from pathlib import Path
 from research_agent.core import events
 from research_agent.core.errors import SetupError
 from research_agent.core.proposals import Verdict
+from research_agent.core.report import conclusion
 from research_agent.core.result import Result
 from research_agent.core.sources import Claim
 from research_agent.core.state import State, TaskState, apply, fold
-from research_agent.core.steps import Finish, findings, next_step
+from research_agent.core.steps import Finish
 from research_agent.core.text import shorten
+from research_agent.evidence.prose import prose_problem
 from research_agent.evidence.values import judge_with_fields
 from research_agent.runlog.closing import closing_event
 from research_agent.runlog.reader import consistent, read_events
@@ -41,11 +43,12 @@ def replay(path: Path) -> Replay:
                 kept |= {f"{value.field}: {value.text}" for value in event.values}
                 for text, now_fails, words in _disagreements(event, state, state.tasks[event.task]):
                     (faults if now_fails and text in kept else remarks).append(words)
+            elif isinstance(event, events.Written):
+                faults += _unchecked_prose(event, state)
             apply(state, event)
         task = state.tasks[events.MAIN_TASK]
-        step = next_step(state, task)
-        finish = step if isinstance(step, Finish) else Finish(recorded.stop_reason, recorded.stop_detail)
-        result = closing_event(state, findings(state, task, finish), recorded.usage.seconds, path).result
+        found = conclusion(state, Finish(recorded.stop_reason, recorded.stop_detail))
+        result = closing_event(state, found, recorded.usage.seconds, path).result
     quotes = recorded.citations
     stored = {(source.origin, sentence.text) for source in state.sources.values() for sentence in source.sentences}
     faults += sorted(
@@ -55,7 +58,7 @@ def replay(path: Path) -> Replay:
     )
     faults += [
         f"The recorded result has another `{name}` than its events give."
-        for name in ("question", "status", "stop_reason", "answer", "claims", "fields", "missing", "failures")
+        for name in ("question", "status", "stop_reason", "answer", "claims", "fields", "report", "missing", "failures")
         if getattr(result, name) != getattr(recorded, name)
     ]
     if state.started.question != task.question:
@@ -67,13 +70,33 @@ def replay(path: Path) -> Replay:
     return Replay(result, len(quotes), list(dict.fromkeys(faults)), remarks)
 
 
+def _unchecked_prose(written: events.Written, state: State) -> Iterator[str]:
+    claims = [claim for task in state.tasks.values() for claim in task.claims]
+    for piece in (*written.sentences, *(cell for row in written.rows for cell in row[1:] if cell.text)):
+        basis = [claim for claim in claims if set(claim.cites) <= set(piece.cites)]
+        is_a_claim = any(claim.text == piece.text for claim in basis)
+        if not is_a_claim and (problem := prose_problem(piece.text, basis, state.started.question, state.sources)):
+            yield f"Today's check rejects the report's \"{shorten(piece.text, 200)}\": {problem}."
+
+
 def _disagreements(then: events.Judged, state: State, task: TaskState) -> Iterator[tuple[str, bool, str]]:
     """Each claim or answer that today's check judges otherwise, whether it now fails, and that in words."""
     refused_values = {c.text for c in then.rejected for spec in task.fields if c.text.startswith(f"{spec.name}: ")}
-    claims = (*then.claims, *(Claim(text=claim.text, cites=claim.cites) for claim in then.rejected))
+    claims = (
+        *then.claims,
+        *(Claim(text=claim.text, cites=claim.cites) for claim in then.rejected if not claim.by_model),
+    )
     claims = tuple(claim for claim in claims if claim.text not in refused_values)
     proposed = Verdict(claims=claims, can_reply=then.can_reply, answer=then.answer, values=then.values)
-    now = judge_with_fields(proposed, task.question, state.sources, task.shown, task.fields, task.values.values())
+    now = judge_with_fields(
+        proposed,
+        task.question,
+        state.sources,
+        task.shown,
+        task.fields,
+        task.values.values(),
+        [c for c in then.rejected if c.by_model],
+    )
     before, after = (
         {claim.text: claim.problem for claim in verdict.rejected} | {f"{then.answer}\n": verdict.answer_problem}
         for verdict in (then, now)

@@ -54,6 +54,7 @@ def _one_line(name: str, args: str, ending: str) -> str:
 
 def situation(view: DecideView, write_call: Callable[[str, str, str], str] = _one_line) -> str:
     sections = {
+        "Earlier, which the question may refer to": view.context,
         "Calls so far": [write_call(*_call_parts(call, outcome)) for call, outcome in view.calls],
         "Schemas of the tools that got wrong arguments": _schemas(view),
         "Unread hits": [f"{hit.url} {hit.title}: {hit.snippet}" for hit in view.hits],

@@ -6,7 +6,7 @@ from typing import Literal
 from research_agent.core.sources import locate
 from research_agent.evidence.excerpt import defuse
 from research_agent.models.model import Request
-from research_agent.stages.examples import taught
+from research_agent.stages.examples import earlier_lines, taught
 from research_agent.stages.replies import Shape, object_schema, parse
 from research_agent.stages.stage import Ask
 from research_agent.stages.views import VerifyView
@@ -73,5 +73,10 @@ async def confirm(view: VerifyView, cites: Sequence[str], answer: str, ask: Ask)
             ", ".join(filter(None, dict.fromkeys((f"{source.title} {source.args}".strip(), sentence.heading))))
             + f": {text}"
         )
-    request = Request(INSTRUCTIONS, defuse(_prompt("\n".join(quotes), view.question, answer)), SCHEMA, MAX_REPLY_TOKENS)
+    request = Request(
+        INSTRUCTIONS,
+        defuse(_prompt("\n".join([*quotes, *earlier_lines(view)]), view.question, answer)),
+        SCHEMA,
+        MAX_REPLY_TOKENS,
+    )
     return (await ask(request, lambda reply: parse(Confirmation, reply))).proved == "yes"

@@ -18,7 +18,7 @@ from research_agent.stages.arguments import proposed_call
 from research_agent.stages.examples import opening_lines, taught
 from research_agent.stages.replies import TEXT, Line, Shape, array_schema, object_schema, parse
 from research_agent.stages.stage import Ask
-from research_agent.stages.views import DecideView
+from research_agent.stages.views import ANOTHER_SITE, DecideView
 from research_agent.tools.search_web import MAX_QUERY_CHARS
 
 MAX_REPLY_TOKENS = 200
@@ -90,7 +90,7 @@ async def decide(view: DecideView, ask: Ask) -> Decision:
     prompt += _prompt(view, pages)
     request = Request(WITH_TOOLS if tools else INSTRUCTIONS, prompt, _schema(view, pages, tools), MAX_REPLY_TOKENS)
     reply = await ask(request, lambda reply: parse(CompactDecision, reply))
-    purpose = view.missing[0] if view.missing else view.question
+    purpose = next((gap for gap in view.missing if gap != ANOTHER_SITE), view.question)
     queries = [] if reply.search is None else reply.search or [shorten(purpose, MAX_QUERY_CHARS)]
     wishes = [
         *((SEARCH, {"query": query}) for query in dict.fromkeys([*queries, reply.english]) if query),

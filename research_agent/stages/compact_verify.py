@@ -14,10 +14,11 @@ from pydantic import Field
 from research_agent.core.language import NAMES, language
 from research_agent.core.proposals import Verdict
 from research_agent.core.sources import Claim, locate, sentence_at
-from research_agent.core.text import one_line
+from research_agent.core.text import keywords, one_line
 from research_agent.evidence.claims import judge, names_not_covered
 from research_agent.evidence.excerpt import defuse, excerpt
 from research_agent.evidence.pointing import best_cites, evades, is_drawn_from, quoted_claims
+from research_agent.evidence.sites import holds
 from research_agent.models.model import Request
 from research_agent.render.wording import wording
 from research_agent.stages.compact_confirm import confirm
@@ -86,6 +87,7 @@ async def verify(view: VerifyView, ask: Ask, answer_schema: dict[str, Any] = ONE
     cites = [cite for number, cite in enumerate(view.shown, 1) if number in reply.cites]
     if reply.answer:
         cites = best_cites(reply.answer, view.question, cites, view.sources, view.shown)
+        cites += _echoes(view, reply.answer, cites)
     quoted = quoted_claims(cites, view.sources, view.shown)
     unanswered = Verdict(claims=quoted, missing=(reply.missing or one_line(view.question),))
     if not reply.answer:
@@ -103,6 +105,18 @@ async def verify(view: VerifyView, ask: Ask, answer_schema: dict[str, Any] = ONE
     if is_from_memory or is_beside_the_point or evades(reply.answer, view.question):
         return unanswered
     return verdict if await confirm(view, cites, statement or reply.answer, ask) else unanswered
+
+
+def _echoes(view: VerifyView, answer: str, cites: list[str]) -> list[str]:
+    """For --min-sources: the model points at one sentence, though other pages give the same answer."""
+    asked, found = set(keywords(view.question)), dict.fromkeys(locate(cite)[0] for cite in cites)
+    echoes = {
+        locate(cite)[0]: cite
+        for cite in reversed(view.shown if view.min_sources > 1 else ())
+        if holds(text := sentence_at(view.sources, cite).text, answer, view.question)
+        and 2 * len(asked.intersection(keywords(text))) >= len(asked)
+    }
+    return [cite for id_, cite in echoes.items() if id_ not in found]
 
 
 def _statement(reply: CompactVerdict, asked_in: str) -> str:

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from research_agent.core.text import one_line
+from research_agent.core.text import one_line, shorten
 from research_agent.stages.views import DecideView, VerifyView
 
 _RELATIVE_TIME = re.compile(
@@ -23,8 +23,13 @@ def taught(system: str, *examples: tuple[str, Any]) -> tuple[dict[str, str], ...
     return tuple(messages)
 
 
+def earlier_lines(view: DecideView | VerifyView) -> list[str]:
+    return [f"Earlier: {shorten(turn, 300)}" for turn in view.context[-2:]]
+
+
 def opening_lines(view: DecideView | VerifyView) -> list[str]:
     """The date only when the question needs it: a small model works any date that it sees into its replies."""
     lines = [f"Today: {view.today}"] if _RELATIVE_TIME.search(view.question) else []
     lines += [f"The user wishes: {one_line(view.wishes)}"] if view.wishes else []
+    lines += earlier_lines(view)
     return [*lines, f"Rounds left: {view.rounds_left}", f"Question: {view.question}"]

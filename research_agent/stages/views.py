@@ -14,6 +14,7 @@ from research_agent.evidence.links import best_links
 from research_agent.tools.shortlist import shortlist
 
 MAX_CALLS, MAX_HITS, MAX_CLAIMS = 60, 8, 20
+ANOTHER_SITE = "the same answer from another, independent site"
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class DecideView:
     index: tuple[str, ...]  # the names of others
     unlisted: int
     wishes: str  # the user's standing ones
+    context: tuple[str, ...]
     calls: list[tuple[ToolResult, Outcome]]
     hits: list[Hit]  # unread
     links: list[Hit]
@@ -44,6 +46,8 @@ class VerifyView:
     sources: Mapping[int, Source]
     shown: tuple[str, ...]
     wishes: str
+    context: tuple[str, ...]
+    min_sources: int
     refused: Judgement | None  # the verdict that this request is to mend
     fields: tuple[FieldSpec, ...]  # still to be filled
 
@@ -71,11 +75,12 @@ def decide_view(state: State, task: TaskState, tools: Mapping[str, ToolCard]) ->
         index=listed.index,
         unlisted=listed.unlisted,
         wishes=state.started.instructions,
+        context=task.context,
         calls=[(call, state.outcome(call)) for call in calls[-fitting(MAX_CALLS, len(calls)) :]],
         hits=list(hits.values())[: fitting(MAX_HITS, len(hits))],
         links=offered[: len(offered) >> state.shrinks["decide"]],
         claims=known[-fitting(MAX_CLAIMS, len(known)) :],
-        missing=task.missing,
+        missing=(*task.missing, *[ANOTHER_SITE] * bool(task.verdict and task.verdict.sites_lacking)),
         has_begun=task.has_begun,
         fields=task.unfilled,
     )
@@ -88,7 +93,9 @@ def verify_view(state: State, task: TaskState) -> VerifyView:
         rounds_left=rounds_left(state, task),
         sources=state.sources,
         shown=task.shown,
+        min_sources=state.limits.min_sources,
         wishes=state.started.instructions,
+        context=task.context,
         refused=task.verdict if task.verdict and task.verdict.retry else None,
         fields=task.unfilled,
     )

@@ -51,7 +51,7 @@ class BrowsePage(BuiltIn):
         self.guard.check_domain(url)
         if not urls.in_domains(url, self.guard.allow_domains):
             _check_seen(url, state, task)
-        if not self.web_is_open and urls.loosely(url) not in map(urls.loosely, urls.urls_in(task.question)):
+        if not self.web_is_open and urls.loosely(url) not in map(urls.loosely, urls.urls_in(state.started.question)):
             raise CallFailed("not_allowed", "only the user's documents may be read")
         return Plan({"url": url}, lambda: self.read(url))
 
@@ -85,7 +85,8 @@ def _check_seen(url: str, state: State, task: TaskState) -> None:
 
 
 def _seen(host: str, state: State, task: TaskState) -> Iterator[str]:
-    yield from urls.urls_in(task.question)
+    # The main task's question is the user's own. A sub-question was written by a model.
+    yield from urls.urls_in(state.started.question)
     for outcome in state.successes(task):
         yield from (hint.url for hint in (*outcome.hits, *outcome.links))
     for source in (state.sources[id_] for id_ in task.source_ids):

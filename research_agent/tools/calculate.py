@@ -67,7 +67,11 @@ def _with_today(expression: str, today: date) -> str:
 
 def _checked_counts(spans: list[Span], state: State, task: TaskState) -> set[Decimal]:
     """Refuses a date that neither the question nor the evidence gives."""
-    texts = [task.question, state.started.today, *(sentence_at(state.sources, cite).text for cite in task.judged)]
+    texts = [
+        state.started.question,
+        state.started.today,
+        *(sentence_at(state.sources, cite).text for cite in task.judged),
+    ]
     for day in (day for span in spans for day in (span.start, span.end)):
         if day not in dates_in("\n".join(texts)):
             raise CallFailed("invalid_args", f"{day} is not in the question or the evidence; find it first")
@@ -80,7 +84,7 @@ def _assumed(
     """The inputs that nothing gave. Refuses a calculation that has no other kind, or that only repeats a number."""
     shown = [(state.sources[id_], index) for id_, index in map(locate, task.judged)]
     read = counts | _numbers(source.sentences[index].text for source, index in shown if source.origin != CALCULATION)
-    asked = _numbers([task.question])
+    asked = _numbers([state.started.question])
     computed = {
         abs(result_of(source.sentences[index].text)): source.assumed
         for source, index in shown

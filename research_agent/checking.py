@@ -1,0 +1,50 @@
+"""All the checks of a verdict, in their order: the host's own, entailment, disputes and independent sites."""
+
+import functools
+from collections.abc import Sequence
+
+from research_agent.core.proposals import Judgement, Rejection, Verdict
+from research_agent.core.sources import Claim
+from research_agent.core.state import TaskState
+from research_agent.evidence.rivals import with_disputes
+from research_agent.evidence.sites import sites_behind
+from research_agent.evidence.values import judge_with_fields
+from research_agent.run import Run
+from research_agent.stages import styles
+from research_agent.stages.entail import is_quoted
+
+
+async def checked(run: Run, task: TaskState, verdict: Verdict) -> Judgement:
+    sources, limits = run.state.sources, run.state.limits
+
+    def judge(unsupported: Sequence[Rejection] = ()) -> Judgement:
+        known = task.values.values()
+        return judge_with_fields(verdict, task.question, sources, task.shown, task.fields, known, unsupported)
+
+    judgement = judge()
+    if rejections := await unentailed(run, task, judgement.claims):
+        judgement = judge(rejections)
+    claims = with_disputes(judgement.claims, judgement.answer if judgement.answers else "", sources, task.shown)
+    lacking = 0
+    if judgement.answers and limits.min_sources > 1:
+        backing = [
+            *judgement.claims,
+            *(Claim(text="", cites=v.cites) for v in (*task.values.values(), *judgement.values)),
+        ]
+        lacking = max(0, limits.min_sources - sites_behind(judgement.answer, task.question, backing, sources))
+    return judgement.model_copy(update={"claims": claims, "sites_lacking": lacking})
+
+
+async def unentailed(run: Run, task: TaskState, claims: Sequence[Claim]) -> list[Rejection]:
+    """Asks only about those that are neither quoted word for word nor have passed before."""
+    if not run.state.limits.entailment:
+        return []
+    passed = {(claim.text, claim.cites) for each in run.state.tasks.values() for claim in each.claims}
+    open_ = [
+        c for c in dict.fromkeys(claims) if (c.text, c.cites) not in passed and not is_quoted(c, run.state.sources)
+    ]
+    if not open_:
+        return []
+    entail = styles.entailer(run.seats("entail")[0])
+    failed = await entail(open_, run.state.sources, functools.partial(run.ask, task, "entail"))
+    return [Rejection(text=c.text, cites=c.cites, problem=why, by_model=True) for c, why in failed.items()]

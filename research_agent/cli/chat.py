@@ -1,0 +1,55 @@
+"""`research-agent chat`."""
+
+import asyncio
+import contextlib
+import sys
+from collections.abc import Iterator
+
+from research_agent.cli.options import Parser, settings_from, tools_print_to_stderr, with_chosen_model
+from research_agent.core.errors import SetupError
+
+GREETING = "Each question follows on from the last. /new starts afresh, and /quit or Ctrl-D ends the chat."
+
+
+def run(arguments: list[str]) -> int:
+    parser = Parser("%(prog)s chat [--continue RUN] [settings]", "Asks one question after another.")
+    parser.add_argument("--continue", dest="follows", metavar="RUN", help="begin as a follow-up to this run")
+    options = parser.parse_args(arguments)
+    settings = settings_from(options)
+
+    from research_agent.agent import Agent, earlier_state, logged_state
+    from research_agent.approval import asking_at_terminal
+    from research_agent.render.progress import Progress
+
+    progress, earlier = Progress(sys.stderr), earlier_state(options.follows, settings)
+    settings = asking_at_terminal(with_chosen_model(settings, progress.notice))
+    with contextlib.ExitStack() as stack:
+        with tools_print_to_stderr():
+            agent = stack.enter_context(Agent(settings, progress.notice))
+        loop = stack.enter_context(asyncio.Runner())
+        progress.line(GREETING)
+        for question in _questions():
+            if question == "/new":
+                earlier = None
+                continue
+            try:
+                with tools_print_to_stderr():
+                    result = loop.run(agent.ask(question, progress.event, earlier=earlier))
+                print(result.model_dump_json() if settings.json else f"{result.reply}\n", flush=True)
+                earlier = earlier if result.status == "failed" else logged_state(agent.log_path(result.run_id))
+            except SetupError as error:
+                progress.warn(str(error))
+            except KeyboardInterrupt:
+                progress.line("\nThat question was dropped.")
+    return 0
+
+
+def _questions() -> Iterator[str]:
+    is_typed = sys.stdin.isatty() and sys.stdout.isatty()
+    if is_typed:
+        with contextlib.suppress(ImportError):
+            import readline  # noqa: F401 (it gives input() editing and history)
+    with contextlib.suppress(EOFError):
+        while (line := input("> " if is_typed else "").strip()) not in ("/quit", "/exit"):
+            if line:
+                yield line

@@ -1,0 +1,83 @@
+"""What a run has found, as one answer or as a report: pure functions of the state."""
+
+from research_agent.core import events
+from research_agent.core.result import Findings, Report, Section, Status
+from research_agent.core.sources import Claim
+from research_agent.core.state import State, TaskState
+from research_agent.core.steps import Finish, cited, final_claims, findings, next_step
+
+SUMMARY_CLAIMS = 3
+
+
+def conclusion(state: State, unfinished: Finish | None = None) -> Findings:
+    """`unfinished` is how a task ends that today's rules would take further than its log goes."""
+
+    def ending(task: TaskState) -> Finish:
+        return step if isinstance(step := next_step(state, task), Finish) else unfinished or Finish("no_progress")
+
+    main = state.tasks[events.MAIN_TASK]
+    if not state.started.is_deep:
+        return findings(state, main, ending(main))
+    tasks, summary = sub_tasks(state), state.summary
+    parts = [findings(state, task, ending(task)) for task in tasks]
+    claims = [
+        claim.model_copy(update={"disputed": True}) if summary and claim.text in summary.disputed else claim
+        for task in tasks
+        for claim in final_claims(task)
+    ]
+    status, finish = _outcome(state, parts, bool(claims))
+    report = _report(state)
+    return Findings(
+        question=main.question,
+        status=status,
+        stop_reason=finish.reason,
+        stop_detail=finish.detail,
+        answer=" ".join(sentence.text for sentence in report.summary) if status == "answered" else "",
+        claims=[cited(state, claim) for claim in dict.fromkeys(claims)],
+        missing=[gap for gap in open_gaps(state) if not summary or gap not in summary.settled],
+        failures=list({repr(call): call for part in parts for call in part.failures}.values()),
+        report=report,
+    )
+
+
+def sub_tasks(state: State) -> list[TaskState]:
+    return [state.tasks[task.id] for task in state.planned if task.id in state.tasks]
+
+
+def gaps_of(task: TaskState) -> tuple[str, ...]:
+    return task.missing or (() if task.is_answered else (task.question,))
+
+
+def open_gaps(state: State) -> list[str]:
+    return list(dict.fromkeys(gap for task in sub_tasks(state) for gap in gaps_of(task)))
+
+
+def lead_claims(state: State) -> list[Claim]:
+    """A summary that needs no model: the first claim of the first sections that were answered."""
+    leads = (claim for task in sub_tasks(state) if task.is_answered for claim in final_claims(task)[:1])
+    return list(dict.fromkeys(leads))[:SUMMARY_CLAIMS]
+
+
+def _outcome(state: State, parts: list[Findings], has_claims: bool) -> tuple[Status, Finish]:
+    if stop := next((task.stopped for task in state.tasks.values() if task.stopped), None):
+        return "failed" if stop.reason == "model_error" and not has_claims else "degraded", Finish(
+            stop.reason, stop.detail
+        )
+    if any(part.status == "answered" for part in parts):
+        return "answered", Finish("verified")
+    ends = sorted(parts, key=lambda part: part.stop_reason == "search_unavailable")
+    return "degraded", Finish(ends[0].stop_reason, ends[0].stop_detail)
+
+
+def _report(state: State) -> Report:
+    """A section that was never written is its checked claims."""
+    summary, sections = state.summary or events.Written(task=events.MAIN_TASK, sentences=()), []
+    for task in sub_tasks(state):
+        if sentences := state.sections[task.id].sentences if task.id in state.sections else final_claims(task):
+            sections.append(Section(heading=task.question, sentences=[cited(state, each) for each in sentences]))
+    return Report(
+        summary=[cited(state, sentence) for sentence in summary.sentences],
+        sections=sections,
+        columns=list(summary.columns),
+        rows=[[cited(state, cell) for cell in row] for row in summary.rows],
+    )
