@@ -1,6 +1,6 @@
 """Counts how often the right one of 50 tools is described in the first prompt, and compares its size with 5 tools'.
 
-python benchmarks/tool_choice.py [held-out | development]
+python benchmarks/tool_choice.py [held-out | development | second]
 """
 
 import json
@@ -37,7 +37,7 @@ def main(name: str = "held-out") -> None:
             shown += (is_shown := f"\n- {row['tool']} {{" in text)
             many.append(estimate_tokens(text))
             few.append(estimate_tokens(prompt(row["request"], tools[first : first + 5])))
-            if not is_shown and name == "development":
+            if not is_shown and name != "held-out":
                 print(f"missed {row['tool']}: {row['request']}")
     mean, most, base = statistics.mean(many), max(many), statistics.mean(few)
     print(f"{shown} of {len(requests)} shown; {base:.0f} tokens with 5 tools, {mean:.0f} with {len(tools)}")

@@ -100,14 +100,15 @@ class Agent:
             batch=batch,
             row=row,
         )
-        first = stamp(started, writer.new_run_id(), 0, 0)
-        with contextlib.closing(writer.Log(self.log_path(first.run_id))) as log:
-            log.append(first)
-            listener(first)
-            run = Run(fold([first]), log, self._seats, self._gate, self._purse, listener)
-            if before:
-                run.emit(before.recalled)
-            return await self._carry_on(run)
+        run_id = writer.new_run_id()
+        opening = [
+            stamp(event, run_id, seq, 0) for seq, event in enumerate([started, *([before.recalled] if before else [])])
+        ]
+        with contextlib.closing(writer.Log(self.log_path(run_id))) as log:
+            for event in opening:
+                log.append(event)
+                listener(event)
+            return await self._carry_on(Run(fold(opening), log, self._seats, self._gate, self._purse, listener))
 
     def _may_recall(self, source: Source) -> bool:
         """Not a page that today's settings rule out, nor a result that must not be reused."""

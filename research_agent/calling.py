@@ -54,13 +54,16 @@ class Calls:
             self._in_flight.pop(hash_).set()
 
     def _reusable(self, task: TaskState, call: Call, hash_: str) -> Outcome | None:
-        state, traits = self._state, self._gate.tools[call.action_id].traits
+        state, tool = self._state, self._gate.tools[call.action_id]
+        traits = tool.traits
         if not (first := state.outcomes.get(hash_)) or hash_ in state.unfinished_effects:
             return None
         if traits.side_effects and isinstance(first, Failure):
             return first  # it may have happened all the same
         is_from_this_round = any(done.hash == hash_ and done.how == "ran" for done in task.results[-1].values())
-        return first if hash_ not in state.retryable and (traits.reuse or is_from_this_round) else None
+        may_have_changed = hash_ in state.before_effects and tool.card.is_own and not traits.side_effects
+        is_current = is_from_this_round or (traits.reuse and not may_have_changed)
+        return first if hash_ not in state.retryable and is_current else None
 
     async def _start(self, task: TaskState, call: Call, plan: Plan, hash_: str) -> tuple[How, Outcome]:
         name = call.action_id
@@ -70,7 +73,7 @@ class Calls:
         try:
             self._gate.check_count(name, self._state)
             if self._gate.rules[name].permission == "ask":
-                await self._get_approval(name, plan, hash_)
+                await self._get_approval(call, hash_)
                 self._gate.check_count(name, self._state)
         except CallFailed as refusal:
             return "refused", _failure(refusal)
@@ -83,12 +86,13 @@ class Calls:
         except BatchStopped:
             raise
         except CallFailed as failure:
-            return "ran", _failure(failure)
+            warning = "it may have happened, so do not repeat it: " * has_effects
+            return "ran", _failure(CallFailed(failure.reason, warning + failure.detail))
         except Exception as error:  # a fault in a tool costs one call, not the run
             return "ran", _failure(CallFailed("tool_error", f"{type(error).__name__}: {error}"))
 
-    async def _get_approval(self, name: str, plan: Plan, hash_: str) -> None:
-        if hash_ in self._declined or not await self._gate.is_approved(name, plan.identity):
+    async def _get_approval(self, call: Call, hash_: str) -> None:
+        if hash_ in self._declined or not await self._gate.is_approved(call.action_id, call.args):
             self._declined.add(hash_)
             raise CallFailed("not_allowed", "the user said no")
 

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from research_agent.core.errors import SetupError
+from research_agent.core.text import redact, without_secrets
 
 
 def variables() -> dict[str, str]:
@@ -42,3 +43,16 @@ def file_text(path: Path) -> str:
         return html_to_unicode(None, path.read_bytes())[1]
     except OSError as error:
         raise SetupError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from None
+
+
+def is_secret_name(name: str) -> bool:
+    return (
+        re.search(r"(?i)(api.?|access.?|private.?|_)key$|token$|secret|passw(or)?d|^authorization$", name) is not None
+    )
+
+
+def scrubbed(text: str) -> str:
+    """For another program's error, which may repeat a URL's password or a key from the environment."""
+    for name, value in variables().items():
+        text = redact(text, value) if is_secret_name(name) else text
+    return without_secrets(text)

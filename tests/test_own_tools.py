@@ -7,7 +7,9 @@ import pty
 import runpy
 import subprocess
 import sys
+import threading
 import time
+from collections import namedtuple
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Literal
@@ -18,6 +20,9 @@ from conftest import COMMAND, cli, lines_of, reasons, until
 from servers import QUESTION, answering, calls, say, verdict
 
 from research_agent import SetupError, tool
+from research_agent.core.sources import Claim
+from research_agent.evidence.claims import claim_problem
+from research_agent.tools.output import as_evidence
 
 ROOT = Path(__file__).parents[1]
 FERRY = '''
@@ -111,6 +116,64 @@ def test_the_same_words_from_two_calls_are_two_sources_and_arguments_prove_nothi
     assert [claim.text for claim in result.claims] == ["Ostrel is sunny."] and "Ostrel" in result.citations[0].args
 
 
+@pytest.mark.parametrize(
+    ("value", "lines"),
+    [
+        ([("Ann", "n/a"), ("Bob", 5)], ["Ann, n/a", "Bob, 5"]),
+        ("12. März 2024\nweb-1 running\n✓", ["12. März 2024", "web-1 running", "✓"]),
+        ({"orders": [], "error": None}, ["orders: none; error: none"]),
+        ('[{"city": "Varn", "now": {"temp": 3.10}}]', ["city: Varn; now.temp: 3.10"]),
+        ({"team": "A", "rows": [Stop(name="B", hours=2)]}, ["team: A", "name: B; hours: 2.0"]),
+        (namedtuple("Tide", "at day")("14:05", date(2026, 3, 1)), ["at: 14:05; day: 2026-03-01"]),
+        (b"price is 5", ["price is 5"]),
+        (0, ["0"]),
+    ],
+)
+def test_a_result_is_taken_literally(value, lines):
+    assert [sentence.text for sentence in as_evidence("f", {}, value).sources[0].sentences] == lines
+
+
+@pytest.mark.parametrize(
+    ("claim", "passes"),
+    [("1,500 EUR is 1625.56 USD.", True), ("1,500 EUR is 1,500 USD.", False), ("2,000 EUR is 1625.56 USD.", False)],
+)
+def test_the_users_own_figures_count_only_beside_the_result(claim, passes):
+    [source] = as_evidence("fx", {"amount": 1500, "fee": 2000, "pair": "EUR USD"}, 1625.5612).sources
+    problem = claim_problem(Claim(text=claim, cites=("0.1",)), "What is 1,500 EUR in USD?", {0: source}, ["0.1"])
+    assert (problem is None) == passes
+
+
+def test_nulls_defaults_and_secrets(ask, model, monkeypatch):
+    monkeypatch.setenv("MY_TOKEN", "from-the-environment")
+    got = []
+
+    def keep(days: int | None = 30, dry=True, lock=threading.Lock(), api_key: str = "sesame-123"):  # noqa: B008
+        got.append((days, dry, api_key))
+        raise OSError(f"https://x.example/v1?key={api_key} refused {os.environ['MY_TOKEN']}")
+
+    model.script = answering(
+        [("keep", {"days": None, "dry": "false"}), ("keep", {"dry": None}), ("keep", {"days": 30})]
+    )
+    log = Path(ask(tools=[keep], max_rounds=2).log).read_text()
+    assert set(got) == {(None, False, "sesame-123"), (30, True, "sesame-123")} and len(got) == 2
+    assert "sesame" not in log and "from-the-environment" not in log
+
+
+def test_a_read_after_a_side_effect_is_fresh_and_the_effect_is_reported(ask, model):
+    account = [100]
+
+    def balance() -> int:
+        return account[0]
+
+    @tool(side_effects=True)
+    def pay(amount: int) -> None:
+        account[0] -= amount
+
+    model.script = answering([("balance", {})], [("pay", {"amount": 30})], [("balance", {})], fact="70")
+    result = ask(tools=[balance, pay], allow_tool="pay")
+    assert (result.answer, result.warnings) == ("70", ['pay {"amount": 30} was carried out.'])
+
+
 def test_limits_on_reuse_calls_and_concurrency(ask, model):
     ticks, inside = [], []
 
@@ -123,7 +186,7 @@ def test_limits_on_reuse_calls_and_concurrency(ask, model):
     async def slow(n: int) -> int:
         inside.append(n)
         await asyncio.sleep(0.02)
-        return len(inside), inside.remove(n)
+        return len(inside) + (inside.remove(n) or 0)
 
     model.script = answering([("tick", {})] * 2, [("tick", {}), *(("slow", {"n": n}) for n in range(4))])
     result = ask(tools=[tick, slow], max_rounds=2)
@@ -247,6 +310,9 @@ def test_the_travel_plan_names_only_what_a_tool_returned(wiring, model):
             ("Day 1: climb Gull Tower for 6 crowns.", tower),
             ("Day 2: visit the Eiffel Tower for 6 crowns.", tower),
             ("Day 2: eat at The Brine Pot for 12 crowns.", asked.ids("Brine")),
+            ("Day 2: eat at Casa Farol for 18 crowns.", asked.ids("Brine")),
+            ("Day 2: see the Gull Museum for 6 crowns.", tower),
+            ("Day 2: climb Gull Tower for 6 euros.", tower),
             ("Day 2: see the Net Museum for 9 crowns.", asked.ids("Net Museum")),
         )
 

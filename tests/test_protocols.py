@@ -156,7 +156,9 @@ PIECES = ["Action:", "Action Input:", "Thought:", "Final Answer:", "Observation:
 
 @given(st.lists(st.sampled_from(PIECES)).map("".join), st.booleans())
 def test_any_react_text_is_a_decision_or_a_complaint(text, cut_off):
-    view = SimpleNamespace(index=(), tools={"search_web": SimpleNamespace(parameters={"required": ["query"]})})
+    view = SimpleNamespace(
+        index=(), tools={"search_web": SimpleNamespace(is_own=False, parameters={"required": ["query"]})}
+    )
     with contextlib.suppress(ValueError):
         decision = react_decide._read(view, Reply(text, cut_off))
         assert not (decision.calls and decision.reply) and (decision.calls or not cut_off)

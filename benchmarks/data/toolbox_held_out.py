@@ -1,4 +1,4 @@
-"""Fifty stub tools for measuring tool selection (held-out set, model-written)."""
+"""Fifty everyday agent tools, held out for measuring tool selection."""
 
 from datetime import date
 from typing import Literal
@@ -7,397 +7,390 @@ from research_agent import tool
 
 
 @tool
-def book_conference_room(start: str, minutes: int, capacity: int = 4, room: str = "") -> dict:
-    """Reserve a meeting room in the office.
+def send_email(to: list[str], subject: str, body: str) -> str:
+    """Send an email from the user's account and return its message ID.
 
     Args:
-        start: When the booking begins, in ISO 8601 format.
-        minutes: How long the room is needed.
-        capacity: Minimum number of seats.
-        room: A specific room, or empty for any that is free.
+        to: Recipient addresses or contact names.
+        subject: The subject line.
+        body: Plain-text content of the message.
     """
 
 
 @tool
-def request_time_off(first_day: date, last_day: date, kind: Literal["vacation", "sick", "parental"]) -> dict:
-    """Submit a leave request to the HR system for the user's manager to approve."""
+def search_mailbox(query: str, sender: str = "", unread_only: bool = False) -> list[dict]:
+    """Find emails in the user's inbox and archive, newest first."""
 
 
 @tool
-def get_leave_balance() -> dict:
-    """Return how many vacation and sick days the user has accrued, used and remaining this year."""
+def post_slack_message(channel: str, text: str) -> str:
+    """Post a message to a Slack channel, or send it directly to a teammate."""
 
 
 @tool
-def lookup_employee(query: str) -> list[dict]:
-    """Search the staff directory for a colleague's job title, team, manager, desk and contact details."""
-
-
-@tool
-def search_drive(query: str, file_type: Literal["any", "doc", "sheet", "slides", "pdf"] = "any") -> list[dict]:
-    """Find files in the company's Google Drive by title or content.
+def create_calendar_event(title: str, start: str, minutes: int = 30, attendees: str = "") -> dict:
+    """Add an event to the user's calendar and invite any attendees.
 
     Args:
-        query: Keywords to look for.
-        file_type: Limit results to one kind of file.
+        title: Name shown on the calendar.
+        start: Start time in ISO 8601 format.
+        minutes: How long the event lasts.
+        attendees: Comma-separated names or addresses.
     """
 
 
 @tool
-def share_document(document: str, people: list[str], role: Literal["viewer", "commenter", "editor"] = "viewer") -> str:
-    """Grant other people access to a Drive file or folder.
+def find_common_availability(people: list[str], day: date, minutes: int = 30) -> list[str]:
+    """Compare colleagues' calendars and return the slots when all of them are free. Does not book anything."""
+
+
+@tool
+def reserve_meeting_room(office: str, start: str, minutes: int = 60, seats: int = 4) -> dict:
+    """Reserve a conference room in one of the company's offices.
 
     Args:
-        document: Title or ID of the item.
-        people: Names or email addresses to add.
-        role: Permission level they receive.
+        office: Building or city of the office.
+        start: Start time in ISO 8601 format.
+        minutes: Length of the reservation.
+        seats: Minimum capacity needed.
     """
 
 
 @tool
-def send_for_signature(document: str, signers: list[str], expires_in_days: int = 14) -> dict:
-    """Send a contract or form through DocuSign to collect electronic signatures."""
+def request_time_off(first_day: date, last_day: date, kind: Literal["vacation", "sick", "parental"]) -> str:
+    """Submit a leave request to the HR system for manager approval."""
 
 
 @tool
-def get_meeting_transcript(meeting: str, day: date) -> str:
-    """Fetch the transcript of a recorded Zoom meeting, with speaker names and timestamps."""
-
-
-@tool
-def search_trains(from_station: str, to_station: str, day: date, first_class: bool = False) -> list[dict]:
-    """Search intercity rail timetables and ticket prices.
+def request_signature(document_id: str, signers: list[str]) -> str:
+    """Send a document out for electronic signature through DocuSign.
 
     Args:
-        from_station: Station or city where the journey starts.
-        to_station: Station or city where it ends.
-        day: Date of the journey.
-        first_class: Quote first-class rather than standard fares.
+        document_id: ID or name of the contract or form.
+        signers: People who must sign, in signing order.
     """
 
 
 @tool
-def search_rental_cars(location: str, pickup: date, dropoff: date, vehicle_class: str = "economy") -> list[dict]:
-    """Compare car rental offers at an airport or in a city.
+def search_flights(origin: str, destination: str, depart: date, passengers: int = 1) -> list[dict]:
+    """Search airlines for available flights and fares.
 
     Args:
-        location: Where the vehicle will be collected.
-        pickup: First day of the rental.
-        dropoff: Day it will be returned.
-        vehicle_class: For example economy, SUV or van.
+        origin: Departure city or IATA airport code.
+        destination: Arrival city or IATA airport code.
+        depart: Day of travel.
+        passengers: Number of travellers.
     """
 
 
 @tool
-def check_in_for_flight(booking_reference: str, last_name: str, seat: Literal["any", "aisle", "window"] = "any") -> str:
-    """Complete online check-in with the airline and return a link to the boarding pass."""
+def get_flight_status(flight_number: str) -> dict:
+    """Get live departure and arrival times, gate and delay information for a flight."""
 
 
 @tool
-def get_travel_advisory(country: str) -> dict:
-    """Get the government's current safety guidance for a country, including risk level and regions to avoid."""
-
-
-@tool
-def reserve_table(restaurant: str, when: str, party_size: int = 2, notes: str = "") -> dict:
-    """Make a restaurant reservation.
+def search_hotels(location: str, check_in: date, nights: int = 1, max_price: float = 0.0) -> list[dict]:
+    """List hotels with rooms available, along with rates and guest ratings.
 
     Args:
-        restaurant: Name of the venue.
-        when: Local date and time of the sitting.
-        party_size: Number of diners.
-        notes: Allergies, seating wishes or special occasions.
+        location: City, neighbourhood or landmark.
+        check_in: Arrival date.
+        nights: Length of the stay.
+        max_price: Highest nightly rate, or 0 for no limit.
     """
 
 
 @tool
-def request_ride(pickup: str, dropoff: str, size: Literal["standard", "xl"] = "standard") -> dict:
-    """Order a taxi or rideshare car. Returns the driver, arrival estimate and fare."""
+def plan_transit_journey(start: str, end: str, arrive_by: str = "") -> list[dict]:
+    """Plan a public transport trip by train, bus, tram or metro, including transfers and departure times."""
 
 
 @tool
-def transfer_funds(from_account: str, to_account: str, amount: float) -> dict:
-    """Move money between the user's own bank accounts.
+def get_driving_route(start: str, end: str, avoid_tolls: bool = False) -> dict:
+    """Return driving directions with distance and an estimated travel time in current traffic."""
+
+
+@tool
+def check_entry_requirements(nationality: str, destination: str, stay_days: int = 14) -> dict:
+    """Look up visa and passport rules for visiting a country.
 
     Args:
-        from_account: Nickname or last four digits of the account to debit.
-        to_account: Nickname or last four digits of the account to credit.
-        amount: Sum in the accounts' currency.
+        nationality: Country that issued the traveller's passport.
+        destination: Country being visited or transited.
+        stay_days: Planned length of the visit.
     """
 
 
 @tool
-def pay_bill(payee: str, amount: float, pay_on: str = "today") -> dict:
-    """Pay a saved biller, such as a utility, insurer or landlord, now or on a scheduled date."""
+def get_account_balances() -> list[dict]:
+    """Return the current balance of each linked checking, savings and credit card account."""
 
 
 @tool
-def freeze_card(card: str, frozen: bool = True) -> str:
-    """Temporarily block or unblock all new purchases on a debit or credit card."""
-
-
-@tool
-def get_crypto_price(coin: str, currency: str = "USD") -> dict:
-    """Get the spot price, 24-hour change and market cap of a cryptocurrency.
+def list_bank_transactions(since: date, merchant: str = "", category: str = "") -> list[dict]:
+    """List payments and deposits on the user's bank accounts and cards.
 
     Args:
-        coin: Name or symbol, for example bitcoin or BTC.
-        currency: Fiat currency to quote in.
+        since: Earliest posting date to include.
+        merchant: Only include this payee or payer.
+        category: Spending category, such as groceries or fuel.
     """
 
 
 @tool
-def place_stock_order(symbol: str, side: Literal["buy", "sell"], quantity: int, limit_price: float = 0.0) -> dict:
-    """Place a trade through the user's brokerage account.
+def convert_currency(amount: float, source: str, target: str) -> float:
+    """Convert an amount between two currencies at the latest mid-market exchange rate."""
+
+
+@tool
+def get_stock_quote(ticker: str) -> dict:
+    """Fetch the latest price, daily change and trading volume for a stock or ETF."""
+
+
+@tool
+def create_invoice(client: str, description: str, amount: float, due_in_days: int = 30) -> dict:
+    """Create an invoice in the accounting system and send it to the client.
 
     Args:
-        symbol: Ticker of the stock or fund.
-        side: Direction of the trade.
-        quantity: Number of shares.
-        limit_price: Worst acceptable price, or 0 for a market order.
+        client: Business or person being billed.
+        description: Goods or services supplied.
+        amount: Total before tax.
+        due_in_days: Payment terms.
     """
 
 
 @tool
-def get_portfolio_holdings(account: Literal["all", "taxable", "retirement"] = "all") -> list[dict]:
-    """List the user's investment positions with market value, cost basis and unrealized gain or loss."""
+def submit_expense(amount: float, vendor: str, spent_on: date, purpose: str = "") -> str:
+    """File a work expense claim so the employee can be reimbursed."""
 
 
 @tool
-def get_company_financials(company: str, statement: Literal["income", "balance", "cash_flow"], year: int) -> dict:
-    """Retrieve a public company's reported financial statements from its SEC filings.
+def create_github_issue(repo: str, title: str, body: str = "") -> str:
+    """Open a GitHub issue for a bug or feature request and return its URL.
 
     Args:
-        company: Company name or ticker.
-        statement: Which statement to return.
-        year: Fiscal year.
+        repo: Repository in owner/name form.
+        title: One-line summary.
+        body: Details in Markdown.
     """
 
 
 @tool
-def list_pods(namespace: str = "default", selector: str = "") -> list[dict]:
-    """List Kubernetes pods with their status, restart count and age."""
+def list_pull_requests(repo: str, state: Literal["open", "merged", "closed"] = "open", author: str = "") -> list[dict]:
+    """List a repository's pull requests with their reviewers and approval state."""
 
 
 @tool
-def scale_deployment(name: str, replicas: int, namespace: str = "default") -> dict:
-    """Change the number of replicas of a Kubernetes deployment.
+def get_pipeline_result(repo: str, branch: str = "main") -> dict:
+    """Get the outcome of the latest CI run on a branch, including any failed jobs and tests."""
+
+
+@tool
+def search_service_logs(service: str, pattern: str = "", last_minutes: int = 60) -> list[str]:
+    """Search the application logs of a running service.
 
     Args:
-        name: Deployment to resize.
-        replicas: Desired number of pods.
-        namespace: Namespace that contains it.
+        service: Name of the service.
+        pattern: Text or regular expression to match, such as an error or request ID.
+        last_minutes: How far back to look.
     """
 
 
 @tool
-def set_feature_flag(flag: str, enabled: bool, rollout_percent: int = 100, environment: str = "production") -> dict:
-    """Enable or disable a feature flag, optionally for only a share of users.
+def roll_back_deployment(service: str, environment: Literal["staging", "production"], version: str = "") -> dict:
+    """Redeploy an earlier release of a service.
 
     Args:
-        flag: The flag's key.
-        enabled: Whether the feature is on.
-        rollout_percent: Percentage of users who get it.
-        environment: Environment the change applies to.
+        service: Name of the service.
+        environment: Where to roll back.
+        version: Release tag to restore. Defaults to the previous one.
     """
 
 
 @tool
-def get_on_call(team: str, at: str = "now") -> dict:
-    """Show who is on call for a team according to its PagerDuty schedule."""
+def get_on_call_engineer(team: str, when: str = "now") -> dict:
+    """Look up who is on call for a team in the PagerDuty rotation."""
 
 
 @tool
-def trigger_incident(service: str, summary: str, severity: Literal["sev1", "sev2", "sev3"] = "sev2") -> dict:
-    """Declare an incident in PagerDuty and page the service's on-call engineer."""
+def check_package_advisories(name: str, version: str, ecosystem: Literal["pypi", "npm", "maven"]) -> list[dict]:
+    """Report known security vulnerabilities in a dependency and the versions that fix them."""
 
 
 @tool
-def check_vulnerabilities(package: str, version: str, ecosystem: Literal["pypi", "npm", "maven", "go"]) -> list[dict]:
-    """Look up known security advisories (CVEs) that affect a version of an open-source package.
+def find_crm_contact(query: str) -> list[dict]:
+    """Look up a customer contact in the CRM and return their phone, email, job title and account owner.
 
     Args:
-        package: Name of the dependency.
-        version: Exact version in use.
-        ecosystem: Registry it is published on.
-    """
-
-
-@tool
-def lookup_dns(domain: str, record_type: Literal["A", "AAAA", "CNAME", "MX", "TXT", "NS"] = "A") -> list[str]:
-    """Resolve the DNS records of a domain name."""
-
-
-@tool
-def create_lead(name: str, company: str, email: str = "", source: str = "") -> dict:
-    """Add a new sales prospect to Salesforce.
-
-    Args:
-        name: The person's full name.
-        company: Their employer.
-        email: Their work address.
-        source: How we met them, such as a webinar or referral.
+        query: Full or partial name, company or email address.
     """
 
 
 @tool
 def update_deal_stage(deal: str, stage: Literal["qualified", "proposal", "negotiation", "won", "lost"]) -> dict:
-    """Move a Salesforce opportunity to a different stage of the sales pipeline."""
+    """Move a sales opportunity to another stage of the pipeline."""
 
 
 @tool
-def log_account_activity(account: str, notes: str, kind: Literal["call", "meeting", "email"] = "call") -> str:
-    """Record notes from a conversation with a client on their CRM account timeline."""
-
-
-@tool
-def cancel_subscription(customer: str, immediately: bool = False) -> dict:
-    """Cancel a customer's recurring subscription in Stripe.
+def open_support_ticket(customer: str, problem: str, priority: Literal["low", "normal", "urgent"] = "normal") -> str:
+    """Open a help desk ticket on behalf of a customer.
 
     Args:
-        customer: Customer ID, name or billing email.
-        immediately: End access now rather than at the close of the billing period.
+        customer: Name or email of the person affected.
+        problem: What they reported.
+        priority: How quickly the support team should respond.
     """
 
 
 @tool
-def change_subscription_plan(customer: str, plan: str, billing: Literal["monthly", "annual"] = "monthly") -> dict:
-    """Upgrade or downgrade a customer's subscription. The price difference is prorated."""
+def get_order_details(order_id: str) -> dict:
+    """Retrieve a store order with its line items, totals, discounts and shipping address."""
 
 
 @tool
-def search_pubmed(query: str, since_year: int = 0, reviews_only: bool = False) -> list[dict]:
-    """Search the published biomedical literature in PubMed.
+def refund_order(order_id: str, amount: float = 0.0, reason: str = "") -> dict:
+    """Refund all or part of an order to the customer's original payment method.
 
     Args:
-        query: Keywords or MeSH terms.
-        since_year: Exclude articles older than this.
-        reviews_only: Return only systematic reviews and meta-analyses.
+        order_id: The store's order number.
+        amount: Sum to return, or 0 for the full total.
+        reason: Note kept with the refund.
     """
 
 
 @tool
-def search_clinical_trials(condition: str, location: str = "", recruiting: bool = True, phase: int = 0) -> list[dict]:
-    """Find studies registered on ClinicalTrials.gov, with their eligibility criteria and sites.
+def track_shipment(tracking_number: str, carrier: str = "") -> dict:
+    """Get a parcel's latest location and expected delivery date from the carrier."""
+
+
+@tool
+def search_pubmed(query: str, since_year: int = 2000, limit: int = 10) -> list[dict]:
+    """Search PubMed for biomedical research articles and return their abstracts.
 
     Args:
-        condition: Disease or treatment under study.
-        location: City or country of the study site.
-        recruiting: Only include trials that are accepting participants.
-        phase: Trial phase from 1 to 4, or 0 for any.
+        query: Topic, condition, treatment or author.
+        since_year: Earliest publication year.
+        limit: Maximum number of articles.
     """
 
 
 @tool
-def get_gene_info(symbol: str, species: str = "human") -> dict:
-    """Get a gene's function, chromosomal location, transcripts and associated diseases."""
+def format_citation(identifier: str, style: Literal["apa", "mla", "chicago", "bibtex"] = "apa") -> str:
+    """Build a formatted bibliography entry from a DOI or ISBN."""
 
 
 @tool
-def list_earthquakes(region: str, min_magnitude: float = 2.5, days: int = 7) -> list[dict]:
-    """List recent seismic events from the USGS catalog.
+def get_compound_properties(compound: str) -> dict:
+    """Look up a chemical's formula, molar mass, density, and melting and boiling points in PubChem.
 
     Args:
-        region: Place to search around.
-        min_magnitude: Ignore weaker events.
-        days: Number of days to look back.
+        compound: Common name, IUPAC name or CAS number.
+    """
+
+
+@tool
+def list_recent_earthquakes(region: str, min_magnitude: float = 2.5, days: int = 7) -> list[dict]:
+    """List seismic events recorded near a region, with magnitude, depth and epicentre."""
+
+
+@tool
+def get_weather_forecast(location: str, days: int = 3) -> list[dict]:
+    """Get the daily forecast for a place, covering temperature, precipitation and wind.
+
+    Args:
+        location: Town, city or postal code.
+        days: Number of days ahead, up to 10.
     """
 
 
 @tool
 def get_air_quality(location: str) -> dict:
-    """Return the current air quality index and pollutant levels (PM2.5, ozone, NO2) for a location."""
+    """Return the current air quality index with PM2.5, ozone and pollen levels."""
 
 
 @tool
-def get_country_indicator(countries: list[str], indicator: str, start_year: int = 2000) -> list[dict]:
-    """Fetch yearly economic or demographic statistics from the World Bank.
+def set_thermostat(degrees: float, zone: str = "main", mode: Literal["heat", "cool", "auto"] = "auto") -> dict:
+    """Set the target temperature of the home's heating or air conditioning.
 
     Args:
-        countries: Country names or ISO codes.
-        indicator: Measure such as GDP, population or inflation.
-        start_year: First year of the series.
+        degrees: Target in the thermostat's configured unit.
+        zone: Room or floor to adjust.
+        mode: Whether to heat, cool or switch automatically.
     """
 
 
 @tool
-def set_door_lock(door: str, locked: bool = True) -> str:
-    """Lock or unlock one of the home's smart door locks."""
+def control_lights(room: str, on: bool = True, brightness: int = 100, color: str = "") -> dict:
+    """Switch a room's smart lights on or off, or change their brightness and color."""
 
 
 @tool
-def start_vacuum(rooms: list[str], mop: bool = False) -> str:
-    """Send the robot vacuum to clean the floors.
+def add_to_shopping_list(items: list[str]) -> list[str]:
+    """Add items to the household's shared shopping list and return the updated list."""
+
+
+@tool
+def find_recipes(ingredients: list[str], diet: str = "", max_minutes: int = 60) -> list[dict]:
+    """Suggest recipes that use the given ingredients.
 
     Args:
-        rooms: Rooms to clean. An empty list means the whole home.
-        mop: Also wet-mop hard surfaces.
+        ingredients: Foods to cook with.
+        diet: Restriction such as vegan or gluten-free.
+        max_minutes: Longest acceptable preparation and cooking time.
     """
 
 
 @tool
-def get_energy_usage(start: date, end: date, resolution: Literal["hour", "day", "month"] = "day") -> list[dict]:
-    """Read the household's electricity consumption in kWh, and its cost, from the smart meter."""
+def get_nutrition_facts(food: str, serving: str = "100 g") -> dict:
+    """Look up the calories, macronutrients, vitamins and minerals in a serving of food."""
 
 
 @tool
-def track_parcel(tracking_number: str, carrier: str = "") -> dict:
-    """Get the latest location and expected delivery time of a shipment.
+def log_meal(foods: list[str], meal: Literal["breakfast", "lunch", "dinner", "snack"]) -> dict:
+    """Record what the user ate in their food diary and update the day's calorie total.
 
     Args:
-        tracking_number: Code from the shipping confirmation.
-        carrier: UPS, FedEx, DHL or USPS. Guessed from the number if omitted.
+        foods: Each food or drink, with the portion if known.
+        meal: Which meal to file the entry under.
     """
 
 
 @tool
-def book_doctor_appointment(reason: str, day: date, provider: str = "", video: bool = False) -> dict:
-    """Schedule a visit with a clinician through the patient portal.
+def check_drug_interactions(medications: list[str]) -> list[dict]:
+    """Check whether medicines or supplements are known to interact, and how severely.
 
     Args:
-        reason: Symptoms or purpose of the visit.
-        day: Preferred date.
-        provider: A doctor's name or a specialty.
-        video: Request a telehealth consultation.
+        medications: Two or more brand or generic names.
     """
 
 
 @tool
-def refill_prescription(medication: str, pharmacy: str = "", deliver: bool = False) -> dict:
-    """Ask the pharmacy to refill one of the user's existing prescriptions."""
+def get_sleep_summary(night: date, nights: int = 1) -> list[dict]:
+    """Read sleep duration, stages and awakenings from the user's fitness tracker."""
 
 
 @tool
-def get_sleep_summary(nights: int = 1) -> list[dict]:
-    """Get sleep duration, stages and wake-ups recorded by the user's wearable for recent nights."""
+def play_music(query: str, speaker: str = "", shuffle: bool = False) -> str:
+    """Start playing a song, album, artist or playlist on Spotify.
+
+    Args:
+        query: What to play. A genre or mood also works.
+        speaker: Device to play on. Defaults to the active one.
+        shuffle: Play tracks in random order.
+    """
 
 
 @tool
 def find_streaming_options(title: str, country: str = "US") -> list[dict]:
-    """Show which services offer a movie or TV series to stream, rent or buy."""
+    """Find which services offer a movie or TV series to stream, rent or buy."""
 
 
 @tool
-def search_podcasts(query: str, max_minutes: int = 0) -> list[dict]:
-    """Search podcast episodes by topic, show or guest.
+def get_cinema_showtimes(near: str, day: date, film: str = "") -> list[dict]:
+    """List movie screenings at nearby theaters.
 
     Args:
-        query: What to search for.
-        max_minutes: Longest episode to include, or 0 for any length.
+        near: City, neighbourhood or postal code.
+        day: Date of the screenings.
+        film: Limit the results to one title.
     """
-
-
-@tool
-def search_photos(description: str, person: str = "", year: int = 0) -> list[dict]:
-    """Search the user's photo library.
-
-    Args:
-        description: Objects, scenes or places that appear in the picture.
-        person: Name of a tagged face.
-        year: Year it was taken.
-    """
-
-
-@tool
-def get_sports_scores(team: str, league: str = "", last_games: int = 1) -> list[dict]:
-    """Get live scores and recent match results for a sports team."""

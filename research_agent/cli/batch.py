@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import signal
 import sys
 from collections import Counter
 from pathlib import Path
@@ -56,9 +55,6 @@ def run(arguments: list[str]) -> int:
     if options.dry_run:
         _preview(questions, choice, options, settings)
         return 0
-    for ending in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
-        if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
-            signal.signal(ending, signal.default_int_handler)  # so that the table is written
     with contextlib.closing(Batch(questions, options.output, choice, settings, progress.notice)) as batch:
         if batch.jobs:
             batch.prepare(with_chosen_model(settings, progress.notice))

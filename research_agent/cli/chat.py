@@ -39,7 +39,9 @@ def run(arguments: list[str]) -> int:
                 earlier = earlier if result.status == "failed" else logged_state(agent.log_path(result.run_id))
             except SetupError as error:
                 progress.warn(str(error))
-            except KeyboardInterrupt:
+            except KeyboardInterrupt as interrupt:
+                if not isinstance(interrupt.__context__, asyncio.CancelledError):  # not Ctrl-C, but a signal to end
+                    raise
                 progress.line("\nThat question was dropped.")
     return 0
 

@@ -1,8 +1,10 @@
 """The entry point: picks the command, and turns errors into one line and an exit status."""
 
+import contextlib
 import gc
 import io
 import os
+import signal
 import sys
 from collections.abc import Callable
 from typing import NoReturn
@@ -15,13 +17,17 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # no answer may be lost to the console's encoding
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    for ending in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
+            signal.signal(ending, signal.default_int_handler)  # so that a table is written and servers are stopped
     try:
         status = _dispatch(sys.argv[1:])
     except SetupError as error:
         _complain(str(error))
         status = 1 if isinstance(error, ModelUnavailable) else 2
     except KeyboardInterrupt:
-        print("\nresearch-agent: interrupted", file=sys.stderr)
+        with contextlib.suppress(OSError):  # the terminal has gone
+            print("\nresearch-agent: interrupted", file=sys.stderr)
         status = 130
     except BrokenPipeError:
         status = 1

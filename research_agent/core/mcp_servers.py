@@ -26,6 +26,7 @@ class McpServer:
     cwd: str | None = field(default=None, repr=False)
     url: str = field(default="", repr=False)
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    left_out: tuple[str, ...] = field(default=(), repr=False)  # of its tools
     is_sse: bool = field(default=False, repr=False)
 
     def __str__(self) -> str:
@@ -43,10 +44,16 @@ def mcp_servers(given: object) -> tuple[McpServer, ...]:
         return tuple({server.name: server for each in given for server in mcp_servers(each)}.values())
     if isinstance(given, str | os.PathLike):
         given = _parsed(os.fspath(given))
+    if isinstance(given, Mapping) and isinstance(inner := given.get("mcp"), Mapping) and "servers" in inner:
+        given = inner
     table = given.get("mcpServers", given.get("servers", given)) if isinstance(given, Mapping) else None
     if not isinstance(table, Mapping) or not all(isinstance(entry, Mapping) for entry in table.values()):
         raise ValueError(SHAPE)
-    return tuple(_server(name, entry) for name, entry in table.items() if not entry.get("disabled"))
+    return tuple(
+        _server(name, entry)
+        for name, entry in table.items()
+        if not entry.get("disabled") and entry.get("enabled", True)
+    )
 
 
 def _parsed(text: str) -> Any:
@@ -66,14 +73,19 @@ def _server(name: str, entry: Mapping[str, Any]) -> McpServer:
             raise ValueError(f"make the {key} of {name} a table of names and values")
         return {str(label): value if isinstance(value, str) else json.dumps(value) for label, value in table.items()}
 
-    command, url, args = entry.get("command", ""), entry.get("url") or entry.get("serverUrl", ""), entry.get("args", [])
+    command, url, args = (
+        entry.get("command", ""),
+        entry.get("url") or entry.get("httpUrl") or entry.get("serverUrl", ""),
+        entry.get("args", []),
+    )
     if not (isinstance(command, str) and isinstance(url, str) and bool(command) != bool(url)):
         raise ValueError(f"give {name} either a command or a url")
     if url and not re.match(r"https?://|\$\{", url):
         raise ValueError(f"begin the url of {name} with http:// or https://")
     if not isinstance(args, list | tuple):
         raise ValueError(f"make the args of {name} a list")
+    left_out = tuple(map(str, entry.get("disabledTools") or entry.get("excludeTools") or ()))
     is_sse = entry.get("type", entry.get("transport")) == "sse"
     return McpServer(
-        name, command, tuple(map(str, args)), texts("env"), entry.get("cwd"), url, texts("headers"), is_sse
+        name, command, tuple(map(str, args)), texts("env"), entry.get("cwd"), url, texts("headers"), left_out, is_sse
     )

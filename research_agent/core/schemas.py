@@ -5,15 +5,15 @@ from typing import Any
 
 from research_agent.core.text import shorten
 
-MAX_DEPTH = 5
+MAX_DEPTH, ALIAS = 6, 0.25  # a reference or a union nests nothing, but may be circular
 _CHILDREN = ("items", "additionalProperties")
 _BOUNDS = {"minimum": ">=", "exclusiveMinimum": ">", "maximum": "<=", "exclusiveMaximum": "<", "pattern": "matching "}
 
 
 def plain_schema(schema: dict[str, Any]) -> dict[str, Any]:
-    """With no reference, title or null, which not every provider takes."""
+    """With no reference, title or union with null, which not every provider takes."""
 
-    def plain(node: Any, depth: int) -> Any:
+    def plain(node: Any, depth: float) -> Any:
         if not isinstance(node, dict):
             return node
         if depth > MAX_DEPTH:
@@ -21,12 +21,15 @@ def plain_schema(schema: dict[str, Any]) -> dict[str, Any]:
         if isinstance(reference := node.get("$ref"), str):
             known = {**schema.get("definitions", {}), **schema.get("$defs", {})}
             rest = {key: value for key, value in node.items() if key != "$ref"}
-            return plain({**known.get(reference.rpartition("/")[2], {}), **rest}, depth + 1)
+            return plain({**known.get(reference.rpartition("/")[2], {}), **rest}, depth + ALIAS)
         kept = {
             k: v for k, v in node.items() if k not in ("title", "$defs", "definitions", "$schema") and v is not None
         }
-        options = [plain(each, depth + 1) for each in kept.pop("anyOf", None) or kept.pop("oneOf", ())]
-        options = [each for each in options if each != {"type": "null"}]
+        options = [plain(each, depth + ALIAS) for each in kept.pop("anyOf", None) or kept.pop("oneOf", ())]
+        if {"type": "null"} in options:
+            options.remove({"type": "null"})
+            # Where null is the default too, leaving it out says the same.
+            kept |= {} if "default" in node and node["default"] is None else {"nullable": True}
         kept |= {key: plain(kept[key], depth + 1) for key in _CHILDREN if key in kept}
         if "properties" in kept:
             kept["properties"] = {name: plain(each, depth + 1) for name, each in kept["properties"].items()}
@@ -43,7 +46,8 @@ def bare(node: Any) -> Any:
     kept |= {key: bare(node[key]) for key in _CHILDREN if key in node}
     if "properties" in node:
         kept["properties"] = {name: bare(each) for name, each in node["properties"].items()}
-    return kept | ({"anyOf": list(map(bare, node["anyOf"]))} if "anyOf" in node else {})
+    kept |= {"anyOf": list(map(bare, node["anyOf"]))} if "anyOf" in node else {}
+    return {"anyOf": [kept, {"type": "null"}]} if node.get("nullable") else kept
 
 
 def signature(node: Any) -> str:
@@ -70,4 +74,4 @@ def _member(node: Any) -> str:
     extras = node if isinstance(node, dict) else {}
     default = f" = {shorten(json.dumps(extras['default'], ensure_ascii=False), 40)}" if "default" in extras else ""
     meaning = shorten(str(extras.get("description", "")), 160).rstrip(".")
-    return signature(node) + default + (f" ({meaning})" if meaning else "")
+    return signature(node) + " or null" * bool(extras.get("nullable")) + default + (f" ({meaning})" if meaning else "")

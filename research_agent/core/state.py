@@ -80,6 +80,8 @@ class State:
     outcomes: dict[str, Outcome] = field(default_factory=dict)  # by hash, for the calls that ran
     retryable: set[str] = field(default_factory=set)  # the hashes of failures that a resume may try again
     unfinished_effects: dict[str, events.ToolStarted] = field(default_factory=dict)  # by hash
+    effects: dict[str, events.ToolStarted] = field(default_factory=dict)  # finished or not
+    before_effects: set[str] = field(default_factory=set)  # the hashes of calls that ran before the latest of those
     calls_begun: Counter[str] = field(default_factory=Counter)  # by tool
     calls_run: int = 0
     instructions: set[str] = field(default_factory=set)
@@ -169,7 +171,8 @@ def apply(state: State, event: events.Event) -> None:
         case events.ToolStarted():
             state.calls_begun[event.action_id] += 1
             if event.side_effects:
-                state.unfinished_effects[event.hash] = event
+                state.effects[event.hash] = state.unfinished_effects[event.hash] = event
+                state.before_effects = set(state.outcomes)
         case events.ToolResult():
             _record_call(state, state.tasks[event.task], event)
         case events.EvidenceChosen():
@@ -223,6 +226,7 @@ def _record_call(state: State, task: TaskState, event: events.ToolResult) -> Non
     if event.how == "ran":
         state.outcomes[event.hash] = event.result
         state.calls_run += 1
+        state.before_effects.discard(event.hash)
         state.retryable.discard(event.hash)
         state.unfinished_effects.pop(event.hash, None)
     if isinstance(outcome := state.outcome(event), Success):

@@ -11,6 +11,7 @@ from research_agent.core.text import HAN, is_unspaced, keywords
 from research_agent.evidence import computed
 from research_agent.evidence.figures import Figure, figures, offered_by, unsupported
 from research_agent.evidence.names import unsupported_names
+from research_agent.evidence.results import asked_words, further_figures, misplaced
 
 # A reader would click or type these, so they must be the source's own.
 _LITERAL = re.compile(
@@ -20,7 +21,6 @@ _LITERAL = re.compile(
 _STEP = re.compile(
     r"\A(?:(?:Day|Step|Tag|Jour|Día) \d\d?|第 ?[\d一二三四五六七八九十]{1,2} ?[天步日])\s*[:：,，]\s*"
 )  # of a plan
-_ARGUMENT = re.compile(r"\d+(?:[-.:]\d+)*|[^\W\d_]+")
 _NAMELESS = (CALCULATION, "tool:current_time")
 _OPTIONS = {Decimal(1), Decimal(2), Decimal(3)}  # "the second" points into the question
 _YEAR = re.compile(r"(?<![\d,.])(?:1[5-9]|20)\d\d(?![\ds])")
@@ -64,25 +64,24 @@ def claim_problem(claim: Claim, question: str, sources: Mapping[int, Source], sh
     if unknown := [cite for cite in claim.cites if cite not in shown]:
         return f"no sentence in the evidence has the id {', '.join(unknown)}"
     text, cited = _STEP.sub("", claim.text), _cited_sources([claim], sources)
-    claimed, asked = figures(text), _asked_of_tools(question, cited)
-    offered = [*(figure for cite in claim.cites for figure in _offered(cite, sources, claimed)), *figures(asked)]
+    claimed = figures(text)
+    offered = [figure for cite in claim.cites for figure in _offered(cite, sources, claimed)]
+    offered += further_figures(question, cited, claimed, offered)
     if absent := unsupported(claimed, offered):
         return f"the cited sentences do not give {', '.join(dict.fromkeys(absent))}"
-    near = f"{near_text([claim], sources)}\n{asked}"
+    near = f"{near_text([claim], sources)}\n{asked_words(question, cited)}"
+    in_view = [sources[id_] for id_ in {locate(cite)[0] for cite in shown}]
+    others = [source for source in in_view if not source.is_tool_result or source not in cited]
+    if not all(source.origin in _NAMELESS for source in cited) and (absent := misplaced(text, near, cited, others)):
+        return f"the cited results do not give {', '.join(absent)}"
     if all(source.is_tool_result for source in cited):
         # A tool's result may have no names of its own. They come from the other sources, or for a sum the question.
-        cited = [sources[id_] for id_ in {locate(cite)[0] for cite in shown}]
+        cited = in_view
         near += f"\n{question}" if all(source.origin in _NAMELESS for source in cited) else ""
     whole = [line for source in cited for line in _lines(source)]
     if absent := absent_words(text, language(question), near, whole):
         return f"the cited sources do not mention {', '.join(absent)}"
     return None
-
-
-def _asked_of_tools(question: str, cited: Sequence[Source]) -> str:
-    """The user's words that were passed to a cited tool: "14:05" is about the port that it was asked for."""
-    passed = {word.casefold() for source in cited for word in _ARGUMENT.findall(source.args)}
-    return "; ".join(word for word in _ARGUMENT.findall(question) if word.casefold() in passed) if passed else ""
 
 
 def names_not_covered(question: str, claims: Sequence[Claim], sources: Mapping[int, Source]) -> list[str]:

@@ -15,15 +15,15 @@ def offered_by_calculation(sentence: str, claimed: list[Figure]) -> list[Figure]
     exact = result_of(sentence)
     inputs = [replace(figure, unit=None) for figure in offered_by(sentence.rpartition(" = ")[0])]
     written = (figure.values for figure in inputs if figure.written)
-    rounded = {*_roundings(exact), *_roundings(abs(exact))}.difference(*written)  # or 93 + 0.1 would prove 93
+    rounded = {*roundings(exact), *roundings(abs(exact))}.difference(*written)  # or 93 + 0.1 would prove 93
     results = [Figure(str(exact), frozenset({exact, *rounded}))]
     if any(figure.unit == "%" for figure in claimed):
-        results.append(Figure(str(exact), frozenset(_roundings(100 * exact)), "%"))
+        results.append(Figure(str(exact), frozenset(roundings(100 * exact)), "%"))
     states_result = any(figure.values & other.values for figure in claimed for other in results)
     return [*results, *inputs] if states_result else []
 
 
-def _roundings(exact: Decimal) -> list[Decimal]:
+def roundings(exact: Decimal) -> list[Decimal]:
     """To any number of decimals, or to three or more significant digits."""
     coarsest = max(0 if abs(exact) >= 1 else exact.adjusted(), exact.adjusted() - 2)
     places = range(exact.adjusted() - 20, coarsest + 1)

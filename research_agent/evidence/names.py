@@ -43,7 +43,7 @@ def unsupported_names(claim: str, asked_in: str, near: str, sources: Sequence[st
     if written_in not in ("en", *CJK) or (written_in == "en" and read_in in (*CJK, "und")):
         return []  # a capital marks no name there, or the names were transliterated
     near_words = {word.lower() for word in _words(near)}
-    runs = list(_capitalised_runs(_fold(claim)))
+    runs = list(capitalised_runs(_fold(claim)))
     if all(word.lower() in near_words for run, _ in runs for word in run):
         return []
     lines = [_words(line) for line in (near, *sources)]
@@ -75,7 +75,7 @@ def _words(text: str) -> list[str]:
     return _WORD.findall(_fold(text))
 
 
-def _capitalised_runs(text: str) -> Iterator[tuple[list[str], bool]]:
+def capitalised_runs(text: str) -> Iterator[tuple[list[str], bool]]:
     """Neighbouring capitalised words, and whether the first of them opens a sentence."""
     run: list[str] = []
     opens, end = False, 0

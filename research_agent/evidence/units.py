@@ -2,6 +2,7 @@
 
 import re
 
+CURRENCIES = ("$", "€", "£")
 _AFTER = {
     "%": r"%|per ?cent",
     "km": r"km|kilomet(?:er|re)s?|公里|千米",

@@ -1,6 +1,7 @@
 """A run's last event, from its state."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from research_agent.core import events
@@ -26,19 +27,25 @@ def closing_event(state: State, found: Findings, seconds: float, log: Path) -> e
         calls_reused=sum(call.how == "reused" for task in state.tasks.values() for call in task.history),
         claims_rejected=state.claims_rejected,
     )
-    unsure = (
-        f"{call.action_id} {shorten(call.subject, 200)} was started and gave no result, so it may have happened."
-        for call in state.unfinished_effects.values()
-    )
     result = Result(
         **dict(found),
         run_id=state.started.run_id,
         reply=reply(found),
-        warnings=[*state.warnings, *unsure],
+        warnings=[*state.warnings, *_effects(state, found)],
         usage=usage,
         log=log_name(log),
     )
     return events.RunFinished(result=result, statistics=statistics)
+
+
+def _effects(state: State, found: Findings) -> Iterator[str]:
+    """The side effects that the reply does not tell of."""
+    for hash_, call in state.effects.items():
+        name, outcome = f"{call.action_id} {shorten(call.subject, 200)}", state.outcomes.get(hash_)
+        if hash_ in state.unfinished_effects or not (outcome and outcome.ok):
+            yield f"{name} was started and gave no result, so it may have happened."
+        elif all(citation.url != f"tool:{call.action_id}" for citation in found.citations):
+            yield f"{name} was carried out."
 
 
 def log_name(log: Path) -> str:

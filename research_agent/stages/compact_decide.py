@@ -11,7 +11,7 @@ from research_agent.core.outcomes import Failure
 from research_agent.core.proposals import BROWSE, CALCULATE, SEARCH, Call, Decision, ToolCard
 from research_agent.core.schemas import bare
 from research_agent.core.sources import Hit
-from research_agent.core.text import shorten
+from research_agent.core.text import keywords, shorten
 from research_agent.evidence.excerpt import defuse
 from research_agent.models.model import Request
 from research_agent.stages.arguments import proposed_call
@@ -22,7 +22,7 @@ from research_agent.stages.views import ANOTHER_SITE, DecideView
 from research_agent.tools.search_web import MAX_QUERY_CHARS
 
 MAX_REPLY_TOKENS = 200
-MAX_OWN_TOOLS = 5
+MAX_OWN_TOOLS, FITTING_WORDS = 5, 2
 # Its own queries swap the user's words for its guesses, so it is taught to search for the question as asked.
 INSTRUCTIONS = taught(
     "You choose the next step of a research agent. Reply in JSON. Search for every fact, even one that you know. "
@@ -137,10 +137,17 @@ def _prompt(view: DecideView, pages: list[Hit]) -> str:
     return defuse("\n".join(lines))
 
 
+def _has_fitting_tool(view: DecideView, tools: dict[str, ToolCard]) -> bool:
+    """Given the choice, the model searches. So a tool that has the question's very words gets the first round."""
+    asked = set(keywords(view.question))
+    shared = (asked.intersection(keywords(f"{name} {card.description}")) for name, card in tools.items() if card.is_own)
+    return not view.calls and any(len(words) >= FITTING_WORDS for words in shared)
+
+
 def _schema(view: DecideView, pages: list[Hit], tools: dict[str, ToolCard]) -> dict[str, Any]:
     """Only the steps that make sense now. The grammar is also what gets an English query for every other language."""
     choices, fewest = [], int(view.has_begun)  # the question as it stands is tried only first
-    if SEARCH in view.tools:
+    if SEARCH in view.tools and not _has_fitting_tool(view, tools):
         if language(view.question) == "en":
             choices.append(object_schema(search=array_schema(TEXT, minItems=fewest, maxItems=min(2, view.max_calls))))
         else:

@@ -13,10 +13,12 @@ from pydantic import Field
 
 from research_agent.core.language import NAMES, language
 from research_agent.core.proposals import Verdict
-from research_agent.core.sources import Claim, locate, sentence_at
+from research_agent.core.sources import CALCULATION, Claim, locate, sentence_at
 from research_agent.core.text import keywords, one_line
 from research_agent.evidence.claims import judge, names_not_covered
+from research_agent.evidence.computed import offered_by_calculation
 from research_agent.evidence.excerpt import defuse, excerpt
+from research_agent.evidence.figures import figures
 from research_agent.evidence.pointing import best_cites, evades, is_drawn_from, quoted_claims
 from research_agent.evidence.sites import holds
 from research_agent.models.model import Request
@@ -102,9 +104,16 @@ async def verify(view: VerifyView, ask: Ask, answer_schema: dict[str, Any] = ONE
     is_from_memory = not statement and not is_drawn_from(reply.answer, view.question, cites, view.sources)
     # "No" may rest on a page that never mentions what the question supposes.
     is_beside_the_point = not _DENIAL.match(reply.answer) and names_not_covered(view.question, claims, view.sources)
+    if _is_calculated(view, reply.answer, cites):  # the model cannot confirm a sum, and the host has worked it out
+        return verdict
     if is_from_memory or is_beside_the_point or evades(reply.answer, view.question):
         return unanswered
     return verdict if await confirm(view, cites, statement or reply.answer, ask) else unanswered
+
+
+def _is_calculated(view: VerifyView, answer: str, cites: list[str]) -> bool:
+    sums = (cite for cite in cites if view.sources[locate(cite)[0]].origin == CALCULATION)
+    return any(offered_by_calculation(sentence_at(view.sources, cite).text, figures(answer)) for cite in sums)
 
 
 def _echoes(view: VerifyView, answer: str, cites: list[str]) -> list[str]:

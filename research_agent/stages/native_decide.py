@@ -1,5 +1,6 @@
 """The decide request through the server's own parallel tool calls."""
 
+import re
 from typing import Any
 
 from research_agent.core.proposals import Decision
@@ -48,4 +49,7 @@ def _read(view: DecideView, reply: Reply) -> Decision:
 def _calls_in(text: str, view: DecideView) -> list[tuple[str, Any]]:
     """A server that does not know a model's way of calling passes the calls on as text."""
     found = ((call.get("name"), call.get("arguments", call.get("parameters"))) for call in objects_in(text))
-    return [(name, args) for name, args in found if name in [*view.tools, *view.index] and isinstance(args, dict | str)]
+    # A user's tool may change something, so words around it may be asking leave.
+    is_bare = re.match(r"\W*(?:(?:json|tool_calls?|python_tag)\W*)?\{", text, re.IGNORECASE) or "<tool_call>" in text
+    names = [*(name for name, tool in view.tools.items() if is_bare or not tool.is_own), *view.index * bool(is_bare)]
+    return [(name, args) for name, args in found if name in names and isinstance(args, dict | str)]

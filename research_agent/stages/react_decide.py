@@ -46,7 +46,7 @@ def _read(view: DecideView, reply: Reply) -> Decision:
         given = next_text if next_label == "action input" else None
         if label == "thought":
             thought = shorten(text, 200)
-        elif label == "action" and not _NO_ACTION.match(text[:100]):
+        elif label == "action" and (text in view.tools or not _NO_ACTION.match(text[:100])):
             calls.append(_call(view, text, given, thought))
         elif label == "final answer" or (label == "action" and given):
             answers.append(text if label == "final answer" else given or "")
@@ -71,7 +71,8 @@ def _call(view: DecideView, action: str, given: str | None, thought: str) -> Cal
     if given is None:  # small models put it on the action's line: search_web("x"), search_web[x] or search_web {...}
         given = action.partition(name)[2].lstrip("`*: ").strip()
         given = given[1:-1] if given[:1] + given[-1:] in ("()", "[]") else given
-        if not given:
+        if not given and (name not in view.tools or view.tools[name].parameters.get("required")):
             raise ValueError(f"the action {shorten(name, 40)} has no Action Input")
     given = re.sub(r"\A```\w*\n", "", given).strip()
-    return proposed_call(view, name, given if given.lstrip("`").startswith("{") else given.partition("\n")[0], thought)
+    may_run_on = given.lstrip("`").startswith("{") or (name in view.tools and view.tools[name].is_own)
+    return proposed_call(view, name, given if may_run_on else given.partition("\n")[0], thought)

@@ -12,7 +12,7 @@ from research_agent.models.model import Reply
 
 MAX_REPLY_CHARS = 100_000
 MAX_LENIENT_CHARS = 20_000
-MAX_DEPTH = 8
+MAX_DEPTH = 12
 _THINKING = "(?:think|thinking|thought|reasoning)"
 _OPENING = re.compile(r"""\{\s*(?:["']|\w+\s*:|//)""")
 
@@ -81,14 +81,14 @@ def _is_one_object(text: str) -> bool:
     )
 
 
-def objects_in(text: str) -> Iterator[dict[str, Any]]:
+def objects_in(text: str, keeps_null: bool = False) -> Iterator[dict[str, Any]]:
     """Each whole object, with trailing commas, comments and single quotes forgiven. Nothing is ever completed."""
     end = 0
     for opening in _OPENING.finditer(text):
         if opening.start() >= end:
             found, end = _object_at(text, opening.start())
             if found is not None:
-                yield _cleaned(found, MAX_DEPTH)
+                yield _cleaned(found, MAX_DEPTH, keeps_null)
 
 
 def _object_at(text: str, start: int) -> tuple[Any, int]:
@@ -126,14 +126,18 @@ def _syntax_error(text: str) -> str:
     return ""
 
 
-def _cleaned(value: Any, depth: int) -> Any:
-    """No control characters, and a null reads as a field left out."""
+def _cleaned(value: Any, depth: int, keeps_null: bool) -> Any:
+    """No control characters. A null reads as a field left out, except among a call's arguments."""
     if depth == 0:
         raise ValueError("it is nested too deeply")
     if isinstance(value, dict):
-        return {one_line(key): _cleaned(item, depth - 1) for key, item in value.items() if item is not None}
+        return {
+            one_line(key): _cleaned(item, depth - 1, keeps_null or key in ("args", "arguments"))
+            for key, item in value.items()
+            if item is not None or keeps_null
+        }
     if isinstance(value, list):
-        return [_cleaned(item, depth - 1) for item in value]
+        return [_cleaned(item, depth - 1, keeps_null) for item in value]
     # json5 leaves an escaped emoji as two halves.
     return (
         printable(value.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")) if type(value) is str else value

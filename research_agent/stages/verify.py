@@ -34,8 +34,8 @@ thing asked. An open question needs a few solid findings, not completeness; name
 More evidence may never come: with no rounds left, give the best answer that this supports, if any.
 - answer: adds no figure or name to the claims. Correct a false premise, without repeating its figures or names. \
 If only part of a list is shown, say so.
-- disputed: where sources conflict, give each side as a claim, and list those claims' positions, from 1. Never average. \
-About the present, answer from the newest.
+- disputed: where sources conflict, give each side as a claim, and list those claims' positions, from 1. \
+Never average. About the present, answer from the newest.
 - Write in the question's language."""
 SCHEMA = object_schema(
     claims=array_schema(object_schema(text=TEXT, cites=array_schema(TEXT))),

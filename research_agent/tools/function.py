@@ -4,6 +4,7 @@ import asyncio
 import functools
 import inspect
 import re
+import types
 import typing
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -15,10 +16,12 @@ from research_agent.core.errors import SetupError
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.proposals import ToolCard
 from research_agent.core.state import State, TaskState
+from research_agent.core.text import shorten
 from research_agent.declaring import MARK, Traits
 from research_agent.threads import in_own_thread
 from research_agent.tools.output import as_evidence
-from research_agent.tools.tool import Plan, own_card, within
+from research_agent.tools.tool import Plan, own_card, within, without_defaults
+from research_agent.variables import is_secret_name, scrubbed
 
 _CONFIG = pydantic.ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
 
@@ -33,59 +36,71 @@ class FunctionTool:
         self.traits: Traits = getattr(described, MARK, Traits())
         self.origin, self._function, self._seconds = origin, function, self.traits.timeout or seconds
         text = docstring_parser.parse(inspect.getdoc(described) or "")
-        try:
-            self._parameters = _parameters(function)
-            self._model = _model(self._parameters, {each.arg_name: each.description for each in text.params})
-            self.card: ToolCard = own_card(text.description or "", self._model.model_json_schema())
-        except (pydantic.PydanticUserError, NameError, TypeError, ValueError) as error:
-            cause = str(error).partition("\n")[0].partition(". ")[0]
-            raise SetupError(
-                f"The tool {self.name} has a parameter that JSON cannot give ({cause}). "
-                "Use str, int, float, bool, date, Literal, lists, dicts or pydantic models."
-            ) from None
+        self._fields = _fields(self.name, function, {each.arg_name: each.description for each in text.params})
+        # Under aliases, since a parameter may have a name that pydantic keeps for itself.
+        self._model = _model({f"p{number}": field for number, field in enumerate(self._fields.values())})
+        returns = f" Returns: {text.returns.description}" if text.returns and text.returns.description else ""
+        self.card: ToolCard = own_card((text.description or "") + returns, self._model.model_json_schema())
 
     def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:
-        checked = self._model.model_validate(args)
-        identity = checked.model_dump(mode="json", by_alias=True, warnings=False, fallback=str)
-        given = checked.model_dump(mode="json", by_alias=True, warnings=False, fallback=str, exclude_unset=True)
-        values = [value for _, value in checked]
-        return Plan(identity, lambda: within(self._seconds, self._run(values, given)))
+        values = [value for _, value in self._model.model_validate(args)]
+        return Plan(without_defaults(args, self.card), lambda: within(self._seconds, self._run(values, args)))
 
-    async def _run(self, values: list[Any], given: dict[str, Any]) -> Success:
-        pairs = list(zip(self._parameters, values, strict=True))
-        positional = [value for each, value in pairs if each.kind is each.POSITIONAL_ONLY]
-        named = {each.name: value for each, value in pairs if each.kind is not each.POSITIONAL_ONLY}
+    async def _run(self, values: list[Any], args: dict[str, Any]) -> Success:
+        bound = inspect.signature(self._function).bind_partial()
+        bound.arguments.update(zip(self._fields, values, strict=True))
+        bound.apply_defaults()
         try:
-            value = await in_own_thread(lambda: self._function(*positional, **named))
+            value = await in_own_thread(lambda: self._function(*bound.args, **bound.kwargs))
             if inspect.isawaitable(value):
                 value = await value
             elif inspect.isasyncgen(value):
                 value = [item async for item in value]
-            return await in_own_thread(lambda: as_evidence(self.name, given, value, self.traits.side_effects))
+            return await in_own_thread(lambda: as_evidence(self.name, args, value, self.traits.side_effects))
         except CallFailed:
             raise
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
-            raise CallFailed("tool_error", f"{type(error).__name__}: {error}") from None
+            raise CallFailed("tool_error", scrubbed(f"{type(error).__name__}: {error}")) from None
 
 
-def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
-    """Those that the model gives: what a partial has bound is the user's own, and may be a secret."""
-    bound = function.keywords if isinstance(function, functools.partial) else {}
-    every = inspect.signature(function, eval_str=True).parameters.values()
-    return [
-        each for each in every if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD) and each.name not in bound
-    ]
+def _fields(tool: str, function: Callable[..., Any], meanings: dict[str, str | None]) -> dict[str, tuple[Any, Any]]:
+    """The parameters that the model gives. A key or a connection that the user has bound or defaulted is not one."""
+    bound, described = (function.keywords, function.func) if isinstance(function, functools.partial) else ({}, function)
+    names, fields = getattr(inspect.unwrap(described), "__globals__", {}), {}
+    every = inspect.signature(function).parameters.values()
+    named = [each for each in every if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
+    if every and not named:
+        raise SetupError(f"The tool {tool} has only *args or **kwargs. Name its parameters.")
+    for each in named:
+        is_optional = each.default is not each.empty
+        if each.name in bound or (is_optional and is_secret_name(each.name)):
+            continue
+        try:
+            _model({"trial": (field := _field(each, names, meanings.get(each.name)))}).model_json_schema()
+            fields[each.name] = field
+        except (pydantic.PydanticUserError, NameError, TypeError, ValueError) as error:
+            if not is_optional:
+                raise SetupError(
+                    f"The tool {tool} has a parameter, {each.name}, that JSON cannot give "
+                    f"({shorten(str(error).partition('. ')[0], 160)}). "
+                    "Use str, int, float, bool, date, Literal, lists, dicts or pydantic models."
+                ) from None
+    return fields
 
 
-def _model(parameters: list[inspect.Parameter], meanings: dict[str, str | None]) -> type[pydantic.BaseModel]:
-    """Under aliases, since a parameter may have a name that pydantic keeps for itself."""
-    fields: dict[str, Any] = {}
-    for number, each in enumerate(parameters):
-        kind = Any if each.annotation is each.empty else each.annotation
-        notes = typing.get_args(kind)[1:] if typing.get_origin(kind) is Annotated else ()
-        meaning = next((note for note in notes if isinstance(note, str)), meanings.get(each.name))
-        naming = pydantic.Field(alias=each.name, description=meaning) if meaning else pydantic.Field(alias=each.name)
-        fields[f"p{number}"] = (Annotated[kind, naming], ... if each.default is each.empty else each.default)
+def _field(parameter: inspect.Parameter, names: dict[str, Any], meaning: str | None) -> tuple[Any, Any]:
+    kind, default = parameter.annotation, ... if parameter.default is parameter.empty else parameter.default
+    if kind is parameter.empty:
+        kind = Any if default is None or default is ... else type(default)
+    holder = types.SimpleNamespace(__annotations__={"kind": kind})
+    kind = typing.get_type_hints(holder, names, include_extras=True)["kind"]
+    notes = typing.get_args(kind)[1:] if typing.get_origin(kind) is Annotated else ()
+    meaning = next((note for note in notes if isinstance(note, str)), meaning)
+    described: dict[str, Any] = {"description": meaning} if meaning else {}
+    return Annotated[kind, pydantic.Field(alias=parameter.name, **described)], default
+
+
+def _model(fields: dict[str, Any]) -> type[pydantic.BaseModel]:
     return pydantic.create_model("Arguments", __config__=_CONFIG, **fields)

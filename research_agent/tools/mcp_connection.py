@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import logging
 import os
 import re
@@ -19,10 +20,10 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 from research_agent.core.errors import SetupError, first_of
 from research_agent.core.mcp_servers import NESTED_VARIABLE, McpServer
 from research_agent.core.outcomes import CallFailed
-from research_agent.core.text import redact, shorten, without_secrets
-from research_agent.variables import variable
+from research_agent.core.text import redact, shorten
+from research_agent.variables import is_secret_name, scrubbed, variable
 
-_SECRET_NAME = re.compile("key|token|secret|password|auth", re.IGNORECASE)
+PING_SECONDS = 3
 logging.getLogger("mcp").addHandler(logging.NullHandler())  # else its tracebacks reach the terminal
 
 
@@ -35,7 +36,11 @@ class Connection:
         self._args, self._url = [self._expanded(arg) for arg in server.args], self._expanded(server.url)
         self._env, self._headers = ({k: self._expanded(v) for k, v in t.items()} for t in (server.env, server.headers))
         named = (self._env | self._headers).items()
-        self._secrets += [value.rpartition(" ")[2] for name, value in named if _SECRET_NAME.search(name)]
+        self._secrets += [value.rpartition(" ")[2] for name, value in named if is_secret_name(name)]
+        flags = itertools.pairwise(part for arg in self._args for part in arg.split("=", 1))
+        self._secrets += [value for flag, value in flags if flag.startswith("-") and is_secret_name(flag)]
+        self._command, self._cwd = (os.path.expanduser(self._expanded(t)) for t in (server.command, server.cwd or "."))
+        self._is_doubtful, self._status = False, 0
         self._holding: asyncio.Task[None] | None = None
         self._ready: asyncio.Future[mcp.Client]
 
@@ -44,15 +49,20 @@ class Connection:
         found, cursor = list[mcp.types.Tool](), None
         while True:
             page = await client.list_tools(cursor=cursor)
-            found += page.tools
+            found += (tool for tool in page.tools if tool.name not in self._server.left_out)
             if not (cursor := page.next_cursor):
                 return found
 
     async def call(self, tool: str, args: dict[str, Any]) -> mcp.types.CallToolResult:
         """Raises CallFailed."""
+        if self._is_doubtful:
+            await self._drop_if_stuck()
         client, holding = await self._client(), self._holding
         try:
             return await client.call_tool(tool, args)
+        except asyncio.CancelledError:
+            self._is_doubtful = True
+            raise
         except Exception as error:
             is_lost = isinstance(error, ConnectionClosedError | SessionNotFoundError) or not isinstance(error, MCPError)
             if is_lost and holding is self._holding:
@@ -65,10 +75,20 @@ class Connection:
             holding.cancel()
             await asyncio.wait([holding])
 
-    def redacted(self, text: str) -> str:
+    def redacted(self, text: str, shortest: int = 0) -> str:
         for secret in self._secrets:
-            text = redact(text, secret)
+            text = redact(text, secret) if len(secret) >= shortest else text
         return text
+
+    def scrubbed(self, error: str) -> str:
+        return scrubbed(self.redacted(error))
+
+    async def _drop_if_stuck(self) -> None:
+        self._is_doubtful = False
+        try:
+            await asyncio.wait_for((await self._client()).list_tools(cache_mode="bypass"), PING_SECONDS)
+        except Exception:
+            await self.close()
 
     async def _client(self) -> mcp.Client:
         if not self._holding or self._holding.done():
@@ -87,7 +107,7 @@ class Connection:
                 if not ready.done():
                     errors.seek(0)
                     said = errors.read().strip().rpartition("\n")[2]
-                    words = self._words(error) + (f"; it said: {shorten(self.redacted(said), 200)}" if said else "")
+                    words = self._words(error) + (f"; it said: {shorten(self.scrubbed(said), 200)}" if said else "")
                     ready.set_exception(CallFailed("tool_error", f"the server {self.name} did not start: {words}"))
 
     @contextlib.asynccontextmanager
@@ -95,25 +115,35 @@ class Connection:
         server = self._server
         async with contextlib.AsyncExitStack() as stack:
             if server.command:
-                env, command = self._env | {NESTED_VARIABLE: "1"}, os.path.expanduser(server.command)
-                started = mcp.StdioServerParameters(command=command, args=self._args, env=env, cwd=server.cwd)
+                env = self._env | {NESTED_VARIABLE: "1"}
+                started = mcp.StdioServerParameters(command=self._command, args=self._args, env=env, cwd=self._cwd)
                 transport = stdio_client(started, errors)
             elif server.is_sse:
                 transport = sse_client(self._url, self._headers)
             else:
-                http = await stack.enter_async_context(httpx2.AsyncClient(headers=self._headers, timeout=None))
+                http = await stack.enter_async_context(
+                    httpx2.AsyncClient(
+                        headers=self._headers, timeout=None, event_hooks={"response": [self._note_status]}
+                    )
+                )
                 transport = streamable_http_client(self._url, http_client=http, keep_open_on_network_error=True)
             yield await stack.enter_async_context(mcp.Client(transport))
 
     def _words(self, error: Exception) -> str:
         cause = first_of(error)
-        return shorten(without_secrets(self.redacted(str(cause))), 200) or type(cause).__name__
+        refusal = f" (HTTP {self._status}; check its headers)" if self._status in (401, 403) else ""
+        return (shorten(self.scrubbed(str(cause)), 200) or type(cause).__name__) + refusal
+
+    async def _note_status(self, response: httpx2.Response) -> None:
+        self._status = response.status_code
 
     def _expanded(self, text: str) -> str:
         def value(named: re.Match[str]) -> str:
+            if named[1] == "workspaceFolder":
+                return os.getcwd()
             if not (found := variable(named[1])) and named[2] is None:
                 raise SetupError(f"The MCP server {self.name} needs {named[1]}. Set it in the environment or in .env.")
-            self._secrets += [found] if _SECRET_NAME.search(named[1]) else []
+            self._secrets += [found] if is_secret_name(named[1]) else []
             return found or named[2]
 
-        return re.sub(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}", value, text)
+        return re.sub(r"\$\{(?:env:|input:)?([\w-]+?)(?::-([^}]*))?\}", value, text)

@@ -17,12 +17,14 @@ from research_agent.core.errors import SetupError
 from research_agent.core.mcp_servers import McpServer
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.state import State, TaskState
+from research_agent.core.text import terms
 from research_agent.declaring import Traits
 from research_agent.tools.mcp_connection import Connection
 from research_agent.tools.output import as_evidence
-from research_agent.tools.tool import Plan, own_card, within
+from research_agent.tools.tool import Plan, own_card, within, without_defaults
 
 START_SECONDS, CLOSE_SECONDS = 60, 10
+TOKEN_CHARS = 16  # a shorter secret, such as the password "postgres", may be a word of the result
 Submit = Callable[[Coroutine[Any, Any, Any]], Future[Any]]
 
 
@@ -40,26 +42,28 @@ class McpTool:
         validator = jsonschema.validators.validator_for(schema)(schema, registry=referencing.Registry())
         if problems := [f"{'.'.join(map(str, e.path)) or 'args'}: {e.message}" for e in validator.iter_errors(args)]:
             raise CallFailed("invalid_args", "; ".join(problems))
-        return Plan(args, lambda: within(self._seconds, self._run(args)))
+        return Plan(without_defaults(args, self.card), lambda: within(self._seconds, self._run(args)))
 
     async def _run(self, args: dict[str, Any]) -> Success:
         result = await asyncio.wrap_future(self._submit(self._connection.call(self._listed.name, args)))
-        text = self._connection.redacted(_text(result))
+        texts = [self._connection.redacted(text, TOKEN_CHARS) for text in _texts(result)]
         if result.is_error:
-            raise CallFailed("tool_error", text)
-        if result.content and not text:
+            raise CallFailed("tool_error", self._connection.scrubbed(" ".join(texts)))
+        if result.content and not texts:
             raise CallFailed("unsupported_type", f"it returned only {result.content[0].type} content")
-        return await asyncio.to_thread(as_evidence, self.name, args, text, self.traits.side_effects)
+        value = texts[0] if len(texts) == 1 else texts
+        return await asyncio.to_thread(as_evidence, self.name, args, value, self.traits.side_effects)
 
 
-def _text(result: mcp.types.CallToolResult) -> str:
-    parts = [
+def _texts(result: mcp.types.CallToolResult) -> list[str]:
+    """Its blocks of text, and its structured content unless they only spell that out."""
+    parts = (
         getattr(getattr(part, "resource", part), "text", None) or getattr(part, "uri", "") for part in result.content
-    ]
-    # A list arrives as one block of JSON for each item.
-    if result.structured_content and (not any(parts) or (len(parts) > 1 and not result.is_error)):
-        return json.dumps(result.structured_content, ensure_ascii=False)
-    return "\n\n".join(filter(None, map(str, parts)))
+    )
+    texts = [str(part) for part in parts if part]
+    data = json.dumps(result.structured_content, ensure_ascii=False)
+    is_new = result.structured_content and set(terms(data.replace("\\n", " "))) - {"result", *terms(" ".join(texts))}
+    return [*texts, data] if is_new else texts
 
 
 def connect(servers: Sequence[McpServer], seconds: float, stack: contextlib.ExitStack) -> list[McpTool]:
@@ -83,7 +87,7 @@ def connect(servers: Sequence[McpServer], seconds: float, stack: contextlib.Exit
             tools += [McpTool(listed, connection, submit, seconds) for listed in listing.result(START_SECONDS)]
         except Exception as error:
             silence = f"no answer within {START_SECONDS} s" if isinstance(error, TimeoutError) else ""
-            cause = silence or connection.redacted(str(error)).removeprefix(f"the server {connection.name} ")
+            cause = silence or connection.scrubbed(str(error)).removeprefix(f"the server {connection.name} ")
             raise SetupError(
                 f"The MCP server {connection.name} cannot be used ({cause}). Check its entry in mcpServers."
             ) from None

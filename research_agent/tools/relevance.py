@@ -12,7 +12,7 @@ from research_agent.core.proposals import ToolCard
 from research_agent.core.text import is_unspaced, keywords, terms
 
 WEIGHTS = {"name": 2.0, "description": 1.0, "arguments": 0.6}
-BY_TOPIC, BY_RELATIVE, BY_SHAPE, LONE_CHARACTER, BY_FULL_NAME = 1.0, 0.4, 0.7, 0.25, 100
+BY_TOPIC, BY_RELATIVE, BY_SHAPE, LONE_CHARACTER, BY_FULL_NAME = 1.0, 0.5, 0.7, 0.25, 100
 MAX_KEYWORDS = 60
 # Each line has the words that a tool on some topic is described in, then those that people ask for it in.
 TOPICS = [line.split(": ") for line in Path(__file__).with_name("topics.txt").read_text("utf-8").splitlines()]

@@ -70,6 +70,13 @@ def own_card(description: str, schema: dict[str, Any]) -> ToolCard:
     )
 
 
+def without_defaults(args: dict[str, Any], card: ToolCard) -> dict[str, Any]:
+    """A call's identity. It is the model's own JSON, since a validated set or a fresh id differs from run to run."""
+    known = card.parameters["properties"]
+    defaults = {name: each["default"] for name, each in known.items() if isinstance(each, dict) and "default" in each}
+    return {name: value for name, value in args.items() if name not in defaults or value != defaults[name]}
+
+
 async def within(seconds: float, work: Awaitable[Success]) -> Success:
     try:
         return await asyncio.wait_for(work, seconds)

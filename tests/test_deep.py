@@ -1,0 +1,180 @@
+"""Deep runs: the plan, the report and its checks, and what is left when something gives out."""
+
+import asyncio
+import json
+import threading
+from pathlib import Path
+
+import pytest
+from conftest import cli, lines_of
+from reports import BRIDGES, bridge_pages, part, reporter
+from servers import calls, html, refusal, search, verdict
+
+from research_agent.agent import Agent
+from research_agent.settings import load
+
+QUESTION = "Compare the bridges."
+TWO = ["Ostrel", "Varnik"]
+
+
+@pytest.fixture(autouse=True)
+def pages(site):
+    site.pages = bridge_pages()
+
+
+@pytest.fixture
+def deep(ask):
+    return lambda **settings: ask(QUESTION, depth="deep", **settings)
+
+
+def texts(sentences):
+    return [sentence.text for sentence in sentences]
+
+
+def test_six_questions_run_together_in_one_log_that_replays(deep, model):
+    together = threading.Barrier(6, timeout=30)
+    model.script = reporter(BRIDGES, decide=lambda asked: (together.wait(), None)[1])
+    result = deep()
+    assert (result.status, len(result.report.sections), len(list(Path("logs").iterdir()))) == ("answered", 6, 1)
+    assert all(sentence.citations for sentence in result.report.parts)
+    assert "## How long is Keldum?\n\nIn all, Keldum is 975 metres long. [3]" in result.reply
+    replayed = cli("runs", "replay", "last")
+    assert (replayed.returncode, replayed.stdout.strip()) == (0, result.reply) and "checks agree" in replayed.stderr
+    assert "[3] Section" in cli("runs", "show", "last").stdout
+
+
+def test_a_dependent_question_waits_and_a_second_wave_fills_a_gap(deep, model, site):
+    def plan(asked):
+        if "\n3. " in asked.prompt:
+            return {"questions": ["How long is Varnik?"]}  # a repeat
+        if "\n1. " in asked.prompt:
+            return {"questions": ["How long is Varnik?"]}
+        first, second = {"question": "How long is Ostrel?", "after": [2]}, {"question": "Its twin?", "after": [1, 9]}
+        return {"questions": [first, second]}
+
+    model.script = reporter([], plan=plan, decide=lambda a: calls(search("Ostrel")) if "twin" in a.prompt else None)
+    result = deep()
+    assert [section.heading for section in result.report.sections] == ["How long is Ostrel?", "How long is Varnik?"]
+    assert all("Ostrel is 640 metres" in a.prompt for a in model.asked if "Question: Its twin" in a.prompt)
+    assert result.missing == ["Its twin?"] and site.requests["/Ostrel"] == 1
+
+
+def test_each_sentence_and_cell_is_checked_against_its_claims(deep, model):
+    def cell(text, *claims):
+        return {"text": text, "claims": claims}
+
+    def section(asked):
+        wrong = "Ostrel is not 640 metres long." if "Ostrel" in asked.prompt else "Varnik was built by Brunel."
+        return {"sentences": [cell(wrong, 1), cell("It is famous."), cell("And it is", 1)]}
+
+    rows = [
+        {"name": "Ostrel", "cells": [cell("640 | metres", 1)]},
+        {"name": "Varnik", "cells": [cell("640 metres", 2)]},
+    ]
+    sentences = [cell("Ostrel is 640 metres long and Varnik 210. [1][2]", 1, 2), cell("They average 425 metres.", 1, 2)]
+    summary = {"sentences": sentences, "columns": ["Bridge", "Length"], "rows": rows}
+    model.script = reporter(TWO, section=section, summary=lambda _: summary)
+    result = deep()
+    assert [texts(s.sentences) for s in result.report.sections] == [[f"{n} is {BRIDGES[n]} metres long."] for n in TWO]
+    assert result.answer == "Ostrel is 640 metres long and Varnik 210."
+    assert "| Bridge | Length |\n| --- | --- |\n| Ostrel | 640 \\| metres [1] |\n\n" in result.reply
+    assert cli("runs", "replay", "last").returncode == 0
+
+
+@pytest.mark.parametrize("lost_at", ["section", "summary"])
+def test_a_lost_model_leaves_the_checked_claims_and_a_resume_finishes(deep, model, flags, lost_at):
+    model.script = reporter(TWO, **{lost_at: lambda _: refusal(400, "gone")})
+    result = deep()
+    assert (result.status, result.stop_reason) == ("degraded", "model_error")
+    assert "Varnik is 210 metres long. [2]" in result.reply
+    model.script, before = reporter(TWO), len(model.asked)
+    resumed = json.loads(cli("runs", "resume", "last", "--json", *flags).stdout)
+    assert resumed["status"] == "answered" and {"decide", "verify"}.isdisjoint(map(part, model.asked[before:]))
+
+
+@pytest.mark.parametrize("tokens", [1500, 4000, 6000])
+def test_all_tasks_share_one_budget(deep, model, tokens):
+    model.script = reporter(BRIDGES)
+    result = deep(max_tokens=tokens)
+    assert (result.status, result.stop_reason) == ("degraded", "max_tokens")
+    assert result.usage.input_tokens + result.usage.output_tokens <= tokens
+    assert all(sentence.text.endswith(".") and sentence.citations for sentence in result.report.parts)
+
+
+def test_a_deep_run_goes_on_from_any_line(deep, model, wiring):
+    model.script = reporter(TWO)
+    whole = deep()
+    lines = Path(whole.log).read_bytes().splitlines(keepends=True)
+
+    async def from_each_line(agent):
+        for end in range(1, len(lines)):
+            Path("cut.jsonl").write_bytes(b"".join(lines[:end]))
+            assert (await agent.resume(Path("cut.jsonl"))).reply == whole.reply, end
+
+    with Agent(load(wiring | {"depth": "deep"}), print) as agent:
+        asyncio.run(from_each_line(agent))
+
+
+def test_the_fallback_takes_over_once_for_all_tasks(deep, model):
+    script = reporter(BRIDGES)
+    model.script = lambda a: refusal(400, "no") if part(a) == "verify" and a.body["model"] == "scripted" else script(a)
+    result = deep(fallback_model="second")
+    assert (len(result.report.sections), len(result.warnings)) == (6, 1)
+
+
+def test_a_sub_question_cannot_open_a_url(deep, model, site):
+    url = f"{site.url}/Tallis"
+    model.script = reporter(
+        [], plan=lambda _: {"questions": [url]}, decide=lambda _: calls(("browse_page", {"url": url}))
+    )
+    assert deep().failures[0].reason == "unseen_url"
+
+
+def test_sections_appear_as_they_end_and_the_report_is_saved(flags, model):
+    model.script = reporter(TWO)
+    done = cli(QUESTION, "--depth", "deep", "-o", "report.html", *flags)
+    assert (
+        done.stderr.index("2. How long is Varnik?") < done.stderr.index("In all, Varnik") < done.stderr.index("Summary")
+    )
+    assert "<h2>How long is Ostrel?</h2>" in Path("report.html").read_text()
+    before = len(model.asked)
+    assert "already exists" in cli(QUESTION, "-o", "report.html", *flags).stderr and len(model.asked) == before
+
+
+def test_a_depth_is_a_preset_that_flags_override(ask, model):
+    model.script = reporter([])
+    limits = lines_of(ask("Ostrel?", depth="quick", read_top=1).log)[0]["limits"]
+    assert (limits["max_rounds"], limits["read_top"], len(model.asked)) == (2, 1, 2)
+
+
+def test_this_years_progress_from_dated_pages_in_two_languages(ask, site, model):
+    def dated(title, day, text):
+        return html(title, text).replace("<head>", f'<head><meta property="article:published_time" content="{day}">')
+
+    news = {
+        "en": "Qingyu Robotics opened a plant in Porto.",
+        "zh": "青屿机器人发布了新的机械臂。",
+        "old": "青屿机器人完成了融资。",
+    }
+    site.pages = {
+        "/en": dated("Qingyu plant", "2026-09-02", news["en"]),
+        "/zh": dated("青屿新品", "2026-05-11", news["zh"]),
+        "/old": dated("青屿融资", "2025-03-20", news["old"]),
+    }
+
+    def script(asked):
+        if asked.role == "decide":
+            return calls(search("青屿机器人 进展"), search("Qingyu Robotics progress"))
+        assert all(day in asked.prompt for day in ("2026-09-02", "2026-05-11", "2025-03-20"))
+        claims = [
+            ("2026年5月，青屿发布了新的机械臂。", "zh"),
+            ("2026年9月，青屿在波尔图建厂。", "en"),
+            ("2026年青屿完成了融资。", "old"),
+        ]
+        return verdict("发布机械臂并建厂", *((text, asked.ids(news[page])) for text, page in claims))
+
+    model.script = script
+    result = ask("青屿机器人今年有哪些进展？")
+    assert (result.status, result.usage.rounds) == ("answered", 1)
+    assert [citation.date for citation in result.citations] == ["2026-05-11", "2026-09-02"]
+    assert "截至 2026-09-02" in result.reply
