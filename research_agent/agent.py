@@ -64,9 +64,9 @@ class Agent:
             self._resources = stack.pop_all()
 
     @property
-    def takes_one_at_a_time(self) -> bool:
+    def at_once(self) -> int:
         """An embedded model answers one request at a time, and waiting for it would use up a run's time."""
-        return any(seats[0].is_embedded for seats in self._seats.values())
+        return 1 if any(seats[0].is_embedded for seats in self._seats.values()) else self.settings.concurrency
 
     def log_path(self, run_id: str) -> Path:
         return self.settings.log_dir.absolute() / f"{run_id}.jsonl"

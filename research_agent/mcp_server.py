@@ -11,16 +11,15 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import Field
 
-from research_agent.agent import Agent
 from research_agent.api import relayed
 from research_agent.core import events
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notify
 from research_agent.core.result import Result
 from research_agent.core.version import __version__
+from research_agent.on_demand import OnDemand
 from research_agent.render.timeline import Timeline
 from research_agent.settings import APP, Settings
-from research_agent.threads import in_own_thread
 
 DESCRIPTION = (
     "Researches a question in any language, and answers with the exact sentences of the pages that it read. "
@@ -29,11 +28,8 @@ DESCRIPTION = (
 
 
 class Service:
-    """The agent is built at the first call, since downloading a model would outlast a host's wait for the handshake."""
-
-    def __init__(self, settings: Settings, notify: Notify, stack: contextlib.ExitStack) -> None:
-        self._settings, self._notify, self._stack = settings, notify, stack
-        self._building: asyncio.Task[Agent] | None = None
+    def __init__(self, on_demand: OnDemand) -> None:
+        self._on_demand = on_demand
         self._turns: asyncio.Semaphore | None = None
 
     async def research(
@@ -50,8 +46,8 @@ class Service:
         )
 
     async def _ask(self, question: str, context: Context) -> Result:
-        agent = await self._agent()
-        self._turns = self._turns or asyncio.Semaphore(1 if agent.takes_one_at_a_time else self._settings.concurrency)
+        agent = await self._on_demand.agent()
+        self._turns = self._turns or asyncio.Semaphore(agent.at_once)
         queue, timeline, steps = asyncio.Queue[events.Event | None](), Timeline(), itertools.count(1)
         async with self._turns, contextlib.aclosing(relayed(agent.ask(question, queue.put_nowait), queue)) as stream:
             async for event in stream:
@@ -60,18 +56,10 @@ class Service:
         assert isinstance(event, events.RunFinished)
         return event.result
 
-    async def _agent(self) -> Agent:
-        def build() -> Agent:
-            return self._stack.enter_context(Agent(self._settings, self._notify))
-
-        if not self._building or (self._building.done() and self._building.exception()):
-            self._building = asyncio.create_task(in_own_thread(build))
-        return await asyncio.shield(self._building)
-
 
 def serve(settings: Settings, notify: Notify) -> None:
     with contextlib.ExitStack() as stack:
         server = MCPServer(APP, version=__version__, log_level="ERROR")
         hints = ToolAnnotations(read_only_hint=not settings.allow_tool, open_world_hint=True)
-        server.add_tool(Service(settings, notify, stack).research, description=DESCRIPTION, annotations=hints)
+        server.add_tool(Service(OnDemand(settings, notify, stack)).research, description=DESCRIPTION, annotations=hints)
         server.run()

@@ -120,7 +120,9 @@ class Settings:
     require_sources: bool | None = _setting(
         None, "", "search when the decider replies from memory; unset, on in a batch only"
     )
-    concurrency: int = _setting(4, "N", "questions at once in a batch; a local model takes one", ge=1)
+    concurrency: int = _setting(4, "N", "questions at once in a batch or a server; a local model takes one", ge=1)
+    host: str = _setting("127.0.0.1", "ADDRESS", "where serve listens; beyond loopback it needs a token", str.strip)
+    port: int = _setting(8765, "N", "the port of serve; 0 takes a free one", ge=0, le=65535)
     log_dir: Path = _setting(Path("logs"), "DIR", "where run logs go", checks.folder)
     no_cache: bool = _setting(False, "", "neither read nor store pages, searches or the --docs index")
     cache_hours: float = _setting(24, "HOURS", "how long a cached page is used without asking its server", ge=0)

@@ -25,7 +25,7 @@ MIN_OUTAGE_ROWS = 5  # fewer in a row may each have a fault of their own
 class LocalRunner:
     def __init__(self, agent: Agent, output: Output, report: Report, notify: Notify) -> None:
         self._agent, self._output, self._report, self._notify = agent, output, report, notify
-        self._workers = 1 if agent.takes_one_at_a_time else agent.settings.concurrency
+        self._workers = agent.at_once
         self._jobs: deque[Job] = deque()
         self._has_answered, self._watch = False, asyncio.Lock()
         # Since the model last answered: the rows that failed, those of them that may pass, one with a lasting fault.

@@ -45,13 +45,14 @@ def _complain(message: str) -> None:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    from research_agent.cli import ask, batch, chat, doctor, mcp, runs, tools
+    from research_agent.cli import ask, batch, chat, doctor, mcp, runs, serve, tools
 
     commands: dict[str, Callable[[list[str]], int]] = {
         "ask": ask.run,
         "batch": batch.run,
         "runs": runs.run,
         "chat": chat.run,
+        "serve": serve.run,
         "tools": tools.run,
         "mcp": mcp.run,
         "doctor": doctor.run,

@@ -34,21 +34,30 @@ def read_events(path: Path) -> list[Event]:
 
 def follow(path: Path) -> Iterator[Event]:
     """Each event, as it is written, until no process is writing the log."""
+    for group in arrivals(path):
+        yield from group
+        time.sleep(0 if group else POLL_SECONDS)
+
+
+def arrivals(path: Path) -> Iterator[list[Event]]:
+    """As `follow`, but it never waits: it gives what has been written since it was last asked."""
     if not is_live(path):
-        yield from read_events(path)
+        yield read_events(path)
         return
     with path.open("rb") as log:
-        number = 0
-        while True:
-            was_live = is_live(path)
+        number, was_live = 0, True
+        while was_live:
+            was_live, group = is_live(path), []
             while (line := log.readline()).endswith(b"\n"):
                 number += 1
                 if line.strip():
-                    yield _event(line, number, path)
-            if not was_live:
-                return
+                    group.append(_event(line, number, path))
             log.seek(-len(line), 1)
-            time.sleep(POLL_SECONDS)
+            yield group
+
+
+def status_of(path: Path, result: Result | None) -> str:
+    return result.status if result else "running" if is_live(path) else "interrupted"
 
 
 def is_whole(line: str | bytes) -> bool:

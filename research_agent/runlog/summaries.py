@@ -17,6 +17,7 @@ UNFINISHED_TYPES = frozenset(
     """run_started resumed task_started model_request model_reply shrunk model_lost decision tool_started tool_result
     evidence verdict stopped recalled plan section""".split()
 )
+UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, SetupError)  # what a file that is no log raises
 HEAD_BYTES, MAX_HEAD_BYTES, TAIL_BYTES = 2048, 2**17, 8192
 
 
@@ -51,7 +52,7 @@ def summaries(folder: Path, skipped: Callable[[str], None]) -> Iterator[Summary]
             yield summarise(path)
         except OSError as error:
             skipped(f"Skipped {path}: {error.strerror}")
-        except (ValueError, LookupError, TypeError, AttributeError, SetupError):
+        except UNREADABLE:
             skipped(f"Skipped {path}: it is damaged, is not a run log, or is from a later version")
 
 

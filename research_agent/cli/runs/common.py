@@ -3,15 +3,14 @@
 import argparse
 import json
 import sys
-from collections.abc import Callable, Collection
-from datetime import UTC, date, datetime, time, timedelta
+from collections.abc import Collection
 from pathlib import Path
 
 from research_agent.cli.options import Parser, settings_from
 from research_agent.cli.runs import COMMANDS
 from research_agent.core.errors import SetupError
-from research_agent.core.periods import past_date
 from research_agent.core.text import one_line, printable
+from research_agent.runlog.filtering import filtered
 from research_agent.runlog.naming import find_log
 from research_agent.runlog.summaries import STATUSES, Summary, summaries
 from research_agent.settings import Settings
@@ -44,39 +43,10 @@ def filter_parser(command: str) -> Parser:
 
 def chosen_runs(options: argparse.Namespace, settings: Settings) -> list[Summary]:
     """The newest first."""
-    tests: list[Callable[[Summary], bool]] = []
-    if statuses := {name.strip().lower() for given in options.status for name in given.split(",")}:
-        if unknown := statuses.difference(STATUSES):
-            raise SetupError(f"--status cannot be {min(unknown)!r}: choose from {', '.join(STATUSES)}.")
-        tests.append(lambda run: run.status in statuses)
-    if options.first_day:
-        start = _midnight(_day(options.first_day, "--since", False))
-        tests.append(lambda run: run.started >= start)
-    if options.last_day:
-        end = _midnight(_day(options.last_day, "--until", True) + timedelta(1))
-        tests.append(lambda run: run.started < end)
-    if options.batch:
-        name = Path(options.batch).name
-        tests.append(lambda run: run.batch is not None and name in (run.batch, run.batch.rpartition(".")[0]))
-    if options.text:
-        text = one_line(options.text).casefold()
-        tests.append(lambda run: text in one_line(f"{run.question} {run.answer}").casefold())
     if "log_dir" in settings.origins and not settings.log_dir.exists():
         raise SetupError(f"The folder {settings.log_dir} does not exist. Check --log-dir.")
-    found = (run for run in summaries(settings.log_dir, remark) if all(test(run) for test in tests))
-    return sorted(found, key=lambda run: run.started, reverse=True)
-
-
-def _day(typed: str, flag: str, last: bool) -> date:
-    try:
-        return past_date(typed, last)
-    except ValueError as error:
-        raise SetupError(f"{flag} cannot be {typed!r}: {error}.") from None
-
-
-def _midnight(day: date) -> str:
-    """The start of the user's own day, as a log's times are written."""
-    return datetime.combine(day, time()).astimezone(UTC).isoformat(timespec="milliseconds")
+    runs = summaries(settings.log_dir, remark)
+    return filtered(runs, options.status, options.first_day, options.last_day, options.batch, options.text)
 
 
 def show(text: str) -> None:

@@ -6,14 +6,13 @@ from typing import Any
 
 from research_agent.cli.runs.common import named_run, remark, run_parser, show, show_json
 from research_agent.core.errors import SetupError
-from research_agent.core.result import Result
 from research_agent.core.text import one_line, shorten
 from research_agent.render.markdown import reply
 from research_agent.render.timeline import Timeline
 from research_agent.review.requests import exchanges
 from research_agent.review.tracing import WORDS, trace
 from research_agent.runlog.lock import is_live
-from research_agent.runlog.reader import consistent, follow, last_result, read_events
+from research_agent.runlog.reader import consistent, follow, last_result, read_events, status_of
 
 MAX_SIGHTINGS = 8
 # The timeline leaves out the long texts, which --requests and the log itself give.
@@ -41,16 +40,12 @@ def run(arguments: list[str]) -> int:
     return 0
 
 
-def _status(path: Path, result: Result | None) -> str:
-    return result.status if result else "running" if is_live(path) else "interrupted"
-
-
 def _whole(path: Path) -> None:
     result = last_result(log := read_events(path))
     show_json(
         {
             "run_id": log[0].run_id,
-            "status": _status(path, result),
+            "status": status_of(path, result),
             "result": result and result.model_dump(mode="json"),
             "events": [event.model_dump(mode="json", exclude=BULK) for event in log],
         }

@@ -1,0 +1,41 @@
+// Builds elements. Text only ever becomes a text node, so nothing from a run can be markup.
+
+export function h(tag, properties = {}, ...children) {
+  const [name, ...classes] = tag.split(".");
+  const element = document.createElement(name);
+  element.classList.add(...classes.filter(Boolean));
+  for (const [key, value] of Object.entries(properties)) {
+    if (key.startsWith("on")) element.addEventListener(key.slice(2), value);
+    else if (key === "style") Object.assign(element.style, value);
+    else if (value !== false && value != null) element.setAttribute(key, value);
+  }
+  element.append(...present(children));
+  return element;
+}
+
+export const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
+export const count = (number) => number.toLocaleString("en");
+export const words = (name) => name.replaceAll("_", " ");
+export const badge = (status) => h("span.badge", { "data-status": status }, words(status));
+export const problem = (error) => h("p.problem", { role: "alert" }, error.message);
+export const runAddress = (id) => `#/runs/${encodeURIComponent(id)}`;
+export const section = (title, ...body) => h("section", {}, h("h2", { dir: "auto" }, title), body);
+export const outside = (href, text) => h("a", { href, target: "_blank", rel: "noopener noreferrer" }, text);
+
+export function when(timestamp) {
+  const moment = new Date(timestamp);
+  return isNaN(moment) ? timestamp : moment.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+}
+
+// Shows the side sheet, with what `load` gives: a title, the lines under it, and a body.
+export async function openSheet(load) {
+  const sheet = document.querySelector("dialog");
+  const { title, details, body } = await load().catch((error) => ({ title: "Not shown", body: problem(error) }));
+  const close = h("button.quiet", { "aria-label": "Close", onclick: () => sheet.close() }, "✕");
+  sheet.replaceChildren(
+    h("div.sheet-head", {}, h("div", {}, h("h2", { id: "sheet-title", dir: "auto" }, title), details), close),
+    h("div.sheet-body", { tabindex: 0 }, body),
+  );
+  if (!sheet.open) sheet.showModal();
+  sheet.querySelector("mark")?.scrollIntoView({ block: "center" });
+}
