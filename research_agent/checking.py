@@ -1,13 +1,15 @@
 """All the checks of a verdict, in their order: the host's own, entailment, disputes and independent sites."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
+from research_agent.core.periods import is_about_now
 from research_agent.core.proposals import Judgement, Rejection, Verdict
-from research_agent.core.sources import Claim
+from research_agent.core.sources import Claim, Source, locate
 from research_agent.core.state import TaskState
 from research_agent.evidence.rivals import with_disputes
-from research_agent.evidence.sites import sites_behind
+from research_agent.evidence.sites import backing, sites_behind
 from research_agent.evidence.values import judge_with_fields
 from research_agent.run import Run
 from research_agent.stages import styles
@@ -24,15 +26,23 @@ async def checked(run: Run, task: TaskState, verdict: Verdict) -> Judgement:
     judgement = judge()
     if rejections := await unentailed(run, task, judgement.claims):
         judgement = judge(rejections)
-    claims = with_disputes(judgement.claims, judgement.answer if judgement.answers else "", sources, task.shown)
-    lacking = 0
-    if judgement.answers and limits.min_sources > 1:
-        backing = [
-            *judgement.claims,
-            *(Claim(text="", cites=v.cites) for v in (*task.values.values(), *judgement.values)),
-        ]
-        lacking = max(0, limits.min_sources - sites_behind(judgement.answer, task.question, backing, sources))
-    return judgement.model_copy(update={"claims": claims, "sites_lacking": lacking})
+    answer = judgement.answer if judgement.answers else ""
+    claims = with_disputes(judgement.claims, task.question, answer, sources, task.shown)
+    found: dict[str, Any] = {"claims": claims}
+    basis = [*claims, *(Claim(text="", cites=value.cites) for value in (*task.values.values(), *judgement.values))]
+    if answer and limits.min_sources > 1:
+        found["sites_lacking"] = max(0, limits.min_sources - sites_behind(answer, task.question, basis, sources))
+    if answer and (is_about_now(task.question) or is_about_now(run.state.started.question)):
+        found["as_of"] = as_of = _newest(backing(answer, task.question, basis, sources), sources)
+        later = (
+            claim.text for claim in claims if claim.disputed and as_of and (_newest(claim.cites, sources) or "") > as_of
+        )
+        found["newer"] = next(later, None)
+    return judgement.model_copy(update=found)
+
+
+def _newest(cites: Iterable[str], sources: Mapping[int, Source]) -> str | None:
+    return max(filter(None, (sources[locate(cite)[0]].date for cite in cites)), default=None)
 
 
 async def unentailed(run: Run, task: TaskState, claims: Sequence[Claim]) -> list[Rejection]:

@@ -126,6 +126,7 @@ class Run:
                 prompt=request.prompt,
                 reply_schema=request.schema,
                 stop=request.stop,
+                bias=request.bias,
                 max_tokens=request.max_tokens,
             )
         )

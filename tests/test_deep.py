@@ -81,6 +81,20 @@ def test_each_sentence_and_cell_is_checked_against_its_claims(deep, model):
     assert cli("runs", "replay", "last").returncode == 0
 
 
+def test_a_report_tells_both_sides_and_a_heading_cannot_carry_a_name(deep, model, site):
+    site.pages["/later"] = html("Ostrel span", "The Ostrel span is 655 metres long.")
+    one_side = {"sentences": [{"text": "两座桥中，Ostrel 全长640米【1】。", "claims": [1]}]}
+    table = {
+        "columns": ["Bridges that Brunel built", "Length"],
+        "rows": [{"name": "Ostrel", "cells": [{"text": "640", "claims": [1]}]}],
+    }
+    model.script = reporter(["Ostrel"], section=lambda _: one_side, summary=lambda _: one_side | table)
+    result = deep()
+    assert texts(result.report.summary) == ["两座桥中，Ostrel 全长640米。", "The Ostrel span is 655 metres long."]
+    assert "(disputed)" in result.reply and "Brunel" not in result.reply
+    assert deep(min_sources=2).status == "degraded"
+
+
 @pytest.mark.parametrize("lost_at", ["section", "summary"])
 def test_a_lost_model_leaves_the_checked_claims_and_a_resume_finishes(deep, model, flags, lost_at):
     model.script = reporter(TWO, **{lost_at: lambda _: refusal(400, "gone")})

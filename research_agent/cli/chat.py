@@ -1,12 +1,11 @@
 """`research-agent chat`."""
 
-import asyncio
 import contextlib
+import re
 import sys
-from collections.abc import Iterator
 
 from research_agent.cli.options import Parser, settings_from, tools_print_to_stderr, with_chosen_model
-from research_agent.core.errors import SetupError
+from research_agent.core.errors import SetupError, Terminated
 
 GREETING = "Each question follows on from the last. /new starts afresh, and /quit or Ctrl-D ends the chat."
 
@@ -17,8 +16,11 @@ def run(arguments: list[str]) -> int:
     options = parser.parse_args(arguments)
     settings = settings_from(options)
 
+    import asyncio
+
     from research_agent.agent import Agent, earlier_state, logged_state
     from research_agent.approval import asking_at_terminal
+    from research_agent.core.text import one_line
     from research_agent.render.progress import Progress
 
     progress, earlier = Progress(sys.stderr), earlier_state(options.follows, settings)
@@ -28,30 +30,33 @@ def run(arguments: list[str]) -> int:
             agent = stack.enter_context(Agent(settings, progress.notice))
         loop = stack.enter_context(asyncio.Runner())
         progress.line(GREETING)
-        for question in _questions():
-            if question == "/new":
-                earlier = None
-                continue
+        while True:
             try:
-                with tools_print_to_stderr():
-                    result = loop.run(agent.ask(question, progress.event, earlier=earlier))
-                print(result.model_dump_json() if settings.json else f"{result.reply}\n", flush=True)
-                earlier = earlier if result.status == "failed" else logged_state(agent.log_path(result.run_id))
+                if (line := _next_line()) in ("/quit", "/exit"):
+                    return 0
+                if line == "/new":
+                    earlier = None
+                elif re.fullmatch(r"/\w*", line):
+                    progress.line(GREETING)
+                elif line:
+                    with tools_print_to_stderr():
+                        result = loop.run(agent.ask(line, progress.event, earlier=earlier))
+                    print(result.model_dump_json() if settings.json else f"{result.reply}\n", flush=True)
+                    earlier = earlier if result.status == "failed" else logged_state(agent.log_path(result.run_id))
             except SetupError as error:
-                progress.warn(str(error))
+                progress.line(one_line(str(error)))
             except KeyboardInterrupt as interrupt:
-                if not isinstance(interrupt.__context__, asyncio.CancelledError):  # not Ctrl-C, but a signal to end
+                if isinstance(interrupt, Terminated) or not sys.stdin.isatty():
                     raise
                 progress.line("\nThat question was dropped.")
-    return 0
 
 
-def _questions() -> Iterator[str]:
+def _next_line() -> str:
     is_typed = sys.stdin.isatty() and sys.stdout.isatty()
     if is_typed:
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401 (it gives input() editing and history)
-    with contextlib.suppress(EOFError):
-        while (line := input("> " if is_typed else "").strip()) not in ("/quit", "/exit"):
-            if line:
-                yield line
+    try:
+        return input("> " if is_typed else "").strip()
+    except EOFError:
+        return "/quit"

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from typing import NoReturn
 
-from research_agent.core.errors import ModelUnavailable, SetupError
+from research_agent.core.errors import ModelUnavailable, SetupError, Terminated
 
 
 def main() -> NoReturn:
@@ -19,7 +19,7 @@ def main() -> NoReturn:
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     for ending in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
-            signal.signal(ending, signal.default_int_handler)  # so that a table is written and servers are stopped
+            signal.signal(ending, _terminate)
     try:
         status = _dispatch(sys.argv[1:])
     except SetupError as error:
@@ -36,6 +36,10 @@ def main() -> NoReturn:
         status = 1
     # Everything is written and closed. An orderly exit would wait for any search or parser thread that was given up on.
     os._exit(status)
+
+
+def _terminate(*_: object) -> NoReturn:
+    raise Terminated
 
 
 def _complain(message: str) -> None:

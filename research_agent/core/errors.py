@@ -13,6 +13,10 @@ class CostCapReached(BatchStopped):
     pass
 
 
+class Terminated(KeyboardInterrupt):
+    """A signal to end. It unwinds as Ctrl-C does, so that a table is written and servers are stopped."""
+
+
 class ModelUnavailable(SetupError):
     """The embedded model could not be downloaded or started."""
 

@@ -65,7 +65,12 @@ class Terms(Data):
         return self.verifier_model or self.model
 
     def judges_otherwise_than(self, earlier: "Terms") -> bool:
-        return self.verifier != earlier.verifier or self.limits.evidence_tokens > earlier.limits.evidence_tokens
+        is_less_strict = self.limits.min_sources < earlier.limits.min_sources
+        return (
+            self.verifier != earlier.verifier
+            or is_less_strict
+            or self.limits.evidence_tokens > earlier.limits.evidence_tokens
+        )
 
 
 class RunStarted(Terms, Event):
@@ -134,6 +139,7 @@ class ModelRequest(TaskEvent):
     prompt: str
     reply_schema: dict[str, Any] | None = omitted(None)
     stop: tuple[str, ...] = omitted(())
+    bias: tuple[tuple[str, float], ...] = omitted(())
     max_tokens: int
 
 

@@ -75,10 +75,12 @@ class Judgement(Verdict):
     rejected: tuple[Rejection, ...] = ()
     answer_problem: str | None = omitted(None)
     sites_lacking: int = omitted(0)  # of those that --min-sources asks for
+    as_of: str | None = omitted(None)  # for a question about the present, the date of the answer's newest source
+    newer: str | None = omitted(None)  # a claim against the answer, from a later source
 
     @property
     def has_problems(self) -> bool:
-        return bool(self.rejected or self.answer_problem)
+        return bool(self.rejected or self.answer_problem or self.newer)
 
     @property
     def answers(self) -> bool:

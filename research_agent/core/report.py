@@ -36,6 +36,7 @@ def conclusion(state: State, unfinished: Finish | None = None) -> Findings:
         claims=[cited(state, claim) for claim in dict.fromkeys(claims)],
         missing=[gap for gap in open_gaps(state) if not summary or gap not in summary.settled],
         failures=list({repr(call): call for part in parts for call in part.failures}.values()),
+        as_of=max(filter(None, (part.as_of for part in parts)), default=None),
         report=report,
     )
 
@@ -45,6 +46,8 @@ def sub_tasks(state: State) -> list[TaskState]:
 
 
 def gaps_of(task: TaskState) -> tuple[str, ...]:
+    if task.verdict and task.verdict.sites_lacking:
+        return (*task.missing, f"{task.question} (--min-sources)")
     return task.missing or (() if task.is_answered else (task.question,))
 
 
@@ -63,6 +66,8 @@ def _outcome(state: State, parts: list[Findings], has_claims: bool) -> tuple[Sta
         return "failed" if stop.reason == "model_error" and not has_claims else "degraded", Finish(
             stop.reason, stop.detail
         )
+    if thin := next((part for part in parts if part.status == "degraded" and part.stop_detail), None):  # too few sites
+        return "degraded", Finish(thin.stop_reason, f"{thin.question} {thin.stop_detail}")
     if any(part.status == "answered" for part in parts):
         return "answered", Finish("verified")
     ends = sorted(parts, key=lambda part: part.stop_reason == "search_unavailable")

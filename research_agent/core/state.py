@@ -136,7 +136,9 @@ def apply(state: State, event: events.Event) -> None:
             _record_resume(state, event)
         case events.TaskStarted():
             task = state.tasks[event.task] = TaskState(event.task, event.question, event.fields, event.context)
-            if state.recalled and not state.started.is_deep:  # judged before anything is fetched
+            if state.recalled and not (
+                state.started.is_deep and task.id == events.MAIN_TASK
+            ):  # judged before anything is fetched
                 task.source_ids, task.phase = set(state.recalled), "calls"
         case events.Recalled():
             state.sources.update((source.id, source) for source in event.sources)
@@ -197,7 +199,9 @@ def _record_resume(state: State, event: events.Resumed) -> None:
         state.retryable = {hash_ for hash_, failure in failures if failure.reason in MAY_PASS}
     for task in state.tasks.values():
         task.stopped = None
-        if task.id in state.sections:
+        if (had_finished or looks_again) and not task.is_answered and task.id != events.MAIN_TASK:
+            state.sections.pop(task.id, None)
+        if task.id in state.sections or (state.started.is_deep and task.id == events.MAIN_TASK):
             continue
         if had_finished:
             task.last_progress = task.reopened_at = task.round

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from research_agent.core.outcomes import Failure
-from research_agent.core.periods import is_about_now
 from research_agent.core.proposals import BROWSE, CALCULATE, SEARCH
 from research_agent.core.result import Citation, CitedClaim, FailedCall, FieldValue, Findings, Status, StopReason
 from research_agent.core.sources import Claim, locate
@@ -103,8 +102,9 @@ def findings(state: State, task: TaskState, finish: Finish) -> Findings:
         missing=list(task.missing),
         failures=list(failures.values()),
     )
-    dates = [each.date for each in found.citations if each.date and answer and is_about_now(task.question)]
-    return found.model_copy(update={"fields": _fields(state, task, found), "as_of": max(dates, default=None)})
+    return found.model_copy(
+        update={"fields": _fields(state, task, found), "as_of": task.verdict.as_of if task.verdict and answer else None}
+    )
 
 
 def _fields(state: State, task: TaskState, found: Findings) -> dict[str, FieldValue]:

@@ -8,7 +8,10 @@ from research_agent.core.sources import Claim, Source, locate
 from research_agent.evidence.claims import absent_words, near_text
 from research_agent.evidence.figures import figures, offered_by, unsupported
 
-_ENDING = re.compile(r"""[.!?。！？।؟]["'”’)）」`]*$|[\u0e00-\u0e7f]$""")  # Thai has no full stop
+_DATING = re.compile(
+    r"(?i)as of|according|source|report|page|article|dated|publish|截至|据|據|来源|报道|资料|時点|によ"
+)
+_ENDING = re.compile(r"""(?<!\.)[.!?。！？।؟]["'”’)）」`]*$|[\u0e00-\u0e7f]$""")  # Thai has no full stop
 
 
 def prose_problem(text: str, claims: Sequence[Claim], question: str, sources: Mapping[int, Source]) -> str | None:
@@ -17,7 +20,10 @@ def prose_problem(text: str, claims: Sequence[Claim], question: str, sources: Ma
         return "it cites no claim"
     dates = [sources[locate(cite)[0]].date or "" for claim in claims for cite in claim.cites]
     texts = [claim.text for claim in claims]
-    absent = unsupported(figures(text), [figure for each in (*texts, *dates) for figure in offered_by(each)])
+    offered = [figure for each in (*texts, *dates * bool(_DATING.search(text))) for figure in offered_by(each)]
+    places = set(range(1, max(2, len(claims)) + 1))  # "two spans" and "the second" count what is compared
+    stated = [f for f in figures(text) if f.unit or re.search(r"\d", f.written) or not f.values <= places]
+    absent = unsupported(stated, offered)
     absent += absent_words(text, language(question), "\n".join([*texts, near_text(claims, sources)]), [])
     return f"its claims do not give {', '.join(dict.fromkeys(absent))}" if absent else None
 

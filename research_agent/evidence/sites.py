@@ -12,14 +12,13 @@ from research_agent.evidence.figures import figures, offered_by, unsupported
 from research_agent.evidence.selection import COPIED_TOKENS
 
 COPIED_SHARE = 0.5  # of the shorter page's main text
+NAME_WORDS = 4
+_AS_OF = re.compile(r"(?i)(?:as of|截至|截止)[^,，;)]*?\d{4}[\d年月日-]*")
 
 
 def sites_behind(answer: str, question: str, claims: Sequence[Claim], sources: Mapping[int, Source]) -> int:
-    cites = [cite for claim in claims for cite in claim.cites if sources[locate(cite)[0]].origin != CALCULATION]
-    # "Yes", or a translation, stands in no sentence; then all that were cited count.
-    holders = [cite for cite in cites if holds(sentence_at(sources, cite).text, answer, question)] or cites
     quotes: dict[int, list[str]] = {}
-    for cite in holders:
+    for cite in backing(answer, question, claims, sources):
         quotes.setdefault(locate(cite)[0], []).append(sentence_at(sources, cite).text)
     groups: list[list[int]] = []
     for id_ in quotes:
@@ -28,11 +27,22 @@ def sites_behind(answer: str, question: str, claims: Sequence[Claim], sources: M
     return len(groups)
 
 
+def backing(answer: str, question: str, claims: Sequence[Claim], sources: Mapping[int, Source]) -> list[str]:
+    """The cited sentences that give the answer. "Yes", or a translation, stands in none; then the claims' count."""
+    cites = [cite for claim in claims for cite in claim.cites if sources[locate(cite)[0]].origin != CALCULATION]
+    other_sides = {cite for claim in [each for each in claims if each.disputed][1:] for cite in claim.cites}
+    holders = [cite for cite in cites if holds(sentence_at(sources, cite).text, answer, question)]
+    return holders or [cite for cite in cites if cite not in other_sides]
+
+
 def holds(sentence: str, answer: str, question: str) -> bool:
-    if stated := [figure for figure in figures(answer) if not figure.loose]:
-        return not unsupported(stated[:1], offered_by(sentence))
+    """It has the figures that the answer adds to the question; or with none, its words."""
+    answer, asked = _AS_OF.sub(" ", answer), offered_by(question)
+    if stated := [figure for figure in figures(answer) if not figure.loose and unsupported([figure], asked)]:
+        return not unsupported(stated, offered_by(sentence))
     words = set(keywords(answer)) - set(keywords(question))
-    return bool(words) and 2 * len(words.intersection(keywords(sentence))) >= len(words)
+    share = 1 if len(words) <= NAME_WORDS else 0.75
+    return bool(words) and len(words.intersection(keywords(sentence))) >= share * len(words)
 
 
 def _are_one(source: Source, quotes: list[str], other: Source) -> bool:

@@ -33,6 +33,8 @@ class Dialect:
         options = dict(self._provider.options)
         if self.cap:
             options[self.cap] = min(filter(None, (request.max_tokens, self._most_tokens, self._fitting_tokens)))
+        if request.bias:
+            options["logit_bias"] = list(map(list, request.bias))
         if request.stop:
             options["stop_sequences" if is_anthropic else "stop"] = list(request.stop)
         if request.tools and is_anthropic:

@@ -17,6 +17,7 @@ class Request:
     max_tokens: int
     tools: tuple[dict[str, Any], ...] = ()  # for native calls: each one's name, description and parameters
     stop: tuple[str, ...] = ()
+    bias: tuple[tuple[str, float], ...] = ()  # added to these words' logits; only the embedded model takes it
 
     @property
     def instructions_id(self) -> str:

@@ -52,7 +52,7 @@ def _opening(found: Findings, words: dict[str, str]) -> str:
     if found.status != "answered":
         return f"**{words['incomplete']}** {words[found.stop_reason]} {as_text(found.stop_detail)}".rstrip()
     as_of = f" ({words['as_of'].format(date=as_text(found.as_of))})" if found.as_of else ""
-    return "" if found.report else f"**{as_text(found.answer)}**{as_of}"
+    return as_of.strip() if found.report else f"**{as_text(found.answer)}**{as_of}"
 
 
 def _findings(found: Findings, quotes: list[Citation], words: dict[str, str]) -> tuple[str, str]:
@@ -70,7 +70,9 @@ def _findings(found: Findings, quotes: list[Citation], words: dict[str, str]) ->
 
 def _report(report: Report, quotes: list[Citation], words: dict[str, str]) -> Iterator[tuple[str, str]]:
     def paragraph(sentences: list[CitedClaim]) -> str:
-        texts = (_claim(sentence, quotes) for sentence in sentences)
+        texts = (
+            _claim(sentence, quotes, f"({words['disputed'].lower()}) " * sentence.disputed) for sentence in sentences
+        )
         return "".join(text + ("\n" if text.endswith("\n") else " ") for text in texts).rstrip()
 
     def row(cells: Iterable[str]) -> str:

@@ -1,7 +1,7 @@
 """Has a report's parts written, checks each sentence and cell, and removes or repairs what fails."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from research_agent.checking import unentailed
@@ -29,14 +29,15 @@ class _Piece:
     problem: str | None = None
 
     def as_claim(self, text: str) -> Claim:
-        return Claim(text=text, cites=tuple(dict.fromkeys(cite for claim in self.basis for cite in claim.cites)))
+        cites = tuple(dict.fromkeys(cite for claim in self.basis for cite in claim.cites))
+        return Claim(text=text, cites=cites, disputed=any(claim.disputed for claim in self.basis))
 
 
 async def write_section(run: Run, task: TaskState) -> None:
     claims = final_claims(task)
     pieces = _sentences(await _written(run, task, claims), claims)
     removed = await _check(run, task, pieces)
-    run.emit(events.Written(task=task.id, sentences=_repaired(pieces) or tuple(claims), removed=removed))
+    run.emit(events.Written(task=task.id, sentences=_repaired(pieces, [claims]) or tuple(claims), removed=removed))
 
 
 async def write_summary(run: Run, main: TaskState) -> None:
@@ -55,7 +56,7 @@ async def write_summary(run: Run, main: TaskState) -> None:
     run.emit(
         events.Written(
             task=main.id,
-            sentences=_repaired(pieces) or tuple(lead_claims(run.state)),
+            sentences=_repaired(pieces, map(final_claims, tasks)) or tuple(lead_claims(run.state)),
             removed=removed,
             columns=tuple(writing.columns) if rows else (),
             rows=tuple(rows),
@@ -85,13 +86,13 @@ def _sentences(writing: Writing, claims: Sequence[Claim]) -> list[_Piece]:
 
 def _table(writing: Writing, claims: Sequence[Claim], question: str) -> dict[str, list[_Piece]]:
     """Each row's cells, by its name."""
-    columns = writing.columns[1:]
-    if not all(is_plain_label(column.lower(), claims, question) for column in writing.columns):
+    labels = [column.lower() if column.istitle() else column for column in writing.columns]  # its capitals are no names
+    if not labels or not all(is_plain_label(label, claims, question) for label in labels):
         return {}
     return {
         row.name: [
-            _Piece(cell.text, f"{row.name}, {column.lower()}: {cell.text}", _numbered(claims, cell.claims))
-            for column, cell in zip(columns, [*row.cells, *[Draft()] * len(columns)], strict=False)
+            _Piece(cell.text, f"{labels[0]}: {row.name}; {label}: {cell.text}", _numbered(claims, cell.claims))
+            for label, cell in zip(labels[1:], [*row.cells, *[Draft()] * len(labels)], strict=False)
         ]
         for row in writing.rows
     }
@@ -113,8 +114,11 @@ async def _check(run: Run, task: TaskState, pieces: Sequence[_Piece]) -> tuple[R
     )
 
 
-def _repaired(pieces: Sequence[_Piece]) -> tuple[Claim, ...]:
-    """A sentence that fails gives way to those of its claims that no other sentence tells."""
+def _repaired(pieces: Sequence[_Piece], findings: Iterable[Sequence[Claim]]) -> tuple[Claim, ...]:
+    """A sentence that fails gives way to its claims that no other tells. One side of a dispute brings the others."""
     told = {claim for piece in pieces if not piece.problem for claim in piece.basis}
-    kept = ([c for c in p.basis if c not in told] if p.problem else [p.as_claim(p.text)] for p in pieces)
+    kept = [[c for c in p.basis if c not in told] if p.problem else [p.as_claim(p.text)] for p in pieces]
+    told.update(claim for piece in pieces for claim in piece.basis)
+    for sides in ([claim for claim in claims if claim.disputed] for claims in findings):
+        kept.append([] if told.isdisjoint(sides) else [side for side in sides if side not in told])
     return tuple(dict.fromkeys(claim for claims in kept for claim in claims))

@@ -19,6 +19,7 @@ def exchanges(log: Iterable[events.Event]) -> list[dict[str, Any]]:
                 "schema": event.reply_schema,
                 "tools": first.tools,
                 "stop": event.stop,
+                "logit_bias": event.bias,
             }
             waiting[event.task] = {
                 "number": len(found) + 1,

@@ -46,7 +46,11 @@ async def entail(claims: Sequence[Claim], sources: Mapping[int, Source], ask: As
         failed = ((claim, checks[number]) for number, claim in enumerate(claims, 1) if not checks[number].supported)
         return {claim: f"{UNSUPPORTED}: {check.problem}".removesuffix(": ") for claim, check in failed}
 
-    cases = (f"{quotes_of(claim, sources)}\nClaim {number}: {claim.text}" for number, claim in enumerate(claims, 1))
+    cases = (
+        "".join(f"Quote ({page}): {quote}\n" for page, quote in quotes_of(claim, sources))
+        + f"Claim {number}: {claim.text}"
+        for number, claim in enumerate(claims, 1)
+    )
     system = ({"role": "system", "content": INSTRUCTIONS},)
     return await ask(Request(system, defuse("\n\n".join(cases)), SCHEMA, MAX_REPLY_TOKENS), read)
 
@@ -58,10 +62,10 @@ def is_quoted(claim: Claim, sources: Mapping[int, Source]) -> bool:
     return any(one_line(text) == claim.text for text in spellings)
 
 
-def quotes_of(claim: Claim, sources: Mapping[int, Source]) -> str:
-    lines = []
-    for cite in claim.cites:
-        source, sentence = sources[locate(cite)[0]], sentence_at(sources, cite)
-        page = ", ".join(filter(None, dict.fromkeys((source.title, source.args, sentence.heading, source.date))))
-        lines.append(f"Quote ({page}): {one_line(sentence.text)}")
-    return "\n".join(lines)
+def quotes_of(claim: Claim, sources: Mapping[int, Source]) -> list[tuple[str, str]]:
+    """Each after where it stands."""
+    cited = [(sources[locate(cite)[0]], sentence_at(sources, cite)) for cite in claim.cites]
+    return [
+        (", ".join(filter(None, dict.fromkeys((page.title, page.args, each.heading, page.date)))), one_line(each.text))
+        for page, each in cited
+    ]

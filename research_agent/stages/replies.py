@@ -37,11 +37,6 @@ class Shape(BaseModel):
 S = TypeVar("S", bound=Shape)
 
 
-def without_marks(text: str) -> str:
-    """A writer repeats the numbers of its claims in its prose, where they would read as figures."""
-    return one_line(re.sub(r"(?i)\s+\[\d+(?:, ?\d+)*\](?:\[\d+\])*|\s*\(claims? \d[\d, ]*\)", "", text))
-
-
 def parse(shape: type[S], reply: Reply) -> S:
     """The last object that fits, past any thinking, fence or prose. Raises ValueError with what is wrong."""
     text, problem = before_observation(after_thinking(reply.text)), ""

@@ -110,6 +110,10 @@ def objections(refused: Judgement) -> list[str]:
     lines = [f'"{shorten(claim.text, 300)}": {shorten(claim.problem, 200)}' for claim in refused.rejected[:10]]
     if refused.answer_problem:
         lines.append(f'the answer "{shorten(refused.answer, 300)}": {shorten(refused.answer_problem, 200)}')
+    if refused.newer:
+        lines.append(
+            f'the answer "{shorten(refused.answer, 300)}": a newer source says "{shorten(refused.newer, 300)}"'
+        )
     return lines
 
 

@@ -1,16 +1,17 @@
 """The write requests: a section, then the summary. They see only checked claims."""
 
+import re
 from collections.abc import Mapping, Sequence
-from typing import Annotated
+from typing import Self
 
-from pydantic import AfterValidator, Field
+from pydantic import Field, model_validator
 
 from research_agent.core.sources import Claim, Source, locate
 from research_agent.core.text import shorten
 from research_agent.evidence.excerpt import defuse
 from research_agent.models.model import Request
 from research_agent.stages.briefing import MAX_REPLY_TOKENS, system_message
-from research_agent.stages.replies import TEXT, Line, Shape, array_schema, object_schema, parse, without_marks
+from research_agent.stages.replies import TEXT, Line, Shape, array_schema, object_schema, parse
 from research_agent.stages.stage import Ask
 
 RULES = """\
@@ -32,6 +33,7 @@ Reply with one JSON object:
 {{"name": "…", "cells": [{{"text": "a few words, or empty", "claims": [1]}}]}}, with a cell for each further column.
 - disputed: the numbers of claims that contradict each other.
 - settled: the numbers of the gaps that the claims do fill."""
+_MARK = re.compile(r"(?P<code>`[^`]*`)| ?(?:[\[【]|[(（]claims? )\d{1,3}(?:[,，、] ?\d{1,3})*[\]】)）]", re.IGNORECASE)
 _NUMBERS = array_schema({"type": "integer"})
 _DRAFTS = array_schema(object_schema(text=TEXT, claims=_NUMBERS))
 SECTION_SCHEMA = object_schema(sentences=_DRAFTS)
@@ -45,8 +47,19 @@ SUMMARY_SCHEMA = object_schema(
 
 
 class Draft(Shape):
-    text: Annotated[str, AfterValidator(without_marks)] = ""
+    text: Line = ""
     claims: list[int] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _without_marks(self) -> Self:
+        """A writer repeats its claims' numbers in its prose, where they would read as figures or as citations."""
+
+        def kept(mark: re.Match[str]) -> str:
+            is_own = not mark["code"] and {*map(int, re.findall(r"\d+", mark[0]))} <= {*self.claims}
+            return "" if is_own else mark[0]
+
+        self.text = _MARK.sub(kept, self.text).strip()
+        return self
 
 
 class DraftRow(Shape):
@@ -74,7 +87,8 @@ async def write(
     lines = [f"Question: {question}", ""]
     for number, claim in enumerate(claims, 1):
         dates = ", ".join(filter(None, dict.fromkeys(sources[locate(cite)[0]].date for cite in claim.cites)))
-        lines.append(f"Claim {number}{f' (source of {dates})' * bool(dates)}: {shorten(claim.text, 600)}")
+        notes = f" (source of {dates})" * bool(dates) + " (disputed)" * claim.disputed
+        lines.append(f"Claim {number}{notes}: {shorten(claim.text, 600)}")
     lines += [f"Gap {number}: {shorten(gap, 200)}" for number, gap in enumerate(gaps or (), 1)]
     instructions, schema = (SECTION, SECTION_SCHEMA) if gaps is None else (SUMMARY, SUMMARY_SCHEMA)
     request = Request(system_message(instructions, wishes), defuse("\n".join(lines)), schema, MAX_REPLY_TOKENS)

@@ -17,8 +17,8 @@ export function answer(run) {
   const { result } = run;
   const { report, claims, fields = {} } = result;
   const marks = (citations) => citations.map((one) => citeButton(run, run.citations.findIndex((other) => isSame(one, other))));
-  const cited = ({ text, citations }) => [
-    text, marks(citations), citations.filter((one) => one.is_code).map((one) => h("pre", {}, one.quote)), " ",
+  const cited = ({ text, citations, disputed }) => [
+    text, disputed && [" ", badge("disputed")], marks(citations), citations.filter((one) => one.is_code).map((one) => h("pre", {}, one.quote)), " ",
   ];
   const prose = (title, sentences) => sentences.length > 0 && section(title, h("div.prose", { dir: "auto" }, sentences.map(cited)));
   const field = ([name, { value, status, citations }]) => [

@@ -1,0 +1,28 @@
+"""Starts `research-agent serve` for a test."""
+
+import contextlib
+import os
+import re
+import subprocess
+import threading
+
+from conftest import COMMAND
+from servers import answering
+
+
+@contextlib.contextmanager
+def serving(*flags, **env):
+    command = [*COMMAND, "serve", "--port=0", *flags]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=os.environ | env) as server:
+        try:
+            yield "http://127.0.0.1:" + re.search(r":(\d+)$", server.stderr.readline())[1]
+        finally:
+            server.terminate()
+            assert "Traceback" not in server.communicate(timeout=30)[1]
+
+
+def hold_the_verifier(model, script=None):
+    """Until the event that it returns is set."""
+    gate, script = threading.Event(), script or answering()
+    model.script = lambda asked: (asked.role == "decide" or gate.wait(60)) and script(asked)
+    return gate

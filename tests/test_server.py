@@ -1,0 +1,145 @@
+"""The HTTP API of `serve`, and its guards."""
+
+import contextlib
+import json
+import shutil
+import socket
+from pathlib import Path
+
+import httpx
+import pytest
+from conftest import cli, lines_of
+from servers import FACT, QUESTION, html
+from serving import hold_the_verifier, serving
+
+from research_agent.review.locating import live_link
+
+TOKEN = "a-token-of-some-length"
+
+
+@pytest.fixture
+def api(flags):
+    with serving(*flags, "--concurrency=2") as url, httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
+        yield client
+
+
+def start(api, question=QUESTION, **more):
+    return "/api/runs/" + api.post("/api/runs", json={"question": question, **more}).json()["run_id"]
+
+
+def events(lines):
+    for line in lines:
+        if line == "event: end":
+            return
+        if line.startswith("data: "):
+            yield json.loads(line[6:])
+
+
+def finished(api, question=QUESTION, **more):
+    api.get(f"{(run := start(api, question, **more))}/events")
+    return run
+
+
+def test_a_run_from_its_question_to_its_recheck(api, site):
+    view = api.get(run := finished(api)).json()
+    [citation] = view["citations"]
+    stored = api.get(f"{run}/sources/{citation['source']}").json()
+    assert stored["sentences"][citation["sentence"] - 1]["text"] == FACT and view["status"] == "answered"
+    assert [span["name"] for span in view["waterfall"]] == ["decide", "search_web", "browse_page", "verify"]
+    assert FACT in api.get(f"{run}/requests/2").json()["messages"][-1]["content"]
+    site.pages["/ostrel"] = html("Ostrel bridge", FACT.replace("640", "655"))
+    assert api.post(f"{run}/recheck").json()["quotes"][0]["status"] == "changed"
+    assert api.get(finished(api, "How long again?", follows=view["run_id"])).json()["follows"] == view["run_id"]
+    assert api.get("/api/stats").json() == json.loads(cli("runs", "stats", "--json").stdout)
+
+
+def test_twenty_clients_follow_and_one_that_comes_back_misses_nothing(api, model):
+    gate = hold_the_verifier(model)
+    run = start(api)
+    with api.stream("GET", f"{run}/events") as first:
+        early = [event for event, _ in zip(events(first.iter_lines()), range(4), strict=False)]
+    with contextlib.ExitStack() as stack:
+        streams = [stack.enter_context(api.stream("GET", f"{run}/events")) for _ in range(20)]
+        back = stack.enter_context(api.stream("GET", f"{run}/events", headers={"Last-Event-ID": "3"}))
+        gate.set()
+        seen = [[*early, *events(back.iter_lines())], *(list(events(stream.iter_lines())) for stream in streams)]
+    log = lines_of(seen[0][-1]["result"]["log"])
+    assert all([{k: v for k, v in event.items() if k != "lines"} for event in each] == log for each in seen)
+
+
+def test_runs_are_capped_and_can_be_cancelled(api, model):
+    hold_the_verifier(model)
+    first, _ = start(api), start(api)
+    assert api.post("/api/runs", json={"question": "Why?"}).status_code == 429
+    assert api.get(first).json()["status"] == "running" and api.post(f"{first}/recheck").status_code == 409
+    assert [api.post(f"{first}/cancel").status_code for _ in range(2)] == [200, 409]
+    assert [run["status"] for run in api.get("/api/runs").json()["runs"]] == ["running", "interrupted"]
+    assert api.post("/api/runs", json={"question": "Why?"}).status_code == 202
+
+
+def test_lists_are_filtered_and_paged(api, flags):
+    cli("batch", "-", "-o", "out.csv", *flags, stdin="\n".join(f"{QUESTION} {word}" for word in ("one", "two", "six")))
+    shutil.copy(Path(__file__).parent / "data/log-v1.jsonl", "logs/renamed.jsonl")
+    Path("logs/other.jsonl").write_text("not a log")
+    page = api.get("/api/runs?batch=out.csv&limit=2&offset=2").json()
+    assert (page["total"], len(page["runs"]), api.get("/api/runs?text=TWO").json()["total"]) == (3, 1, 1)
+    assert [(b["name"], b["outcomes"]) for b in api.get("/api/batches").json()["batches"]] == [
+        ("out.csv", {"answered": 3})
+    ]
+    assert api.get(f"/api/runs/{lines_of('logs/renamed.jsonl')[0]['run_id']}").json()["citations"][0]["sentence"]
+    assert [api.get(path).status_code for path in ("/api/runs/other", "/api/runs?since=x", "/api/runs?limit=-1")] == [
+        400
+    ] * 3
+
+
+def test_what_is_refused(api, model):
+    Path("outside.jsonl").write_bytes((Path(__file__).parent / "data/log-v1.jsonl").read_bytes())
+    asked = {"question": QUESTION}
+    refusals = [
+        (403, api.get("/api/runs", headers={"Host": "elsewhere.example"})),
+        (403, api.post("/api/runs", json=asked, headers={"Origin": "http://localhost:1"})),
+        (403, api.get("/api/runs", headers={"Sec-Fetch-Site": "cross-site"})),
+        (415, api.post("/api/runs", content=json.dumps(asked))),
+        (413, api.post("/api/runs", json={"question": "x" * 70_000})),
+        (400, api.post("/api/runs", json={**asked, "model": "other", "docs": "/"})),
+        (400, api.post("/api/runs", json={"question": " "})),
+        (400, api.post("/api/runs", json=[1])),
+        (404, api.post("/api/runs", json={**asked, "follows": "../outside"})),
+        (404, api.get("/api/runs/..%2Foutside")),
+        (404, api.get("/static/..%2Fserver.py")),
+    ]
+    assert [reply.status_code for _, reply in refusals] == [status for status, _ in refusals] and not model.asked
+    assert all(reply.json()["error"] and "'none'" in reply.headers["Content-Security-Policy"] for _, reply in refusals)
+
+
+def test_a_token_is_needed_beyond_loopback_and_then_by_every_route():
+    assert "RESEARCH_AGENT_TOKEN" in cli("serve", "--host=0.0.0.0").stderr
+    with serving(RESEARCH_AGENT_TOKEN=TOKEN) as url, httpx.Client(base_url=url, trust_env=False) as client:
+        given = [{}, {"Authorization": "Bearer wrong"}, {"Authorization": f"Bearer {TOKEN}", "Host": "box.example"}]
+        assert [client.get("/api/runs", headers=headers).status_code for headers in given] == [401, 401, 200]
+
+
+def test_a_port_in_use_gets_one_line():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        done = cli("serve", "--port", taken.getsockname()[1])
+    assert done.returncode == 2 and done.stderr.endswith("Name another --port.\n")
+
+
+@pytest.mark.parametrize(
+    ("place", "link"),
+    [
+        (
+            ("https://a.example/p", "A well-known, long & old"),
+            "https://a.example/p#:~:text=A%20well%2Dknown%2C%20long%20%26%20old",
+        ),
+        (
+            ("http://a.example/", " ".join("abcdefghijkl")),
+            "http://a.example/#:~:text=a%20b%20c%20d%20e,h%20i%20j%20k%20l",
+        ),
+        (("https://a.example/p.pdf", "Text", 3), "https://a.example/p.pdf#page=3"),
+        (("javascript:alert(1)", "Text"), None),
+        (("file:///notes.md", "Text"), None),
+    ],
+)
+def test_only_a_web_address_is_a_link(place, link):
+    assert live_link(*place) == link
