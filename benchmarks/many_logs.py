@@ -1,4 +1,4 @@
-"""How `runs list` and `runs stats` grow from 1,000 logs to 10,000, as whole commands on copies of the sample.
+"""How `runs list`, `runs stats` and the web list grow from 1,000 logs to 10,000, on copies of the sample.
 
 python benchmarks/many_logs.py
 """
@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 from pathlib import Path
 
 SAMPLE = (Path(__file__).parent.parent / "logs/sample.jsonl").read_bytes()
@@ -23,15 +24,25 @@ def best_of_three(command: str, folder: str) -> float:
     return min(once() for _ in range(3))
 
 
+def first_list_on_the_page(folder: str) -> float:
+    command = [sys.executable, "-m", "research_agent", "serve", "--port=0", "--log-dir", folder]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        url, began = server.stderr.readline().split()[-1], time.monotonic()
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{url}/api/runs").read()
+        seconds = time.monotonic() - began
+        server.terminate()
+    return seconds
+
+
 def main() -> None:
     run_id, found = json.loads(SAMPLE.partition(b"\n")[0])["run_id"], []
     with tempfile.TemporaryDirectory() as folder:
         for count in (1000, 10_000):
             for name in (f"{run_id[:-8]}{number:08x}" for number in range(count)):
                 Path(folder, f"{name}.jsonl").write_bytes(SAMPLE.replace(run_id.encode(), name.encode()))
-            found.append([best_of_three(command, folder) for command in COMMANDS])
-    for command, small, large in zip(COMMANDS, *found, strict=True):
-        print(f"runs {command}: {small:.2f} s for 1,000, {large:.2f} s for 10,000; ratio {large / small:.1f}")
+            found.append([*(best_of_three(command, folder) for command in COMMANDS), first_list_on_the_page(folder)])
+    for name, small, large in zip([*(f"runs {each}" for each in COMMANDS), "serve"], *found, strict=True):
+        print(f"{name}: {small:.2f} s for 1,000, {large:.2f} s for 10,000; ratio {large / small:.1f}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """Builds the parts from settings, and starts or continues runs on them."""
 
 import contextlib
+import copy
+import dataclasses
 import os
 from pathlib import Path
 from typing import Self
@@ -10,6 +12,7 @@ from research_agent.core import events
 from research_agent.core.errors import first_of
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.periods import today
+from research_agent.core.proposals import FIND_TOOLS
 from research_agent.core.question import checked_question
 from research_agent.core.report import conclusion
 from research_agent.core.result import Result
@@ -62,6 +65,21 @@ class Agent:
             seats = {name: Seat(name, model) if model else open_seat(name, settings, notify, stack) for name in names}
             self._seats = {role: [seats[name] for name in order] for role, order in roles.items()}
             self._resources = stack.pop_all()
+        self._notify, self._gates = notify, {_restrictions(settings): self._gate}
+
+    def under(self, settings: Settings, purse: Purse) -> "Agent":
+        """The same models for another batch. It shares the tools too, unless it restricts them otherwise."""
+        for name in model_names(settings) if purse.cap is not None or settings.max_cost is not None else ():
+            check_seat(name, dataclasses.replace(settings, max_batch_cost=purse.cap))
+        if (key := _restrictions(settings)) not in self._gates:
+            self._gates[key] = build_gate(settings, self._notify, self._resources, waits=True)
+        other = copy.copy(self)
+        other.settings, other._purse, other._gate = settings, purse, self._gates[key]
+        return other
+
+    @property
+    def tool_names(self) -> list[str]:
+        return [name for name in self._gate.cards if name != FIND_TOOLS]
 
     @property
     def at_once(self) -> int:
@@ -168,6 +186,10 @@ def earlier_state(run: str | os.PathLike[str] | Result | None, settings: Setting
 def logged_state(path: Path) -> State:
     with consistent(path):
         return fold(read_events(path))
+
+
+def _restrictions(settings: Settings) -> str:
+    return repr(resuming.setup_of(settings))
 
 
 def _terms(settings: Settings) -> events.Terms:

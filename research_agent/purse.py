@@ -33,26 +33,29 @@ class Purse:
                 await self._settled.wait()
             if written < min(fewest, wanted):
                 raise self.emptied()
-            self._add(dollars := most_cost(price, sent, written))
+            self.add(dollars := most_cost(price, sent, written))
         self._in_flight += 1
-        start = max(time.monotonic(), self._next_start)
-        self._next_start = start + self._gap
         try:
-            await asyncio.sleep(start - time.monotonic())
+            await self.turn()
         except asyncio.CancelledError:
             self.settle(dollars, 0)
             raise
         return written, dollars
 
+    async def turn(self) -> None:
+        start = max(time.monotonic(), self._next_start)
+        self._next_start = start + self._gap
+        await asyncio.sleep(start - time.monotonic())
+
     def settle(self, held: float, charged: float) -> None:
         self._in_flight -= 1
         self._settled.set()
-        self._add(charged - held)
+        self.add(charged - held)
 
     def emptied(self) -> CostCapReached:
         return CostCapReached(f"The next request could pass the batch's cap of ${self.cap:g}. Raise --max-batch-cost.")
 
-    def _add(self, dollars: float) -> None:
+    def add(self, dollars: float) -> None:
         if dollars:
             self._record(dollars)
             self.spent += dollars

@@ -121,6 +121,7 @@ class Settings:
         None, "", "search when the decider replies from memory; unset, on in a batch only"
     )
     concurrency: int = _setting(4, "N", "questions at once in a batch or a server; a local model takes one", ge=1)
+    queue: str | None = _setting(None, "URL", "the PostgreSQL database of batch and worker", checks.database)
     host: str = _setting("127.0.0.1", "ADDRESS", "where serve listens; beyond loopback it needs a token", str.strip)
     port: int = _setting(8765, "N", "the port of serve; 0 takes a free one", ge=0, le=65535)
     log_dir: Path = _setting(Path("logs"), "DIR", "where run logs go", checks.folder)
@@ -233,7 +234,7 @@ def validated(key: str, value: Any, where: str) -> Any:
         return check(TypeAdapter(kind, config={"allow_inf_nan": False}).validate_python(value))
     except ValueError as error:
         problem = error.errors()[0]["msg"].replace("Input", "it") if isinstance(error, ValidationError) else error
-        shown = "used" if key == "mcp_servers" else repr(value)[:200]  # a server's entry may hold a key
+        shown = "used" if key in ("mcp_servers", "queue") else repr(value)[:200]  # these may hold a secret
         raise SetupError(f"{where} cannot be {shown}: {problem}.") from None
 
 

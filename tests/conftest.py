@@ -142,7 +142,12 @@ COMMAND = [sys.executable, "-m", "research_agent"]
 
 def cli(*arguments, stdin="", **env):
     done = subprocess.run(
-        [*COMMAND, *map(str, arguments)], input=stdin, capture_output=True, encoding="utf-8", env=os.environ | env
+        [*COMMAND, *map(str, arguments)],
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+        env=os.environ | env,
+        timeout=120,
     )
     assert "Traceback" not in done.stderr, done.stderr
     return done

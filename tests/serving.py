@@ -18,7 +18,7 @@ def serving(*flags, **env):
             yield "http://127.0.0.1:" + re.search(r":(\d+)$", server.stderr.readline())[1]
         finally:
             server.terminate()
-            assert "Traceback" not in server.communicate(timeout=30)[1]
+            assert not re.search("Traceback|A request failed|broke off", server.communicate(timeout=30)[1])
 
 
 def hold_the_verifier(model, script=None):

@@ -9,9 +9,10 @@ from pathlib import Path
 import httpx
 import pytest
 from conftest import cli, lines_of
-from servers import FACT, QUESTION, html
+from servers import FACT, QUESTION, answering, html, verdict
 from serving import hold_the_verifier, serving
 
+from research_agent.core.sources import Sentence
 from research_agent.review.locating import live_link
 
 TOKEN = "a-token-of-some-length"
@@ -51,6 +52,14 @@ def test_a_run_from_its_question_to_its_recheck(api, site):
     assert api.post(f"{run}/recheck").json()["quotes"][0]["status"] == "changed"
     assert api.get(finished(api, "How long again?", follows=view["run_id"])).json()["follows"] == view["run_id"]
     assert api.get("/api/stats").json() == json.loads(cli("runs", "stats", "--json").stdout)
+
+
+def test_the_sentence_that_was_cited_is_marked_though_its_words_stand_twice(api, site, model):
+    site.pages["/ostrel"] = html(
+        "Ostrel", "This is Varnik. It is 640 metres long.", "This is Ostrel. It is 640 metres long."
+    )
+    model.script = lambda a: answering()(a) if a.role == "decide" else verdict("640", ("It is 640.", a.ids("640")[1:]))
+    assert api.get(finished(api)).json()["citations"][0]["sentence"] == 4
 
 
 def test_twenty_clients_follow_and_one_that_comes_back_misses_nothing(api, model):
@@ -136,10 +145,12 @@ def test_a_port_in_use_gets_one_line():
             ("http://a.example/", " ".join("abcdefghijkl")),
             "http://a.example/#:~:text=a%20b%20c%20d%20e,h%20i%20j%20k%20l",
         ),
-        (("https://a.example/p.pdf", "Text", 3), "https://a.example/p.pdf#page=3"),
+        (("https://a.example/p.pdf", "Text", ("page", 3)), "https://a.example/p.pdf#page=3"),
+        (("http://a.example/", "Name: A b; Size: 6", ("kind", "row")), "http://a.example/#:~:text=A%20b,6"),
         (("javascript:alert(1)", "Text"), None),
         (("file:///notes.md", "Text"), None),
     ],
 )
 def test_only_a_web_address_is_a_link(place, link):
-    assert live_link(*place) == link
+    url, text, *more = place
+    assert live_link(url, Sentence(text=text, **dict(more))) == link

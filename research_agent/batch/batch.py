@@ -3,19 +3,23 @@
 import contextlib
 import dataclasses
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from research_agent.agent import Agent
 from research_agent.batch.local import LocalRunner, Report
 from research_agent.batch.output import Output
-from research_agent.batch.planning import Choice, jobs_left
+from research_agent.batch.planning import Choice, Job, jobs_left
 from research_agent.batch.questions import Questions, Row, Skipped
 from research_agent.batch.results import RowResult
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.text import shorten
 from research_agent.purse import Purse
 from research_agent.settings import Settings
+
+if TYPE_CHECKING:
+    from research_agent.batch.queued.runner import Mode
 
 
 def announce_reading(questions: Questions, notify: Notify) -> None:
@@ -41,23 +45,33 @@ class Batch:
         self.purse = Purse(
             settings.requests_per_minute, settings.max_batch_cost, ledger.spent, lambda usd: ledger.note(usd=usd)
         )
-        self._agent: Agent | None = None
+        self._is_detached = False
+        self._runner: Callable[[Sequence[Job], Report], Awaitable[None]] | None = None
 
     def close(self) -> None:
         self._stack.close()
 
-    def prepare(self, settings: Settings) -> None:
-        """Builds the one agent that all rows share, which may take minutes."""
+    def prepare(self, settings: Settings, mode: "Mode" = "watch") -> None:
+        """Connects to the queue; or builds the one agent that all rows share, which may take minutes."""
         if settings.require_sources is None:
             settings = dataclasses.replace(settings, require_sources=True)
-        self._agent = self._stack.enter_context(Agent(settings, self._notify, batch_purse=self.purse))
+        if not settings.queue:
+            agent = self._stack.enter_context(Agent(settings, self._notify, batch_purse=self.purse))
+            self._runner = lambda jobs, report: LocalRunner(agent, self.output, report, self._notify).run(jobs)
+            return
+        from research_agent.batch.queued.database import Database
+        from research_agent.batch.queued.runner import QueueRunner
+
+        database = self._stack.enter_context(contextlib.closing(Database(settings.queue, self._notify)))
+        self._runner = QueueRunner(database, settings, self.output, self.purse, self._notify, mode).run
+        self._is_detached = mode == "detach"
 
     async def run(self, report: Report) -> None:
         """However it ends, the output then holds all that is done. Raises BatchStopped."""
         try:
-            if self._agent:
-                await LocalRunner(self._agent, self.output, report, self._notify).run(self.jobs)
-            if self.output.ledger.again:
+            if self._runner:
+                await self._runner(self.jobs, report)
+            if self.output.ledger.again and not self._is_detached:
                 self.output.ledger.note(again="")
         finally:
             self.output.finish()

@@ -23,7 +23,7 @@ class Ledger:
         self._file = io.FileIO(ledger_path(output), "a+")
         self.logs: dict[str, str] = {}  # by row key, the latest run's
         self.tables: set[str] = set()  # the digests of those that the batch wrote
-        self.spent, self.origin = 0.0, ""
+        self.spent, self.origin, self.queue = 0.0, "", ""  # the last is its id in a queue
         self.again, self.begun_again = (
             "",
             set[str](),
@@ -41,7 +41,7 @@ class Ledger:
 
     def clear(self) -> None:
         self._file.truncate(0)
-        self.logs, self.tables, self.spent, self.origin = {}, set(), 0.0, ""
+        self.logs, self.tables, self.spent, self.origin, self.queue = {}, set(), 0.0, "", ""
         self.again, self.begun_again = "", set()
 
     def note(self, **entry: Any) -> None:
@@ -68,4 +68,4 @@ class Ledger:
         if "table" in entry:
             self.tables.add(entry["table"])
         self.spent += entry.get("usd", 0.0)
-        self.origin = entry.get("input", self.origin)
+        self.origin, self.queue = entry.get("input", self.origin), entry.get("queue", self.queue)

@@ -41,6 +41,7 @@ class Output:
 
     def __init__(self, path: Path, questions: Questions, fields: Sequence[FieldSpec], notify: Notify) -> None:
         self.path, self._questions, self._fields, self._notify = path, questions, fields, notify
+        self._keys = {row.key for row in questions.rows}
         try:
             self._open(results_path(path, questions))
         except OSError as error:
@@ -48,6 +49,9 @@ class Output:
 
     def close(self) -> None:
         self.ledger.close()
+
+    def has_row(self, key: str) -> bool:
+        return key in self._keys
 
     def finish(self) -> None:
         """Puts the results in order, and writes the table."""
@@ -92,9 +96,9 @@ class Output:
         self.ledger.note(input=self._questions.origin)
 
     def _set_aside(self) -> Path:
-        keys, kept = {row.key for row in self._questions.rows}, _unused(self.results.path, "earlier")
+        kept = _unused(self.results.path, "earlier")
         with self.results.path.open("rb") as file, kept.open("xb") as copy:
-            for line in (line for key, line in self.results.lines.items() if key not in keys):
+            for line in (line for key, line in self.results.lines.items() if key not in self._keys):
                 file.seek(line.offset)
                 copy.write(file.readline().rstrip() + b"\n")
         return kept

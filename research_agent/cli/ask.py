@@ -13,7 +13,7 @@ USAGE = "\n       ".join(
         "[ask] QUESTION",
         "batch FILE -o OUT",
         "runs list|show|stats|replay|resume|recheck|export",
-        "chat|serve|tools|mcp|doctor",
+        "chat|serve|worker|tools|mcp|doctor",
     )
 )
 MAX_STDIN_BYTES = 100_000

@@ -34,6 +34,9 @@ def _parser() -> Parser:
     add("--limit", type=int, metavar="N", help="only the first N rows")
     add("--retry", action="append", default=[], metavar="STATUS", help="also do the degraded or direct rows again")
     add("--redo", action="append", default=[], metavar="ROWS", help="do these rows again, as in 3,7-9")
+    queued = parser.add_mutually_exclusive_group().add_argument
+    queued("--detach", action="store_true", help="with --queue: collect and submit, and do not wait")
+    queued("--cancel", action="store_true", help="with --queue: collect what is done, and withdraw the rest")
     return parser
 
 
@@ -42,6 +45,8 @@ def run(arguments: list[str]) -> int:
     settings = settings_from(options)
     if not options.output and not options.dry_run:
         raise SetupError("Name the output with -o, as in -o results.xlsx.")
+    if (options.detach or options.cancel) and not settings.queue:
+        raise SetupError("--detach and --cancel need --queue.")
 
     from research_agent.batch.batch import Batch, announce_reading
     from research_agent.batch.planning import choice_of
@@ -56,9 +61,12 @@ def run(arguments: list[str]) -> int:
         _preview(questions, choice, options, settings)
         return 0
     with contextlib.closing(Batch(questions, options.output, choice, settings, progress.notice)) as batch:
-        if batch.jobs:
+        if settings.queue and (batch.jobs or options.cancel):
+            batch.prepare(settings, "cancel" if options.cancel else "detach" if options.detach else "watch")
+        elif batch.jobs:
             batch.prepare(with_chosen_model(settings, progress.notice))
-        return _run(batch, questions, progress)
+        status = _run(batch, questions, progress)
+        return 0 if options.detach or options.cancel else status
 
 
 def _run(batch: "Batch", questions: "Questions", progress: "Progress") -> int:

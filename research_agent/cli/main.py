@@ -49,7 +49,7 @@ def _complain(message: str) -> None:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    from research_agent.cli import ask, batch, chat, doctor, mcp, runs, serve, tools
+    from research_agent.cli import ask, batch, chat, doctor, mcp, runs, serve, tools, worker
 
     commands: dict[str, Callable[[list[str]], int]] = {
         "ask": ask.run,
@@ -57,6 +57,7 @@ def _dispatch(arguments: list[str]) -> int:
         "runs": runs.run,
         "chat": chat.run,
         "serve": serve.run,
+        "worker": worker.run,
         "tools": tools.run,
         "mcp": mcp.run,
         "doctor": doctor.run,

@@ -19,6 +19,16 @@ def server_url(url: str) -> str:
     return url.rstrip("/")
 
 
+def database(url: str) -> str:
+    if not (
+        parts := re.fullmatch(r"postgres(?:ql)?(?:\+psycopg)?://((?:[^/@?#\s]*@)?[^/@\s]*/[^@?\s]+(?:\?[^@\s]*)?)", url)
+    ):
+        raise ValueError(
+            "give postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with any @ or / of the password as %40 or %2F"
+        )
+    return f"postgresql://{parts[1]}"
+
+
 def backend(spec: str) -> str:
     name, has_url, url = spec.partition("=")
     name = name.strip().lower()

@@ -3,30 +3,38 @@
 from urllib.parse import quote
 
 from research_agent.core.result import Citation
+from research_agent.core.sources import Sentence
 from research_agent.core.state import State
+from research_agent.core.steps import citations
 
 EDGE_WORDS = 5
 
 
-def stored_place(citation: Citation, state: State) -> tuple[int, int] | None:
-    """Its source's id, and its sentence's number from 1."""
-    places = (
-        (source.id, number)
-        for source in state.sources.values()
-        if (source.origin, source.args) == (citation.url, citation.args)
-        for number, sentence in enumerate(source.sentences, 1)
-        if (sentence.text, sentence.heading) == (citation.quote, citation.heading)
-    )
-    return next(places, None)
+def sentence_ids(state: State) -> dict[Citation, str]:
+    """By the ids that were cited, since the same words may stand twice in a page."""
+    cites = [cite for task in state.tasks.values() for claim in task.claims for cite in claim.cites]
+    cites += [cite for task in state.tasks.values() for value in task.values.values() for cite in value.cites]
+    return dict(zip(citations(state, cites), cites, strict=True))
 
 
-def live_link(url: str, text: str = "", page: int | None = None) -> str | None:
-    """A link that a browser opens at that text or page. Only a web address is one."""
+def live_link(url: str, sentence: Sentence | None = None) -> str | None:
+    """A link that a browser opens at that sentence or its page. Only a web address is one."""
     if not url.startswith(("http://", "https://")):
         return None
-    if page or not (words := text.split()):
-        return url + f"#page={page}" * bool(page)
-    # Its two ends find a long sentence though a footnote mark stands inside it.
-    ends = [words[:EDGE_WORDS], words[-EDGE_WORDS:]] if len(words) > 2 * EDGE_WORDS else [words]
-    directive = ",".join(quote(" ".join(end), safe="", errors="ignore").replace("-", "%2D") for end in ends)
+    if not sentence or sentence.page:
+        return f"{url}#page={sentence.page}" if sentence else url
+    directive = ",".join(quote(end, safe="", errors="ignore").replace("-", "%2D") for end in _ends(sentence))
     return f"{url}{'' if '#' in url else '#'}:~:text={directive}"
+
+
+def _ends(sentence: Sentence) -> list[str]:
+    """A browser finds a text by its two ends, whatever stands between: a footnote mark, a line break, a cell's edge."""
+    parts = [sentence.text]
+    if sentence.kind == "code":
+        parts = sentence.text.splitlines()
+    elif sentence.kind == "row":
+        parts = [cell.partition(": ")[2] or cell for cell in sentence.text.split("; ")]
+    first, last = parts[0].split(), parts[-1].split()
+    if len(parts) == 1 and len(first) <= 2 * EDGE_WORDS:
+        return [" ".join(first)]
+    return [" ".join(first[:EDGE_WORDS]), " ".join(last[-EDGE_WORDS:])]

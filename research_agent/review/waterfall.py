@@ -29,7 +29,7 @@ def waterfall(log: Iterable[events.Event]) -> list[Span]:
     spans: list[Span] = []
     calls: dict[str, Span] = {}  # by hash, while in flight
     asking: dict[str, Span] = {}  # each task's latest request
-    requests, now = 0, 0.0
+    requests, now, resumed_at = 0, 0.0, 0
     for event in log:
         now = event.elapsed
         match event:
@@ -49,10 +49,15 @@ def waterfall(log: Iterable[events.Event]) -> list[Span]:
             case events.Judged() | events.Written() if event.task in asking:
                 _mark_rejections(asking[event.task], event)
             case events.Resumed():
-                calls = {}
-    for span in (span for span in spans if span.mark == "unfinished"):
-        span.end = now
+                _end_open(spans[resumed_at:], now)
+                calls, resumed_at = {}, len(spans)
+    _end_open(spans[resumed_at:], now)
     return spans
+
+
+def _end_open(spans: list[Span], now: float) -> None:
+    for span in spans:
+        span.end = now if span.mark == "unfinished" else span.end
 
 
 def _call(event: events.ToolStarted | events.ToolResult) -> Span:

@@ -40,6 +40,10 @@ COMPACT_INSTRUCTIONS = taught(
         },
     ),
     (
+        "Question: How do I move files with lumo sync, lumo copy and lumo send?",
+        {"questions": ["What does lumo sync do?", "What does lumo copy do?", "What does lumo send do?"]},
+    ),
+    (
         "Question: Compare the Orla Dam and the Kinloch Dam.",
         {
             "questions": [

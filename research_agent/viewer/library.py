@@ -10,9 +10,11 @@ from typing import Any
 
 from starlette.exceptions import HTTPException
 
+from research_agent.core.result import Result
+from research_agent.core.sources import locate, sentence_at
 from research_agent.core.state import fold
 from research_agent.render.wording import wording
-from research_agent.review.locating import live_link, stored_place
+from research_agent.review.locating import live_link, sentence_ids
 from research_agent.review.requests import exchanges
 from research_agent.review.waterfall import waterfall
 from research_agent.runlog.lock import is_live
@@ -52,16 +54,20 @@ class Library:
         was_live, log = is_live(path), read_events(path)  # in this order, or a run that ends meanwhile looks cut short
         with consistent(path):
             state, spans = fold(log), waterfall(log)
+            ids = sentence_ids(state)
         result, citations = state.result, []
         for citation in result.citations if result else ():
-            source, sentence = stored_place(citation, state) or (None, None)
-            link = live_link(citation.url, citation.quote, citation.page)
-            citations.append({**citation.model_dump(), "source": source, "sentence": sentence, "link": link})
+            place: dict[str, Any] = {"source": None, "sentence": None, "link": live_link(citation.url)}
+            if cite := ids.get(citation):
+                link, (source, index) = live_link(citation.url, sentence_at(state.sources, cite)), locate(cite)
+                place = {"source": source, "sentence": index + 1, "link": link}
+            citations.append(citation.model_dump() | place)
         return {
             **state.started.model_dump(mode="json", include={"run_id", "ts", "question", "follows", "batch", "row"}),
+            "name": path.stem,
             "model": state.terms.model,
             "status": "running" if was_live and not result else status_of(path, result),
-            "why": result and wording(result.question).get(result.stop_reason),
+            "why": _why(result) if result and result.status in ("degraded", "failed") else None,
             "result": result and result.model_dump(mode="json"),
             "citations": citations,
             "tasks": {task.id: task.question for task in state.planned},
@@ -81,6 +87,11 @@ class Library:
         if not 1 <= number <= len(every):
             raise HTTPException(404, f"The run has no request {number}.")
         return every[number - 1]
+
+
+def _why(result: Result) -> str:
+    words = wording(result.question)
+    return f"{words['incomplete']} {words[result.stop_reason]}"
 
 
 def batches(runs: list[Summary]) -> list[dict[str, Any]]:

@@ -15,6 +15,7 @@ from research_agent.core.result import Result
 from research_agent.on_demand import OnDemand
 from research_agent.review.recheck import Rechecked, recheck
 from research_agent.runlog.reader import last_result, read_events
+from research_agent.runlog.writer import check_writable
 from research_agent.settings import Settings
 from research_agent.tools.standard import build_reader
 
@@ -32,6 +33,7 @@ class Live:
         """Gives the run's id, once its log exists."""
         checked_question(question)
         agent = await self._on_demand.agent()
+        check_writable(agent.settings.log_dir)  # it may have been deleted since
         earlier = await asyncio.to_thread(logged_state, follows) if follows else None
         if len(self._runs) >= agent.at_once:
             message = f"The server runs {agent.at_once} at once, and is full. Wait for one to end, or cancel it."

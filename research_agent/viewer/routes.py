@@ -12,6 +12,8 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import BaseRoute, Route
 
 from research_agent.core.errors import SetupError
+from research_agent.core.notices import Notice, Notify
+from research_agent.core.text import shorten
 from research_agent.runlog.filtering import filtered
 from research_agent.runlog.statistics import statistics
 from research_agent.runlog.summaries import Summary
@@ -30,15 +32,16 @@ def as_json(value: Any, status: int = 200, headers: Any = None) -> Response:
     return Response(json.dumps(value), status, headers, "application/json")
 
 
-def as_error(request: Request, error: Exception) -> Response:
-    if isinstance(error, HTTPException):
-        return as_json({"error": error.detail}, error.status_code, error.headers)
-    return as_json({"error": str(error)}, 400)
+def error_handlers(notify: Notify) -> dict[Any, Callable[[Request, Exception], Response]]:
+    def as_error(request: Request, error: Exception) -> Response:
+        if isinstance(error, HTTPException):
+            return as_json({"error": error.detail}, error.status_code, error.headers)
+        if isinstance(error, SetupError | ClientDisconnect):
+            return as_json({"error": str(error)}, 400)
+        notify(Notice(f"A request failed: {shorten(request.url.path, 100)}: {shorten(repr(error), 300)}"))
+        return as_json({"error": "The server failed. Its terminal says why."}, 500)
 
-
-ERRORS: dict[Any, Callable[[Request, Exception], Response]] = dict.fromkeys(
-    (HTTPException, SetupError, ClientDisconnect), as_error
-)
+    return dict.fromkeys((HTTPException, SetupError, ClientDisconnect, Exception), as_error)
 
 
 def routes(library: Library, live: Live) -> list[BaseRoute]:
@@ -53,7 +56,15 @@ def routes(library: Library, live: Live) -> list[BaseRoute]:
             _number(given.get("offset", "0")),
             min(_number(given.get("limit", f"{PAGE_SIZE}")), MAX_PAGE_SIZE),
         )
-        return as_json({"total": len(runs), "runs": [run.public() for run in runs[offset : offset + limit]]})
+        return as_json(
+            {
+                "total": len(runs),
+                "runs": [run.public() | {"name": Path(run.log).stem} for run in runs[offset : offset + limit]],
+            }
+        )
+
+    def numbered(read: Callable[[str, int], Any]) -> Callable[[Request], Response]:
+        return lambda request: as_json(read(request.path_params["name"], _number(request.path_params["number"])))
 
     async def log_of(request: Request) -> Path:
         return await run_in_threadpool(library.path, request.path_params["name"])
@@ -69,7 +80,7 @@ def routes(library: Library, live: Live) -> list[BaseRoute]:
         return StreamingResponse(stream, headers={"X-Accel-Buffering": "no"}, media_type="text/event-stream")
 
     async def cancel(request: Request) -> Response:
-        await live.cancel((await log_of(request)).stem)
+        await live.cancel(request.path_params["name"])
         return as_json({"cancelled": True})
 
     async def recheck(request: Request) -> Response:
@@ -80,10 +91,8 @@ def routes(library: Library, live: Live) -> list[BaseRoute]:
         Route("/api/runs", start, methods=["POST"]),
         Route("/api/runs/{name}", lambda request: as_json(library.run(**request.path_params))),
         Route("/api/runs/{name}/events", follow),
-        Route("/api/runs/{name}/sources/{number:int}", lambda request: as_json(library.source(**request.path_params))),
-        Route(
-            "/api/runs/{name}/requests/{number:int}", lambda request: as_json(library.request(**request.path_params))
-        ),
+        Route("/api/runs/{name}/sources/{number}", numbered(library.source)),
+        Route("/api/runs/{name}/requests/{number}", numbered(library.request)),
         Route("/api/runs/{name}/cancel", cancel, methods=["POST"]),
         Route("/api/runs/{name}/recheck", recheck, methods=["POST"]),
         Route("/api/batches", lambda request: as_json({"batches": batches(chosen(request))})),

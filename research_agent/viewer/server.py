@@ -15,7 +15,7 @@ from research_agent.variables import api_key
 from research_agent.viewer.guard import TOKEN_VARIABLE, Guard, is_loopback
 from research_agent.viewer.library import Library
 from research_agent.viewer.live import Live
-from research_agent.viewer.routes import ERRORS, routes
+from research_agent.viewer.routes import error_handlers, routes
 
 MIN_TOKEN_CHARS, MAX_CONNECTIONS = 16, 500
 
@@ -24,9 +24,9 @@ def serve(settings: Settings, notify: Notify) -> None:
     """Until it is interrupted."""
     token = api_key(TOKEN_VARIABLE)
     if (token or not is_loopback(settings.host)) and len(token) < MIN_TOKEN_CHARS:
+        cause = "The token is too short." if token else "Listening beyond this machine needs a token."
         raise SetupError(
-            f"Listening beyond this machine needs a token of {MIN_TOKEN_CHARS} or more characters. "
-            f"Set {TOKEN_VARIABLE} to a random one, in the environment or in .env."
+            f"{cause} Set {TOKEN_VARIABLE} to {MIN_TOKEN_CHARS} or more random characters, in the environment or .env."
         )
     with contextlib.ExitStack() as stack:
         listener, live = stack.enter_context(_listen(settings.host, settings.port)), Live(settings, notify, stack)
@@ -38,7 +38,9 @@ def serve(settings: Settings, notify: Notify) -> None:
             yield
             await live.close()
 
-        app = Starlette(routes=routes(Library(settings.log_dir), live), exception_handlers=ERRORS, lifespan=lifespan)
+        app = Starlette(
+            routes=routes(Library(settings.log_dir), live), exception_handlers=error_handlers(notify), lifespan=lifespan
+        )
         config = uvicorn.Config(
             Guard(app, token),
             log_level="critical",

@@ -4,39 +4,89 @@ import { post, runPath } from "./api.js";
 import { badge, h, outside, present, problem, section, words } from "./dom.js";
 import { showSource } from "./sheets.js";
 
-const isSame = (one, other) => ["url", "quote", "heading", "args"].every((key) => one[key] === other[key]);
-const list = (items) => items.length > 0 && h("ul", {}, items.map((item) => h("li", { dir: "auto" }, item)));
+const isSame = (one, other) =>
+  ["url", "quote", "heading", "args", "page", "read_at"].every((key) => one[key] === other[key]);
+const list = (items) =>
+  items.length > 0 &&
+  h(
+    "ul",
+    {},
+    items.map((item) => h("li", { dir: "auto" }, item)),
+  );
+
+const direct = (text) =>
+  text
+    .split(/^```\w*\n?/m)
+    .map((part, at) => h(at % 2 ? "pre" : "p.direct", { dir: "auto" }, at % 2 ? part : part.trim()));
 
 function citeButton(run, at) {
   const citation = run.citations[at];
   const label = `Quote ${at + 1}, in ${citation.title || citation.url}`;
-  return h("button.cite", { "aria-label": label, title: citation.quote, onclick: () => showSource(run, citation.source, citation) }, at + 1);
+  return h(
+    "button.cite",
+    { "aria-label": label, title: citation.quote, onclick: () => showSource(run, citation.source, citation) },
+    at + 1,
+  );
 }
 
 export function answer(run) {
   const { result } = run;
   const { report, claims, fields = {} } = result;
-  const marks = (citations) => citations.map((one) => citeButton(run, run.citations.findIndex((other) => isSame(one, other))));
+  const marks = (citations) =>
+    citations.map((one) =>
+      citeButton(
+        run,
+        run.citations.findIndex((other) => isSame(one, other)),
+      ),
+    );
   const cited = ({ text, citations, disputed }) => [
-    text, disputed && [" ", badge("disputed")], marks(citations), citations.filter((one) => one.is_code).map((one) => h("pre", {}, one.quote)), " ",
+    text,
+    disputed && [" ", badge("disputed")],
+    marks(citations),
+    citations.filter((one) => one.is_code).map((one) => h("pre", {}, one.quote)),
+    " ",
   ];
-  const prose = (title, sentences) => sentences.length > 0 && section(title, h("div.prose", { dir: "auto" }, sentences.map(cited)));
+  const prose = (title, sentences) =>
+    sentences.length > 0 && section(title, h("div.prose", { dir: "auto" }, sentences.map(cited)));
   const field = ([name, { value, status, citations }]) => [
-    h("strong", {}, `${name}: `), value === null ? h("em", {}, words(status)) : [value].flat().join("; "), marks(citations),
+    h("strong", {}, `${name}: `),
+    value === null ? h("em", {}, words(status)) : [value].flat().join("; "),
+    marks(citations),
   ];
-  const dated = (claim) => [cited(claim), h("span.faint", {}, claim.citations.map((one) => one.date ?? "undated").join(", "))];
+  const dated = (claim) => [
+    cited({ ...claim, disputed: false }),
+    h("span.faint", {}, claim.citations.map((one) => one.date ?? "undated").join(", ")),
+  ];
   const titled = (title, items) => items.length > 0 && section(title, list(items));
   const comparison = () =>
-    h("div.scroll", { tabindex: 0 }, h("table.grid", {},
-      h("tr", {}, report.columns.map((name) => h("th", { scope: "col" }, name))),
-      report.rows.map((row) => h("tr", {}, row.map((cell) => h("td", {}, cell.text ? cited(cell) : "–")))),
-    ));
+    h(
+      "div.scroll",
+      { tabindex: 0 },
+      h(
+        "table.grid",
+        {},
+        h(
+          "tr",
+          {},
+          report.columns.map((name) => h("th", { scope: "col" }, name)),
+        ),
+        report.rows.map((row) =>
+          h(
+            "tr",
+            {},
+            row.map((cell) => h("td", {}, cell.text ? cited(cell) : "–")),
+          ),
+        ),
+      ),
+    );
   return h(
     "article.card",
     {},
     run.why && h("p.notice", {}, `${run.why} ${result.stop_detail}`),
     result.warnings.map((warning) => h("p.notice", {}, warning)),
-    !report && result.answer && h("p.answer", { dir: "auto" }, result.answer),
+    !report &&
+      result.answer &&
+      (result.status === "direct" ? direct(result.answer) : h("p.answer", { dir: "auto" }, result.answer)),
     result.as_of && h("p.faint", {}, `As of ${result.as_of}`),
     result.status === "direct" && h("p.notice", {}, "No sources were consulted for this reply."),
     report
@@ -58,10 +108,12 @@ export function quotes(run) {
     target.ariaBusy = true;
     note.replaceChildren(h("p.faint", {}, "Reading the pages again…"));
     try {
-      const found = (await post(`${runPath(run.run_id)}/recheck`)).quotes;
+      const found = (await post(`${runPath(run.name)}/recheck`)).quotes;
       run.citations.forEach(({ url, quote }, at) => {
         const now = found.find((one) => one.url === url && one.quote === quote);
-        const detail = now?.nearest ? `It now says: ${now.nearest}` : [now?.reason, now?.detail].filter(Boolean).join(": ");
+        const detail = now?.nearest
+          ? `It now says: ${now.nearest}`
+          : [now?.reason, now?.detail].filter(Boolean).join(": ");
         verdicts[at].replaceChildren(...present(now ? [badge(now.status), " ", detail] : []));
       });
       const kept = found.filter((one) => one.status === "still_there").length;
@@ -73,18 +125,36 @@ export function quotes(run) {
   }
   const item = (citation, at) => {
     const title = citation.title || citation.url;
-    return h("li", {}, citeButton(run, at), h("div", {},
-      h(citation.is_code ? "pre" : "blockquote", { dir: "auto" }, citation.quote),
-      h("div.faint", {},
-        citation.link ? outside(citation.link, title) : title,
-        [citation.date, citation.args, citation.page && `page ${citation.page}`].filter(Boolean).map((part) => ` · ${part}`),
-        citation.assumed && ` · assumes ${citation.assumed.join(", ")}`,
+    return h(
+      "li",
+      {},
+      citeButton(run, at),
+      h(
+        "div",
+        {},
+        h(citation.is_code ? "pre" : "blockquote", { dir: "auto" }, citation.quote),
+        h(
+          "div.faint",
+          {},
+          citation.link ? outside(citation.link, title) : title,
+          [citation.date, citation.args, citation.page && `page ${citation.page}`]
+            .filter(Boolean)
+            .map((part) => ` · ${part}`),
+          citation.assumed && ` · assumes ${citation.assumed.join(", ")}`,
+        ),
+        verdicts[at],
       ),
-      verdicts[at],
-    ));
+    );
   };
-  return h("section", {},
-    h("div.heading", {}, h("h2", {}, "Quotes"), h("button", { onclick: recheck }, "Recheck")),
+  return h(
+    "section",
+    {},
+    h(
+      "div.heading",
+      {},
+      h("h2", {}, "Quotes"),
+      run.citations.some(({ url }) => !url.startsWith("tool:")) && h("button", { onclick: recheck }, "Recheck"),
+    ),
     note,
     h("ol.quotes", {}, run.citations.map(item)),
   );

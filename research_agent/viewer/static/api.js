@@ -22,14 +22,15 @@ export async function post(path, body = {}) {
 }
 
 // Hands over each event until the run ends. EventSource would do, but it cannot send a token.
-export async function follow(id, signal, onEvent) {
+export async function follow(id, signal, onEvent, onTrouble) {
   let last = "";
   while (!signal.aborted) {
     try {
       const response = await send(`${runPath(id)}/events?after=${last}`, { signal });
       const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
       let rest = "";
-      for (let chunk; !(chunk = await reader.read()).done; ) {
+      onTrouble(null);
+      for (let chunk; !(chunk = await reader.read()).done;) {
         const messages = (rest + chunk.value).split("\n\n");
         rest = messages.pop();
         for (const message of messages.filter((text) => !text.startsWith(":"))) {
@@ -41,6 +42,7 @@ export async function follow(id, signal, onEvent) {
       }
     } catch (error) {
       if (error.status < 500) return;
+      onTrouble(error);
     }
     await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
   }

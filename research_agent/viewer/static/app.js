@@ -2,7 +2,7 @@
 
 import { askView } from "./ask.js";
 import { batchesView, runsView, statsView } from "./browse.js";
-import { h, present, problem } from "./dom.js";
+import { go, h, present, problem } from "./dom.js";
 import { runView } from "./run.js";
 
 const main = document.querySelector("main");
@@ -36,7 +36,12 @@ function tokenForm() {
     show();
   };
   const wrong = sessionStorage.token && problem({ message: "That token is not the server's." });
-  const form = h("form.filters", { onsubmit: submit }, h("label", {}, "Token", field), h("button.primary", {}, "Enter"));
+  const form = h(
+    "form.filters",
+    { onsubmit: submit },
+    h("label", {}, "Token", field),
+    h("button.primary", {}, "Enter"),
+  );
   return [h("h1", {}, "This server needs its token"), form, wrong];
 }
 
@@ -52,6 +57,9 @@ document.querySelector("#theme").addEventListener("click", () => {
 document.querySelector("dialog").addEventListener("click", ({ target, currentTarget }) => {
   if (target === currentTarget) target.close();
 });
+for (const link of document.querySelectorAll("header a")) {
+  link.addEventListener("click", () => link.hash === location.hash && go(link.hash));
+}
 addEventListener("hashchange", () => {
   document.querySelector("dialog").close();
   scrollTo(0, 0);

@@ -2,11 +2,17 @@
 
 import { get, post } from "./api.js";
 import { runsTable } from "./browse.js";
-import { h, problem, runAddress, section } from "./dom.js";
+import { go, h, problem, runAddress, section } from "./dom.js";
 
 export function askForm(follows) {
   const label = follows ? "Ask a follow-up" : "Ask a question, in any language";
-  const field = h("textarea", { rows: follows ? 1 : 3, required: "", dir: "auto", placeholder: label, "aria-label": label });
+  const field = h("textarea", {
+    rows: follows ? 1 : 3,
+    required: "",
+    dir: "auto",
+    placeholder: label,
+    "aria-label": label,
+  });
   const button = h("button.primary", {}, "Ask");
   const note = h("div", { "aria-live": "polite" });
   field.autofocus = !follows;
@@ -21,7 +27,8 @@ export function askForm(follows) {
     button.disabled = true;
     note.replaceChildren(h("p.faint", {}, "Starting. The first question may have to load or download the model."));
     try {
-      location.hash = runAddress((await post("/runs", { question: field.value, follows })).run_id);
+      const { run_id } = await post("/runs", { question: field.value, follows });
+      if (form.isConnected) go(runAddress(run_id));
     } catch (error) {
       note.replaceChildren(problem(error));
       button.disabled = false;
@@ -34,7 +41,12 @@ export function askForm(follows) {
 export async function askView() {
   const { runs } = await get("/runs?limit=6");
   return [
-    h("div.hero", {}, h("h1", {}, "What do you want to know?"), h("p.faint", {}, "Every claim quotes a page that was really read.")),
+    h(
+      "div.hero",
+      {},
+      h("h1", {}, "What do you want to know?"),
+      h("p.faint", {}, "Every claim quotes a page that was really read."),
+    ),
     askForm(),
     runs.length > 0 && section("Recent runs", runsTable(runs)),
   ];

@@ -1,24 +1,38 @@
 // Many runs: the list, the batches and the statistics.
 
 import { get } from "./api.js";
-import { badge, count, h, runAddress, section, when, words } from "./dom.js";
+import { badge, count, go, h, problem, runAddress, section, when, words } from "./dom.js";
 
 const PAGE = 50;
 const STATUSES = ["answered", "direct", "degraded", "failed", "running", "interrupted"];
 const SPREADS = { seconds: ["Seconds", 1], tokens: ["Tokens", 0], cost_usd: ["Dollars", 4] };
 
 function table(columns, rows) {
-  const head = h("tr", {}, Object.entries(columns).map(([name, kind]) => h(`th.${kind}`, { scope: "col" }, name)));
+  const head = h(
+    "tr",
+    {},
+    Object.entries(columns).map(([name, kind]) => h(`th.${kind}`, { scope: "col" }, name)),
+  );
   const kinds = Object.values(columns);
-  const body = rows.map((cells) => h("tr", {}, cells.map((cell, at) => h(`td.${kinds[at]}`, {}, cell))));
+  const body = rows.map((cells) =>
+    h(
+      "tr",
+      {},
+      cells.map((cell, at) => h(`td.${kinds[at]}`, {}, cell)),
+    ),
+  );
   return h("table.list", {}, h("thead", {}, head), h("tbody", {}, body));
 }
 
 export function runsTable(runs) {
   const cells = (run) => [
     [
-      h("a.clip", { href: runAddress(run.run_id), dir: "auto" }, run.question),
-      h("div.clip.faint", { dir: "auto" }, run.batch && `${run.batch}, row ${run.row} · `, run.answer),
+      h("a.clip", { href: runAddress(run.name), dir: "auto" }, run.question),
+      h(
+        "div.clip.faint",
+        { dir: "auto" },
+        [run.batch && `${run.batch}, row ${run.row}`, run.answer].filter(Boolean).join(" · "),
+      ),
     ],
     badge(run.status),
     when(run.started),
@@ -35,7 +49,7 @@ function filters(view, query) {
   const option = (name) => h("option", { value: name, selected: name === query.get("status") && "" }, name || "any");
   function submit(event) {
     event.preventDefault();
-    location.hash = `#/${view}?${new URLSearchParams([...new FormData(event.target)].filter(([, value]) => value))}`;
+    go(`#/${view}?${new URLSearchParams([...new FormData(event.target)].filter(([, value]) => value))}`);
   }
   return h(
     "form.filters",
@@ -53,29 +67,57 @@ function pager(view, query, total) {
   const offset = Number(query.get("offset")) || 0;
   const link = (to, text) =>
     to > -PAGE && to < total
-      ? h("a", { id: text, href: `#/${view}?${new URLSearchParams({ ...Object.fromEntries(query), offset: Math.max(0, to) })}` }, text)
+      ? h(
+          "a",
+          {
+            id: text,
+            href: `#/${view}?${new URLSearchParams({ ...Object.fromEntries(query), offset: Math.max(0, to) })}`,
+          },
+          text,
+        )
       : h("span");
   const place = `${count(Math.min(offset + 1, total))}–${count(Math.min(offset + PAGE, total))} of ${count(total)}`;
-  return h("nav.pager", { "aria-label": "Pages" }, link(offset - PAGE, "Newer"), h("span.faint", {}, place), link(offset + PAGE, "Older"));
+  return h(
+    "nav.pager",
+    { "aria-label": "Pages" },
+    link(offset - PAGE, "Newer"),
+    h("span.faint", {}, place),
+    link(offset + PAGE, "Older"),
+  );
 }
 
 const nothing = (text) => h("p.empty", {}, text);
 
-export async function runsView(query) {
-  const { runs, total } = await get(`/runs?${query}`);
-  const list = total ? [runsTable(runs), pager("runs", query, total)] : nothing("No runs match.");
-  return [h("h1", {}, "Runs"), filters("runs", query), list];
+// The form stays when the server refuses one of its filters.
+const filteredView = (view, title, body) => async (query) => {
+  const refused = (error) => (error.status === 400 ? problem(error) : Promise.reject(error));
+  return [
+    h("h1", {}, title),
+    filters(view, query),
+    await get(`/${view}?${query}`).then((found) => body(found, query), refused),
+  ];
+};
+
+export const runsView = filteredView("runs", "Runs", runsList);
+export const batchesView = filteredView("batches", "Batches", batchesList);
+export const statsView = filteredView("stats", "Statistics", charts);
+
+function runsList({ runs, total }, query) {
+  return runs.length ? [runsTable(runs), pager("runs", query, total)] : nothing("No runs match.");
 }
 
-export async function batchesView(query) {
-  const { batches } = await get(`/batches?${query}`);
+function batchesList({ batches }, query) {
   const offset = Number(query.get("offset")) || 0;
   const cells = ({ name, rows, outcomes, started }) => {
     const shares = STATUSES.filter((status) => outcomes[status]);
     return [
       [
         h("a.clip", { href: `#/runs?${new URLSearchParams({ batch: name })}` }, name),
-        h("div.stack", {}, shares.map((status) => h("span", { "data-status": status, style: { flex: outcomes[status] } }))),
+        h(
+          "div.stack",
+          {},
+          shares.map((status) => h("span", { "data-status": status, style: { flex: outcomes[status] } })),
+        ),
         h("div.faint", {}, shares.map((status) => `${count(outcomes[status])} ${status}`).join(", ")),
       ],
       count(rows),
@@ -84,8 +126,11 @@ export async function batchesView(query) {
     ];
   };
   const columns = { Batch: "wide", Rows: "number", "Last run": "minor", More: "minor" };
-  const list = [table(columns, batches.slice(offset, offset + PAGE).map(cells)), pager("batches", query, batches.length)];
-  return [h("h1", {}, "Batches"), filters("batches", query), batches.length ? list : nothing("No batches match.")];
+  const list = [
+    table(columns, batches.slice(offset, offset + PAGE).map(cells)),
+    pager("batches", query, batches.length),
+  ];
+  return batches.length ? list : nothing("No batches match.");
 }
 
 function chart(title, entries, digits = 0) {
@@ -95,18 +140,26 @@ function chart(title, entries, digits = 0) {
     h("dd", {}, h("span.bar", { "data-status": name, style: { width: `${(100 * value) / most}%` } })),
     h("dd.number", {}, value.toLocaleString("en", { maximumFractionDigits: digits })),
   ];
-  return h("div.card", {}, section(title, entries.length ? h("dl.chart", {}, entries.slice(0, 8).map(bar)) : h("p.faint", {}, "None")));
+  return h(
+    "div.card",
+    {},
+    section(title, entries.length ? h("dl.chart", {}, entries.slice(0, 8).map(bar)) : h("p.faint", {}, "None")),
+  );
 }
 
-export async function statsView(query) {
-  const stats = await get(`/stats?${query}`);
+function charts(stats) {
   const named = (counts) => Object.entries(counts).map(([name, value]) => [words(name), value]);
   const grouped = (groups) =>
     Object.entries(groups)
       .flatMap(([name, reasons]) => named(reasons).map(([reason, value]) => [`${name}: ${reason}`, value]))
       .sort((one, other) => other[1] - one[1]);
   const spread = ([key, [title, digits]]) =>
-    stats[key] && chart(`${title} for a run`, ["p50", "p90", "p99", "max"].map((rank) => [rank, stats[key][rank]]), digits);
+    stats[key] &&
+    chart(
+      `${title} for a run`,
+      ["p50", "p90", "p99", "max"].map((rank) => [rank, stats[key][rank]]),
+      digits,
+    );
   const figure = (value, name) => h("div.card.figure", {}, h("strong", {}, value), name);
   const body = [
     h(
@@ -127,5 +180,5 @@ export async function statsView(query) {
       Object.entries(SPREADS).map(spread),
     ),
   ];
-  return [h("h1", {}, "Statistics"), filters("stats", query), stats.runs ? body : nothing("No runs match.")];
+  return stats.runs ? body : nothing("No runs match.");
 }

@@ -22,6 +22,12 @@ export const runAddress = (id) => `#/runs/${encodeURIComponent(id)}`;
 export const section = (title, ...body) => h("section", {}, h("h2", { dir: "auto" }, title), body);
 export const outside = (href, text) => h("a", { href, target: "_blank", rel: "noopener noreferrer" }, text);
 
+// Also shows afresh the view that is already open.
+export function go(address) {
+  if (location.hash === address) dispatchEvent(new HashChangeEvent("hashchange"));
+  else location.hash = address;
+}
+
 export function when(timestamp) {
   const moment = new Date(timestamp);
   return isNaN(moment) ? timestamp : moment.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });

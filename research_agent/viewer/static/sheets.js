@@ -6,7 +6,7 @@ import { h, openSheet, outside, when } from "./dom.js";
 export function showSource(run, number, citation) {
   return openSheet(async () => {
     if (number === null) throw new Error("The log does not hold this quote's source. Run `runs replay` on it.");
-    const source = await get(`${runPath(run.run_id)}/sources/${number}`);
+    const source = await get(`${runPath(run.name)}/sources/${number}`);
     const link = citation?.link ?? source.link;
     const facts = [source.origin, source.args, source.date && `dated ${source.date}`, `read ${when(source.read_at)}`];
     const details = [
@@ -23,7 +23,8 @@ function sentences(source, marked) {
   source.sentences.forEach(({ text, kind = "text", heading: under, aside }, at) => {
     const words = at + 1 === marked ? h("mark", {}, text) : text;
     const isNew = under !== heading;
-    if (isNew && under && kind !== "heading" && source.sentences[at - 1]?.kind !== "heading") body.append(h("h3", {}, under));
+    if (isNew && under && kind !== "heading" && source.sentences[at - 1]?.kind !== "heading")
+      body.append(h("h3", {}, under));
     heading = under;
     if (kind === "text" && paragraph && !isNew && paragraph.childNodes.length < 12) return paragraph.append(" ", words);
     const block = h({ code: "pre", heading: "h3", text: "p" }[kind] ?? "p.item", {}, words);
@@ -36,9 +37,12 @@ function sentences(source, marked) {
 
 export function showRequest(run, number) {
   return openSheet(async () => {
-    const { role, model, messages, options, reply } = await get(`${runPath(run.run_id)}/requests/${number}`);
+    const { role, model, messages, options, reply } = await get(`${runPath(run.name)}/requests/${number}`);
     const part = (title, text) => [h("h3", {}, title), h("pre", {}, text)];
-    const said = [reply?.error ?? reply?.text ?? "None arrived.", ...(reply?.calls ?? []).map((call) => `${call.name} ${call.arguments}`)];
+    const said = [
+      reply?.error ?? reply?.text ?? "None arrived.",
+      ...(reply?.calls ?? []).map((call) => `${call.name} ${call.arguments}`),
+    ];
     return {
       title: `Request ${number}: ${role}`,
       details: h("p.faint", {}, model),
