@@ -3,14 +3,13 @@
 import contextlib
 import copy
 import dataclasses
-import os
 from pathlib import Path
 from typing import Self
 
 from research_agent import controller, resuming
 from research_agent.core import events
 from research_agent.core.errors import first_of
-from research_agent.core.notices import Notice, Notify
+from research_agent.core.notices import Notify
 from research_agent.core.periods import today
 from research_agent.core.proposals import FIND_TOOLS
 from research_agent.core.question import checked_question
@@ -19,22 +18,17 @@ from research_agent.core.result import Result
 from research_agent.core.sources import Source
 from research_agent.core.state import State, fold
 from research_agent.core.urls import is_file
-from research_agent.core.version import __version__
 from research_agent.following import recall
 from research_agent.models.model import Model
 from research_agent.models.offer import announce_default
 from research_agent.models.seats import Seat, check_seat, line_up, model_names, open_seat
 from research_agent.purse import Purse
-from research_agent.render.markdown import reply
 from research_agent.report.deep import research_deeply
 from research_agent.run import Listener, Run, stamp
 from research_agent.runlog import writer
-from research_agent.runlog.closing import closing_event, log_name
-from research_agent.runlog.lock import is_live
-from research_agent.runlog.naming import find_log
-from research_agent.runlog.reader import consistent, read_events
+from research_agent.runlog.closing import closing_event
+from research_agent.runlog.reader import consistent, logged_state
 from research_agent.settings import Settings
-from research_agent.stages import styles
 from research_agent.tools.standard import build_gate
 from research_agent.web.guard import Guard
 
@@ -106,7 +100,7 @@ class Agent:
         """With `earlier`, it is a follow-up to that run."""
         before = earlier and recall(earlier, self._may_recall)
         started = events.RunStarted(
-            **dict(_terms(self.settings)),
+            **dict(resuming.terms_of(self.settings)),
             question=checked_question(question),
             today=today().isoformat(),
             tools=tuple(self._gate.cards),
@@ -139,7 +133,7 @@ class Agent:
     async def resume(self, path: Path, listener: Listener = lambda _: None) -> Result:
         """Continues a log under this agent's settings."""
         with contextlib.closing(writer.Log(path)) as log:
-            state, terms = logged_state(path), _terms(self.settings)
+            state, terms = logged_state(path), resuming.terms_of(self.settings)
             if state.result and resuming.why_it_stays(state, terms):  # another resume has just finished it
                 return state.result
             log.mend_ending()
@@ -160,58 +154,5 @@ class Agent:
         return run.finish(closing_event(run.state, conclusion(run.state), run.clock.elapsed, run.log.path))
 
 
-def settings_to_resume(path: Path, given: Settings, notify: Notify) -> Settings | Result:
-    """Or the run's result, if it would only end the same way again. Raises SetupError."""
-    state = logged_state(path)
-    if is_live(path):
-        raise writer.still_running(path)
-    result = state.result and state.result.model_copy(update={"log": log_name(path), "reply": reply(state.result)})
-    settings = resuming.inherit(state.terms, given)
-    if not result or result.status not in ("answered", "direct"):
-        resuming.check_granted(state, given)
-    if result and (reason := resuming.why_it_stays(state, _terms(settings))):
-        notify(Notice(reason))
-        return result
-    writer.Log(path).close()  # now, before a model is downloaded for a log that cannot be written
-    return settings
-
-
-def earlier_state(run: str | os.PathLike[str] | Result | None, settings: Settings) -> State | None:
-    """Of the run that a follow-up continues, however it is named."""
-    if run is None:
-        return None
-    return logged_state(find_log(run.log if isinstance(run, Result) else os.fspath(run), settings.log_dir))
-
-
-def logged_state(path: Path) -> State:
-    with consistent(path):
-        return fold(read_events(path))
-
-
 def _restrictions(settings: Settings) -> str:
     return repr(resuming.setup_of(settings))
-
-
-def _terms(settings: Settings) -> events.Terms:
-    limits = events.Limits(
-        max_rounds=settings.max_rounds,
-        max_calls=settings.max_calls,
-        max_seconds=settings.max_seconds,
-        max_tokens=settings.max_tokens,
-        max_cost=settings.max_cost,
-        max_questions=settings.max_questions,
-        min_sources=settings.min_sources,
-        entailment=bool(settings.entailment),
-        read_top=settings.read_top,
-        evidence_tokens=settings.evidence_tokens or styles.evidence_tokens(settings.verifier_model or settings.model),
-        require_sources=bool(settings.require_sources),
-    )
-    return events.Terms(
-        model=settings.model,
-        verifier_model=settings.verifier_model,
-        fallback_model=settings.fallback_model,
-        protocol=settings.protocol,
-        limits=limits,
-        setup=resuming.setup_of(settings),
-        version=__version__,
-    )

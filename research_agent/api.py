@@ -9,12 +9,13 @@ import threading
 from collections.abc import AsyncGenerator, Coroutine
 from typing import Any, TypeVar
 
-from research_agent.agent import Agent, earlier_state
+from research_agent.agent import Agent
 from research_agent.approval import asking_at_terminal
 from research_agent.core.events import Event
 from research_agent.core.question import checked_question
 from research_agent.core.result import Result
 from research_agent.core.state import State
+from research_agent.following import earlier_state
 from research_agent.render.progress import Progress
 from research_agent.settings import load
 

@@ -1,14 +1,19 @@
 """What a follow-up takes from the run before it: a few lines of the talk, and the pages already read."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from research_agent.core import events
 from research_agent.core.outcomes import Success
 from research_agent.core.proposals import BROWSE
+from research_agent.core.result import Result
 from research_agent.core.sources import Source
 from research_agent.core.state import State
 from research_agent.core.text import shorten
+from research_agent.runlog.naming import find_log
+from research_agent.runlog.reader import logged_state
+from research_agent.settings import Settings
 
 MAX_TURNS = 4  # the first, which usually names the subject, and the latest
 MAX_SOURCES, MAX_CHARS = 12, 2_000_000
@@ -44,3 +49,10 @@ def recall(state: State, may_use: Callable[[Source], bool]) -> Earlier:
     }
     context = (*turns[:1], *turns[1:][1 - MAX_TURNS :])
     return Earlier(state.started.run_id, context, events.Recalled(sources=tuple(sources), hashes=hashes))
+
+
+def earlier_state(run: str | os.PathLike[str] | Result | None, settings: Settings) -> State | None:
+    """Of the run that a follow-up continues, however it is named."""
+    if run is None:
+        return None
+    return logged_state(find_log(run.log if isinstance(run, Result) else os.fspath(run), settings.log_dir))

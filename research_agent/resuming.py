@@ -2,13 +2,23 @@
 
 import dataclasses
 import shlex
+from pathlib import Path
 
 from research_agent.core import events
 from research_agent.core.errors import SetupError
+from research_agent.core.notices import Notice, Notify
 from research_agent.core.providers import split_model
+from research_agent.core.result import Result
 from research_agent.core.state import State
 from research_agent.core.text import without_secrets
+from research_agent.core.version import __version__
+from research_agent.render.markdown import reply
+from research_agent.runlog import writer
+from research_agent.runlog.closing import log_name
+from research_agent.runlog.lock import is_live
+from research_agent.runlog.reader import logged_state
 from research_agent.settings import APP, DEFAULT_MODEL, Settings, flag, local_weights, validated
+from research_agent.stages import styles
 
 GRANTED = ("base_url", "search", "docs", "allow_domain", "allow_private", "tools_from", "mcp_servers", "read_dir")
 RESTRICTIONS = ("block_domain", "deny_tool", "ask_tool")  # the log's and today's add up
@@ -117,3 +127,44 @@ def why_it_stays(state: State, terms: events.Terms) -> str | None:
     if reason == "no_progress" and not is_new_model and (terms.limits, terms.setup) == (before.limits, before.setup):
         return "The run found nothing more. To go on, add another --model, --search or a larger --evidence-tokens."
     return None
+
+
+def terms_of(settings: Settings) -> events.Terms:
+    limits = events.Limits(
+        max_rounds=settings.max_rounds,
+        max_calls=settings.max_calls,
+        max_seconds=settings.max_seconds,
+        max_tokens=settings.max_tokens,
+        max_cost=settings.max_cost,
+        max_questions=settings.max_questions,
+        min_sources=settings.min_sources,
+        entailment=bool(settings.entailment),
+        read_top=settings.read_top,
+        evidence_tokens=settings.evidence_tokens or styles.evidence_tokens(settings.verifier_model or settings.model),
+        require_sources=bool(settings.require_sources),
+    )
+    return events.Terms(
+        model=settings.model,
+        verifier_model=settings.verifier_model,
+        fallback_model=settings.fallback_model,
+        protocol=settings.protocol,
+        limits=limits,
+        setup=setup_of(settings),
+        version=__version__,
+    )
+
+
+def settings_to_resume(path: Path, given: Settings, notify: Notify) -> Settings | Result:
+    """Or the run's result, if it would only end the same way again. Raises SetupError."""
+    state = logged_state(path)
+    if is_live(path):
+        raise writer.still_running(path)
+    result = state.result and state.result.model_copy(update={"log": log_name(path), "reply": reply(state.result)})
+    settings = inherit(state.terms, given)
+    if not result or result.status not in ("answered", "direct"):
+        check_granted(state, given)
+    if result and (reason := why_it_stays(state, terms_of(settings))):
+        notify(Notice(reason))
+        return result
+    writer.Log(path).close()  # now, before a model is downloaded for a log that cannot be written
+    return settings

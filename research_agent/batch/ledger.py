@@ -21,13 +21,7 @@ class Ledger:
 
     def __init__(self, output: Path) -> None:
         self._file = io.FileIO(ledger_path(output), "a+")
-        self.logs: dict[str, str] = {}  # by row key, the latest run's
-        self.tables: set[str] = set()  # the digests of those that the batch wrote
-        self.spent, self.origin, self.queue = 0.0, "", ""  # the last is its id in a queue
-        self.again, self.begun_again = (
-            "",
-            set[str](),
-        )  # an unfinished --redo or --retry, and the rows that it has reached
+        self._forget()
         try:
             if not try_lock(self._file.fileno()):
                 raise SetupError(f"Another batch is writing {output}. Wait for it, stop it, or name another with -o.")
@@ -41,8 +35,13 @@ class Ledger:
 
     def clear(self) -> None:
         self._file.truncate(0)
-        self.logs, self.tables, self.spent, self.origin, self.queue = {}, set(), 0.0, "", ""
-        self.again, self.begun_again = "", set()
+        self._forget()
+
+    def _forget(self) -> None:
+        self.logs: dict[str, str] = {}  # by row key, the latest run's
+        self.tables: set[str] = set()  # the digests of those that the batch wrote
+        self.spent, self.origin, self.queue = 0.0, "", ""  # the last is its id in a queue
+        self.again, self.begun_again = "", set[str]()  # an unfinished --redo or --retry, and the rows it has reached
 
     def note(self, **entry: Any) -> None:
         self._file.write(json.dumps({"v": LEDGER_VERSION, **entry}).encode() + b"\n")

@@ -26,7 +26,7 @@ def read_table(path: Path, is_header: IsHeader, sheet: str | None = None) -> Tab
     if sheet:
         raise SetupError("It is no workbook, so leave --sheet out.")
     text = html_to_unicode(None, data)[1].lstrip("\ufeff")
-    if "\0" in text[:2000] or text.startswith(("%PDF-", "{\\rtf")):
+    if text.count("\0", 0, 2000) > 5 or text.startswith(("%PDF-", "{\\rtf")):
         raise SetupError(f"It is not text. {FORMATS}")
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)*(\{\s*"|(?<=[\[\s])"[^\n]*"\s*[,\]])', text):
         return read_json(text, is_header)

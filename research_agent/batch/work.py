@@ -5,12 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from research_agent.agent import Agent, logged_state
+from research_agent.agent import Agent
 from research_agent.batch.planning import Job
 from research_agent.batch.questions import row_key
 from research_agent.core import events
 from research_agent.core.errors import SetupError
 from research_agent.core.result import Result
+from research_agent.runlog.reader import logged_state
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,12 @@ def run(arguments: list[str]) -> int:
 
     import asyncio
 
-    from research_agent.agent import Agent, earlier_state, logged_state
+    from research_agent.agent import Agent
     from research_agent.approval import asking_at_terminal
     from research_agent.core.text import one_line
+    from research_agent.following import earlier_state
     from research_agent.render.progress import Progress
+    from research_agent.runlog.reader import logged_state
 
     progress, earlier = Progress(sys.stderr), earlier_state(options.follows, settings)
     settings = asking_at_terminal(with_chosen_model(settings, progress.notice))

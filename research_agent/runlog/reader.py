@@ -11,6 +11,7 @@ from w3lib.encoding import html_to_unicode
 from research_agent.core.errors import SetupError
 from research_agent.core.events import EVENT_TYPES, Event, Resumed, RunFinished, RunStarted
 from research_agent.core.result import Result
+from research_agent.core.state import State, fold
 from research_agent.core.version import FORMAT_VERSION
 from research_agent.runlog.lock import is_live
 
@@ -90,3 +91,8 @@ def last_result(log: Sequence[Event]) -> Result | None:
     """None if the run has not finished, or has been resumed since."""
     ends = (event for event in reversed(log) if isinstance(event, RunFinished | Resumed))
     return last.result if isinstance(last := next(ends, None), RunFinished) else None
+
+
+def logged_state(path: Path) -> State:
+    with consistent(path):
+        return fold(read_events(path))

@@ -18,7 +18,7 @@ from research_agent.review.locating import live_link, sentence_ids
 from research_agent.review.requests import exchanges
 from research_agent.review.waterfall import waterfall
 from research_agent.runlog.lock import is_live
-from research_agent.runlog.reader import consistent, read_events, status_of
+from research_agent.runlog.reader import consistent, logged_state, read_events, status_of
 from research_agent.runlog.summaries import UNREADABLE, Summary, log_files, summarise
 
 
@@ -75,9 +75,7 @@ class Library:
         }
 
     def source(self, name: str, number: int) -> dict[str, Any]:
-        with consistent(path := self.path(name)):
-            source = fold(read_events(path)).sources.get(number)
-        if not source:
+        if not (source := logged_state(self.path(name)).sources.get(number)):
             raise HTTPException(404, f"The run has no source {number}.")
         return {**source.model_dump(mode="json"), "link": live_link(source.origin)}
 

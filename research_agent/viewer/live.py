@@ -7,14 +7,13 @@ from pathlib import Path
 
 from starlette.exceptions import HTTPException
 
-from research_agent.agent import logged_state
 from research_agent.core import events
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.question import checked_question
 from research_agent.core.result import Result
 from research_agent.on_demand import OnDemand
 from research_agent.review.recheck import Rechecked, recheck
-from research_agent.runlog.reader import last_result, read_events
+from research_agent.runlog.reader import last_result, logged_state, read_events
 from research_agent.runlog.writer import check_writable
 from research_agent.settings import Settings
 from research_agent.tools.standard import build_reader
