@@ -1,4 +1,4 @@
-"""Runs batches of 1,000 and 10,000 rows against the tests' scripted model, then the larger with ten kills.
+"""Runs 1,000 rows against the tests' scripted model, then 10,000 with ten kills, and compares their CPU and memory.
 
 python benchmarks/batch_scale.py [SMALL LARGE]
 """
@@ -6,6 +6,7 @@ python benchmarks/batch_scale.py [SMALL LARGE]
 import json
 import os
 import random
+import signal
 import subprocess
 import sys
 import tempfile
@@ -35,26 +36,32 @@ def check(folder: Path, count: int) -> None:
         sys.exit("rows were lost, doubled or not answered")
 
 
-def main(small: int = 1000, large: int = 10_000) -> None:
+def measure(count: int, kills: int) -> tuple[float, float]:
+    """CPU seconds a row, restarts included, and peak MB."""
     with tempfile.TemporaryDirectory() as name, Site() as site, ScriptedModel() as model:
         model.asked = deque(maxlen=0)  # keeping the requests would slow the server down
-        figures = []
-        for count in (small, large):
-            _, _, usage = os.wait4(start(Path(name, str(count)), count, site, model).pid, 0)
-            check(Path(name, str(count)), count)
-            figures.append((1000 * (usage.ru_utime + usage.ru_stime) / count, usage.ru_maxrss / 1024))
-            print("{:,} rows: {:.1f} ms of CPU a row, {:.0f} MB".format(count, *figures[-1]), flush=True)
-        print("ratios: CPU {:.2f}, memory {:.2f}".format(*(b / a for a, b in zip(*figures, strict=True))))
+        usages = []
+        # The kills come in the first third, so that one process does enough rows to show a leak.
+        for target in sorted(random.Random(1).sample(range(2 * count // 3), kills)):
+            process = start(Path(name), count, site, model)
+            while model.requests.total() <= target:
+                time.sleep(0.01)
+            os.kill(process.pid, signal.SIGKILL)
+            usages.append(os.wait4(process.pid, 0)[2])
+        usages.append(os.wait4(start(Path(name), count, site, model).pid, 0)[2])
+        check(Path(name), count)
+        repeated = model.requests.total() - 2 * count
+    seconds, peak = (
+        sum(each.ru_utime + each.ru_stime for each in usages) / count,
+        max(u.ru_maxrss for u in usages) / 1024,
+    )
+    print(f"{count:,} rows, {kills} kills: {1000 * seconds:.0f} ms a row, {peak:.0f} MB, {repeated} requests repeated")
+    return seconds, peak
 
-        folder, before, chance = Path(name, "killed"), model.requests.total(), random.Random(1)
-        for target in sorted(chance.sample(range(19 * large // 10), KILLS)):
-            with start(folder, large, site, model) as process:
-                while model.requests.total() - before <= target and process.poll() is None:
-                    time.sleep(0.01)
-                process.kill()
-        start(folder, large, site, model).wait()
-        check(folder, large)
-        print(f"{KILLS} kills: none lost or doubled; {model.requests.total() - before - 2 * large} requests repeated")
+
+def main(small: int = 1000, large: int = 10_000) -> None:
+    figures = zip(measure(small, 0), measure(large, KILLS), strict=True)
+    print("none lost or doubled; ratios: CPU {:.2f}, memory {:.2f}".format(*(b / a for a, b in figures)))
 
 
 if __name__ == "__main__":
