@@ -1,5 +1,6 @@
 """Builds the parts from settings, and starts or continues runs on them."""
 
+import asyncio
 import contextlib
 import copy
 import dataclasses
@@ -19,7 +20,8 @@ from research_agent.core.sources import Source
 from research_agent.core.state import State, fold
 from research_agent.core.urls import is_file
 from research_agent.following import recall
-from research_agent.models.model import Model
+from research_agent.models.metering import most_prompt_tokens
+from research_agent.models.model import GREETING, Model, ModelError
 from research_agent.models.offer import announce_default
 from research_agent.models.seats import Seat, check_seat, line_up, model_names, open_seat
 from research_agent.purse import Purse
@@ -70,6 +72,22 @@ class Agent:
         other = copy.copy(self)
         other.settings, other._purse, other._gate = settings, purse, self._gates[key]
         return other
+
+    async def model_fault(self) -> ModelError | None:
+        """Greets each role's last model, to tell a fault of the model's from one of a question's."""
+        for seat in {seats[-1].name: seats[-1] for seats in self._seats.values()}.values():
+            _, held = await self._purse.hold(seat.price, most_prompt_tokens(GREETING), *[GREETING.max_tokens] * 2)
+            charged = held
+            try:
+                await asyncio.wait_for(seat.model.complete(GREETING), self.settings.model_timeout)
+            except TimeoutError:
+                return ModelError(f"{seat.name} did not answer in time.", "wait")
+            except ModelError as error:
+                charged *= error.may_be_billed
+                return None if error.remedy == "again" else error
+            finally:
+                self._purse.settle(held, charged)
+        return None
 
     @property
     def tool_names(self) -> list[str]:

@@ -13,7 +13,7 @@ from research_agent.core.notices import Notify
 from research_agent.core.outcomes import CallFailed, Reason
 from research_agent.core.text import without_secrets
 from research_agent.models import offer
-from research_agent.models.model import ModelError, Request, Tokens
+from research_agent.models.model import GREETING, ModelError, Tokens
 from research_agent.models.seats import line_up, model_names, open_seat
 from research_agent.models.weights import is_downloaded
 from research_agent.runlog.writer import check_writable
@@ -26,7 +26,6 @@ from research_agent.web.clock import Clock
 from research_agent.web.proxy import check_proxies, proxy_for
 from research_agent.web.tls import tls_context
 
-GREETING = Request(({"role": "system", "content": "Reply with one word."},), "Hello", None, 500)
 TOOL = {"name": "wave", "description": "waves", "parameters": {"type": "object", "properties": {}}}
 GREETING_SECONDS = 120
 MAX_MENDS = 5

@@ -33,7 +33,7 @@ class Purse:
                 await self._settled.wait()
             if written < min(fewest, wanted):
                 raise self.emptied()
-            self.add(dollars := most_cost(price, sent, written))
+            self._add(dollars := most_cost(price, sent, written))
         self._in_flight += 1
         try:
             await self.turn()
@@ -50,12 +50,12 @@ class Purse:
     def settle(self, held: float, charged: float) -> None:
         self._in_flight -= 1
         self._settled.set()
-        self.add(charged - held)
+        self._add(charged - held)
 
     def emptied(self) -> CostCapReached:
         return CostCapReached(f"The next request could pass the batch's cap of ${self.cap:g}. Raise --max-batch-cost.")
 
-    def add(self, dollars: float) -> None:
+    def _add(self, dollars: float) -> None:
         if dollars:
             self._record(dollars)
             self.spent += dollars

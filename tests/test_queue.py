@@ -5,6 +5,7 @@ import importlib.util
 import os
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -90,8 +91,9 @@ def test_sigterm_hands_rows_back_and_a_batch_can_be_cancelled(queue, flags, mode
     with worker(queue, *flags):
         until(lambda: len(model.prompts("verify")) == 8)
         assert submit(queue, "--cancel").returncode == 0 and sql(queue, "select * from dbos.workflow_status") == []
+        assert statuses() == []
         gate.set()
-        assert statuses() == [] and submit(queue).returncode == 0 and statuses() == ["answered"] * 6
+        assert submit(queue).returncode == 0 and statuses() == ["answered"] * 6
         first_run = lines_of("out.jsonl")[0]["run_id"]
         assert submit(queue, "--redo=1").returncode == 0 and lines_of("out.jsonl")[0]["run_id"] != first_run
 
@@ -130,6 +132,26 @@ def test_a_worker_with_a_bad_key_leaves_and_uses_no_row(queue, flags, model):
     with worker(queue, *flags) as process:
         assert process.wait(60) == 1 and "Bad key" in process.said()
     assert sql(queue, "select status from dbos.workflow_status") == [("ENQUEUED",)] * 2
+
+
+def test_a_question_that_the_server_refuses_fails_alone_and_a_cancelled_row_spends_no_more(queue, flags, model):
+    gate, script = threading.Event(), answering()
+
+    def refusing(asked):
+        if "Asker 3" in asked.prompt:
+            gate.wait(60)
+        return refusal(403, "no") if "Asker 1" in asked.prompt else script(asked)
+
+    model.script = refusing
+    questions(1, 2, 3)
+    with worker(queue, *flags, "--concurrency=1", "--price=100/1"):
+        submit(queue, "--detach")
+        until(lambda: any("Asker 3" in asked.prompt for asked in model.asked))
+        assert "$0.00," not in submit(queue, "--cancel").stderr and statuses() == ["failed", "answered"]
+        gate.set()
+        assert submit(queue, "--limit=2", "--redo=2").returncode == 1
+    assert [asked.role for asked in model.asked if "Asker 3" in asked.prompt] == ["decide"]
+    assert sql(queue, "select spent > 0.1 from research_agent.batches") == [(True,)]
 
 
 def test_a_batch_can_only_narrow_what_a_worker_may_do():

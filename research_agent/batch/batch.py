@@ -56,6 +56,8 @@ class Batch:
         if settings.require_sources is None:
             settings = dataclasses.replace(settings, require_sources=True)
         if not settings.queue:
+            if self.output.ledger.is_queued:
+                self._notify(Notice("Some of these rows are still in a queue. --queue URL --cancel withdraws them."))
             agent = self._stack.enter_context(Agent(settings, self._notify, batch_purse=self.purse))
             self._runner = lambda jobs, report: LocalRunner(agent, self.output, report, self._notify).run(jobs)
             return

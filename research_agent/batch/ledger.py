@@ -34,13 +34,18 @@ class Ledger:
         self._file.close()
 
     def clear(self) -> None:
+        """Rows that are still in a queue stay within reach."""
+        queue = self.queue if self.is_queued else ""
         self._file.truncate(0)
         self._forget()
+        if queue:
+            self.note(queue=queue, is_queued=True)
 
     def _forget(self) -> None:
         self.logs: dict[str, str] = {}  # by row key, the latest run's
         self.tables: set[str] = set()  # the digests of those that the batch wrote
-        self.spent, self.origin, self.queue = 0.0, "", ""  # the last is its id in a queue
+        self.spent, self.origin = 0.0, ""
+        self.queue, self.is_queued, self.spent_in_queue = "", False, 0.0  # its id there, and what was last seen of it
         self.again, self.begun_again = "", set[str]()  # an unfinished --redo or --retry, and the rows it has reached
 
     def note(self, **entry: Any) -> None:
@@ -68,3 +73,5 @@ class Ledger:
             self.tables.add(entry["table"])
         self.spent += entry.get("usd", 0.0)
         self.origin, self.queue = entry.get("input", self.origin), entry.get("queue", self.queue)
+        self.is_queued = entry.get("is_queued", self.is_queued)
+        self.spent_in_queue = entry.get("spent_in_queue", self.spent_in_queue)

@@ -41,7 +41,7 @@ class Output:
 
     def __init__(self, path: Path, questions: Questions, fields: Sequence[FieldSpec], notify: Notify) -> None:
         self.path, self._questions, self._fields, self._notify = path, questions, fields, notify
-        self._keys = {row.key for row in questions.rows}
+        self.rows = {row.key: row for row in questions.rows}
         try:
             self._open(results_path(path, questions))
         except OSError as error:
@@ -49,9 +49,6 @@ class Output:
 
     def close(self) -> None:
         self.ledger.close()
-
-    def has_row(self, key: str) -> bool:
-        return key in self._keys
 
     def finish(self) -> None:
         """Puts the results in order, and writes the table."""
@@ -98,7 +95,7 @@ class Output:
     def _set_aside(self) -> Path:
         kept = _unused(self.results.path, "earlier")
         with self.results.path.open("rb") as file, kept.open("xb") as copy:
-            for line in (line for key, line in self.results.lines.items() if key not in self._keys):
+            for line in (line for key, line in self.results.lines.items() if key not in self.rows):
                 file.seek(line.offset)
                 copy.write(file.readline().rstrip() + b"\n")
         return kept

@@ -61,7 +61,7 @@ def run(arguments: list[str]) -> int:
         _preview(questions, choice, options, settings)
         return 0
     with contextlib.closing(Batch(questions, options.output, choice, settings, progress.notice)) as batch:
-        if settings.queue and (batch.jobs or options.cancel):
+        if settings.queue and (batch.jobs or batch.output.ledger.is_queued):
             batch.prepare(settings, "cancel" if options.cancel else "detach" if options.detach else "watch")
         elif batch.jobs:
             batch.prepare(with_chosen_model(settings, progress.notice))

@@ -28,6 +28,9 @@ class Request:
         return "\n".join([*(message["content"] for message in self.instructions), self.prompt])
 
 
+GREETING = Request(({"role": "system", "content": "Reply with one word."},), "Hello", None, 500)
+
+
 @dataclass(frozen=True)
 class Tokens:
     """As the server reported them. `input` includes those that were read from its cache or written to it."""

@@ -35,7 +35,7 @@ class Tally:
         self.draw(spent)
 
     def draw(self, spent: float) -> None:
-        filled = BAR_WIDTH * len(self._statuses) // self._total
+        filled = BAR_WIDTH * min(len(self._statuses), self._total) // self._total
         self._progress.status(f"[{'#' * filled:-<{BAR_WIDTH}}] {self._figures(spent)}; {counts_text(self._counts)}")
 
     def summary(self, counts: Counter[str], spent: float) -> str:

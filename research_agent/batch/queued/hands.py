@@ -7,16 +7,16 @@ from concurrent.futures import Executor
 from pathlib import Path
 
 from research_agent.agent import Agent
-from research_agent.batch.local import MIN_OUTAGE_ROWS
 from research_agent.batch.planning import Job
 from research_agent.batch.questions import Row
 from research_agent.batch.queued.database import Database
 from research_agent.batch.queued.messages import Delivery, Halt, Order
-from research_agent.batch.queued.shared_purse import SharedPurse
+from research_agent.batch.queued.shared_purse import SharedPurse, Withdrawn
 from research_agent.batch.queued.terms import under_terms
-from research_agent.batch.work import Done, research_row
+from research_agent.batch.work import research_row
 from research_agent.core.errors import BatchStopped, CostCapReached, SetupError
 from research_agent.core.notices import Notice, Notify
+from research_agent.core.result import Result
 from research_agent.core.text import shorten
 from research_agent.core.waiting import next_wait
 from research_agent.purse import Purse
@@ -42,7 +42,7 @@ class Hands:
         self._pace = Purse(agent.settings.requests_per_minute)
         self._building, self._suspects = asyncio.Lock(), asyncio.Lock()
         self._turns = asyncio.Semaphore(agent.at_once)
-        self._has_answered, self._faults, self._lasting = False, 0, set[str]()
+        self._has_answered = False
 
     async def do(self, workflow: str, order: Order) -> Delivery:
         """Raises BatchStopped if this worker can do no row at all."""
@@ -51,7 +51,7 @@ class Hands:
             return Delivery()
         if deaths >= MAX_DEATHS:
             return Delivery(parked=f"{deaths} workers died while they had it")
-        purse = SharedPurse(self._database, order.batch, self._worker, cap, self._pace, self._settling)
+        purse = SharedPurse(self._database, order.batch, workflow, self._worker, cap, self._pace, self._settling)
         try:
             async with self._building:
                 settings = under_terms(self._agent.settings, terms, self._agent.tool_names)
@@ -59,15 +59,20 @@ class Hands:
             # Rows that were in a worker when it died go one at a time, so that the innocent do not die again.
             async with self._suspects if deaths else contextlib.nullcontext(), self._turns:
                 return await self._counted(workflow, agent, order, name)
+        except Withdrawn:
+            return Delivery()
         except (CostCapReached, SetupError) as error:
-            halt = Halt(message=str(error), is_cap=isinstance(error, CostCapReached)).model_dump_json()
+            is_cap = isinstance(error, CostCapReached)
+            message = str(error) if is_cap else f"The settings of the worker {self._worker} do not suit it. {error}"
+            self._notify(Notice(f"{name} is stopped. {message}"))
+            halt = Halt(message=message, is_cap=is_cap).model_dump_json()
             await self._database.run("update research_agent.batches set stopped = %s where id = %s", halt, order.batch)
             return Delivery()
 
     async def _counted(self, workflow: str, agent: Agent, order: Order, name: str) -> Delivery:
         await self._database.run(_BEGIN, workflow)
         try:
-            result = (await self._research(workflow, agent, Row(order.row, "", order.question, {}), name)).result
+            result = await self._research(agent, Row(order.row, "", order.question, {}), name)
         finally:
             self._settling.submit(self._database.execute, _END, workflow)
         self._notify(
@@ -75,21 +80,24 @@ class Hands:
         )
         return await asyncio.to_thread(Delivery.of, result, Path(result.log))
 
-    async def _research(self, workflow: str, agent: Agent, row: Row, name: str) -> Done:
+    async def _research(self, agent: Agent, row: Row, name: str) -> Result:
         """A worker that has lost its model must not fail one row after another, while others could do them."""
-        job, began = Job(row), time.monotonic()
+        job = Job(row)
         while (done := await research_row(agent, job, name, lambda _: None)).result.stop_reason == "model_error":
-            fault, waited = done.result.stop_detail, time.monotonic() - began
-            self._faults += 1
-            self._lasting.update([workflow] * (done.outlook == "lasting"))
-            is_down = self._faults >= 2 * max(MIN_OUTAGE_ROWS, agent.at_once)
-            never_worked = not self._has_answered and (is_down or done.outlook == "lasting")
-            if never_worked or len(self._lasting) > 1 or (is_down and waited >= agent.settings.max_wait):
-                raise BatchStopped(fault)
-            if not done.outlook or (job.is_second_turn and not is_down):
-                return done
-            self._notify(Notice(f"The model failed. Waiting {next_wait(waited):.0f} s. {fault}"))
-            await asyncio.sleep(next_wait(waited))
+            was_down = await self._outlast(agent)
+            if not was_down and (job.is_second_turn or done.outlook != "passing"):
+                return done.result
             job = Job(row, Path(done.result.log), is_second_turn=True)
-        self._has_answered, self._faults, self._lasting = True, 0, set()
-        return done
+        self._has_answered = True
+        return done.result
+
+    async def _outlast(self, agent: Agent) -> bool:
+        """Waits until the model answers. False if it does at once."""
+        began, was_down = time.monotonic(), False
+        while fault := await agent.model_fault():
+            waited, was_down = time.monotonic() - began, True
+            if fault.outlook != "passing" or not self._has_answered or waited >= agent.settings.max_wait:
+                raise BatchStopped(str(fault))
+            self._notify(Notice(f"The model is not answering. Waiting {next_wait(waited):.0f} s. {fault}"))
+            await asyncio.sleep(next_wait(waited))
+        return was_down

@@ -29,9 +29,9 @@ from research_agent.threads import in_own_thread
 Mode = Literal["watch", "detach", "cancel"]
 POLL_SECONDS, SUBMITTED_AT_ONCE, COLLECTED_AT_ONCE = 0.3, 1000, 100
 _OPEN = """
-insert into research_agent.batches (id, name, terms, cap, spent, gap) values (%s, %s, %s, %s, %s, %s)
+insert into research_agent.batches (id, name, terms, cap, spent, gap) values (%s, %s, %s, %s, 0, %s)
 on conflict (id) do update set terms = excluded.terms, cap = excluded.cap, gap = excluded.gap, stopped = null,
-next_start = least(batches.next_start, now() + excluded.gap * interval '1 s')"""
+next_start = case when batches.gap = excluded.gap then batches.next_start else now() end"""
 _ENQUEUE = """
 select count(dbos.enqueue_workflow(
     workflow_name => %s, queue_name => %s, positional_args => array[body::json], workflow_id => id
@@ -67,12 +67,12 @@ class QueueRunner:
         # A row that is done again is another workflow, and one that is submitted again is the same.
         lines = self._output.results.lines
         left = {f"{self._id}:{job.row.key}:{getattr(lines.get(job.row.key), 'run_id', '')}": job.row for job in jobs}
+        await self._open()
+        await self._standing()
         if self._mode == "cancel":
             await self._cancel([*WAITING, *RUNNING])
         await self._collect(left, report, keeps_undone=True)
-        if self._mode == "cancel":
-            return
-        await self._submit(left)
+        await self._submit({} if self._mode == "cancel" else left)
         halt = None
         while left and self._mode == "watch":
             halt = await self._standing() or halt
@@ -80,16 +80,30 @@ class QueueRunner:
                 await self._cancel(WAITING)
             if not await self._collect(left, report):
                 await asyncio.sleep(POLL_SECONDS)
-        if halt := (self._mode == "watch" and await self._standing()) or halt:
+        halt = await self._standing() or halt
+        self._output.ledger.note(is_queued=bool(await self._workflows([*WAITING, *RUNNING, *ENDED])))
+        if halt and self._mode == "watch":
             raise (CostCapReached if halt.is_cap else BatchStopped)(halt.message)
 
-    async def _submit(self, rows: dict[str, Row]) -> None:
-        settings, name, spent = self._settings, one_line(self._output.path.name), self._purse.spent
+    async def _open(self) -> None:
+        settings, ledger, name = self._settings, self._output.ledger, one_line(self._output.path.name)
         gap = 60 / settings.requests_per_minute if settings.requests_per_minute else 0.0
-        terms = json.dumps(terms_of(settings))
-        await self._database.run(_OPEN, self._id, name, terms, settings.max_batch_cost, spent, gap)
+        for cap, earlier in await self._database.run(
+            "select cap, gap from research_agent.batches where id = %s", self._id
+        ):
+            is_lifted = (cap is not None and settings.max_batch_cost is None) or (earlier and not gap)
+            if is_lifted and self._mode != "cancel":
+                self._notify(Notice("This command lifts the batch's --max-batch-cost or --requests-per-minute."))
+        await self._database.run(_OPEN, self._id, name, json.dumps(terms_of(settings)), settings.max_batch_cost, gap)
+        spent_here = ledger.spent - ledger.spent_in_queue
+        await self._database.run(
+            "update research_agent.batches set spent = spent + %s where id = %s", spent_here, self._id
+        )
+        ledger.note(is_queued=True, spent_in_queue=ledger.spent)
+
+    async def _submit(self, rows: dict[str, Row]) -> None:
         queued = set(await self._workflows([*WAITING, *RUNNING]))
-        await self._forget([id_ for id_ in queued if not self._output.has_row(id_.split(":")[1])])
+        await self._forget(stale := list(filter(self._is_stale, queued)))
         new = [id_ for id_ in rows if id_ not in queued]
         for at in range(0, len(new), SUBMITTED_AT_ONCE):
             ids = new[at : at + SUBMITTED_AT_ONCE]
@@ -97,37 +111,39 @@ class QueueRunner:
                 Order(batch=self._id, row=rows[i].number, question=rows[i].question).model_dump_json() for i in ids
             ]
             await self._database.run(_ENQUEUE, WORKFLOW, QUEUE, ids, orders)
-        self._notify(
-            Notice(f"{len(rows):,} rows are in the queue, and go on without this command. --cancel ends them.")
-        )
+        if count := len(queued) - len(stale) + len(new):
+            self._notify(Notice(f"In the queue: {count:,}. They go on without this command, until --cancel."))
 
     async def _standing(self) -> Halt | None:
         [(spent, stopped, is_attended)] = await self._database.run(_STANDING, self._id)
-        self._purse.add(spent - self._purse.spent)
-        if self._is_attended and not is_attended:
+        if spent != self._purse.spent:
+            self._output.ledger.note(usd=spent - self._purse.spent, spent_in_queue=spent)
+            self._purse.spent = spent
+        if self._is_attended and not is_attended and self._mode != "cancel":
             self._notify(Notice("No worker is running. Start one with: research-agent worker --queue URL"))
         self._is_attended = is_attended
         return Halt.model_validate(stopped) if stopped else None
 
     async def _collect(self, left: dict[str, Row], report: Report, keeps_undone: bool = False) -> bool:
         """Takes what has ended out of the queue, and out of `left`. False if there was nothing."""
-        ended = [id_ for id_ in await self._workflows(ENDED) if id_ in left or self._is_stale(id_)]
+        ended = await self._workflows(ENDED)
         for at in range(0, len(ended), COLLECTED_AT_ONCE):
             ids = ended[at : at + COLLECTED_AT_ONCE]
             listing = functools.partial(self._client.list_workflows, workflow_ids=ids, load_input=False)
             for workflow in await in_own_thread(listing):
-                if row := left.get(workflow.workflow_id):
+                if not self._is_stale(workflow.workflow_id):
+                    row = self._output.rows[workflow.workflow_id.split(":")[1]]
                     delivery = _delivery(workflow.status, workflow.output)
                     self._take(row, delivery, report)
                     if delivery.result or delivery.parked or not keeps_undone:
-                        del left[workflow.workflow_id]
+                        left.pop(workflow.workflow_id, None)
             await self._forget(ids)
         return bool(ended)
 
     def _is_stale(self, workflow: str) -> bool:
-        """Its result was taken before, or its row is gone. One that is only past --limit stays."""
+        """Its row has got another result since, or has left the input."""
         _, key, earlier = workflow.split(":", 2)
-        return not self._output.has_row(key) or getattr(self._output.results.lines.get(key), "run_id", "") != earlier
+        return key not in self._output.rows or getattr(self._output.results.lines.get(key), "run_id", "") != earlier
 
     def _take(self, row: Row, delivery: Delivery, report: Report) -> None:
         if delivery.parked:

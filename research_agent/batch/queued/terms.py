@@ -8,7 +8,7 @@ from typing import Any
 from research_agent.core.errors import SetupError
 from research_agent.core.fields import FieldSpec
 from research_agent.core.urls import in_domains
-from research_agent.settings import Settings, validated
+from research_agent.settings import FIELDS, Settings, validated
 
 TASK = ("instructions", "depth", "min_sources", "entailment", "require_sources", "since", "region")
 BUDGETS = (
@@ -31,7 +31,10 @@ def under_terms(own: Settings, terms: Mapping[str, Any], tools: Collection[str])
         for key in (*TASK, *BUDGETS, *RESTRICTIONS)
         if key in terms
     }
-    changes = {key: asked[key] for key in (*TASK, *BUDGETS) if key in asked}
+    changes = {key: asked.get(key, FIELDS[key].default) for key in TASK}
+    changes |= {key: asked[key] for key in BUDGETS if key in asked}
+    if unknown := [name for name in asked.get("tools", ()) if not any(fnmatchcase(tool, name) for tool in tools)]:
+        raise SetupError(f"--tools names {unknown[0]!r}, which it lacks. It has {', '.join(tools)}.")
     changes |= {key: min(changes[key], getattr(own, key)) for key in BUDGETS if key in changes and key in own.origins}
 
     def is_named(name: str, key: str) -> bool:
