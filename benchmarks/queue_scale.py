@@ -57,7 +57,7 @@ def main(rows: int = 1000) -> None:
     with Postgres() as postgres:
         rates = []
         for workers in (1, 2):
-            with batch(postgres, 48, workers, latency=1) as (_, begun):
+            with batch(postgres, 48, workers, latency=2) as (_, begun):
                 pass
             rates.append(48 / (time.monotonic() - min(min(times) for times in begun.values())))
         print(
