@@ -29,6 +29,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores Ctrl-C, as would its children
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # likewise under nohup
 
 
 @pytest.fixture(autouse=True)
