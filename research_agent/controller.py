@@ -61,10 +61,11 @@ async def attempt(
 
 
 async def _decide(run: Run, task: TaskState) -> None:
-    decide = styles.decider(run.seats("decide")[0], run.state.terms.protocol)
-    decision = await decide(decide_view(run.state, task, run.gate.cards), functools.partial(run.ask, task, "decide"))
-    from_memory = not decision.calls and not task.has_begun
     needs_sources = run.state.limits.require_sources or task.fields or run.state.started.is_deep
+    is_closed_book = not (run.state.started.tools or needs_sources or task.has_begun)
+    decide = styles.decider(run.seats("decide")[0], run.state.terms.protocol, is_closed_book)
+    decision = await decide(decide_view(run.state, task, run.gate.cards), functools.partial(run.ask, task, "decide"))
+    from_memory = not decision.calls and not task.has_begun and not is_closed_book
     if from_memory and (needs_sources or not decision.reply):
         search = Call(action_id=SEARCH, args={"query": task.question[:MAX_QUERY_CHARS]}, purpose="")
         decision = Decision(calls=(search,), reply=decision.reply)

@@ -102,7 +102,7 @@ class Run:
             self._announce(task, role, seat, request)
             began = time.monotonic()
             try:
-                reply = await _complete(seat, request, seconds, bool(successors))
+                reply = await complete_within(seat, request, seconds, bool(successors))
             except ModelError as error:
                 record(settle_lost(error, reserved))
                 if successors and error.may_be_billed and reserved.limit:
@@ -132,7 +132,7 @@ class Run:
         )
 
 
-async def _complete(seat: Seat, request: Request, seconds: float | None, has_successor: bool) -> Reply:
+async def complete_within(seat: Seat, request: Request, seconds: float | None, has_successor: bool) -> Reply:
     try:
         async with asyncio.timeout(seconds):
             return await seat.model.complete(request)

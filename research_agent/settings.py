@@ -132,12 +132,14 @@ class Settings:
 
     functions: tuple[Callable[..., Any], ...] = ()  # these two come only from Python
     approve: Callable[[str, dict[str, Any]], Any] | None = None
+    judge: str | None = None  # a flag of `eval` alone, but its server and price are found as any model's
     origins: Mapping[str, str] = dataclasses.field(default_factory=dict)  # where each that is not a default stands
 
     def __post_init__(self) -> None:
         if self.fields and self.depth == "deep":
             raise SetupError("A report has no fields. Leave out --field, or --depth deep.")
-        named = {key: name for key in ("model", "verifier_model", "fallback_model") if (name := getattr(self, key))}
+        roles = ("model", "verifier_model", "fallback_model", "judge")
+        named = {key: name for key in roles if (name := getattr(self, key))}
         served = {key: name for key, name in named.items() if local_weights(name) is None}
         if self.base_url and not served:
             raise SetupError("--base-url needs --model with the name that the server knows its model by.")
@@ -198,7 +200,7 @@ def local_weights(model: str) -> str | None:
     return model.removeprefix("local:") if model.startswith("local:") else None
 
 
-def load(given: Mapping[str, Any], as_flags: bool = False) -> Settings:
+def load(given: Mapping[str, Any], as_flags: bool = False, judge: str | None = None) -> Settings:
     """`given` wins over the environment, then `.env`, then research-agent.toml here, then in the config folder."""
     given, functions = dict(given), tuple[Callable[..., Any], ...]()
     if (approve := given.pop("approve", None)) is not None and not callable(approve):
@@ -210,9 +212,9 @@ def load(given: Mapping[str, Any], as_flags: bool = False) -> Settings:
     found |= {key: (value, flag(key) if as_flags else key) for key, value in given.items() if value is not None}
     values = {key: validated(key, value, where) for key, (value, where) in found.items()}
     values = DEPTHS.get(values.get("depth", ""), {}) | values
-    return Settings(
-        **values, functions=functions, approve=approve, origins={key: where for key, (_, where) in found.items()}
-    )
+    origins = {key: where for key, (_, where) in found.items()}
+    judge = None if judge is None else validated("model", judge, "--judge")
+    return Settings(**values, functions=functions, approve=approve, judge=judge, origins=origins)
 
 
 def validated(key: str, value: Any, where: str) -> Any:

@@ -42,14 +42,24 @@ class Batch:
         if choice.again != ledger.again:
             ledger.note(again=choice.again)
         self.jobs = jobs_left(questions.rows, self.output.results.lines, ledger.logs, choice, ledger.begun_again)
-        self.purse = Purse(
-            settings.requests_per_minute, settings.max_batch_cost, ledger.spent, lambda usd: ledger.note(usd=usd)
-        )
+        self.purse = self.new_purse(settings)
+        self._workers = self._stack.enter_context(contextlib.ExitStack())
         self._is_detached = False
         self._runner: Callable[[Sequence[Job], Report], Awaitable[None]] | None = None
 
     def close(self) -> None:
         self._stack.close()
+
+    def release(self) -> None:
+        """Closes what `prepare` opened, and keeps the lock."""
+        self._workers.close()
+
+    def new_purse(self, settings: Settings) -> Purse:
+        """For one event loop. It starts from all that has been spent."""
+        ledger = self.output.ledger
+        return Purse(
+            settings.requests_per_minute, settings.max_batch_cost, ledger.spent, lambda usd: ledger.note(usd=usd)
+        )
 
     def prepare(self, settings: Settings, mode: "Mode" = "watch") -> None:
         """Connects to the queue; or builds the one agent that all rows share, which may take minutes."""
@@ -58,13 +68,13 @@ class Batch:
         if not settings.queue:
             if self.output.ledger.is_queued:
                 self._notify(Notice("Some of these rows are still in a queue. --queue URL --cancel withdraws them."))
-            agent = self._stack.enter_context(Agent(settings, self._notify, batch_purse=self.purse))
+            agent = self._workers.enter_context(Agent(settings, self._notify, batch_purse=self.purse))
             self._runner = lambda jobs, report: LocalRunner(agent, self.output, report, self._notify).run(jobs)
             return
         from research_agent.batch.queued.database import Database
         from research_agent.batch.queued.runner import QueueRunner
 
-        database = self._stack.enter_context(contextlib.closing(Database(settings.queue, self._notify)))
+        database = self._workers.enter_context(contextlib.closing(Database(settings.queue, self._notify)))
         self._runner = QueueRunner(database, settings, self.output, self.purse, self._notify, mode).run
         self._is_detached = mode == "detach"
 

@@ -54,6 +54,13 @@ class Results:
             for row, stored in self._stored(rows)
         )
 
+    def everything(self) -> Iterator[RowResult]:
+        """As stored, for a reader that lacks the input."""
+        for line in self.lines.values():
+            with self.path.open("rb") as file:
+                file.seek(line.offset)
+                yield RowResult.model_validate(json.loads(file.readline()))
+
     def rewrite(self, rows: Sequence[Row]) -> None:
         """One line for each of `rows` that has a result, in their order, with today's numbers and cells."""
         lines = {}

@@ -12,6 +12,7 @@ USAGE = "\n       ".join(
     for usage in (
         "[ask] QUESTION",
         "batch FILE -o OUT",
+        "eval FILE",
         "runs list|show|stats|replay|resume|recheck|export",
         "chat|serve|worker|tools|mcp|doctor",
     )

@@ -27,17 +27,22 @@ def _parser() -> Parser:
     add = parser.add_argument
     add("file", type=Path, metavar="FILE", help="text, CSV, TSV, xlsx, JSON or JSONL; - for stdin")
     add("-o", "--output", type=Path, metavar="OUT", help="a .jsonl, .csv, .tsv or .xlsx file")
-    add("--column", metavar="NAME", help="the column of questions; unset, found by its usual names")
     add("--template", metavar="TEXT", help='builds each question from cells, as in "Who founded {Company}?"')
+    add_row_options(parser)
+    queued = parser.add_mutually_exclusive_group().add_argument
+    queued("--detach", action="store_true", help="with --queue: collect and submit, and do not wait")
+    queued("--cancel", action="store_true", help="with --queue: collect what is done, and withdraw the rest")
+    return parser
+
+
+def add_row_options(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--column", metavar="NAME", help="the column of questions; unset, found by its usual names")
     add("--sheet", metavar="NAME", help="the workbook's sheet")
     add("--dry-run", action="store_true", help="show the first questions, the count and the most that it can cost")
     add("--limit", type=int, metavar="N", help="only the first N rows")
     add("--retry", action="append", default=[], metavar="STATUS", help="also do the degraded or direct rows again")
     add("--redo", action="append", default=[], metavar="ROWS", help="do these rows again, as in 3,7-9")
-    queued = parser.add_mutually_exclusive_group().add_argument
-    queued("--detach", action="store_true", help="with --queue: collect and submit, and do not wait")
-    queued("--cancel", action="store_true", help="with --queue: collect what is done, and withdraw the rest")
-    return parser
 
 
 def run(arguments: list[str]) -> int:
@@ -58,18 +63,18 @@ def run(arguments: list[str]) -> int:
     choice = choice_of(len(questions.rows), options.limit, options.retry, options.redo)
     announce_reading(questions, progress.notice)
     if options.dry_run:
-        _preview(questions, choice, options, settings)
+        preview(questions, choice, options, settings)
         return 0
     with contextlib.closing(Batch(questions, options.output, choice, settings, progress.notice)) as batch:
         if settings.queue and (batch.jobs or batch.output.ledger.is_queued):
             batch.prepare(settings, "cancel" if options.cancel else "detach" if options.detach else "watch")
         elif batch.jobs:
             batch.prepare(with_chosen_model(settings, progress.notice))
-        status = _run(batch, questions, progress)
+        status = run_rows(batch, questions, progress)
         return 0 if options.detach or options.cancel else status
 
 
-def _run(batch: "Batch", questions: "Questions", progress: "Progress") -> int:
+def run_rows(batch: "Batch", questions: "Questions", progress: "Progress") -> int:
     from research_agent.api import run_blocking
     from research_agent.batch.questions import Skipped
     from research_agent.core.text import one_line
@@ -100,7 +105,7 @@ def _run(batch: "Batch", questions: "Questions", progress: "Progress") -> int:
     return 3 if is_capped or counts["degraded"] or any(entry.is_fault for entry in skipped) else 0
 
 
-def _preview(questions: "Questions", choice: "Choice", options: argparse.Namespace, settings: Settings) -> None:
+def preview(questions: "Questions", choice: "Choice", options: argparse.Namespace, settings: Settings) -> None:
     import json
 
     from research_agent.batch.output import results_path

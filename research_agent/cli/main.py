@@ -49,11 +49,12 @@ def _complain(message: str) -> None:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    from research_agent.cli import ask, batch, chat, doctor, mcp, runs, serve, tools, worker
+    from research_agent.cli import ask, batch, chat, doctor, eval, mcp, runs, serve, tools, worker
 
     commands: dict[str, Callable[[list[str]], int]] = {
         "ask": ask.run,
         "batch": batch.run,
+        "eval": eval.run,
         "runs": runs.run,
         "chat": chat.run,
         "serve": serve.run,

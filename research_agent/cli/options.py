@@ -51,7 +51,8 @@ class Parser(argparse.ArgumentParser):
 
 
 def settings_from(options: argparse.Namespace) -> Settings:
-    return load({key: getattr(options, key, None) for key in FIELDS}, as_flags=True)
+    given = {key: getattr(options, key, None) for key in FIELDS}
+    return load(given, as_flags=True, judge=getattr(options, "judge", None))
 
 
 @contextlib.contextmanager

@@ -22,9 +22,9 @@ def statistics(runs: Sequence[Summary]) -> dict[str, Any]:
         "failures_by_tool": _grouped((tool, reason) for tool, reason, _ in failures),
         "failures_by_domain": _grouped((domain, reason) for _, reason, url in failures if (domain := _domain(url))),
         "repeats_saved": sum(run.calls_reused for run in runs),
-        "seconds": _spread([run.seconds for run in finished]),
-        "tokens": _spread([run.tokens or 0 for run in finished]),
-        "cost_usd": _spread([run.cost_usd for run in finished if run.cost_usd is not None]),
+        "seconds": spread([run.seconds for run in finished]),
+        "tokens": spread([run.tokens or 0 for run in finished]),
+        "cost_usd": spread([run.cost_usd for run in finished if run.cost_usd is not None]),
     }
 
 
@@ -47,7 +47,7 @@ def _domain(url: str) -> str:
     return host[1] if host else ""
 
 
-def _spread(values: list[float]) -> dict[str, float] | None:
+def spread(values: list[float]) -> dict[str, float] | None:
     """By nearest rank, so that each figure is one that a run really had."""
     if not (ordered := sorted(values)):
         return None

@@ -6,6 +6,7 @@ from research_agent.core.sources import Claim, Source
 from research_agent.models.seats import Seat
 from research_agent.settings import local_weights
 from research_agent.stages import (
+    closed_book,
     compact_decide,
     compact_entail,
     compact_fields,
@@ -22,7 +23,9 @@ from research_agent.stages.stage import Ask, Decider, Verifier
 DECIDERS: dict[str, Decider] = {"json": decide.decide, "native": native_decide.decide, "react": react_decide.decide}
 
 
-def decider(seat: Seat, protocol: str) -> Decider:
+def decider(seat: Seat, protocol: str, is_closed_book: bool) -> Decider:
+    if is_closed_book:
+        return closed_book.compact_decide if seat.is_embedded else closed_book.decide
     return compact_decide.decide if seat.is_embedded and protocol == "json" else DECIDERS[protocol]
 
 
