@@ -23,7 +23,7 @@ from research_agent.following import recall
 from research_agent.models.metering import most_prompt_tokens
 from research_agent.models.model import GREETING, Model, ModelError
 from research_agent.models.offer import announce_default
-from research_agent.models.seats import Seat, check_seat, line_up, model_names, open_seat
+from research_agent.models.seats import Seat, check_seat, line_up, model_names, open_seat, open_skimmers
 from research_agent.purse import Purse
 from research_agent.report.deep import research_deeply
 from research_agent.run import Listener, Run, stamp
@@ -60,6 +60,7 @@ class Agent:
                 announce_default(notify)
             seats = {name: Seat(name, model) if model else open_seat(name, settings, notify, stack) for name in names}
             self._seats = {role: [seats[name] for name in order] for role, order in roles.items()}
+            self._skimmers = open_skimmers(settings, notify, stack) if settings.skims and not model else {}
             self._resources = stack.pop_all()
         self._notify, self._gates = notify, {_restrictions(settings): self._gate}
 
@@ -138,7 +139,9 @@ class Agent:
             for event in opening:
                 log.append(event)
                 listener(event)
-            return await self._carry_on(Run(fold(opening), log, self._seats, self._gate, self._purse, listener))
+            return await self._carry_on(
+                Run(fold(opening), log, self._seats | self._skimmers, self._gate, self._purse, listener)
+            )
 
     def _may_recall(self, source: Source) -> bool:
         """Not a page that today's settings rule out, nor a result that must not be reused."""
@@ -155,7 +158,7 @@ class Agent:
             if state.result and resuming.why_it_stays(state, terms):  # another resume has just finished it
                 return state.result
             log.mend_ending()
-            run = Run(state, log, self._seats, self._gate, self._purse, listener)
+            run = Run(state, log, self._seats | self._skimmers, self._gate, self._purse, listener)
             run.emit(events.Resumed(**dict(terms)))
             with consistent(path):
                 return await self._carry_on(run)

@@ -12,16 +12,17 @@ from research_agent.core.proposals import BROWSE, SEARCH, Call, Decision, Judgem
 from research_agent.core.state import TaskState
 from research_agent.core.steps import Decide, Finish, RunCalls, Verify, next_step
 from research_agent.core.text import estimate_tokens
-from research_agent.evidence.choice import choose_evidence
+from research_agent.evidence.choice import aim, choose_evidence, has_one_aim
 from research_agent.evidence.excerpt import excerpt
 from research_agent.models.model import ModelError
 from research_agent.run import Run
-from research_agent.stages import styles
+from research_agent.stages import skim, styles
 from research_agent.stages.views import decide_view, verify_view
 from research_agent.tools.search_web import MAX_QUERY_CHARS
 
 MAX_SHRINKS = 4
 MIN_EVIDENCE_TOKENS = 30
+RANKER_ROOM = 7 / 3
 
 
 async def research(run: Run, task: events.Task) -> None:
@@ -80,7 +81,13 @@ async def _run_calls(run: Run, task: TaskState) -> None:
 
 
 async def _choose_evidence(run: Run, task: TaskState) -> None:
-    run.emit(events.EvidenceChosen(task=task.id, shown=await asyncio.to_thread(choose_evidence, run.state, task)))
+    ranks = None
+    if run.has("rank") and has_one_aim(run.state, task):
+        pool = await asyncio.to_thread(choose_evidence, run.state, task, RANKER_ROOM)
+        if not task.judged.issuperset(pool):
+            ranks = await skim.rank(aim(task), run.state.sources, pool, functools.partial(run.ask, task, "rank"))
+    shown = await asyncio.to_thread(choose_evidence, run.state, task, ranks=ranks)
+    run.emit(events.EvidenceChosen(task=task.id, shown=shown))
 
 
 async def _call_and_read(run: Run, task: TaskState, call: Call, slot: str) -> None:

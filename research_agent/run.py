@@ -51,6 +51,9 @@ class Run:
         """The model in this role, then the one that would take over."""
         return [seat for seat in self._seats[role] if seat.name not in self.state.lost_models] or self._seats[role][-1:]
 
+    def has(self, role: events.Role) -> bool:
+        return role in self._seats
+
     def emit(self, event: events.Event) -> None:
         event = stamp(event, self.state.started.run_id, self.state.seq + 1, self.clock.elapsed)
         self.log.append(event)

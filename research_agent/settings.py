@@ -99,6 +99,9 @@ class Settings:
     entailment: bool | None = _setting(
         None, "", "ask whether each claim's quotes support it; unset, in a deep run only"
     )
+    skim: bool | None = _setting(
+        None, "", "let two small models rank and read the evidence first; unset, for the default model only"
+    )
     max_rounds: int = _setting(4, "N", "decisions for one question or sub-question", ge=1)
     max_calls: int = _setting(5, "N", "the decider's calls in one round", ge=1)
     max_seconds: float = _setting(600, "SECONDS", "time for one run", gt=0)
@@ -158,6 +161,10 @@ class Settings:
     def cost_limit(self) -> str | None:
         """The flag of one that is set."""
         return next((flag(key) for key in ("max_cost", "max_batch_cost") if getattr(self, key) is not None), None)
+
+    @property
+    def skims(self) -> bool:
+        return (self.verifier_model or self.model) == DEFAULT_MODEL if self.skim is None else self.skim
 
     @property
     def backends(self) -> tuple[str, ...]:

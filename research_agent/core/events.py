@@ -12,7 +12,7 @@ from research_agent.core.sources import Claim, Data, Source, omitted
 from research_agent.core.version import FORMAT_VERSION
 
 MAIN_TASK = "main"
-Role = Literal["decide", "verify", "entail", "plan", "write"]
+Role = Literal["decide", "verify", "entail", "plan", "write", "rank", "read"]
 Outlook = Literal["passing", "lasting"]  # of a model's fault that any other question would meet too
 
 

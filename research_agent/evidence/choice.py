@@ -1,6 +1,7 @@
 """Turns a task's state into the queries and the budget for choosing its evidence."""
 
 import re
+from collections.abc import Mapping
 
 from research_agent.core.outcomes import Success
 from research_agent.core.periods import is_about_now
@@ -12,7 +13,10 @@ QUESTION, FOCUS, QUERY, MISSING, PURPOSE, EARLIER = 1.0, 1.3, 1.0, 0.8, 0.5, 0.5
 MAX_QUERIES = 20
 
 
-def choose_evidence(state: State, task: TaskState) -> tuple[str, ...]:
+def choose_evidence(
+    state: State, task: TaskState, room: float = 1.0, ranks: Mapping[str, float] | None = None
+) -> tuple[str, ...]:
+    """`room` multiplies the budget, to give a ranker more to choose from."""
     if not task.source_ids:
         return ()
     calls = [call for round_ in task.results[-1:] for call in round_.values()]
@@ -31,13 +35,23 @@ def choose_evidence(state: State, task: TaskState) -> tuple[str, ...]:
         select(
             [state.sources[id_] for id_ in task.source_ids],
             queries(task),
-            min(budget, state.most_evidence or budget),
+            int(room * min(budget, state.most_evidence or budget)),
             cited=[cite for cites in settled for cite in cites],
             judged=task.judged,
             asked_for={id_ for read in reads for id_ in read.source_ids},
             prefers_new=is_about_now(task.question),
+            ranks=ranks,
         )
     )
+
+
+def has_one_aim(state: State, task: TaskState) -> bool:
+    """A ranker orders sentences for one question, so it would starve a second field or a second site."""
+    return not (task.fields or task.context or state.limits.min_sources > 1)
+
+
+def aim(task: TaskState) -> str:
+    return task.question
 
 
 def queries(task: TaskState) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """Chooses the sentences that the verifier sees, within a token budget."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -13,6 +14,7 @@ COPIED_TOKENS = 15  # a sentence this long is not in two sources by chance
 NEWEST = 1.25
 JUDGED = 0.6  # a sentence that was judged and not cited makes way for others
 NAMED = 1.3  # the decider asked for this page, or a query has its title
+KEYWORDS, FAR_BEHIND = 2.0, 7.0  # in a ranker's logits
 _REFERS_BACK = re.compile(r"(?:He|She|It|They|His|Her|Its|Their|This|These|That|Those|Such)\b|[他她它其该該此这這]")
 
 
@@ -25,11 +27,13 @@ def select(
     judged: Collection[str] = (),
     asked_for: Collection[int] = (),
     prefers_new: bool = False,
+    ranks: Mapping[str, float] | None = None,
 ) -> list[str]:
     """Sentence ids: the best source first, each in page order.
 
     `cited` sentences and brief tool results stay in view. They take up to one budget, and leave at least half a budget
-    for the rest, so the whole is at most one and a half budgets.
+    for the rest, so the whole is at most one and a half budgets. With a ranker's `ranks`, only the sentences that it
+    ranked compete, and those far behind the best are left out though there is room.
     """
     # Ordered by origin, so that the choice does not depend on which page arrived first.
     pick = _Selection(sorted(sources, key=lambda source: (source.origin, source.sentences[0].text)))
@@ -44,6 +48,10 @@ def select(
         scores[row] *= NEWEST if source.date == newest else 1
         is_named = source.id in asked_for or shares[source.id]
         scores[row] *= (JUDGED if pick.ids[row] in judged else 1) * (NAMED if is_named else 1)
+    floor = -math.inf
+    if ranks:
+        scores = [KEYWORDS * own + ranks.get(cite, -math.inf) for cite, own in zip(pick.ids, scores, strict=True)]
+        floor = max(scores) - FAR_BEHIND
 
     brief = {source.id for source in sources if source.is_tool_result and _tokens(source) <= budget // 3}
     results = sorted(
@@ -53,7 +61,7 @@ def select(
         pick.take([row], budget)
     limit = max(budget, pick.spent + budget // 2)
     for rank, row in enumerate(sorted(range(len(scores)), key=lambda row: (-scores[row], pick.rows[row][1].aside))):
-        if limit - pick.spent < 3 * ID_TOKENS:
+        if limit - pick.spent < 3 * ID_TOKENS or scores[row] < floor:
             break
         is_among_best = rank < 3
         if pick.rows[row][1].kind == "heading" and not is_among_best:

@@ -45,6 +45,8 @@ def affordable_tokens(price: Price, sent: int, wanted: int, dollars: float) -> i
 
 def was_cut(request: Request, reported: int) -> bool:
     """The server read far fewer tokens than any tokenizer makes of the prompt, or just a round context's worth."""
+    if not request.instructions:  # an encoder's, whose text is cut on purpose
+        return False
     text = one_line(request.text)
     estimate, fewest = estimate_tokens(text), len(text) / 6.5
     is_round = reported >= 1020 and abs(2 ** round(math.log2(reported)) - reported) <= 4

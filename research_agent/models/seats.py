@@ -3,16 +3,17 @@
 import contextlib
 from dataclasses import dataclass
 
-from research_agent.core.errors import SetupError
+from research_agent.core.errors import ModelUnavailable, SetupError
 from research_agent.core.events import Role
-from research_agent.core.notices import Notify
+from research_agent.core.notices import Notice, Notify
 from research_agent.core.providers import ANY_SERVER, PROVIDERS, split_model
 from research_agent.models.embedded import EMBEDDED, Embedded
+from research_agent.models.encoders import Ranker, Reader
 from research_agent.models.endpoint import Endpoint, locate
 from research_agent.models.gateway import Gateway
 from research_agent.models.model import Model, Tokens
 from research_agent.models.prices import Price, listed_price, own_price
-from research_agent.models.weights import obtain
+from research_agent.models.weights import RANKER, READER, obtain
 from research_agent.settings import Settings, cache_folder, local_weights
 from research_agent.web.proxy import is_this_machine
 
@@ -74,6 +75,19 @@ def open_seat(name: str, settings: Settings, notify: Notify, stack: contextlib.E
     is_own = endpoint.provider.is_self_hosted or is_this_machine(endpoint.url)
     seconds = None if is_own and "model_timeout" not in settings.origins else settings.model_timeout
     return Seat(name, gateway, price, seconds, endpoint.provider.more_context)
+
+
+def open_skimmers(settings: Settings, notify: Notify, stack: contextlib.ExitStack) -> Seats:
+    """Only an embedded verifier needs the reader. A run can do without either."""
+    seats: Seats = {}
+    try:
+        seats["rank"] = [Seat(f"local:{RANKER}", Ranker(stack, obtain(RANKER, cache_folder(), notify)))]
+        if local_weights(settings.verifier_model or settings.model) is not None:
+            seats["read"] = [Seat(f"local:{READER}", Reader(stack, obtain(READER, cache_folder(), notify)))]
+    except ModelUnavailable as error:
+        cause = str(error).partition(". ")[0]
+        notify(Notice(f"{cause}. Going on without it, which is slower. --no-skim saves this try."))
+    return seats
 
 
 def price_of(name: str, settings: Settings) -> Price:

@@ -17,6 +17,8 @@ from research_agent.core.notices import Notice, Notify
 
 PREFERRED_QUANTS = ("q4_0", "q4_k_m", "q4_k_s", "q5_k_m", "q8_0", "")
 CHECKPOINT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
+RANKER, READER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1", "deepset/roberta-base-squad2"
+ENCODER_FILES = {RANKER: ("config.json", "tokenizer.json"), READER: ("config.json", "vocab.json", "merges.txt")}
 HUB_SECONDS = 10
 CONVERTED_SHARE = 0.55  # of the checkpoint's size, at the most
 
@@ -69,7 +71,7 @@ def _build(target: Path, origin: Path | str, notify: Notify) -> None:
         for leftover in [*staging.rglob("*.incomplete"), staging / "converted"]:
             leftover.unlink(missing_ok=True)
         found = origin if isinstance(origin, Path) else _download(origin, staging, notify)
-        finished = _convert(found, staging / "converted", notify) if found.is_dir() else found
+        finished = _convert(found, str(origin), staging / "converted", notify) if found.is_dir() else found
         with finished.open("r+b") as file:
             os.fsync(file.fileno())
         finished.replace(target)
@@ -78,11 +80,13 @@ def _build(target: Path, origin: Path | str, notify: Notify) -> None:
         lock.release()
 
 
-def _convert(folder: Path, target: Path, notify: Notify) -> Path:
-    from research_agent.models.convert import convert
+def _convert(folder: Path, origin: str, target: Path, notify: Notify) -> Path:
+    from research_agent.models import convert_decoder, convert_encoder
 
-    if not all((folder / name).is_file() for name in CHECKPOINT_FILES) or not any(folder.glob("*.safetensors")):
-        raise SetupError(f"{folder} holds neither a GGUF file nor safetensors with {', '.join(CHECKPOINT_FILES)}.")
+    needed = ENCODER_FILES.get(origin, CHECKPOINT_FILES)
+    if not all((folder / name).is_file() for name in needed) or not any(folder.glob("*.safetensors")):
+        raise SetupError(f"{folder} holds neither a GGUF file nor safetensors with {', '.join(needed)}.")
+    convert = (convert_encoder if origin in ENCODER_FILES else convert_decoder).convert
     try:
         convert(folder, target, lambda done, total: notify(Notice("Converting the model", done / total)))
     except BaseException as error:
@@ -101,12 +105,15 @@ def _download(repo: str, staging: Path, notify: Notify) -> Path:
     import huggingface_hub as hub
     from huggingface_hub import errors
 
-    from research_agent.models.convert import pre_tokenizer
+    from research_agent.models.convert_decoder import pre_tokenizer
 
     def listing(name: str) -> list[str]:
         return [file.rfilename for file in hub.model_info(name, timeout=HUB_SECONDS).siblings or ()]
 
     try:
+        if repo in ENCODER_FILES:
+            names = [*ENCODER_FILES[repo], "model.safetensors"]
+            return _download_files(repo, names, 1 + CONVERTED_SHARE, staging, notify)
         try:
             if name := _best_gguf(listing(f"{repo}-GGUF")):
                 return _download_files(f"{repo}-GGUF", [name], 1, staging, notify) / name

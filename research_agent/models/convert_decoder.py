@@ -1,8 +1,8 @@
 """Safetensors to GGUF, one tensor at a time, for Llama-shaped models with a byte-level BPE tokenizer."""
 
-import json
+import contextlib
+import functools
 import re
-from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from research_agent.core.errors import SetupError
-
-Quant = gguf.GGMLQuantizationType
+from research_agent.models.checkpoint import Progress, Quant, Tensor, read_json, stored_tensors, write
 
 ARCHITECTURES = {"granite": gguf.MODEL_ARCH.GRANITE, "llama": gguf.MODEL_ARCH.LLAMA}
-DTYPES = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
 # Narrower models lose too much at four bits, and are small enough at eight.
 FOUR_BIT_FROM_WIDTH = 2048
 
@@ -32,49 +30,23 @@ def pre_tokenizer(config: dict[str, Any]) -> str:
     )
 
 
-def convert(folder: Path, target: Path, progress: Callable[[int, int], None]) -> None:
-    config = _json(folder / "config.json")
+def convert(folder: Path, target: Path, progress: Progress) -> None:
+    config = read_json(folder / "config.json")
     pre = pre_tokenizer(config)
     names = gguf.get_tensor_name_map(ARCHITECTURES[config["model_type"]], config["num_hidden_layers"])
-    tensors = [tensor for path in sorted(folder.glob("*.safetensors")) for tensor in _tensors(path)]
-    writer = gguf.GGUFWriter(target, config["model_type"])
-    try:
+    tensors = [
+        Tensor(
+            names.get_name(name, try_suffixes=(".weight", ".bias")) or name,
+            stored,
+            _quant(name, stored, config),
+            functools.partial(_rotary_layout, name, config=config),
+        )
+        for name, stored in stored_tensors(folder)
+    ]
+    with contextlib.closing(gguf.GGUFWriter(target, config["model_type"])) as writer:
         _describe_network(writer, config)
         _describe_tokenizer(writer, folder, config, pre)
-        for name, stored in tensors:
-            kind = _quant(name, stored, config)
-            block, block_bytes = gguf.GGML_QUANT_SIZES[kind]
-            renamed = names.get_name(name, try_suffixes=(".weight", ".bias")) or name
-            writer.add_tensor_info(renamed, stored.shape, np.dtype("<f4"), stored.size // block * block_bytes, kind)
-        writer.write_header_to_file()
-        writer.write_kv_data_to_file()
-        writer.write_ti_data_to_file()
-        for done, (name, stored) in enumerate(tensors, 1):
-            values = _rotary_layout(name, _float32(stored), config)
-            writer.write_tensor_data(gguf.quants.quantize(values, _quant(name, stored, config)))
-            progress(done, len(tensors))
-    finally:
-        writer.close()
-
-
-def _json(path: Path) -> dict[str, Any]:
-    return dict(json.loads(path.read_bytes()))
-
-
-def _tensors(path: Path) -> Iterator[tuple[str, NDArray[Any]]]:
-    with path.open("rb") as file:
-        header_size = int.from_bytes(file.read(8), "little")
-        header = json.loads(file.read(header_size))
-    header.pop("__metadata__", None)
-    for name, info in header.items():
-        start = 8 + header_size + info["data_offsets"][0]
-        yield name, np.memmap(path, DTYPES[info["dtype"]], "r", start, tuple(info["shape"]))
-
-
-def _float32(stored: NDArray[Any]) -> NDArray[np.float32]:
-    if stored.dtype == np.uint16:  # bfloat16 is the upper half of a float32
-        return np.asarray(stored.astype(np.uint32) << 16).view(np.float32)
-    return np.asarray(stored, np.float32)
+        write(writer, tensors, progress)
 
 
 def _quant(name: str, stored: NDArray[Any], config: dict[str, Any]) -> Quant:
@@ -111,7 +83,7 @@ def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
 
 
 def _describe_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any], pre: str) -> None:
-    tokenizer = _json(folder / "tokenizer.json")
+    tokenizer = read_json(folder / "tokenizer.json")
     tokens = [(f"[PAD{n}]", gguf.TokenType.UNUSED) for n in range(config["vocab_size"])]
     for text, number in tokenizer["model"]["vocab"].items():
         tokens[number] = (text, gguf.TokenType.NORMAL)
@@ -126,4 +98,4 @@ def _describe_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: dict[str,
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    writer.add_chat_template(_json(folder / "tokenizer_config.json")["chat_template"])
+    writer.add_chat_template(read_json(folder / "tokenizer_config.json")["chat_template"])
