@@ -16,7 +16,7 @@ from research_agent.evidence.choice import aim, choose_evidence, has_one_aim
 from research_agent.evidence.excerpt import excerpt
 from research_agent.models.model import ModelError
 from research_agent.run import Run
-from research_agent.stages import skim, styles
+from research_agent.stages import extractive, skim, styles
 from research_agent.stages.views import decide_view, verify_view
 from research_agent.tools.search_web import MAX_QUERY_CHARS
 
@@ -109,7 +109,10 @@ async def _call_and_read(run: Run, task: TaskState, call: Call, slot: str) -> No
 async def _verify(run: Run, task: TaskState) -> None:
     view = verify_view(run.state, task)
     verify = styles.verifier(run.seats("verify")[0], bool(task.fields))
-    verdict = await verify(view, functools.partial(run.ask, task, "verify"))
+    ask, verdict = functools.partial(run.ask, task, "verify"), None
+    if run.has("read") and has_one_aim(run.state, task):
+        verdict = await extractive.verify(view, functools.partial(run.ask, task, "read"), ask)
+    verdict = verdict or await verify(view, ask)
     judgement = await checked(run, task, verdict)
     if view.refused and view.refused.answers and judgement.answer_problem:  # the second try came out worse
         judgement = Judgement.model_validate(

@@ -85,7 +85,10 @@ class CompactVerdict(Shape):
 
 async def verify(view: VerifyView, ask: Ask, answer_schema: dict[str, Any] = ONE_SENTENCE) -> Verdict:
     request = Request(INSTRUCTIONS, _prompt(view), _schema(view, answer_schema), MAX_REPLY_TOKENS)
-    reply = await ask(request, lambda reply: parse(CompactVerdict, reply))
+    return await vetted(view, await ask(request, lambda reply: parse(CompactVerdict, reply)), ask)
+
+
+async def vetted(view: VerifyView, reply: CompactVerdict, ask: Ask) -> Verdict:
     cites = [cite for number, cite in enumerate(view.shown, 1) if number in reply.cites]
     if reply.answer:
         cites = best_cites(reply.answer, view.question, cites, view.sources, view.shown)

@@ -47,7 +47,7 @@ async def read(view: VerifyView, ask: Ask) -> Marked | None:
     if sum(map(estimate_tokens, texts)) > READER_TOKENS:
         return None
     span = await _ask(ask, Span, view.question, texts)
-    return span and Marked(view.shown[span.passage], span.answer, span.margin)
+    return Marked(view.shown[span.passage], span.answer, span.margin) if span else None
 
 
 def _passage(sources: Mapping[int, Source], cite: str) -> str:

@@ -1,0 +1,29 @@
+"""The quick way to a verdict: a reader marks the answer in a sentence, and the embedded model only confirms it."""
+
+import re
+
+from research_agent.core.language import language
+from research_agent.core.proposals import Verdict
+from research_agent.evidence.claims import judge
+from research_agent.stages import skim
+from research_agent.stages.compact_verify import CompactVerdict, vetted
+from research_agent.stages.stage import Ask
+from research_agent.stages.views import VerifyView
+
+MIN_MARGIN = 3.0
+_ASKS_FOR_A_FACT = re.compile(r"\b(?:what|who|whom|whose|which|when|where|how (?:many|much|long|old|far|tall))\b", re.I)
+_NEEDS_MORE = re.compile(r"\b(?:or|both|all|list|every|differ\w*|compare\w*|versus|vs)\b", re.I)
+
+
+async def verify(view: VerifyView, reader: Ask, ask: Ask) -> Verdict | None:
+    """None if it finds no answer that holds."""
+    marked = await skim.read(view, reader) if _suits(view) else None
+    if not marked or marked.margin < MIN_MARGIN:
+        return None
+    verdict = await vetted(view, CompactVerdict(answer=marked.answer, cites=[view.shown.index(marked.cite) + 1]), ask)
+    return verdict if judge(verdict, view.question, view.sources, view.shown).answers else None
+
+
+def _suits(view: VerifyView) -> bool:
+    is_simple = _ASKS_FOR_A_FACT.search(view.question) and not _NEEDS_MORE.search(view.question)
+    return bool(is_simple) and language(view.question) == "en" and not (view.refused or view.wishes)
