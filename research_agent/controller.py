@@ -12,11 +12,12 @@ from research_agent.core.proposals import BROWSE, SEARCH, Call, Decision, Judgem
 from research_agent.core.state import TaskState
 from research_agent.core.steps import Decide, Finish, RunCalls, Verify, next_step
 from research_agent.core.text import estimate_tokens
-from research_agent.evidence.choice import aim, choose_evidence, has_one_aim
+from research_agent.evidence.choice import choose_evidence, has_one_aim
 from research_agent.evidence.excerpt import excerpt
 from research_agent.models.model import ModelError
 from research_agent.run import Run
 from research_agent.stages import extractive, skim, styles
+from research_agent.stages.second_hop import follow_leads
 from research_agent.stages.views import decide_view, verify_view
 from research_agent.tools.search_web import MAX_QUERY_CHARS
 
@@ -62,6 +63,9 @@ async def attempt(
 
 
 async def _decide(run: Run, task: TaskState) -> None:
+    if run.has("read") and (calls := follow_leads(run.state, task)):
+        run.emit(events.Decided(task=task.id, round=task.round + 1, calls=calls))
+        return
     needs_sources = run.state.limits.require_sources or task.fields or run.state.started.is_deep
     is_closed_book = not (run.state.started.tools or needs_sources or task.has_begun)
     decide = styles.decider(run.seats("decide")[0], run.state.terms.protocol, is_closed_book)
@@ -85,7 +89,7 @@ async def _choose_evidence(run: Run, task: TaskState) -> None:
     if run.has("rank") and has_one_aim(run.state, task):
         pool = await asyncio.to_thread(choose_evidence, run.state, task, RANKER_ROOM)
         if not task.judged.issuperset(pool):
-            ranks = await skim.rank(aim(task), run.state.sources, pool, functools.partial(run.ask, task, "rank"))
+            ranks = await skim.rank(task.question, run.state.sources, pool, functools.partial(run.ask, task, "rank"))
     shown = await asyncio.to_thread(choose_evidence, run.state, task, ranks=ranks)
     run.emit(events.EvidenceChosen(task=task.id, shown=shown))
 

@@ -50,10 +50,6 @@ def has_one_aim(state: State, task: TaskState) -> bool:
     return not (task.fields or task.context or state.limits.min_sources > 1)
 
 
-def aim(task: TaskState) -> str:
-    return task.question
-
-
 def queries(task: TaskState) -> dict[str, float]:
     weighted = [(task.question, QUESTION), *((gap, MISSING) for gap in task.missing)]
     weighted += [(f"{task.question[:200]} {spec.label}", QUESTION) for spec in task.unfilled]

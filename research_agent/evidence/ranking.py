@@ -40,24 +40,24 @@ def score(rows: Sequence[tuple[Source, Sentence]], queries: Mapping[str, float])
 
 def subject_share(source: Source, queries: Mapping[str, float]) -> float:
     """How much a query is about this very page: 1 if it is just the title, 0 if it lacks part of the title."""
-    words = set(keywords(_subject(source)))
+    words = set(keywords(subject(source)))
     asked = [(set(keywords(query)), weight) for query, weight in queries.items()]
     share = max((weight * len(words) / len(query) for query, weight in asked if words and words <= query), default=0.0)
     return share if share >= IS_SUBJECT or len(words) > 1 else 0.0
 
 
-def _subject(source: Source) -> str:
+def subject(source: Source) -> str:
     return re.split(r"[(（|]| [-–—] ", source.title)[0]
 
 
 def opening_bonuses(source: Source, share: float) -> dict[int, float]:
     """By sentence index. A page's opening says what it is about, which is the answer when a query is just its title."""
-    subject = _subject(source)
+    name = subject(source)
     opening = (
         index
         for index, sentence in enumerate(source.sentences)
         if sentence.kind not in ("code", "heading")
-        and (not sentence.aside or (subject and sentence.text.startswith(subject)))
+        and (not sentence.aside or (name and sentence.text.startswith(name)))
         and (not sentence.text.startswith(source.title) or sentence.text.endswith((".", "。")))
     )
     if share >= IS_SUBJECT:

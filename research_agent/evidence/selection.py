@@ -51,7 +51,14 @@ def select(
     floor = -math.inf
     if ranks:
         scores = [KEYWORDS * own + ranks.get(cite, -math.inf) for cite, own in zip(pick.ids, scores, strict=True)]
-        floor = max(scores) - FAR_BEHIND
+        top = max(scores)
+        floor = top - FAR_BEHIND
+        # A page that is asked for by name holds one step of the question, and a ranker undervalues half an answer.
+        for source in (source for source in sources if shares[source.id]):
+            own = [rows[source.cite(index)] for index in range(len(source.sentences))]
+            for row in (max(own, key=scores.__getitem__), own[0]):
+                if pick.ids[row] in ranks:
+                    scores[row] = max(scores[row], top - FAR_BEHIND / 2)
 
     brief = {source.id for source in sources if source.is_tool_result and _tokens(source) <= budget // 3}
     results = sorted(
