@@ -2,12 +2,12 @@
 
 python benchmarks/peers.py [FOLDER] [--only NAME]
 
-Linux only. FOLDER keeps a virtual environment for each peer; ours runs from this interpreter.
+Linux only. FOLDER keeps a virtual environment for each peer; ours is this checkout, in this interpreter.
 
 The job is two searches, four pages with 60 KB of prose each and the fact 85% of the way down one, then the answer.
 The model and the web are on loopback and take 0.3 s a reply, robots.txt included. The model says the fact only if
-its prompt holds it. After a warm-up, each contestant answers one question three times, in turns (the median is
-shown), then 50 at once. Each run is a new process, and its figures include start-up.
+its prompt holds it. After a warm-up, the contestants take turns: three times with one question, then three times with
+50 at once. Medians are shown. Each run is a new process, and its figures include start-up.
 
 A prompt token is four characters of the messages' text, or of tool calls, tool schemas and response schemas as
 compact JSON. CPU is user and system time of the whole process tree. Memory is the peak of the tree's sum, sampled
@@ -24,12 +24,12 @@ from statistics import median
 from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from peer_job.contestants import OURS, PEERS, arguments, interpreter, version
+from peer_job.contestants import OURS, PEERS, arguments, interpreter, title
 from peer_job.job import Job, make_jobs
 from peer_job.meter import Cost, measure
 from peer_job.scripted import UNKNOWN, Model, Web
 
-REPEATS, AT_ONCE = 3, 50
+ROOT, REPEATS, AT_ONCE = Path(__file__).resolve().parents[1], 3, 50
 QUIET = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_OFFLINE": "1", "LANGSMITH_TRACING": "false"}
 
 
@@ -47,6 +47,7 @@ def run(name: str, python: str, jobs: list[Job], web: Web, model: Model, home: P
     words, output = arguments(name, jobs, web, model, folder)
     # The user's keys, proxies and settings stay out.
     env = {key: os.environ[key] for key in ("PATH", "LANG", "LD_LIBRARY_PATH") if key in os.environ}
+    env |= {"PYTHONPATH": str(ROOT)} if name == OURS else {}
     cost = measure([python, *words], folder, env | QUIET | {"HOME": str(home)})
     check(name, jobs, output.read_text(), web, model)
     return Run(cost, len(model.tokens), sum(model.tokens), len(model.informed))
@@ -57,7 +58,7 @@ def check(name: str, jobs: list[Job], output: str, web: Web, model: Model) -> No
     answers = {row["question"]: row["answer"] for row in rows}
     for job in jobs:
         # smolagents' stock reader keeps the first 40,000 characters of a page, which end before the fact.
-        expected = UNKNOWN if name == "smolagents" and job not in model.informed else job.answer
+        expected = UNKNOWN if name.startswith("smolagents") and job not in model.informed else job.answer
         if answers.get(job.question) != expected:
             sys.exit(f"{name} answered {job.question!r} with {answers.get(job.question)!r}, not {expected!r}")
         if (reads := [web.requests[path] for path in job.paths]) != [1] * len(reads):
@@ -68,14 +69,14 @@ def check(name: str, jobs: list[Job], output: str, web: Web, model: Model) -> No
         sys.exit(f"{name} had calls that failed: {failures[:3]}")
 
 
-def figures(singles: list[Run], many: Run) -> dict[str, float]:
+def figures(one: Run, many: Run) -> dict[str, float]:
     return {
-        "One question: model requests": median(each.requests for each in singles),
-        "One question: prompt tokens": median(each.tokens for each in singles),
-        "One question: wall ms": 1000 * median(each.cost.wall for each in singles),
-        "One question: CPU ms": 1000 * median(each.cost.cpu for each in singles),
-        "One question: peak PSS, MB": median(each.cost.pss for each in singles),
-        f"{AT_ONCE} at once: prompts that held the fact": many.informed,
+        "One question: model requests": one.requests,
+        "One question: prompt tokens": one.tokens,
+        "One question: wall ms": 1000 * one.cost.wall,
+        "One question: CPU ms": 1000 * one.cost.cpu,
+        "One question: peak PSS, MB": one.cost.pss,
+        f"{AT_ONCE} at once: questions whose fact reached the model": many.informed,
         f"{AT_ONCE} at once: wall ms": 1000 * many.cost.wall,
         f"{AT_ONCE} at once: CPU ms a question": 1000 * many.cost.cpu / AT_ONCE,
         f"{AT_ONCE} at once: peak PSS, MB": many.cost.pss,
@@ -83,19 +84,24 @@ def figures(singles: list[Run], many: Run) -> dict[str, float]:
     }
 
 
-def report(columns: dict[str, dict[str, float]], pythons: dict[str, str]) -> None:
-    labels = list(next(iter(columns.values())))
-    print("| |", " | ".join(f"{name} {version(name, pythons[name])}" for name in columns), "|")
+def medians(repeats: list[dict[str, float]]) -> dict[str, float]:
+    return {label: median(each[label] for each in repeats) for label in repeats[0]}
+
+
+def print_table(corner: str, columns: dict[str, dict[str, float]], form: str) -> None:
+    print(f"| {corner} |", " | ".join(columns), "|")
     print("|---|" + "--:|" * len(columns))
-    for label in labels:
-        print(f"| {label} |", " | ".join(f"{column[label]:,.0f}" for column in columns.values()), "|")
-    if OURS not in columns or not (peers := [name for name in columns if name != OURS]):
-        return
-    print("\nOurs as a share of each peer's; the larger share is the one against the best peer.\n")
-    for label in labels:
-        if "requests" not in label and "fact" not in label:
-            shares = (f"{columns[OURS][label] / columns[name][label]:.3f} of {name}" for name in peers)
-            print(f"- {label}: {', '.join(shares)}")
+    for label in next(iter(columns.values())):
+        print(f"| {label} |", " | ".join(format(column[label], form) for column in columns.values()), "|")
+    print()
+
+
+def report(columns: dict[str, dict[str, float]], pythons: dict[str, str]) -> None:
+    print_table("", {title(name, pythons[name]): column for name, column in columns.items()}, ",.0f")
+    if (ours := columns.pop(OURS, None)) and columns:
+        costs = [label for label in ours if "requests" not in label and "fact" not in label]
+        shares = {name: {label: ours[label] / peer[label] for label in costs} for name, peer in columns.items()}
+        print_table("Ours divided by the peer's", shares, ".3f")
 
 
 def main() -> None:
@@ -111,8 +117,8 @@ def main() -> None:
             return {name: run(name, python, asked, web, model, Path(home)) for name, python in pythons.items()}
 
         _warm_up, *singles = (in_turn([job]) for job in jobs[: 1 + REPEATS])
-        many = in_turn(jobs)
-    report({name: figures([each[name] for each in singles], many[name]) for name in pythons}, pythons)
+        repeats = [(one, in_turn(jobs)) for one in singles]
+    report({name: medians([figures(one[name], many[name]) for one, many in repeats]) for name in pythons}, pythons)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
-"""LangChain's create_agent, async. Arguments: MODEL_URL SEARCH_URL QUESTION...
+"""LangChain's create_agent, async. Arguments: EXTRACTOR MODEL_URL SEARCH_URL QUESTION...
 
-The page tool does what WebBaseLoader does (aiohttp, html.parser, get_text), without the cost of importing
-langchain-community, which is no longer maintained.
+LangChain ships no page reader. "beautifulsoup" does what WebBaseLoader does (aiohttp, html.parser, get_text), without
+the cost of importing langchain-community. "trafilatura" finds the article, and "nothing" hands over the markup.
 """
 
 import asyncio
@@ -9,13 +9,25 @@ import json
 import sys
 
 import aiohttp
-from bs4 import BeautifulSoup
 from langchain.agents import create_agent
 from langchain.tools import tool
 from langchain_openai import ChatOpenAI
 
 
-async def main(model_url: str, search_url: str, *questions: str) -> None:
+def extract(extractor: str, page: str) -> str:
+    """Each variant pays only for its own imports."""
+    if extractor == "beautifulsoup":
+        from bs4 import BeautifulSoup
+
+        return BeautifulSoup(page, "html.parser").get_text()
+    if extractor == "trafilatura":
+        import trafilatura
+
+        return trafilatura.extract(page, fast=True, include_comments=False)
+    return page
+
+
+async def main(extractor: str, model_url: str, search_url: str, *questions: str) -> None:
     @tool
     async def web_search(query: str) -> str:
         """Searches the web."""
@@ -27,7 +39,7 @@ async def main(model_url: str, search_url: str, *questions: str) -> None:
     async def visit_webpage(url: str) -> str:
         """Reads the text of a web page."""
         async with session.get(url) as reply:
-            return BeautifulSoup(await reply.text(), "html.parser").get_text()
+            return extract(extractor, await reply.text())
 
     async def ask(question: str) -> None:
         state = await agent.ainvoke({"messages": [{"role": "user", "content": question}]})
