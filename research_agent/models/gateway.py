@@ -1,6 +1,7 @@
 """Any model server, through Agently. Its errors are translated here, once."""
 
 import contextlib
+import copy
 import functools
 import logging
 import logging.config
@@ -38,11 +39,46 @@ def _agently() -> Any:
     return Agently
 
 
+class _Plugin:
+    """One of Agently's requester plugins, with only the settings that it reads.
+
+    Agently copies every inherited setting for each one that it looks up, and its own runner looks up dozens to report
+    events and parse a reply that nobody here uses. That costs ten times what the request does.
+    """
+
+    def __init__(self, name: str) -> None:
+        agently = _agently()
+        from agently.utils import Settings
+
+        class Orphan(Settings):
+            def get(self, key: str | None = None, default: Any = None, inherit: bool = True) -> Any:
+                return super().get(key, default, inherit=False)  # the one way that copies nothing
+
+        self._settings = Orphan
+        self._name, self._plugins = name, agently.plugin_manager
+        self._class = self._plugins.get_plugin("ModelRequester", name)
+        self._defaults = {key: value for key, value in self._class.DEFAULT_SETTINGS.items() if key[0] != "$"}
+        self._for_prompts = {
+            "prompt": agently.settings.get("prompt"),
+            "plugins": {"PromptGenerator": agently.settings.get("plugins.PromptGenerator")},
+        }
+
+    def requester(self, request: Request, settings: dict[str, Any]) -> Any:
+        from agently.core import Prompt
+
+        prompt = Prompt(self._plugins, self._settings(self._for_prompts))
+        prompt.set("chat_history", list(request.instructions))
+        prompt.set("input", request.prompt)  # alone in its slots, so Agently wraps nothing around it
+        own = {self._name: copy.deepcopy(self._defaults) | settings}
+        return self._class(prompt, self._settings({"plugins": {"ModelRequester": own}}))
+
+
 class Gateway:
     def __init__(self, endpoint: Endpoint, must_cap: bool = False) -> None:
         """`must_cap` when money is at stake, so that no request goes out with no limit on its reply."""
         self._endpoint, self._dialect, self._must_cap = endpoint, Dialect(endpoint.provider), must_cap
-        self._agently, self._tls, self._proxy = _agently(), tls_context(), proxy_settings(proxy_for(endpoint.url))
+        self._plugin = _Plugin(PLUGINS[endpoint.provider.wire])
+        self._tls, self._proxy = tls_context(), proxy_settings(proxy_for(endpoint.url))
 
     async def complete(self, request: Request) -> Reply:
         if self._must_cap and not self._dialect.cap:
@@ -80,14 +116,11 @@ class Gateway:
             responses.append(response)
             response.raise_for_status()
 
-        plugin, call = PLUGINS[self._endpoint.provider.wire], self._agently.create_request()
-        call.set_settings("plugins.ModelRequester.activate", plugin)
-        call.set_settings(f"plugins.ModelRequester.{plugin}", self._settings(options, keep))
-        call.set_prompt("chat_history", list(request.instructions))
-        call.input(request.prompt)  # alone in its slots, so Agently wraps nothing around it
-        failure: Exception | None = None
+        requester = self._plugin.requester(request, self._settings(options, keep))
+        failure: object = None
         try:
-            await call.get_result().async_get_text()
+            async for event, payload in requester.request_model(requester.generate_request_data()):
+                failure = payload if event == "error" else failure
         except Exception as error:  # Agently raises many types
             failure = error
         if responses:
