@@ -10,10 +10,11 @@ HANGUL = "\uac00-\ud7af"
 UNSPACED = f"{HAN}{KANA}{HANGUL}\u0e01-\u0e4e"
 
 _INVISIBLE = re.compile(
-    "\x1b\\[[0-9;?]*[a-zA-Z]|"
     "[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u202a-\u202e\u2060\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff"
     "\U000e0000-\U000e007f]"
+    "(?:(?<=\x1b)\\[[0-9;?]*[a-zA-Z])?"  # the rest of a terminal code; a pattern that opens with a set is sought faster
 )
+_ASCII_MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
 _WIDE = re.compile(f"[{UNSPACED}]")
 # The second range keeps the vowel signs of Indic scripts inside their words.
 _TERM = re.compile(f"([{UNSPACED}]+)|((?:[^\\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
@@ -36,6 +37,8 @@ def printable(text: str) -> str:
 
 
 def one_line(text: str) -> str:
+    if text.isprintable():  # so it has nothing invisible, and no space but the plain one
+        return " ".join(text.split()) if "  " in text else text.strip()
     return " ".join(_INVISIBLE.sub("", text).split())
 
 
@@ -56,7 +59,8 @@ def without_secrets(text: str) -> str:
 
 def squeeze(text: str) -> str:
     """Letters and digits only, for comparing two spellings of one text."""
-    return re.sub(r"[\W_]+", "", text).casefold()
+    text = text.encode(errors="ignore").translate(None, _ASCII_MARKS).decode()  # far faster than a match at each space
+    return (text if text.isascii() else re.sub(r"\W+", "", text)).casefold()
 
 
 def unaccented(text: str) -> str:

@@ -14,6 +14,7 @@ from research_agent.core.text import estimate_tokens, is_unspaced, one_line, pri
 # Longer runs of text are cut, so that any sentence fits the smallest evidence budget.
 MAX_SENTENCE_TOKENS = 200
 MAX_CODE_TOKENS = 300
+_WORD = re.compile(r"\w")
 
 
 @dataclass
@@ -79,16 +80,17 @@ def _pieces(block: Block, rules: str) -> Iterator[str]:
     text = one_line(block.text)
     limit = MAX_CODE_TOKENS if block.kind == "row" else MAX_SENTENCE_TOKENS
     for sentence in [text] if block.kind == "row" else _split(text, rules):
-        yield from (
-            piece.strip() for piece in _pack(sentence, r"(?<=[.;,] )|(?<=[。；，、])", limit) if re.search(r"\w", piece)
-        )
+        for piece in _pack(sentence, r"(?<=[.;,] )|(?<=[。；，、])", limit):
+            if _WORD.search(piece):
+                yield piece.strip()
 
 
 def _split(text: str, rules: str) -> list[str]:
     joined: list[list[str]] = []
     # sentencex does not split after a full-width stop that a digit or a small letter follows.
     # Its time on such text also grows with the square of the length.
-    parts = re.split(r"(?<=[。！？])(?=[0-9a-z])" if len(text) < 5000 else r"(?<=[。！？])(?=\w)", text)
+    boundary = r"(?<=[。！？])(?=[0-9a-z])" if len(text) < 5000 else r"(?<=[。！？])(?=\w)"
+    parts = [text] if text.isascii() else re.split(boundary, text)
     for piece in (piece for part in parts for piece in sentencex.segment(rules, part) if piece):
         if joined and joined[-1][-1][-1] in ".!?" and piece[0].isascii():  # no space after the stop: "E.I.", "a.out"
             joined[-1].append(piece)

@@ -92,5 +92,5 @@ def _is_the_pages_own(element: HtmlElement) -> bool:
 
 def _marks(element: HtmlElement) -> str:
     """With "publishDate" as two words."""
-    marks = " ".join(element.get(name, "") for name in ("class", "id", "itemprop"))
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", marks).lower()
+    marks = f"{element.get('class', '')} {element.get('id', '')} {element.get('itemprop', '')}"
+    return marks if marks == marks.lower() else re.sub(r"(?<=[a-z])(?=[A-Z])", " ", marks).lower()

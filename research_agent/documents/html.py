@@ -91,7 +91,9 @@ def _article(root: HtmlElement) -> str:
         menu.drop_tree()
     lxml.etree.strip_elements(root, "head", "img", "picture", "input", "link", "meta", "footer", with_tail=False)
     lxml.etree.strip_tags(root, "em", "strong", "sup", "sub", "small", "abbr", "cite", "code")
-    return squeeze(trafilatura.extract(root, fast=True, favor_recall=True, include_comments=False) or "")
+    # With any format but its default, the tree comes back without being written out as text, twice.
+    found = trafilatura.bare_extraction(root, fast=True, favor_recall=True, include_comments=False, output_format="txt")
+    return squeeze("".join(found.body.itertext())) if isinstance(found, trafilatura.settings.Document) else ""
 
 
 def _drop_menus(root: HtmlElement) -> None:

@@ -16,6 +16,7 @@ PRELOADED = (
     "research_agent.documents.read",
     "research_agent.documents.html",
     "research_agent.documents.dates",
+    "research_agent.documents.walls",
     "trafilatura",
 )
 
@@ -29,8 +30,10 @@ def serve() -> None:
         import resource
 
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
+    sys.modules["py3langid"] = None  # type: ignore[assignment]  # trafilatura would load it, and numpy, and not use it
     for module in PRELOADED:
         importlib.import_module(module)
+    gc.freeze()
     reply: object = True
     while True:
         pickle.dump(reply, replies)

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import string
 
 from research_agent.core.text import estimate_tokens, one_line
 from research_agent.models.model import Request, Tokens
@@ -12,12 +13,13 @@ TEMPLATE_TOKENS = 12  # around each message
 TOOL_PREAMBLE_TOKENS = 400  # a server's own instructions on calling tools
 LETTERS_PER_TOKEN = 3.5
 MIN_CONTEXT = 64
+_LETTERS = f"{string.ascii_letters} ".encode()
 
 
 def most_tokens(text: str) -> int:
     """More than a usual tokenizer makes of it."""
     data = text.encode(errors="replace")
-    letters = sum(map(len, re.findall(rb"[A-Za-z ]+", data)))
+    letters = len(data) - len(data.translate(None, _LETTERS))
     others = len(re.findall(rb"[0-9\n]|[!-/:-@\[-`{-~\t]{1,2}", data))
     foreign = len(data) - len(text.encode("ascii", "ignore"))
     return math.ceil(letters / LETTERS_PER_TOKEN + others + foreign / 2)
