@@ -14,6 +14,7 @@ from research_agent.core.errors import ModelUnavailable, SetupError, Terminated
 
 def main() -> NoReturn:
     gc.set_threshold(50_000)  # at the default, collecting takes a fifth of start-up
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]  # its own command, which loads click and rich
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # no answer may be lost to the console's encoding
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")

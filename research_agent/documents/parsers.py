@@ -20,7 +20,8 @@ from research_agent.core.outcomes import CallFailed
 
 T = TypeVar("T")
 
-MAX_PROCESSES = min(8, (os.cpu_count() or 1) + 2)
+CORES = os.cpu_count() or 1
+MAX_PROCESSES = min(8, CORES + 2)  # the spare ones are for when slow documents hold up the others
 PATIENCE_SECONDS = 0.5  # waiting this long for a busy process costs less than starting another
 _START = "import sys; sys.path[:] = sys.argv[1:]; from research_agent.documents.worker import serve; serve()"
 
@@ -85,7 +86,8 @@ class Parsers:
         self.threads = ThreadPoolExecutor(MAX_PROCESSES)  # each waits on one process
         self._idle: queue.LifoQueue[_Process] = queue.LifoQueue()
         self._all: set[_Process] = set()
-        self._lock, self._is_closed = threading.Lock(), False
+        self._lock, self._is_closed = threading.RLock(), False
+        self._line = threading.Lock()
         self._idle.put(self._start())  # it gets ready while the model is first asked
 
     def close(self) -> None:
@@ -108,10 +110,16 @@ class Parsers:
 
     def _take(self) -> _Process:
         while True:
-            try:
-                process = self._idle.get(timeout=PATIENCE_SECONDS if self._all else 0)
-            except queue.Empty:
-                return self._start()
+            # Once each core has a process, jobs stand in line, so a wait runs out only if no process comes free at all.
+            with self._line if len(self._all) >= CORES else contextlib.nullcontext():
+                count = len(self._all)
+                try:
+                    process = self._idle.get(timeout=PATIENCE_SECONDS if count else 0)
+                except queue.Empty:
+                    with self._lock:
+                        if len(self._all) <= count:  # or another job has just started one
+                            return self._start()
+                    continue
             if process.is_alive:
                 return process
             process.close()
