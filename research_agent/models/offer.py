@@ -34,7 +34,7 @@ def choose(settings: Settings, ask: Callable[[str], str], notify: Notify) -> Set
         return settings
     choices = {str(number): model for number, model in enumerate(found, 1)}
     menu = [f"  {number}. {model}, paid for with your {found[model]}" for number, model in choices.items()]
-    menu.append("  0. the small embedded model: free, slower, and a download of 1.5 to 5.1 GB")
+    menu.append("  0. the small embedded model: free, slower, and a download of 2.5 to 6.1 GB")
     choices |= {"0": DEFAULT_MODEL, "": DEFAULT_MODEL} | dict.fromkeys(("n", "no"), DEFAULT_MODEL)
     if len(found) == 1:
         choices |= dict.fromkeys(("y", "yes"), choices["1"])

@@ -4,15 +4,16 @@ import re
 
 from research_agent.core.language import language
 from research_agent.core.proposals import Verdict
+from research_agent.core.sources import locate, sentence_at
 from research_agent.evidence.claims import judge
 from research_agent.stages import skim
-from research_agent.stages.compact_verify import CompactVerdict, vetted
+from research_agent.stages.compact_verify import ASKS_FOR_ALL, CompactVerdict, vetted
 from research_agent.stages.stage import Ask
 from research_agent.stages.views import VerifyView
 
 MIN_MARGIN = 3.0
 _ASKS_FOR_A_FACT = re.compile(r"\b(?:what|who|whom|whose|which|when|where|how (?:many|much|long|old|far|tall))\b", re.I)
-_NEEDS_MORE = re.compile(r"\b(?:or|both|all|list|every|differ\w*|compare\w*|versus|vs)\b", re.I)
+_NEEDS_MORE = re.compile(r"\b(?:or|both|differ\w*|compare\w*|versus|vs)\b", re.I)
 
 
 async def verify(view: VerifyView, reader: Ask, ask: Ask) -> Verdict | None:
@@ -25,5 +26,10 @@ async def verify(view: VerifyView, reader: Ask, ask: Ask) -> Verdict | None:
 
 
 def _suits(view: VerifyView) -> bool:
+    """The reader knows English prose, and marks one span of it."""
     is_simple = _ASKS_FOR_A_FACT.search(view.question) and not _NEEDS_MORE.search(view.question)
-    return bool(is_simple) and language(view.question) == "en" and not (view.refused or view.wishes)
+    if not is_simple or ASKS_FOR_ALL.search(view.question) or view.refused or view.wishes:
+        return False
+    evidence = " ".join(sentence_at(view.sources, cite).text for cite in view.shown)
+    has_results = any(view.sources[locate(cite)[0]].is_tool_result for cite in view.shown)
+    return language(view.question) == language(evidence) == "en" and not has_results
