@@ -106,7 +106,7 @@ def test_a_hosted_model_gets_the_ranker_alone_when_asked(ask, stored):
 def test_the_host_looks_up_the_name_that_the_first_page_gives(run, site):
     designed, born = "Edith Marrow designed the Ostrel bridge.", "Edith Marrow was born in Ghent."
     site.pages = {"/ostrel": html("Ostrel bridge", designed), "/marrow": html("Edith Marrow", born)}
-    question = "Was the designer of the Ostrel bridge born in Ghent or in Porto?"
+    question = "Was the designer of the Ostrel bridge born in Ghent or abroad?"
     replies = (SEARCH, {"missing": question}, {"answer": "Ghent", "cites": [designed, born]}, YES)
     result, roles = run(question, *replies, max_rounds=3)
     assert (result.answer, result.usage.rounds, roles.count("decide")) == ("Ghent", 2, 1)

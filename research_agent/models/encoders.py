@@ -51,7 +51,7 @@ class Ranker(_Encoder):
 
     async def _skim(self, client: httpx.AsyncClient, question: str, passages: list[str]) -> tuple[dict[str, Any], int]:
         async def fitted(text: str, most: int) -> str:
-            tokens = (await _post(client, "/tokenize", content=text))["tokens"]
+            tokens = await _tokens(client, text)
             return (
                 text if len(tokens) <= most else (await _post(client, "/detokenize", tokens=tokens[:most]))["content"]
             )
@@ -73,11 +73,11 @@ class Reader(_Encoder):
     async def _skim(self, client: httpx.AsyncClient, question: str, passages: list[str]) -> tuple[dict[str, Any], int]:
         import numpy as np
 
-        asked = (await _post(client, "/tokenize", content=question))["tokens"][:QUESTION_TOKENS]
+        asked = (await _tokens(client, question))[:QUESTION_TOKENS]
         tokens = [
             (number, token)
             for number, text in enumerate(passages)
-            for token in (await _post(client, "/tokenize", content=f" {text}", with_pieces=True))["tokens"]
+            for token in await _tokens(client, f" {text}", with_pieces=True)
         ][: ENCODER_TOKENS - MARKS - len(asked) - 1]
         ids = [BEGIN, *asked, END, END, *(token["id"] for _, token in tokens), END]
         states = np.array((await _post(client, "/embeddings", content=ids, embd_normalize=-1))[0]["embedding"])
@@ -96,6 +96,11 @@ class Reader(_Encoder):
         text = bytes(itertools.chain(*(piece.encode() if isinstance(piece, str) else piece for piece in pieces)))
         margin = round(float(starts[first] + ends[last] - logits[0].sum()), 2)
         return {"passage": tokens[first][0], "answer": text.decode(errors="ignore").strip(), "margin": margin}, len(ids)
+
+
+async def _tokens(client: httpx.AsyncClient, text: str, with_pieces: bool = False) -> Any:
+    """A page's "</s>" is text, not the model's mark."""
+    return (await _post(client, "/tokenize", content=text, with_pieces=with_pieces, parse_special=False))["tokens"]
 
 
 async def _post(client: httpx.AsyncClient, path: str, **body: Any) -> Any:
