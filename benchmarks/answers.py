@@ -1,50 +1,76 @@
-"""Asks each question of a file in a new process, and counts right, wrong and unanswered ones.
+"""Scores a real model with `eval`, with tools and closed-book, on the held-out half of each question set.
 
-    python benchmarks/answers.py QUESTIONS.jsonl COUNT [settings for research-agent]
+    python benchmarks/answers.py DATA [--set NAME] [--count N] [--before CHECKOUT] [settings for research-agent]
 
-Each line has "question" and "answers", the accepted ones; with none, any answer is wrong. An answer is right if it
-contains an accepted one, or is most of one, ignoring case, punctuation and articles.
+`corpus.py` describes DATA. A set of unanswerable questions is run whole. The same command resumes. With --before,
+another checkout and this one also take turns at the single-hop questions, each in a new process, and are timed.
 """
 
+import argparse
+import contextlib
 import json
-import re
-import statistics
+import os
 import subprocess
 import sys
 import time
-from collections import Counter
 from pathlib import Path
+from statistics import median
+
+from corpus import Row, Web, held_out, question_sets, web_flags, write_rows
+
+ROOT = Path(__file__).resolve().parents[1]
 
 
-def normalised(text: str) -> str:
-    return " ".join(word for word in re.findall(r"[a-z0-9]+|\w", text.casefold()) if word not in ("a", "an", "the"))
+def agent(checkout: Path, folder: Path, *words: object) -> Row:
+    command = [sys.executable, "-m", "research_agent", *map(str, words), "--json"]
+    env = os.environ | {"PYTHONPATH": str(checkout)}
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=False)
+    return json.loads(done.stdout) if done.returncode in (0, 3) else sys.exit(done.stderr)
 
 
-def is_right(answer: str, accepted: list[str]) -> bool:
-    given = f" {normalised(answer)} "
-    golds = [f" {normalised(gold)} " for gold in accepted]
-    return any(gold in given or (given in gold and 2 * len(given) >= len(gold)) for gold in golds)
+def score(name: str, rows: list[Row], folder: Path, flags: list[str]) -> None:
+    questions = write_rows(folder / f"{name}.jsonl", rows)
+    found = agent(ROOT, folder, "eval", questions, *flags)
+    is_answerable = any(row["answers"] for row in rows)
+    alone = agent(ROOT, folder, "eval", questions, "--closed-book", *flags)["right"]["count"] if is_answerable else ""
+    counts = [found[mark]["count"] for mark in ("right", "wrong", "not_attempted")]
+    cells = (name, len(rows), *counts, alone, f"{found['usage']['median_seconds']:.0f} s")
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def main(path: str, count: str, *settings: str) -> None:
-    outcomes: Counter[str] = Counter()
-    times = []
-    for line in Path(path).read_bytes().splitlines()[: int(count)]:
-        row, began = json.loads(line), time.monotonic()
-        command = [sys.executable, "-m", "research_agent", "ask", row["question"], "--json", *settings]
-        done = subprocess.run(command, capture_output=True, check=False)
-        if not done.stdout:
-            sys.exit(done.stderr.decode())
-        times.append(time.monotonic() - began)
-        result = json.loads(done.stdout)
-        outcome = result["status"]
-        if outcome == "answered":
-            outcome = "right" if is_right(result["answer"], row["answers"]) else "wrong"
-        outcomes[outcome] += 1
-        said = result["answer"] or result["stop_reason"]
-        print(f"{outcome:9}{times[-1]:4.0f} s  {row['question']}  ->  {said}", flush=True)
-    print(dict(outcomes), f"median {statistics.median(times):.0f} s")
+def race(rows: list[Row], before: Path, folder: Path, flags: list[str]) -> None:
+    times: dict[Path, list[float]] = {before: [], ROOT: []}
+    for row in rows:
+        for checkout, seconds in times.items():
+            began = time.monotonic()
+            agent(checkout, folder, "ask", row["question"], "--no-cache", *flags)
+            seconds.append(time.monotonic() - began)
+        print(*(f"{seconds[-1]:.1f} s" for seconds in times.values()), row["question"], file=sys.stderr, flush=True)
+    then, now = map(median, times.values())
+    print(f"Median of {len(rows)} commands: {then:.1f} s before, {now:.1f} s now, a ratio of {now / then:.2f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--set", action="append", help="score only this set (repeatable)")
+    parser.add_argument("--count", type=int, help="the most questions of a set")
+    parser.add_argument("--web", metavar="URL", help="a SearXNG server over the same pages; unset, one is started")
+    parser.add_argument("--out", type=Path, default=Path("logs/answers"), help="for the results and logs")
+    parser.add_argument("--before", type=Path, metavar="CHECKOUT")
+    parser.add_argument("--timed", type=int, default=20, help="how many questions of single.jsonl --before times")
+    options, flags = parser.parse_known_args()
+    sets, folder = question_sets(options.data), options.out.resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    with contextlib.ExitStack() as stack:
+        flags += web_flags(options.web or stack.enter_context(Web(options.data)).url)
+        print("| Set | Questions | Right | Wrong | No answer | Right, closed-book | Median time |\n|" + "---|" * 7)
+        for name in options.set or sets:
+            rows = sets[name]
+            score(name, held_out(rows)[: options.count] if rows[0]["answers"] else rows, folder, flags)
+        if options.before:
+            race(held_out(sets["single"])[: options.timed], options.before.resolve(), folder, flags)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
