@@ -17,7 +17,7 @@ from research_agent.evidence.excerpt import excerpt
 from research_agent.models.model import ModelError
 from research_agent.run import Run
 from research_agent.stages import extractive, skim, styles
-from research_agent.stages.second_hop import follow_leads
+from research_agent.stages.second_hop import own_decision
 from research_agent.stages.views import decide_view, verify_view
 from research_agent.tools.search_web import MAX_QUERY_CHARS
 
@@ -63,8 +63,8 @@ async def attempt(
 
 
 async def _decide(run: Run, task: TaskState) -> None:
-    if run.has("read") and (calls := follow_leads(run.state, task)):
-        run.emit(events.Decided(task=task.id, round=task.round + 1, calls=calls))
+    if run.has("read") and (own := own_decision(run.state, task)):
+        run.emit(events.Decided(task=task.id, round=task.round + 1, **dict(own)))
         return
     needs_sources = run.state.limits.require_sources or task.fields or run.state.started.is_deep
     is_closed_book = not (run.state.started.tools or needs_sources or task.has_begun)

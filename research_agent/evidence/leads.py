@@ -10,6 +10,7 @@ from research_agent.evidence.ranking import score, subject
 MAX_LEADS, BEST_SENTENCES = 4, 2
 _WORD = r"[A-ZÀ-ÖØ-Þ][\w&'’-]*(?<!['’]s)(?<!['’])\b(?:(?<=\b\w)\.|(?<=St)\.)?"
 _NAME = re.compile(rf"(?<!\w)(?:\d{{4}} )?{_WORD}(?: (?:(?:of|the|de|van|von|for|&) )*{_WORD})*")
+_OF_A_PEOPLE = re.compile(r"[A-Z][a-z]+(?:ian|[cbm]an|ese|ish)|French|Dutch")
 
 
 def leads(question: str, sources: Mapping[int, Source], shown: Sequence[str]) -> list[str]:
@@ -28,4 +29,5 @@ def leads(question: str, sources: Mapping[int, Source], shown: Sequence[str]) ->
 
 def _names(texts: Sequence[str]) -> list[str]:
     """A lone word that opens a sentence has its capital for that reason."""
-    return [name[0] for text in texts for name in _NAME.finditer(text) if name.start() or " " in name[0]]
+    names = (name[0] for text in texts for name in _NAME.finditer(text) if name.start() or " " in name[0])
+    return [name for name in names if not _OF_A_PEOPLE.fullmatch(name)]
