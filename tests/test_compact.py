@@ -105,3 +105,16 @@ def test_another_language_needs_an_english_query_and_a_claim_in_its_own_words(as
 def test_a_typed_page_is_read_by_its_number(ask, site):
     result, _ = ask(f"{QUESTION} {site.url}/ostrel", {"read": [1]}, {"answer": "640 metres", "cites": [FACT]}, YES)
     assert result.status == "answered" and not site.requests["/search"]
+
+
+def test_the_sentence_that_leads_to_the_answer_is_cited_too(ask, site):
+    designed, born = "Edith Marrow designed the Ostrel bridge.", "Edith Marrow, a designer, was born in Ghent."
+    site.pages = {
+        "/ostrel": html("Ostrel bridge", designed),
+        "/marrow": html("Edith Marrow", born),
+        "/ferry": html("Ferry", "The Ostrel bridge put the designer of a ferry out of work."),
+    }
+    question, search = "Where was the designer of the Ostrel bridge born?", {"search": ["Ostrel", "Marrow"]}
+    result, requests = ask(question, search, {"answer": "Ghent", "cites": [born]}, YES)
+    assert (result.answer, {claim.text for claim in result.claims}) == ("Ghent", {designed, born})
+    assert designed in requests[2].prompt

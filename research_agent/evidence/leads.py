@@ -9,8 +9,8 @@ from research_agent.evidence.ranking import score, subject
 
 MAX_LEADS, BEST_SENTENCES = 4, 2
 _WORD = r"[A-ZÀ-ÖØ-Þ][\w&'’-]*(?<!['’]s)(?<!['’])\b(?:(?<=\b\w)\.|(?<=St)\.)?"
-_NAME = re.compile(rf"(?<!\w)(?:\d{{4}} )?{_WORD}(?: (?:(?:of|the|de|van|von|for|&) )*{_WORD})*")
-_OF_A_PEOPLE = re.compile(r"[A-Z][a-z]+(?:ian|[cbm]an|ese|ish)|French|Dutch")
+_NAME = re.compile(rf"(?<!\w)(?:\d{{4}} )?{_WORD}(?: (?:(?:of|the|de|van|von|&) )*{_WORD})*")
+_OF_A_PEOPLE = re.compile(r"(?:\d{4} )?(?:[A-Z][a-z]+(?:ian|[cbm]an|ese|ish)|French|Dutch)")
 
 
 def leads(question: str, sources: Mapping[int, Source], shown: Sequence[str]) -> list[str]:

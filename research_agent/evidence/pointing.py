@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from research_agent.core.sources import Claim, Sentence, Source, locate, sentence_at
 from research_agent.core.text import keywords, one_line
 from research_agent.evidence.figures import figures
+from research_agent.evidence.ranking import subject
 from research_agent.evidence.selection import leans_on_previous
 
 STEM_CHARS = 5
@@ -32,6 +33,22 @@ def best_cites(
     if len(found) > len(cites):  # it did miss, so a sentence with nothing of the answer was the slip
         found = [cite for cite in found if held[cite] & wanted or 2 * len(held[cite] & asked) >= len(asked)]
     return [cite for cite in shown if cite in found]
+
+
+def with_bridge(question: str, cites: Sequence[str], sources: Mapping[int, Source], shown: Sequence[str]) -> list[str]:
+    """For a question of two steps it points only at the last. This adds the sentence that leads to that one."""
+    subjects = {id_: _stems(subject(sources[id_])) for id_, _ in map(locate, shown)}
+    pages = {locate(cite)[0] for cite in cites}
+    said = set[str]().union(*(_held(sources, cite) for cite in cites), *(subjects[id_] for id_ in pages))
+    lacking = _stems(question) - said
+
+    def gain(cite: str) -> int:
+        held, id_ = _held(sources, cite), locate(cite)[0]
+        is_linked = set() < subjects[id_] <= said or any(set() < subjects[page] <= held for page in pages)
+        return len(lacking & (held | subjects[id_])) if is_linked else 0
+
+    best = max(shown, key=gain)
+    return [cite for cite in shown if cite in cites or (cite == best and gain(best) >= max(2, len(lacking) / 2))]
 
 
 def is_drawn_from(answer: str, question: str, cites: Sequence[str], sources: Mapping[int, Source]) -> bool:

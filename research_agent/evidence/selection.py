@@ -1,5 +1,6 @@
 """Chooses the sentences that the verifier sees, within a token budget."""
 
+import heapq
 import math
 import re
 from collections import defaultdict
@@ -55,8 +56,8 @@ def select(
         floor = top - FAR_BEHIND
         # A page that is asked for by name holds one step of the question, and a ranker undervalues half an answer.
         for source in (source for source in sources if shares[source.id]):
-            own = [rows[source.cite(index)] for index in range(len(source.sentences))]
-            for row in (max(own, key=scores.__getitem__), own[0]):
+            own = [rows[source.cite(at)] for at, sentence in enumerate(source.sentences) if sentence.kind != "heading"]
+            for row in {*own[:1], *heapq.nlargest(2, own, key=scores.__getitem__)}:
                 if pick.ids[row] in ranks:
                     scores[row] = max(scores[row], top - FAR_BEHIND / 2)
 

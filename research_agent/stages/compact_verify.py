@@ -19,7 +19,7 @@ from research_agent.evidence.claims import judge, names_not_covered
 from research_agent.evidence.computed import offered_by_calculation
 from research_agent.evidence.excerpt import defuse, excerpt
 from research_agent.evidence.figures import figures
-from research_agent.evidence.pointing import best_cites, evades, is_drawn_from, quoted_claims
+from research_agent.evidence.pointing import best_cites, evades, is_drawn_from, quoted_claims, with_bridge
 from research_agent.evidence.sites import holds
 from research_agent.models.model import Request
 from research_agent.render.wording import wording
@@ -92,6 +92,7 @@ async def vetted(view: VerifyView, reply: CompactVerdict, ask: Ask) -> Verdict:
     cites = [cite for number, cite in enumerate(view.shown, 1) if number in reply.cites]
     if reply.answer:
         cites = best_cites(reply.answer, view.question, cites, view.sources, view.shown)
+        cites = with_bridge(view.question, cites, view.sources, view.shown)
         cites += _echoes(view, reply.answer, cites)
     quoted = quoted_claims(cites, view.sources, view.shown)
     unanswered = Verdict(claims=quoted, missing=(reply.missing or one_line(view.question),))
