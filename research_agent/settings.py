@@ -1,7 +1,6 @@
 """One typed model: the source of every flag, variable and TOML key, and of their docs."""
 
 import dataclasses
-import os
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -11,6 +10,7 @@ from research_agent.core import checks
 from research_agent.core.errors import SetupError
 from research_agent.core.periods import past_date
 from research_agent.core.providers import PROVIDERS, split_model
+from research_agent.files import replacing
 from research_agent.variables import file_text, place_of, variables
 
 APP = "research-agent"
@@ -196,11 +196,11 @@ def config_file() -> Path:
 
 def save_setting(key: str, value: str) -> Path:
     """Adds a key that the user's config file lacks, and keeps the rest as it is. Raises OSError."""
-    path = Path(os.path.realpath(config_file()))
+    path = config_file()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(f".{os.getpid()}")
-    draft.write_bytes(f"{key} = '{value}'\n{file_text(path)}".encode())
-    return draft.replace(path)
+    with replacing(path) as draft:
+        draft.write_bytes(f"{key} = '{value}'\n{file_text(path)}".encode())
+    return path
 
 
 def local_weights(model: str) -> str | None:

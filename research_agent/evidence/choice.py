@@ -21,14 +21,15 @@ def choose_evidence(
         return ()
     calls = [call for round_ in task.results[-1:] for call in round_.values()]
     latest = [call for call in calls if not call.by_host and call.how != "refused"]
-    reads = [
-        call.result for call in latest if call.action_id in (BROWSE, "read_file") and isinstance(call.result, Success)
-    ]
+    reads = [call for call in latest if call.action_id in (BROWSE, "read_file") and call.result.ok]
     if task.phase == "calls" and task.shown and calls and not reads and all(call.how != "ran" for call in calls):
         return task.shown  # only repeats and refusals, which are no reason to ask the verifier again
     # Several lines of inquiry get more room, up to double.
     inquiries = len({call.hash for call in latest if call.action_id not in (CALCULATE, FIND_TOOLS)})
     inquiries = max(inquiries, len(task.unfilled) - 1, state.limits.min_sources)
+    # So does a long page that is asked for again: the words that were looked for are not the ones it uses.
+    reads_again = bool(task.judged) and any(read.how == "reused" for read in reads)
+    inquiries += 2 * reads_again
     budget = state.limits.evidence_tokens * min(4, max(2, inquiries + 1)) // 2
     settled = [*(value.cites for value in task.values.values()), *(claim.cites for claim in reversed(task.claims))]
     return tuple(
@@ -38,7 +39,8 @@ def choose_evidence(
             int(room * min(budget, state.most_evidence or budget)),
             cited=[cite for cites in settled for cite in cites],
             judged=task.judged,
-            asked_for={id_ for read in reads for id_ in read.source_ids},
+            asked_for={id_ for read in reads if isinstance(read.result, Success) for id_ in read.result.source_ids},
+            reads_again=reads_again,
             prefers_new=is_about_now(task.question),
             ranks=ranks,
         )

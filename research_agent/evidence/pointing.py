@@ -6,8 +6,7 @@ from collections.abc import Mapping, Sequence
 from research_agent.core.sources import Claim, Sentence, Source, locate, sentence_at
 from research_agent.core.text import keywords, one_line
 from research_agent.evidence.figures import figures
-from research_agent.evidence.ranking import subject
-from research_agent.evidence.selection import leans_on_previous
+from research_agent.evidence.ranking import leans_on_previous, subject
 
 STEM_CHARS = 5
 OWN_WORDS = 3

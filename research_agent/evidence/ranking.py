@@ -13,11 +13,13 @@ from research_agent.core.text import STOPWORDS, estimate_tokens, is_unspaced, ke
 
 # What a word is worth when it stands not in the sentence but around it.
 IN_HEADING, IN_TITLE, IN_PREVIOUS, IN_NEXT = 0.8, 0.85, 0.4, 0.25
+IN_ANTECEDENT = 0.75  # the sentence before one such as "He won"
 PHRASE, LONE_CHARACTER, ASIDE = 0.35, 0.25, 0.6
 CROWDING = 0.1  # how fast one query's further rows give way to another's best
 LEAD, NAMED_LEAD, OPENING = 0.12, 0.4, (1.2, 0.7, 0.5, 0.4)
 IS_SUBJECT = 0.5
 MAX_KEYWORDS = 80
+_REFERS_BACK = re.compile(r"(?:He|She|It|They|His|Her|Its|Their|This|These|That|Those|Such)\b|[他她它其该該此这這]")
 
 
 def score(rows: Sequence[tuple[Source, Sentence]], queries: Mapping[str, float]) -> list[float]:
@@ -44,6 +46,10 @@ def subject_share(source: Source, queries: Mapping[str, float]) -> float:
     asked = [(set(keywords(query)), weight) for query, weight in queries.items()]
     share = max((weight * len(words) / len(query) for query, weight in asked if words and words <= query), default=0.0)
     return share if share >= IS_SUBJECT or len(words) > 1 else 0.0
+
+
+def leans_on_previous(sentence: Sentence) -> bool:
+    return sentence.kind == "code" or _REFERS_BACK.match(sentence.text) is not None
 
 
 def subject(source: Source) -> str:
@@ -109,9 +115,12 @@ class _Index:
     def _reach(self, word: str, holders: list[int]) -> dict[int, float]:
         offers = [(row, 1.0) for row in holders]
         for row in holders:
-            offers += [
-                (near, worth) for near, worth in ((row + 1, IN_PREVIOUS), (row - 1, IN_NEXT)) if self._beside(row, near)
-            ]
+            if self._beside(row, row + 1):
+                offers.append(
+                    (row + 1, IN_ANTECEDENT if _REFERS_BACK.match(self.rows[row + 1][1].text) else IN_PREVIOUS)
+                )
+            if self._beside(row, row - 1):
+                offers.append((row - 1, IN_NEXT))
         for label in self._find("label", word):
             (_, worth), under = self.labels[label]
             offers += [(row, worth) for row in under]

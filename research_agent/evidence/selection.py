@@ -2,21 +2,19 @@
 
 import heapq
 import math
-import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-from research_agent.core.sources import Sentence, Source
+from research_agent.core.sources import Source
 from research_agent.core.text import estimate_tokens, squeeze
-from research_agent.evidence.ranking import opening_bonuses, score, subject_share
+from research_agent.evidence.ranking import leans_on_previous, opening_bonuses, score, subject_share
 
 ID_TOKENS = 4
 COPIED_TOKENS = 15  # a sentence this long is not in two sources by chance
 NEWEST = 1.25
-JUDGED = 0.6  # a sentence that was judged and not cited makes way for others
+JUDGED, READ_AGAIN = 0.6, 0.15  # a sentence that was judged and not cited makes way for others
 NAMED = 1.3  # the decider asked for this page, or a query has its title
 KEYWORDS, FAR_BEHIND = 2.0, 7.0  # in a ranker's logits
-_REFERS_BACK = re.compile(r"(?:He|She|It|They|His|Her|Its|Their|This|These|That|Those|Such)\b|[他她它其该該此这這]")
 
 
 def select(
@@ -27,6 +25,7 @@ def select(
     cited: Sequence[str] = (),
     judged: Collection[str] = (),
     asked_for: Collection[int] = (),
+    reads_again: bool = False,
     prefers_new: bool = False,
     ranks: Mapping[str, float] | None = None,
 ) -> list[str]:
@@ -48,7 +47,9 @@ def select(
     for row, (source, _) in enumerate(pick.rows):
         scores[row] *= NEWEST if source.date == newest else 1
         is_named = source.id in asked_for or shares[source.id]
-        scores[row] *= (JUDGED if pick.ids[row] in judged else 1) * (NAMED if is_named else 1)
+        scores[row] *= ((READ_AGAIN if reads_again else JUDGED) if pick.ids[row] in judged else 1) * (
+            NAMED if is_named else 1
+        )
     floor = -math.inf
     if ranks:
         scores = [KEYWORDS * own + ranks.get(cite, -math.inf) for cite, own in zip(pick.ids, scores, strict=True)]
@@ -86,10 +87,6 @@ def select(
 
 def _tokens(source: Source) -> int:
     return sum(estimate_tokens(sentence.text) for sentence in source.sentences)
-
-
-def leans_on_previous(sentence: Sentence) -> bool:
-    return sentence.kind == "code" or _REFERS_BACK.match(sentence.text) is not None
 
 
 class _Selection:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from research_agent.core.sources import Source, locate
 from research_agent.core.text import estimate_tokens, shorten
-from research_agent.evidence.selection import leans_on_previous
+from research_agent.evidence.ranking import leans_on_previous
 from research_agent.models.model import ModelError, Request
 from research_agent.stages.replies import Line, Shape, parse
 from research_agent.stages.stage import Ask
