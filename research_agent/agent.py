@@ -10,6 +10,7 @@ from typing import Self
 from research_agent import controller, resuming
 from research_agent.core import events
 from research_agent.core.errors import first_of
+from research_agent.core.folding import fold
 from research_agent.core.notices import Notify
 from research_agent.core.periods import today
 from research_agent.core.proposals import FIND_TOOLS
@@ -17,7 +18,7 @@ from research_agent.core.question import checked_question
 from research_agent.core.report import conclusion
 from research_agent.core.result import Result
 from research_agent.core.sources import Source
-from research_agent.core.state import State, fold
+from research_agent.core.state import State
 from research_agent.core.urls import is_file
 from research_agent.following import recall
 from research_agent.models.metering import most_prompt_tokens

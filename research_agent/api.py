@@ -11,13 +11,13 @@ from typing import Any, TypeVar
 
 from research_agent.agent import Agent
 from research_agent.approval import asking_at_terminal
+from research_agent.configuring import load
 from research_agent.core.events import Event
 from research_agent.core.question import checked_question
 from research_agent.core.result import Result
 from research_agent.core.state import State
 from research_agent.following import earlier_state
 from research_agent.render.progress import Progress
-from research_agent.settings import load
 
 T = TypeVar("T")
 Earlier = Result | str | os.PathLike[str] | None  # a run, for a follow-up

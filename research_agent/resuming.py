@@ -4,6 +4,7 @@ import dataclasses
 import shlex
 from pathlib import Path
 
+from research_agent.configuring import validated
 from research_agent.core import events
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notice, Notify
@@ -17,7 +18,7 @@ from research_agent.runlog import writer
 from research_agent.runlog.closing import log_name
 from research_agent.runlog.lock import is_live
 from research_agent.runlog.reader import logged_state
-from research_agent.settings import APP, DEFAULT_MODEL, Settings, flag, local_weights, validated
+from research_agent.settings import APP, DEFAULT_MODEL, Settings, flag, local_weights
 from research_agent.stages import styles
 
 GRANTED = ("base_url", "search", "docs", "allow_domain", "allow_private", "tools_from", "mcp_servers", "read_dir")

@@ -12,10 +12,11 @@ from research_agent.asking import until_usable
 from research_agent.budget import Budget, settle, settle_lost
 from research_agent.calling import Calls
 from research_agent.core import events
+from research_agent.core.folding import apply
 from research_agent.core.outcomes import Outcome
 from research_agent.core.proposals import Call
 from research_agent.core.result import Result
-from research_agent.core.state import State, TaskState, apply
+from research_agent.core.state import State, TaskState
 from research_agent.core.waiting import PAUSE
 from research_agent.models.model import ModelError, Reply, Request, Tokens
 from research_agent.models.seats import Seat, Seats

@@ -13,7 +13,7 @@ from servers import QUESTION, Response, answering, completion, refusal, search
 
 from research_agent import SetupError, asking
 from research_agent.agent import Agent
-from research_agent.settings import load
+from research_agent.configuring import load
 
 GOOD = answering()
 

@@ -8,8 +8,8 @@ import pytest
 from servers import FACT, QUESTION, html
 
 from research_agent.agent import Agent
+from research_agent.configuring import load
 from research_agent.models.model import Reply
-from research_agent.settings import load
 
 SEARCH, YES, NO = {"search": ["Ostrel"]}, {"proved": "yes"}, {"proved": "no"}
 

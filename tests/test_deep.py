@@ -11,7 +11,7 @@ from reports import BRIDGES, bridge_pages, part, reporter
 from servers import calls, html, refusal, search, verdict
 
 from research_agent.agent import Agent
-from research_agent.settings import load
+from research_agent.configuring import load
 
 QUESTION = "Compare the bridges."
 TWO = ["Ostrel", "Varnik"]

@@ -17,13 +17,13 @@ from research_agent import SetupError
 from research_agent.agent import Agent
 from research_agent.batch.questions import read_questions
 from research_agent.batch.writing import write_table
+from research_agent.configuring import load
 from research_agent.evaluation.evaluation import without_tools
 from research_agent.evaluation.gold import accepted_answers, answer_columns
 from research_agent.evaluation.grades import Graded
 from research_agent.evaluation.scoring import exact_match, f1, mark
 from research_agent.evaluation.summary import share, sign_test
 from research_agent.models.model import Reply
-from research_agent.settings import load
 
 DATA = Path(__file__).parent / "data"
 

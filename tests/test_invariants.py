@@ -15,11 +15,11 @@ from hypothesis import strategies as st
 from servers import Response, browse, calls, html, say, search, verdict
 
 from research_agent.agent import Agent
-from research_agent.core.state import fold
+from research_agent.configuring import load
+from research_agent.core.folding import fold
 from research_agent.core.text import estimate_tokens
 from research_agent.models.model import ModelError, Reply, Tokens
 from research_agent.runlog.reader import read_events
-from research_agent.settings import load
 
 TOPICS = ["bridge", "tunnel", "harbour", "castle"]
 PAGES = {

@@ -16,7 +16,7 @@ from servers import FACT, QUESTION, answering, calls, refusal
 from serving import hold_the_verifier
 from test_batch import questions, statuses, table
 
-from research_agent.settings import load
+from research_agent.configuring import load
 
 IS_READY = INITDB and importlib.util.find_spec("dbos")
 pytestmark = pytest.mark.skipif(not (IS_READY or os.environ.get("CI")), reason="needs the extra and PostgreSQL")

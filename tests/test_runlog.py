@@ -14,7 +14,7 @@ from servers import FACT, QUESTION, html
 
 from research_agent import SetupError
 from research_agent.core.events import EVENT_TYPES
-from research_agent.core.state import fold
+from research_agent.core.folding import fold
 from research_agent.core.steps import findings, next_step
 from research_agent.evidence.trimming import MAX_SOURCE_BYTES
 from research_agent.runlog.reader import read_events

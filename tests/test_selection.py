@@ -74,3 +74,16 @@ def test_any_query_is_safe_and_the_budget_holds(texts, query, budget):
     indexes = [int(cite[2:]) - 1 for cite in select([source(*texts)], {query: 1.0}, budget)]
     assert indexes and indexes == sorted(set(indexes))
     assert sum(estimate_tokens(texts[index]) for index in indexes) <= budget
+
+
+def test_a_sentence_that_refers_back_is_ranked_by_the_one_before():
+    rivals = [f"The dialect was noted in entry {n} of the register." for n in range(40)]
+    page = source(*rivals, "The Ostrel dialect lasted long.", "It became Standard Varn.", *FILLER)
+    assert "Standard Varn" in shown([page], "final form of the Ostrel dialect", 60)
+
+
+def test_a_page_that_is_asked_for_again_shows_what_has_not_been_judged():
+    page = source(*(f"Entry {n} names the mill of Ostrel." for n in range(20)), *(f"Ostrel {n}." for n in range(20)))
+    judged = [page.cite(index) for index in range(20)]
+    assert "mill" in shown([page], "Ostrel mill entry", 100, judged=judged)
+    assert "[1.21]" in shown([page], "Ostrel mill entry", 100, judged=judged, reads_again=True)

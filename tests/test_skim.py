@@ -10,11 +10,12 @@ from servers import FACT, QUESTION, html
 from test_compact import NO, SEARCH, YES, Replies
 
 from research_agent.agent import Agent
+from research_agent.configuring import load
 from research_agent.models import seats
 from research_agent.models.encoders import Ranker, Reader
 from research_agent.models.model import Request
 from research_agent.models.weights import RANKER, READER, obtain
-from research_agent.settings import cache_folder, load
+from research_agent.settings import cache_folder
 
 NOISE = ["The bridge has long been a place for Ostrel's anglers.", "A ferry once crossed here.", "It opened in 1931."]
 

@@ -14,9 +14,9 @@ from research_agent.batch.batch import Batch, announce_reading
 from research_agent.batch.planning import choice_of
 from research_agent.batch.questions import Row, Source, read_questions
 from research_agent.batch.results import RowResult
+from research_agent.configuring import load
 from research_agent.core.result import Result
 from research_agent.render.progress import Progress
-from research_agent.settings import load
 
 
 async def research_batch(

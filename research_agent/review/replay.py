@@ -6,11 +6,12 @@ from pathlib import Path
 
 from research_agent.core import events
 from research_agent.core.errors import SetupError
+from research_agent.core.folding import apply, fold
 from research_agent.core.proposals import Verdict
 from research_agent.core.report import conclusion
 from research_agent.core.result import Result
 from research_agent.core.sources import Claim
-from research_agent.core.state import State, TaskState, apply, fold
+from research_agent.core.state import State, TaskState
 from research_agent.core.steps import Finish
 from research_agent.core.text import shorten
 from research_agent.evidence.prose import prose_problem

@@ -8,9 +8,10 @@ from typing import Literal, get_args
 
 from research_agent.core import events
 from research_agent.core.errors import SetupError
+from research_agent.core.folding import fold
 from research_agent.core.outcomes import Failure, Success
 from research_agent.core.sources import Data, Source
-from research_agent.core.state import State, fold
+from research_agent.core.state import State
 from research_agent.core.steps import final_claims
 from research_agent.core.text import UNSPACED, unaccented
 

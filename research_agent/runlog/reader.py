@@ -10,8 +10,9 @@ from w3lib.encoding import html_to_unicode
 
 from research_agent.core.errors import SetupError
 from research_agent.core.events import EVENT_TYPES, Event, Resumed, RunFinished, RunStarted
+from research_agent.core.folding import fold
 from research_agent.core.result import Result
-from research_agent.core.state import State, fold
+from research_agent.core.state import State
 from research_agent.core.version import FORMAT_VERSION
 from research_agent.runlog.lock import is_live
 

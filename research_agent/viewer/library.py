@@ -10,9 +10,9 @@ from typing import Any
 
 from starlette.exceptions import HTTPException
 
+from research_agent.core.folding import fold
 from research_agent.core.result import Result
 from research_agent.core.sources import locate, sentence_at
-from research_agent.core.state import fold
 from research_agent.render.wording import wording
 from research_agent.review.locating import live_link, sentence_ids
 from research_agent.review.requests import exchanges

@@ -5,10 +5,11 @@ from collections.abc import Collection, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
+from research_agent.configuring import validated
 from research_agent.core.errors import SetupError
 from research_agent.core.fields import FieldSpec
 from research_agent.core.urls import in_domains
-from research_agent.settings import FIELDS, Settings, validated
+from research_agent.settings import FIELDS, Settings
 
 TASK = ("instructions", "depth", "min_sources", "entailment", "require_sources", "since", "region")
 BUDGETS = (

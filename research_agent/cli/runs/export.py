@@ -7,7 +7,7 @@ from pathlib import Path
 from research_agent.cli.runs.common import named_run, remark, run_parser
 from research_agent.cli.saving import checked_format, document, save
 from research_agent.core.errors import SetupError
-from research_agent.core.state import fold
+from research_agent.core.folding import fold
 from research_agent.render.export import as_markdown
 from research_agent.runlog.reader import consistent, last_result, read_events
 

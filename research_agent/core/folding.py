@@ -1,0 +1,152 @@
+"""A run's state is a fold of its events: `apply` is the only way that it changes."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from research_agent.core import events
+from research_agent.core.outcomes import MAY_PASS, Failure, Success
+from research_agent.core.state import State, TaskState
+
+
+def fold(log: Iterable[events.Event]) -> State:
+    first, *rest = log
+    if not isinstance(first, events.RunStarted):
+        raise TypeError("a run log begins with run_started")
+    state = State(first, first)
+    for event in rest:
+        apply(state, event)
+    return state
+
+
+def apply(state: State, event: events.Event) -> None:
+    state.seq, state.elapsed = event.seq, event.elapsed
+    match event:
+        case events.Resumed():
+            _record_resume(state, event)
+        case events.TaskStarted():
+            task = state.tasks[event.task] = TaskState(event.task, event.question, event.fields, event.context)
+            if state.recalled and not (
+                state.started.is_deep and task.id == events.MAIN_TASK
+            ):  # judged before anything is fetched
+                task.source_ids, task.phase = set(state.recalled), "calls"
+        case events.Recalled():
+            state.sources.update((source.id, source) for source in event.sources)
+            state.outcomes.update((hash_, Success(known=ids)) for hash_, ids in event.hashes.items())
+            state.recalled, state.recalled_hashes = tuple(state.sources), set(event.hashes)
+        case events.Planned():
+            state.plans.append(event)
+            state.tasks[event.task].unapplied = []
+        case events.Written():
+            state.sections[event.task], state.tasks[event.task].unapplied = event, []
+            state.summary = event if event.task == events.MAIN_TASK else None
+            state.claims_rejected += len(event.removed)
+        case events.ModelRequest():
+            state.model_requests += 1
+            state.instructions.add(event.instructions_id)
+            state.tasks[event.task].asking = event
+        case events.ModelReply():
+            _record_reply(state, event)
+        case events.Shrunk():
+            state.shrinks[event.role] += 1
+            state.most_evidence = event.evidence_tokens or state.most_evidence
+        case events.ModelLost():
+            state.lost_models.add(event.model)
+            state.warnings.append(event.warning)
+            state.shrinks, state.most_evidence = Counter(), None
+        case events.Decided():
+            task = state.tasks[event.task]
+            task.decisions.append(event)
+            task.results.append({})
+            task.unapplied = []
+            task.phase = "calls" if task.has_begun else "decide"
+        case events.ToolStarted():
+            state.calls_begun[event.action_id] += 1
+            if event.side_effects:
+                state.effects[event.hash] = state.unfinished_effects[event.hash] = event
+                state.before_effects = set(state.outcomes)
+        case events.ToolResult():
+            _record_call(state, state.tasks[event.task], event)
+        case events.EvidenceChosen():
+            _record_evidence(state.tasks[event.task], event)
+        case events.Judged():
+            state.claims_rejected += len(event.rejected)
+            _record_verdict(state.tasks[event.task], event)
+        case events.Stopped():
+            task = state.tasks[event.task]
+            task.stopped, task.unapplied = event, [] if event.reason == "model_error" else task.unapplied
+        case events.RunFinished():
+            state.result = event.result
+
+
+def _record_resume(state: State, event: events.Resumed) -> None:
+    """A run that was cut short goes on as if it had not been. One that had finished gets a fresh start at its step."""
+    had_finished, looks_again = state.result is not None, event.judges_otherwise_than(state.terms)
+    if had_finished or looks_again or event.model != state.terms.model:
+        state.lost_models, state.shrinks, state.most_evidence = set(), Counter(), None
+    if had_finished:
+        failures = ((hash_, outcome) for hash_, outcome in state.outcomes.items() if isinstance(outcome, Failure))
+        state.retryable = {hash_ for hash_, failure in failures if failure.reason in MAY_PASS}
+    for task in state.tasks.values():
+        task.stopped = None
+        if (had_finished or looks_again) and not task.is_answered and task.id != events.MAIN_TASK:
+            state.sections.pop(task.id, None)
+        if task.id in state.sections or (state.started.is_deep and task.id == events.MAIN_TASK):
+            continue
+        if had_finished:
+            task.last_progress = task.reopened_at = task.round
+        if looks_again and task.source_ids and not task.is_answered:  # at the pages already read
+            task.phase, task.shown, task.judged = "calls", (), set()
+    state.terms, state.result = event, None
+
+
+def _record_reply(state: State, event: events.ModelReply) -> None:
+    task = state.tasks[event.task]
+    if task.asking and not event.error and not event.cut_off:
+        task.unapplied.append((task.asking, event))
+    state.input_tokens += event.input_tokens
+    state.cached_tokens += event.cached_tokens
+    state.output_tokens += event.output_tokens
+    state.charged_tokens += event.charged_tokens
+    state.charged_usd += event.charged_usd
+    if not event.error:
+        state.cost_usd = None if state.cost_usd is None or event.cost_usd is None else state.cost_usd + event.cost_usd
+    if event.warning and event.warning not in state.warnings:
+        state.warnings.append(event.warning)
+
+
+def _record_call(state: State, task: TaskState, event: events.ToolResult) -> None:
+    task.results[-1][event.slot] = event
+    if event.how == "ran":
+        state.outcomes[event.hash] = event.result
+        state.calls_run += 1
+        state.before_effects.discard(event.hash)
+        state.retryable.discard(event.hash)
+        state.unfinished_effects.pop(event.hash, None)
+    if isinstance(outcome := state.outcome(event), Success):
+        state.sources.update((source.id, source) for source in outcome.sources)
+        urls = {hit.url for hit in outcome.hits}
+        is_known = task.source_ids.issuperset(outcome.source_ids) and task.hit_urls.issuperset(urls)
+        if not is_known or (outcome.tools and event.how == "ran"):
+            task.last_progress = task.round
+        task.source_ids.update(outcome.source_ids)
+        task.hit_urls |= urls
+
+
+def _record_evidence(task: TaskState, event: events.EvidenceChosen) -> None:
+    task.shown = event.shown
+    is_new = not task.judged.issuperset(event.shown)
+    task.phase = "verify" if is_new else "decide"
+    focuses = [{str(call.args.get("focus") or "") for call in decision.calls} for decision in task.decisions]
+    if is_new and focuses and focuses[-1].difference([""], *focuses[:-1]):
+        task.last_progress = task.round
+
+
+def _record_verdict(task: TaskState, event: events.Judged) -> None:
+    task.verdict, task.unapplied = event, []
+    task.judged.update(task.shown)
+    task.phase = "verify" if event.retry else "decide"
+    # A claim about the same sentences as an earlier one is its newer wording.
+    restated = {key for claim in event.claims for key in (claim.text, frozenset(claim.cites))}
+    task.claims = [claim for claim in task.claims if restated.isdisjoint((claim.text, frozenset(claim.cites)))]
+    task.claims += event.claims
+    task.values.update((value.field, value) for value in event.values)
