@@ -30,7 +30,8 @@ def choose_evidence(
     # So does a long page that is asked for again: the words that were looked for are not the ones it uses.
     reads_again = bool(task.judged) and any(read.how == "reused" for read in reads)
     inquiries += 2 * reads_again
-    budget = state.limits.evidence_tokens * min(4, max(2, inquiries + 1)) // 2
+    most_halves = 4 if not ranks else 3 if task.judged else 2  # a ranker needs less to hold the answer
+    budget = state.limits.evidence_tokens * min(most_halves, max(2, inquiries + 1)) // 2
     settled = [*(value.cites for value in task.values.values()), *(claim.cites for claim in reversed(task.claims))]
     return tuple(
         select(
