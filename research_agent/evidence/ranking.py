@@ -1,6 +1,7 @@
 """How well each sentence matches what is being looked for."""
 
 import itertools
+import json
 import math
 import re
 import sqlite3
@@ -72,7 +73,10 @@ def opening_bonuses(source: Source, share: float) -> dict[int, float]:
 
 
 class _Index:
-    """SQLite finds and stems the words. Its BM25 would count one twice, in a sentence and in its title."""
+    """SQLite finds and stems the words. Its BM25 would count one twice, in a sentence and in its title.
+
+    Rows go in and out as one JSON array: sqlite3 gives up the GIL at each row, which is dear among busy threads.
+    """
 
     def __init__(self, rows: Sequence[tuple[Source, Sentence]]) -> None:
         self.rows = rows
@@ -81,11 +85,12 @@ class _Index:
             labels[source.title, IN_TITLE].append(row)
             labels[sentence.heading, IN_HEADING].append(row)
         self.labels = list(labels.items())
+        self._words: dict[str, tuple[int, dict[int, float]]] = {}  # a task's queries share most of theirs
         self.db = sqlite3.connect(":memory:")
         for table, texts in (("sentence", (s.text for _, s in rows)), ("label", (text for text, _ in labels))):
             self.db.execute(f"create virtual table {table} using fts5(words, content='', tokenize='porter unicode61')")
-            spaced = (text if text.isascii() else " ".join(terms(text)) for text in texts)
-            self.db.executemany(f"insert into {table}(rowid, words) values (?, ?)", enumerate(spaced))
+            spaced = json.dumps([text if text.isascii() else " ".join(terms(text)) for text in texts])
+            self.db.execute(f"insert into {table}(rowid, words) select key, value from json_each(?)", (spaced,))
 
     def close(self) -> None:
         self.db.close()
@@ -95,18 +100,22 @@ class _Index:
         found: dict[int, float] = defaultdict(float)
         possible = 0.0
         for word in keywords(query)[:MAX_KEYWORDS]:
-            holders = self._find("sentence", word)
-            weight = self._rarity(max(len(holders), 3 * (not holders)))
+            if word not in self._words:
+                holders = self._find("sentence", word)
+                self._words[word] = len(holders), self._reach(word, holders)
+            count, reach = self._words[word]
+            weight = self._rarity(count or 3)
             weight *= LONE_CHARACTER if len(word) == 1 and is_unspaced(word) else 1.0
             possible += weight
-            for row, worth in self._reach(word, holders).items():
+            for row, worth in reach.items():
                 found[row] += weight * worth
         for pair in dict.fromkeys(itertools.pairwise(terms(query)[:MAX_KEYWORDS])):
             if not STOPWORDS.issuperset(pair) and not is_unspaced(pair[0]):
                 holders = self._find("sentence", " ".join(pair))
                 labelled = [row for label in self._find("label", " ".join(pair)) for row in self.labels[label][1]]
+                bonus = PHRASE * self._rarity(len(holders)) * (1.0 if STOPWORDS.isdisjoint(pair) else 0.4)
                 for row in {*holders, *labelled}:
-                    found[row] += PHRASE * self._rarity(len(holders)) * (1.0 if STOPWORDS.isdisjoint(pair) else 0.4)
+                    found[row] += bonus
         return {row: value / possible for row, value in found.items()}
 
     def _rarity(self, count: int) -> float:
@@ -133,4 +142,5 @@ class _Index:
         return source is other_source and not (sentence.group and sentence.group == other.group)
 
     def _find(self, table: str, phrase: str) -> list[int]:
-        return [row for (row,) in self.db.execute(f"select rowid from {table} where {table} match ?", (f'"{phrase}"',))]
+        found = self.db.execute(f"select json_group_array(rowid) from {table} where {table} match ?", (f'"{phrase}"',))
+        return list(json.loads(found.fetchone()[0]))
