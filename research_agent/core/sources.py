@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
+from pydantic.dataclasses import dataclass
 
 
 class Data(BaseModel):
@@ -21,13 +22,18 @@ CALCULATION = "tool:calculate"  # the origin of a calculation's result
 Kind = Literal["text", "heading", "item", "row", "code"]
 
 
-class Sentence(Data):
+@dataclass(frozen=True, slots=True, config=ConfigDict(defer_build=True))  # a fifth of a model's memory
+class Sentence:
     text: str
     heading: str = omitted("")
     kind: Kind = omitted("text")
     group: int = omitted(0)  # the items of one list, or the rows of one table, share a number
     aside: bool = omitted(False)  # outside the page's main text
     page: int | None = omitted(None)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Thousands come from a parser's process for each page, and the default is slow for frozen slots."""
+        return Sentence, (self.text, self.heading, self.kind, self.group, self.aside, self.page)
 
 
 class Hit(Data):
