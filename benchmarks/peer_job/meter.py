@@ -44,7 +44,7 @@ def measure(command: list[str], folder: Path, env: dict[str, str]) -> Cost:
         while True:
             os.wait()
     ended.set()
-    if status:
+    if status not in (0, 3):  # 3 is our degraded reply
         sys.exit(f"{' '.join(command[:4])} ended with {status}:\n{(folder / 'stderr').read_text()[-2000:]}")
     return Cost(wall, _children_cpu() - cpu, *map(max, zip(*samples, strict=True)))
 
