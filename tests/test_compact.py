@@ -30,9 +30,9 @@ class Replies:
 
 @pytest.fixture
 def ask(site):
-    def run(question, *replies):
+    def run(question, *replies, rounds=1):
         model = Replies(replies)
-        settings = load({"search": f"searxng={site.url}", "allow_private": site.address, "max_rounds": 1})
+        settings = load({"search": f"searxng={site.url}", "allow_private": site.address, "max_rounds": rounds})
         with Agent(settings, print, model) as agent:
             return asyncio.run(agent.ask(question)), model.requests
 
@@ -100,6 +100,13 @@ def test_another_language_needs_an_english_query_and_a_claim_in_its_own_words(as
     assert "english" in requests[0].schema["anyOf"][0]["required"] and site.requests["/search"] == 2
     assert "statement" in requests[1].schema["anyOf"][0]["required"]
     assert [(claim.text, claim.citations[0].quote) for claim in result.claims] == [("大桥长640米。", FACT)]
+
+
+@pytest.mark.parametrize(("query", "searches"), [("rename file undo", 2), ("river crossing span", 3)])
+def test_a_later_query_that_is_copied_from_the_examples_is_not_sent(ask, site, query, searches):
+    lacking = {"missing": "its length"}
+    ask(QUESTION, SEARCH, lacking, {"search": ["Ostrel length", query]}, lacking, rounds=2)
+    assert site.requests["/search"] == searches
 
 
 def test_a_typed_page_is_read_by_its_number(ask, site):
