@@ -13,11 +13,11 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+from research_agent.config.settings import DEFAULT_MODEL, Settings
 from research_agent.core.sources import Claim, Sentence, Source
-from research_agent.evidence.claims import claim_problem
-from research_agent.models.seats import open_seat
-from research_agent.settings import DEFAULT_MODEL, Settings
-from research_agent.stages.compact_entail import entail
+from research_agent.grounding.claims import claim_problem
+from research_agent.models.configured import open_seat
+from research_agent.strategies.small.entail import entail
 
 
 async def main(pages_path: str, name: str = "held-out") -> None:

@@ -6,8 +6,8 @@ from reports import numbered_claims, part
 from servers import FACT, QUESTION, answering, html, verdict
 
 from research_agent.core.sources import Claim, Sentence, Source
-from research_agent.evidence.rivals import with_disputes
-from research_agent.evidence.sites import sites_behind
+from research_agent.grounding.disputes import with_disputes
+from research_agent.grounding.sites import sites_behind
 
 
 def dated(day, *paragraphs):

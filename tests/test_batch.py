@@ -31,7 +31,7 @@ def questions(*numbers):
 @pytest.fixture
 def batch(wiring, monkeypatch):
     monkeypatch.setattr(waiting, "FIRST_WAIT_SECONDS", 0.1)
-    monkeypatch.setattr("research_agent.asking.FIRST_BACKOFF_SECONDS", 0.001)
+    monkeypatch.setattr("research_agent.run.model_requests.FIRST_BACKOFF_SECONDS", 0.001)
 
     def run(source="in.txt", output="out.jsonl", **options):
         async def collect():

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from research_agent import SetupError
-from research_agent.batch.questions import Skipped, read_questions
+from research_agent.batch.input.questions import Skipped, read_questions
 
 ASKED = ["Où est le café, exactement?", '"Hamlet" is by whom?', "Why; and when?"]
 QUOTED = ['"' + question.replace('"', '""') + '"' for question in ASKED]

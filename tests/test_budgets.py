@@ -11,9 +11,10 @@ import pytest
 from conftest import cli
 from servers import QUESTION, Response, answering, completion, refusal, search
 
-from research_agent import SetupError, asking
-from research_agent.agent import Agent
-from research_agent.configuring import load
+from research_agent import SetupError
+from research_agent.agent.agent import Agent
+from research_agent.config.loading import load
+from research_agent.run import model_requests
 
 GOOD = answering()
 
@@ -62,7 +63,7 @@ def test_a_request_that_could_not_finish_in_time_is_not_sent(ask, model):
 @pytest.fixture
 def billed(wiring, model, monkeypatch):
     """Runs questions at once against a server with faults. Gives each result, and the tokens that it was billed."""
-    monkeypatch.setattr(asking, "FIRST_BACKOFF_SECONDS", 0.01)
+    monkeypatch.setattr(model_requests, "FIRST_BACKOFF_SECONDS", 0.01)
 
     def run(count, fault_rate, is_wordy, **settings):
         bills, turns = [Counter() for _ in range(count)], Counter()

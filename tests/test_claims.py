@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from research_agent.core.proposals import Verdict
 from research_agent.core.sources import Claim, Sentence, Source
-from research_agent.evidence.claims import claim_problem, judge
+from research_agent.grounding.claims import claim_problem, judge
 
 
 def page(sentence, rest="", title="", **more):

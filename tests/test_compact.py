@@ -7,8 +7,8 @@ import re
 import pytest
 from servers import FACT, QUESTION, html
 
-from research_agent.agent import Agent
-from research_agent.configuring import load
+from research_agent.agent.agent import Agent
+from research_agent.config.loading import load
 from research_agent.models.model import Reply
 
 SEARCH, YES, NO = {"search": ["Ostrel"]}, {"proved": "yes"}, {"proved": "no"}

@@ -10,8 +10,8 @@ from conftest import cli, lines_of
 from reports import BRIDGES, bridge_pages, part, reporter
 from servers import calls, html, refusal, search, verdict
 
-from research_agent.agent import Agent
-from research_agent.configuring import load
+from research_agent.agent.agent import Agent
+from research_agent.config.loading import load
 
 QUESTION = "Compare the bridges."
 TWO = ["Ostrel", "Varnik"]

@@ -11,9 +11,9 @@ from files import pdf, word
 from servers import FACT, QUESTION, answering, browse, html
 
 from research_agent.core.outcomes import CallFailed
-from research_agent.search import docs as indexing
-from research_agent.search.backend import Query
-from research_agent.search.folder import Folder, file_url
+from research_agent.core.query import Query
+from research_agent.corpus import docs as indexing
+from research_agent.corpus.folder import Folder, file_url
 
 
 @pytest.fixture

@@ -14,11 +14,11 @@ import pytest
 from conftest import cli, lines_of
 from servers import FACT, QUESTION
 
-from research_agent.models.embedded import Embedded
+from research_agent.models.local.embedded import Embedded
+from research_agent.models.local.weights import obtain
 from research_agent.models.model import Request
-from research_agent.models.weights import obtain
-from research_agent.stages.examples import taught
-from research_agent.stages.replies import TEXT, object_schema
+from research_agent.strategies.replies import TEXT, object_schema
+from research_agent.strategies.small.examples import taught
 
 
 @pytest.fixture(scope="module")

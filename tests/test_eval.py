@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 from servers import QUESTION, answering, calls, refusal, say, search
 
 from research_agent import SetupError
-from research_agent.agent import Agent
-from research_agent.batch.questions import read_questions
+from research_agent.agent.agent import Agent
+from research_agent.batch.input.questions import read_questions
 from research_agent.batch.writing import write_table
-from research_agent.configuring import load
+from research_agent.config.loading import load
 from research_agent.evaluation.evaluation import without_tools
 from research_agent.evaluation.gold import accepted_answers, answer_columns
 from research_agent.evaluation.grades import Graded

@@ -14,7 +14,7 @@ from research_agent import SetupError
 from research_agent.core.fields import Value, field_specs
 from research_agent.core.proposals import Verdict
 from research_agent.core.sources import Sentence, Source
-from research_agent.evidence.values import judge_with_fields
+from research_agent.grounding.values import judge_with_fields
 
 PAGE = Source(
     id=1,

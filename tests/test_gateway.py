@@ -8,14 +8,14 @@ import pytest
 from conftest import cli, lines_of
 from servers import FACT, QUESTION, Response, answering, as_json, completion, html, refusal, search
 
-from research_agent import asking
+from research_agent.run import model_requests
 
 GOOD = answering()
 
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(asking, "FIRST_BACKOFF_SECONDS", 0.01)
+    monkeypatch.setattr(model_requests, "FIRST_BACKOFF_SECONDS", 0.01)
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from servers import Response, browse, calls, html, say, search, verdict
 
-from research_agent.agent import Agent
-from research_agent.configuring import load
+from research_agent.agent.agent import Agent
+from research_agent.config.loading import load
 from research_agent.core.folding import fold
 from research_agent.core.text import estimate_tokens
 from research_agent.models.model import ModelError, Reply, Tokens

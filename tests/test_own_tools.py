@@ -21,7 +21,7 @@ from servers import QUESTION, answering, calls, say, verdict
 
 from research_agent import SetupError, tool
 from research_agent.core.sources import Claim
-from research_agent.evidence.claims import claim_problem
+from research_agent.grounding.claims import claim_problem
 from research_agent.tools.output import as_evidence
 
 ROOT = Path(__file__).parents[1]

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from servers import QUESTION, answering, as_json, calls, completion, refusal, say
 
 from research_agent.models.model import Reply
-from research_agent.stages import react_decide
+from research_agent.strategies.standard import react_decide
 
 VERIFIER = answering()
 ARGS = json.dumps({"query": QUESTION})

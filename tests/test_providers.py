@@ -12,10 +12,10 @@ from conftest import COMMAND, cli
 from servers import QUESTION, ScriptedModel, Site, refusal
 
 from research_agent import SetupError
-from research_agent.configuring import config_file, load
+from research_agent.config.loading import config_file, load
+from research_agent.config.settings import DEFAULT_MODEL
 from research_agent.core.providers import PROVIDERS
 from research_agent.models.endpoint import locate
-from research_agent.settings import DEFAULT_MODEL
 
 
 @pytest.fixture

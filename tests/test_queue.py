@@ -16,7 +16,7 @@ from servers import FACT, QUESTION, answering, calls, refusal
 from serving import hold_the_verifier
 from test_batch import questions, statuses, table
 
-from research_agent.configuring import load
+from research_agent.config.loading import load
 
 IS_READY = INITDB and importlib.util.find_spec("dbos")
 pytestmark = pytest.mark.skipif(not (IS_READY or os.environ.get("CI")), reason="needs the extra and PostgreSQL")
@@ -155,7 +155,7 @@ def test_a_question_that_the_server_refuses_fails_alone_and_a_cancelled_row_spen
 
 
 def test_a_batch_can_only_narrow_what_a_worker_may_do():
-    from research_agent.batch.queued.terms import terms_of, under_terms
+    from research_agent.batch.queue.batch_config import terms_of, under_terms
 
     own = load(
         {"max_tokens": 900, "allow_domain": "a.example,b.example", "model": "m", "base_url": "http://own.example"}

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from research_agent.models.model import Reply
-from research_agent.stages.decide import DecideReply
-from research_agent.stages.replies import objects_in, parse
-from research_agent.stages.verify import VerifyReply
+from research_agent.strategies.replies import objects_in, parse
+from research_agent.strategies.standard.decide import DecideReply
+from research_agent.strategies.standard.verify import VerifyReply
 
 
 @pytest.mark.parametrize(

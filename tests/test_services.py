@@ -12,7 +12,7 @@ from servers import Response, Site, as_json, redirect
 from research_agent import SetupError
 from research_agent.core.outcomes import CallFailed
 from research_agent.core.periods import today
-from research_agent.search.backend import Query
+from research_agent.core.query import Query
 from research_agent.search.catalogue import OFFERS, link
 from research_agent.search.wikipedia import edition
 

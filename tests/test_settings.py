@@ -6,8 +6,8 @@ import platformdirs
 import pytest
 
 from research_agent import SetupError
-from research_agent.configuring import load
-from research_agent.settings import FIELDS, flag
+from research_agent.config.loading import load
+from research_agent.config.settings import FIELDS, flag
 
 
 def test_each_place_wins_over_the_next(monkeypatch):

@@ -9,13 +9,13 @@ from conftest import cli, lines_of
 from servers import FACT, QUESTION, html
 from test_compact import NO, SEARCH, YES, Replies
 
-from research_agent.agent import Agent
-from research_agent.configuring import load
-from research_agent.models import seats
-from research_agent.models.encoders import Ranker, Reader
+from research_agent.agent.agent import Agent
+from research_agent.config.loading import load
+from research_agent.config.settings import cache_folder
+from research_agent.models import configured
+from research_agent.models.local.encoders import Ranker, Reader
+from research_agent.models.local.weights import RANKER, READER, obtain
 from research_agent.models.model import Request
-from research_agent.models.weights import RANKER, READER, obtain
-from research_agent.settings import cache_folder
 
 NOISE = ["The bridge has long been a place for Ostrel's anglers.", "A ferry once crossed here.", "It opened in 1931."]
 
@@ -39,7 +39,7 @@ def stored(weights):
 def run(site, stored, monkeypatch):
     def ask(question, *replies, **settings):
         verifier = Replies(replies)
-        monkeypatch.setattr("research_agent.agent.open_seat", lambda name, *_: seats.Seat(name, verifier))
+        monkeypatch.setattr("research_agent.agent.agent.open_seat", lambda name, *_: configured.Seat(name, verifier))
         wiring = {"search": f"searxng={site.url}", "allow_private": site.address, "max_rounds": 1}
         with Agent(load(wiring | settings), print) as agent:
             result = asyncio.run(agent.ask(question))

@@ -16,7 +16,7 @@ FILE = "/maker/tiny-GGUF/resolve/main/tiny-Q4_0.gguf"
 OBTAIN = """
 import pathlib, resource, sys
 from research_agent.core.errors import SetupError
-from research_agent.models.weights import obtain
+from research_agent.models.local.weights import obtain
 if sys.argv[1:]:
     resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[1]),) * 2)
 try:

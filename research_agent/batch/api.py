@@ -9,12 +9,12 @@ from collections.abc import AsyncGenerator, Iterable
 from pathlib import Path
 from typing import Any
 
-from research_agent.api import relayed
+from research_agent.agent.api import relayed
 from research_agent.batch.batch import Batch, announce_reading
+from research_agent.batch.input.questions import Row, Source, read_questions
 from research_agent.batch.planning import choice_of
-from research_agent.batch.questions import Row, Source, read_questions
 from research_agent.batch.results import RowResult
-from research_agent.configuring import load
+from research_agent.config.loading import load
 from research_agent.core.result import Result
 from research_agent.render.progress import Progress
 

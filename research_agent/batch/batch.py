@@ -7,19 +7,19 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from research_agent.agent import Agent
+from research_agent.agent.agent import Agent
+from research_agent.batch.input.questions import Questions, Row, Skipped
 from research_agent.batch.local import LocalRunner, Report
 from research_agent.batch.output import Output
 from research_agent.batch.planning import Choice, Job, jobs_left
-from research_agent.batch.questions import Questions, Row, Skipped
 from research_agent.batch.results import RowResult
+from research_agent.config.settings import Settings
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.text import shorten
-from research_agent.purse import Purse
-from research_agent.settings import Settings
+from research_agent.run.shared_budget import Purse
 
 if TYPE_CHECKING:
-    from research_agent.batch.queued.runner import Mode
+    from research_agent.batch.queue.runner import Mode
 
 
 def announce_reading(questions: Questions, notify: Notify) -> None:
@@ -71,8 +71,8 @@ class Batch:
             agent = self._workers.enter_context(Agent(settings, self._notify, batch_purse=self.purse))
             self._runner = lambda jobs, report: LocalRunner(agent, self.output, report, self._notify).run(jobs)
             return
-        from research_agent.batch.queued.database import Database
-        from research_agent.batch.queued.runner import QueueRunner
+        from research_agent.batch.queue.database import Database
+        from research_agent.batch.queue.runner import QueueRunner
 
         database = self._workers.enter_context(contextlib.closing(Database(settings.queue, self._notify)))
         self._runner = QueueRunner(database, settings, self.output, self.purse, self._notify, mode).run

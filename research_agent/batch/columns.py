@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from research_agent.batch.questions import Questions, Row
+from research_agent.batch.input.questions import Questions, Row
 from research_agent.batch.results import RowResult
 from research_agent.core.fields import FieldSpec, spelled
 from research_agent.core.result import Citation

@@ -7,10 +7,10 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from research_agent.agent import Agent
+from research_agent.agent.agent import Agent
+from research_agent.batch.input.questions import Row
 from research_agent.batch.output import Output
 from research_agent.batch.planning import Job
-from research_agent.batch.questions import Row
 from research_agent.batch.work import Done, research_row
 from research_agent.core.errors import BatchStopped, SetupError, first_of
 from research_agent.core.notices import Notice, Notify

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from research_agent.batch.columns import table_rows
+from research_agent.batch.input.questions import Questions
 from research_agent.batch.ledger import Ledger, ledger_path
-from research_agent.batch.questions import Questions
 from research_agent.batch.results import Results
 from research_agent.batch.writing import TABLE_SUFFIXES, write_table
 from research_agent.core.errors import SetupError
 from research_agent.core.fields import FieldSpec
 from research_agent.core.notices import Notice, Notify
-from research_agent.files import replacing
+from research_agent.system.files import replacing
 
 MAX_TRIAL_ROWS = 20  # so few results are a trial, which a changed template or field may replace
 

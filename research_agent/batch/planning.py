@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from research_agent.batch.questions import Row
+from research_agent.batch.input.questions import Row
 from research_agent.batch.results import Line
+from research_agent.config.settings import Settings
 from research_agent.core.errors import SetupError
+from research_agent.models.configured import model_names, price_of
 from research_agent.models.metering import most_cost
 from research_agent.models.model import Tokens
-from research_agent.models.seats import model_names, price_of
-from research_agent.settings import Settings
 
 RETRIES = ("degraded", "direct", "failed")
 

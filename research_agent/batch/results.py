@@ -9,10 +9,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from research_agent.batch.questions import Row, row_key
+from research_agent.batch.input.questions import Row, row_key
 from research_agent.core.errors import SetupError
 from research_agent.core.result import Result, Status
-from research_agent.files import replacing
+from research_agent.system.files import replacing
 
 
 class RowResult(Result):

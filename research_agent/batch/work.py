@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from research_agent.agent import Agent
+from research_agent.agent.agent import Agent
+from research_agent.batch.input.questions import row_key
 from research_agent.batch.planning import Job
-from research_agent.batch.questions import row_key
 from research_agent.core import events
 from research_agent.core.errors import SetupError
 from research_agent.core.result import Result

@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from research_agent.batch.table import Moment, cell_text
+from research_agent.batch.input.table import Moment, cell_text
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 MAX_CELL_CHARS = 32_767  # Excel's

@@ -31,10 +31,10 @@ def run(arguments: list[str]) -> int:
     question = _question(options.words)
     form = options.output and checked_format(options.output, options.force)
 
-    from research_agent.agent import Agent
-    from research_agent.api import run_blocking
-    from research_agent.approval import asking_at_terminal
-    from research_agent.following import earlier_state
+    from research_agent.agent.agent import Agent
+    from research_agent.agent.api import run_blocking
+    from research_agent.agent.approval import asking_at_terminal
+    from research_agent.agent.follow_up import earlier_state
     from research_agent.render.markdown import titled
     from research_agent.render.progress import Progress
 

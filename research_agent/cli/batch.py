@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from research_agent.cli.options import Parser, settings_from, with_chosen_model
+from research_agent.config.settings import Settings
 from research_agent.core.errors import BatchStopped, CostCapReached, SetupError
-from research_agent.settings import Settings
 
 if TYPE_CHECKING:
     from research_agent.batch.batch import Batch
+    from research_agent.batch.input.questions import Questions
     from research_agent.batch.planning import Choice
-    from research_agent.batch.questions import Questions
     from research_agent.render.progress import Progress
 
 SHOWN_QUESTIONS = 5
@@ -54,8 +54,8 @@ def run(arguments: list[str]) -> int:
         raise SetupError("--detach and --cancel need --queue.")
 
     from research_agent.batch.batch import Batch, announce_reading
+    from research_agent.batch.input.questions import read_questions
     from research_agent.batch.planning import choice_of
-    from research_agent.batch.questions import read_questions
     from research_agent.render.progress import Progress
 
     progress = Progress(sys.stderr)
@@ -75,8 +75,8 @@ def run(arguments: list[str]) -> int:
 
 
 def run_rows(batch: "Batch", questions: "Questions", progress: "Progress") -> int:
-    from research_agent.api import run_blocking
-    from research_agent.batch.questions import Skipped
+    from research_agent.agent.api import run_blocking
+    from research_agent.batch.input.questions import Skipped
     from research_agent.core.text import one_line
     from research_agent.render.tally import Tally
 

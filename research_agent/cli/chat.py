@@ -18,10 +18,10 @@ def run(arguments: list[str]) -> int:
 
     import asyncio
 
-    from research_agent.agent import Agent
-    from research_agent.approval import asking_at_terminal
+    from research_agent.agent.agent import Agent
+    from research_agent.agent.approval import asking_at_terminal
+    from research_agent.agent.follow_up import earlier_state
     from research_agent.core.text import one_line
-    from research_agent.following import earlier_state
     from research_agent.render.progress import Progress
     from research_agent.runlog.reader import logged_state
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from research_agent.cli.batch import add_row_options, preview, run_rows
 from research_agent.cli.options import Parser, settings_from, tools_print_to_stderr, with_chosen_model
+from research_agent.config.settings import Settings
 from research_agent.core.errors import SetupError
-from research_agent.settings import Settings
 
 
 def _parser() -> Parser:
@@ -51,8 +51,8 @@ def run(arguments: list[str]) -> int:
 
 def _evaluate(options: argparse.Namespace, settings: Settings) -> int:
     from research_agent.batch.batch import Batch, announce_reading
+    from research_agent.batch.input.questions import read_questions
     from research_agent.batch.planning import choice_of
-    from research_agent.batch.questions import read_questions
     from research_agent.evaluation.evaluation import Evaluation, hidden_answer_columns, without_tools
     from research_agent.evaluation.report import score_lines
     from research_agent.render.progress import Progress

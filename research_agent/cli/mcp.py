@@ -11,11 +11,11 @@ def run(arguments: list[str]) -> int:
     parser = Parser("%(prog)s mcp [settings]", "Serves research as a tool to an MCP host, over stdio.")
     settings = settings_from(parser.parse_args(arguments))
 
-    from research_agent.core.mcp_servers import NESTED_VARIABLE, require_sdk
+    from research_agent.config.mcp_servers import NESTED_VARIABLE, require_sdk
     from research_agent.render.progress import Progress
 
     require_sdk()
-    from research_agent.mcp_server import serve
+    from research_agent.servers.mcp import serve
 
     if os.environ.get(NESTED_VARIABLE):  # its settings may name this very server, which would start itself for ever
         settings = dataclasses.replace(settings, mcp_servers=())

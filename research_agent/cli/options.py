@@ -7,11 +7,11 @@ import sys
 from collections.abc import Collection, Iterator
 from typing import NoReturn
 
-from research_agent.configuring import load
+from research_agent.config.loading import load
+from research_agent.config.settings import APP, FIELDS, PREFIX, Settings, flag, is_list
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notify
 from research_agent.core.version import __version__
-from research_agent.settings import APP, FIELDS, PREFIX, Settings, flag, is_list
 
 EXIT_STATUS = {"answered": 0, "direct": 0, "degraded": 3, "failed": 1}
 EPILOG = f"""\

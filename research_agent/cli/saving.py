@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from research_agent.core.errors import SetupError
-from research_agent.files import replacing
+from research_agent.system.files import replacing
 
 SUFFIXES = {".md": "md", ".markdown": "md", ".txt": "md", ".html": "html", ".htm": "html"}
 

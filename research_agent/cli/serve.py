@@ -10,7 +10,7 @@ def run(arguments: list[str]) -> int:
     settings = settings_from(parser.parse_args(arguments))
 
     from research_agent.render.progress import Progress
-    from research_agent.viewer.server import serve
+    from research_agent.servers.viewer.server import serve
 
     serve(settings, Progress(sys.stderr).notice)
     return 0

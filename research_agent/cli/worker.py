@@ -13,8 +13,8 @@ def run(arguments: list[str]) -> int:
     if not settings.queue:
         raise SetupError("Name the queue, as in --queue postgresql://USER@HOST/DATABASE.")
 
-    from research_agent.api import run_blocking
-    from research_agent.batch.queued.worker import Worker
+    from research_agent.agent.api import run_blocking
+    from research_agent.batch.queue.worker import Worker
     from research_agent.render.progress import Progress
 
     progress = Progress(sys.stderr)

@@ -7,13 +7,14 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from research_agent.api import run_blocking
+from research_agent.agent.api import run_blocking
 from research_agent.batch.batch import Batch
-from research_agent.batch.questions import Questions
-from research_agent.batch.records import from_records
+from research_agent.batch.input.questions import Questions
+from research_agent.batch.input.records import from_records
+from research_agent.batch.input.table import cell_text
 from research_agent.batch.results import Results, RowResult
-from research_agent.batch.table import cell_text
 from research_agent.batch.writing import TABLE_SUFFIXES
+from research_agent.config.settings import FIELDS, Settings, local_weights
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.text import one_line
@@ -23,9 +24,8 @@ from research_agent.evaluation.judge import Judge
 from research_agent.evaluation.notes import Notes, Setup
 from research_agent.evaluation.scoring import RULE
 from research_agent.evaluation.summary import Figures, comparison, spending, summary
-from research_agent.files import replacing
-from research_agent.models.seats import check_seat, open_seat
-from research_agent.settings import FIELDS, Settings, local_weights
+from research_agent.models.configured import check_seat, open_seat
+from research_agent.system.files import replacing
 
 RESEARCH_ONLY = (
     "verifier_model", "search", "docs", "tools", "tools_from", "mcp_servers", "read_dir", "allow_tool", "ask_tool",

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from research_agent.batch.table import Table, cell_text, folded
+from research_agent.batch.input.table import Table, cell_text, folded
 from research_agent.core.errors import SetupError
 from research_agent.core.text import one_line, shorten
 

@@ -9,23 +9,23 @@ from typing import Annotated, get_args
 
 from pydantic import BeforeValidator
 
-from research_agent.asking import until_usable
 from research_agent.batch.local import MIN_OUTAGE_ROWS
-from research_agent.budget import USEFUL_REPLY_TOKENS, Reservation, settle, settle_lost
+from research_agent.config.settings import Settings
 from research_agent.core.errors import CostCapReached, first_of
 from research_agent.core.notices import Notice, Notify
 from research_agent.evaluation.grades import Graded
 from research_agent.evaluation.notes import JudgeRequest, Notes, case_key
 from research_agent.evaluation.scoring import Mark
 from research_agent.evidence.excerpt import defuse
+from research_agent.models.configured import Seat
 from research_agent.models.metering import most_prompt_tokens
 from research_agent.models.model import LastingFault, ModelError, Reply, Request
-from research_agent.models.seats import Seat
-from research_agent.purse import Purse
-from research_agent.run import complete_within
-from research_agent.settings import Settings
-from research_agent.stages.briefing import system_message
-from research_agent.stages.replies import TEXT, Shape, object_schema, parse
+from research_agent.run.budget import USEFUL_REPLY_TOKENS, Reservation, settle, settle_lost
+from research_agent.run.model_requests import until_usable
+from research_agent.run.run import complete_within
+from research_agent.run.shared_budget import Purse
+from research_agent.strategies.briefing import system_message
+from research_agent.strategies.replies import TEXT, Shape, object_schema, parse
 
 MAX_REPLY_TOKENS, MAX_EMBEDDED_REPLY_TOKENS = 2000, 20
 INSTRUCTIONS = """\

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from research_agent.core.checks import server_url
+from research_agent.config.settings import KEY_VARIABLE, Settings
+from research_agent.config.validators import server_url
+from research_agent.config.variables import api_key, place_of, variable
 from research_agent.core.errors import SetupError
 from research_agent.core.providers import ANY_SERVER, PROVIDERS, Provider, split_model
-from research_agent.settings import KEY_VARIABLE, Settings
-from research_agent.variables import api_key, place_of, variable
 
 
 @dataclass(frozen=True)

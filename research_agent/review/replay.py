@@ -14,8 +14,8 @@ from research_agent.core.sources import Claim
 from research_agent.core.state import State, TaskState
 from research_agent.core.steps import Finish
 from research_agent.core.text import shorten
-from research_agent.evidence.prose import prose_problem
-from research_agent.evidence.values import judge_with_fields
+from research_agent.grounding.prose import prose_problem
+from research_agent.grounding.values import judge_with_fields
 from research_agent.runlog.closing import closing_event
 from research_agent.runlog.reader import consistent, read_events
 

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from research_agent.core.outcomes import CallFailed
 from research_agent.core.periods import today
+from research_agent.core.query import MAX_HITS, Query
 from research_agent.core.sources import Hit
 from research_agent.core.text import keywords
-from research_agent.search.backend import MAX_HITS, Query, web_hits
+from research_agent.search.backend import web_hits
 from research_agent.search.service import Service, expecting
 
 MAX_WORDS = 12

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from research_agent.core.periods import today
+from research_agent.core.query import MAX_HITS, Query
 from research_agent.core.sources import Hit
-from research_agent.search.backend import MAX_HITS, Query, web_hits
+from research_agent.search.backend import web_hits
 from research_agent.search.service import AccountFault, Service, expecting, rows, unmarked
 
 MAX_CHARS, MAX_WORDS = 400, 50

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from research_agent.config.variables import api_key
 from research_agent.core.errors import SetupError
 from research_agent.core.providers import PROVIDERS
 from research_agent.search.arxiv import Arxiv
@@ -15,7 +16,6 @@ from research_agent.search.service import Service
 from research_agent.search.tavily import Tavily
 from research_agent.search.wikipedia import Wikipedia
 from research_agent.search.zhipu import Zhipu
-from research_agent.variables import api_key
 from research_agent.web.hosts import Host
 
 

@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 
 from research_agent.core import urls
 from research_agent.core.outcomes import CallFailed
+from research_agent.core.query import Query
 from research_agent.core.sources import Hit
-from research_agent.search.backend import Backend, Query
+from research_agent.search.backend import Backend
 from research_agent.search.service import AccountFault
 from research_agent.web.cache import Cache, Entry
-from research_agent.web.clock import Clock
+from research_agent.web.deadline import Clock
 from research_agent.web.failures import PassingFault
 from research_agent.web.guard import Guard
 from research_agent.web.hosts import Host

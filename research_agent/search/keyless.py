@@ -10,8 +10,9 @@ from urllib.parse import unquote
 
 from research_agent.core.language import NAMES, language
 from research_agent.core.outcomes import CallFailed
+from research_agent.core.query import MAX_HITS, Query
 from research_agent.core.sources import Hit
-from research_agent.search.backend import MAX_HITS, Query, web_hits
+from research_agent.search.backend import web_hits
 from research_agent.web.proxy import proxy_for
 
 # Left to itself, ddgs asks two encyclopedias first and ranks them on top.

@@ -6,8 +6,9 @@ import httpx
 
 from research_agent.core.language import language
 from research_agent.core.outcomes import CallFailed
+from research_agent.core.query import Query
 from research_agent.core.sources import Hit
-from research_agent.search.backend import Query, web_hits
+from research_agent.search.backend import web_hits
 from research_agent.search.service import Service, expecting, rows
 
 

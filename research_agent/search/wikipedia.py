@@ -7,8 +7,9 @@ from urllib.parse import quote
 
 from research_agent.core.language import OTHER, language
 from research_agent.core.outcomes import CallFailed
+from research_agent.core.query import MAX_HITS, Query
 from research_agent.core.sources import Hit
-from research_agent.search.backend import MAX_HITS, Query, web_hits
+from research_agent.search.backend import web_hits
 from research_agent.search.service import Service, expecting, rows, unmarked
 
 MAX_CHARS = 300

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 
 from research_agent.core.outcomes import CallFailed
+from research_agent.core.query import MAX_HITS, Query
 from research_agent.core.sources import Hit
-from research_agent.search.backend import MAX_HITS, Query, web_hits
+from research_agent.search.backend import web_hits
 from research_agent.search.service import AccountFault, Service, expecting, rows
 from research_agent.web.failures import PassingFault
 

@@ -10,9 +10,9 @@ from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.proposals import BROWSE, ToolCard
 from research_agent.core.state import State, TaskState
 from research_agent.core.text import one_line
+from research_agent.corpus.folder import FILE_SECONDS, Folder, file_url, path_of
 from research_agent.documents.parsers import Parsers
 from research_agent.documents.read import read_source
-from research_agent.search.folder import FILE_SECONDS, Folder, file_url, path_of
 from research_agent.tools.tool import Args, BuiltIn, Plan
 from research_agent.web.guard import Guard
 from research_agent.web.pages import Pages

@@ -12,9 +12,9 @@ from research_agent.core.proposals import CALCULATE, ToolCard
 from research_agent.core.sources import CALCULATION, Sentence, Source, locate, sentence_at
 from research_agent.core.state import State, TaskState
 from research_agent.core.text import one_line
-from research_agent.evidence.computed import result_of
-from research_agent.evidence.dates import dates_in
-from research_agent.evidence.figures import figures
+from research_agent.grounding.computed import result_of
+from research_agent.grounding.dates import dates_in
+from research_agent.grounding.figures import figures
 from research_agent.tools.arithmetic import MAX_EXACT_DIGITS, Calculation, calculate
 from research_agent.tools.date_spans import Span, with_spans_counted
 from research_agent.tools.tool import Args, BuiltIn, Plan

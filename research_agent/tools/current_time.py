@@ -11,8 +11,8 @@ from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.proposals import ToolCard
 from research_agent.core.sources import Sentence, Source
 from research_agent.core.state import State, TaskState
-from research_agent.declaring import Traits
-from research_agent.evidence.figures import MONTHS
+from research_agent.grounding.figures import MONTHS
+from research_agent.tools.decorator import Traits
 from research_agent.tools.tool import Args, BuiltIn, Plan
 
 WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()

@@ -12,16 +12,16 @@ from typing import Annotated, Any
 import docstring_parser
 import pydantic
 
+from research_agent.config.variables import is_secret_name, scrubbed
 from research_agent.core.errors import SetupError
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.proposals import ToolCard
 from research_agent.core.state import State, TaskState
 from research_agent.core.text import shorten
-from research_agent.declaring import MARK, Traits
-from research_agent.threads import in_own_thread
+from research_agent.system.threads import in_own_thread
+from research_agent.tools.decorator import MARK, Traits
 from research_agent.tools.output import as_evidence
 from research_agent.tools.tool import Plan, own_card, within, without_defaults
-from research_agent.variables import is_secret_name, scrubbed
 
 _CONFIG = pydantic.ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
 

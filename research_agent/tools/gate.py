@@ -9,13 +9,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from research_agent.config.settings import Settings
 from research_agent.core.errors import SetupError
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.proposals import Call
 from research_agent.core.state import State, TaskState
 from research_agent.core.waiting import off_the_clock
-from research_agent.settings import Settings
-from research_agent.threads import in_own_thread
+from research_agent.system.threads import in_own_thread
 from research_agent.tools.find_tools import FindTools
 from research_agent.tools.permissions import Rule, check_names, rule_for
 from research_agent.tools.shortlist import ALL_FIT

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from research_agent.core.errors import SetupError
-from research_agent.declaring import MARK, Traits
+from research_agent.tools.decorator import MARK, Traits
 
 
 def marked_functions(path: Path) -> list[Callable[..., Any]]:

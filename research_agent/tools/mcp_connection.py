@@ -17,11 +17,11 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
+from research_agent.config.mcp_servers import NESTED_VARIABLE, McpServer
+from research_agent.config.variables import is_secret_name, scrubbed, variable
 from research_agent.core.errors import SetupError, first_of
-from research_agent.core.mcp_servers import NESTED_VARIABLE, McpServer
 from research_agent.core.outcomes import CallFailed
 from research_agent.core.text import redact, shorten
-from research_agent.variables import is_secret_name, scrubbed, variable
 
 PING_SECONDS = 3
 logging.getLogger("mcp").addHandler(logging.NullHandler())  # else its tracebacks reach the terminal

@@ -13,12 +13,12 @@ import jsonschema
 import mcp
 import referencing
 
+from research_agent.config.mcp_servers import McpServer
 from research_agent.core.errors import SetupError
-from research_agent.core.mcp_servers import McpServer
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.state import State, TaskState
 from research_agent.core.text import terms
-from research_agent.declaring import Traits
+from research_agent.tools.decorator import Traits
 from research_agent.tools.mcp_connection import Connection
 from research_agent.tools.output import as_evidence
 from research_agent.tools.tool import Plan, own_card, within, without_defaults

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Literal
 
+from research_agent.config.settings import Settings, flag
 from research_agent.core.errors import SetupError
-from research_agent.settings import Settings, flag
 from research_agent.tools.tool import Tool
 
 Permission = Literal["allow", "ask", "deny"]

@@ -15,10 +15,11 @@ from research_agent.core.errors import BatchStopped
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.periods import PERIOD_DAYS, Period, today
 from research_agent.core.proposals import SEARCH, ToolCard
+from research_agent.core.query import MAX_HITS, Query
 from research_agent.core.sources import Hit
 from research_agent.core.state import State, TaskState
 from research_agent.core.text import one_line
-from research_agent.search.backend import MAX_HITS, Backend, Query
+from research_agent.search.backend import Backend
 from research_agent.tools.tool import Args, BuiltIn, Plan
 from research_agent.web.guard import Guard
 

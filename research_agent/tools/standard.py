@@ -3,16 +3,16 @@
 import contextlib
 from pathlib import Path
 
-from research_agent.core.mcp_servers import require_sdk
+from research_agent.config.mcp_servers import require_sdk
+from research_agent.config.settings import Settings, cache_folder
 from research_agent.core.notices import Notify
+from research_agent.corpus.docs import Docs
+from research_agent.corpus.folder import Folder
 from research_agent.documents.parsers import shared_parsers
 from research_agent.search import catalogue
 from research_agent.search.backend import Backend
 from research_agent.search.chain import Chain
-from research_agent.search.docs import Docs
-from research_agent.search.folder import Folder
-from research_agent.search.patient import Patient
-from research_agent.settings import Settings, cache_folder
+from research_agent.search.outage_tolerant import Patient
 from research_agent.tools.browse_page import BrowsePage
 from research_agent.tools.calculate import Calculate
 from research_agent.tools.current_time import CurrentTime

@@ -17,7 +17,7 @@ from research_agent.core.errors import SetupError
 from research_agent.core.outcomes import CallFailed
 from research_agent.core.text import shorten
 from research_agent.documents.read import MAX_BYTES
-from research_agent.web.clock import Clock
+from research_agent.web.deadline import Clock
 from research_agent.web.exchange import Incoming, Outgoing
 from research_agent.web.failures import status_failure
 from research_agent.web.fetch import Fetcher

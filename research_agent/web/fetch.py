@@ -11,7 +11,7 @@ from research_agent.core.outcomes import CallFailed
 from research_agent.documents.read import MAX_BYTES
 from research_agent.web import robots
 from research_agent.web.cache import Cache
-from research_agent.web.clock import Clock
+from research_agent.web.deadline import Clock
 from research_agent.web.exchange import Incoming, Outgoing, exchange, own_headers
 from research_agent.web.failures import retry_after
 from research_agent.web.guard import Guard

@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator
 
 from research_agent.core.outcomes import CallFailed
-from research_agent.web.clock import Clock
+from research_agent.web.deadline import Clock
 
 MAX_PAUSE_SECONDS = 3600
 

@@ -14,7 +14,7 @@ from research_agent.documents.parsers import Parsers
 from research_agent.documents.read import Forward, read_page
 from research_agent.web.browser import Browser
 from research_agent.web.cache import Cache, Entry
-from research_agent.web.clock import Clock
+from research_agent.web.deadline import Clock
 from research_agent.web.exchange import Incoming, Outgoing
 from research_agent.web.failures import PassingFault, status_failure
 from research_agent.web.fetch import Fetcher, redirect_target

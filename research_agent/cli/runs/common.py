@@ -8,12 +8,12 @@ from pathlib import Path
 
 from research_agent.cli.options import Parser, settings_from
 from research_agent.cli.runs import COMMANDS
+from research_agent.config.settings import Settings
 from research_agent.core.errors import SetupError
 from research_agent.core.text import one_line, printable
 from research_agent.runlog.filtering import filtered
 from research_agent.runlog.naming import find_log
 from research_agent.runlog.summaries import STATUSES, Summary, summaries
-from research_agent.settings import Settings
 
 READING = ("log_dir", "json")  # the settings of a command that only reads logs
 

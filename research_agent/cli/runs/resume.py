@@ -9,12 +9,12 @@ from research_agent.cli.runs.common import named_run, run_parser, show
 def run(arguments: list[str]) -> int:
     path, settings = named_run(run_parser("resume", None).parse_args(arguments))
 
-    from research_agent.agent import Agent
-    from research_agent.api import run_blocking
-    from research_agent.approval import asking_at_terminal
+    from research_agent.agent.agent import Agent
+    from research_agent.agent.api import run_blocking
+    from research_agent.agent.approval import asking_at_terminal
+    from research_agent.agent.resume import settings_to_resume
     from research_agent.core.result import Result
     from research_agent.render.progress import Progress
-    from research_agent.resuming import settings_to_resume
 
     progress = Progress(sys.stderr)
     result = settings_to_resume(path, settings, progress.notice)

@@ -1,0 +1,135 @@
+"""Tries each part that the settings name, and gives a fix for each that fails."""
+
+import asyncio
+import contextlib
+import functools
+import tempfile
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+
+from research_agent.config.settings import FIELDS, Settings, cache_folder, local_weights
+from research_agent.core.errors import SetupError
+from research_agent.core.notices import Notify
+from research_agent.core.outcomes import CallFailed, Reason
+from research_agent.core.query import Query
+from research_agent.core.text import without_secrets
+from research_agent.corpus.folder import Folder
+from research_agent.models import offer
+from research_agent.models.configured import line_up, model_names, open_seat
+from research_agent.models.local.weights import is_downloaded
+from research_agent.models.model import GREETING, ModelError, Tokens
+from research_agent.runlog.writer import check_writable
+from research_agent.search import catalogue
+from research_agent.web.browser import Browser
+from research_agent.web.deadline import Clock
+from research_agent.web.proxy import check_proxies, proxy_for
+from research_agent.web.tls import tls_context
+
+TOOL = {"name": "wave", "description": "waves", "parameters": {"type": "object", "properties": {}}}
+GREETING_SECONDS = 120
+MAX_MENDS = 5
+SEARCH_FIXES: dict[Reason, str] = {
+    "rate_limited": "Try later, or name another backend with --search",
+    "login_required": "Get a new key from the service",
+    "tls_error": "Name its certificate authority in SSL_CERT_FILE",
+}
+SEARCH_FIX = "Check its URL, the network and the proxy variables, or name another backend with --search"
+
+
+@dataclass(frozen=True)
+class Finding:
+    part: str
+    ok: bool
+    text: str
+
+
+def stated_settings(settings: Settings) -> dict[str, dict[str, str]]:
+    def shown(value: object) -> str:
+        text = ", ".join(map(str, value)) if isinstance(value, tuple) else "" if value is None else str(value)
+        return without_secrets(text) or "unset"
+
+    return {
+        key: {"value": shown(getattr(settings, key)), "origin": settings.origins.get(key, "default")} for key in FIELDS
+    }
+
+
+async def examine(settings: Settings, notify: Notify, report: Callable[[Finding], None]) -> None:
+    async def check(part: str, trial: Callable[[], Awaitable[str] | str]) -> None:
+        try:
+            outcome = trial()
+            report(Finding(part, True, outcome if isinstance(outcome, str) else await outcome))
+        except (SetupError, ModelError) as error:
+            report(Finding(part, False, str(error)))
+
+    await check("network", _network)
+    for name in model_names(settings):
+        await check(f"model {name}", functools.partial(_greet, name, settings, notify))
+    for spec in settings.backends:
+        await check(f"search {without_secrets(spec)}", functools.partial(_search, spec, settings))
+    if docs := settings.docs:
+        await check("docs", lambda: f"{sum(1 for _ in Folder(docs).files()):,} files in {docs}")
+    await check("browser", lambda: Browser(settings.browser).status)
+    await check("cache", _cache)
+    await check("logs", lambda: _logs(settings))
+
+
+def _network() -> str:
+    tls_context()
+    check_proxies()
+    proxy = proxy_for("https://example.org")
+    return f"through the proxy {without_secrets(proxy)}" if proxy else "no proxy is set"
+
+
+async def _greet(name: str, settings: Settings, notify: Notify) -> str:
+    weights = local_weights(name)
+    if "model" not in settings.origins and name == settings.model:
+        offer.announce_default(notify)
+    if weights is not None and not is_downloaded(weights, cache_folder()):
+        return "not greeted, since the first question has yet to download or convert it"
+    with contextlib.ExitStack() as stack:
+        seat, began = open_seat(name, settings, notify, stack), time.monotonic()
+        decides_natively = settings.protocol == "native" and name in line_up(settings)["decide"]
+        greeting = replace(
+            GREETING, tools=(TOOL,) * decides_natively, max_tokens=16 if seat.is_embedded else GREETING.max_tokens
+        )
+        for mends_left in reversed(range(MAX_MENDS)):
+            try:
+                await asyncio.wait_for(seat.model.complete(greeting), min(GREETING_SECONDS, settings.model_timeout))
+                break
+            except TimeoutError:
+                raise ModelError("It did not answer in time. Check that the server is not overloaded.") from None
+            except ModelError as error:
+                if error.remedy != "again" or not mends_left:
+                    raise
+    seconds, rates = time.monotonic() - began, [seat.price(Tokens(*counts)) for counts in ((1000, 0), (0, 1000))]
+    if None in rates:
+        return f"answered in {seconds:.1f} s; its price is unknown, so --max-cost needs --price"
+    sent, written = (1000 * (rate or 0) for rate in rates)
+    return f"answered in {seconds:.1f} s; ${sent:g} in and ${written:g} out, per million tokens"
+
+
+async def _search(spec: str, settings: Settings) -> str:
+    try:
+        async with Clock(settings.fetch_timeout).running():
+            hits = await catalogue.link(spec, settings.contact).backend.search(Query("solar eclipse"))
+    except CallFailed as failure:
+        raise SetupError(
+            f"{failure.reason} ({failure.detail}). {SEARCH_FIXES.get(failure.reason, SEARCH_FIX)}."
+        ) from None
+    return f"{len(hits)} hits for a trial query"
+
+
+def _cache() -> str:
+    folder = cache_folder()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise SetupError(f"Cannot write in {folder}: {error.strerror}. Set XDG_CACHE_HOME to another folder.") from None
+    return f"{folder} can be written"
+
+
+def _logs(settings: Settings) -> str:
+    check_writable(settings.log_dir)
+    return f"{settings.log_dir.absolute()} can be written"

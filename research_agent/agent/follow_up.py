@@ -1,0 +1,58 @@
+"""What a follow-up takes from the run before it: a few lines of the talk, and the pages already read."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from research_agent.config.settings import Settings
+from research_agent.core import events
+from research_agent.core.outcomes import Success
+from research_agent.core.proposals import BROWSE
+from research_agent.core.result import Result
+from research_agent.core.sources import Source
+from research_agent.core.state import State
+from research_agent.core.text import shorten
+from research_agent.runlog.naming import find_log
+from research_agent.runlog.reader import logged_state
+
+MAX_TURNS = 4  # the first, which usually names the subject, and the latest
+MAX_SOURCES, MAX_CHARS = 12, 2_000_000
+
+
+@dataclass(frozen=True)
+class Earlier:
+    run_id: str
+    context: tuple[str, ...]
+    recalled: events.Recalled
+
+
+def recall(state: State, may_use: Callable[[Source], bool]) -> Earlier:
+    result = state.result
+    said = [result.answer, *(claim.text for claim in result.claims[:1])] if result else []
+    answer = shorten(" ".join(dict.fromkeys(filter(None, said))), 400) or "(none was found)"
+    turns = (*state.started.context, f"Q: {shorten(state.started.question, 300)} A: {answer}")
+    quoted = {citation.url for citation in result.citations} if result else set()
+    fresh = [source for source in state.sources.values() if source.id not in state.recalled]
+    every = [*fresh, *(state.sources[id_] for id_ in state.recalled)]
+    ids, sources, room = dict[int, int](), list[Source](), MAX_CHARS
+    for source in filter(may_use, sorted(every, key=lambda source: source.origin not in quoted)):
+        if len(ids) < MAX_SOURCES and (size := sum(len(sentence.text) for sentence in source.sentences)) <= room:
+            ids[source.id], room = len(ids) + 1, room - size
+            sources.append(source.model_copy(update={"id": ids[source.id]}))
+    reads = {call.hash for task in state.tasks.values() for call in task.history if call.action_id == BROWSE}
+    hashes = {
+        hash_: tuple(ids[id_] for id_ in outcome.source_ids)
+        for hash_, outcome in state.outcomes.items()
+        if hash_ in reads | state.recalled_hashes
+        and isinstance(outcome, Success)
+        and ids.keys() >= {*outcome.source_ids}
+    }
+    context = (*turns[:1], *turns[1:][1 - MAX_TURNS :])
+    return Earlier(state.started.run_id, context, events.Recalled(sources=tuple(sources), hashes=hashes))
+
+
+def earlier_state(run: str | os.PathLike[str] | Result | None, settings: Settings) -> State | None:
+    """Of the run that a follow-up continues, however it is named."""
+    if run is None:
+        return None
+    return logged_state(find_log(run.log if isinstance(run, Result) else os.fspath(run), settings.log_dir))

@@ -1,0 +1,171 @@
+"""Under which settings a logged run may go on. A log may come from anyone, so it grants no server or permission."""
+
+import dataclasses
+import shlex
+from pathlib import Path
+
+from research_agent.config.loading import validated
+from research_agent.config.settings import APP, DEFAULT_MODEL, Settings, flag, local_weights
+from research_agent.core import events
+from research_agent.core.errors import SetupError
+from research_agent.core.notices import Notice, Notify
+from research_agent.core.providers import split_model
+from research_agent.core.result import Result
+from research_agent.core.state import State
+from research_agent.core.text import without_secrets
+from research_agent.core.version import __version__
+from research_agent.render.markdown import reply
+from research_agent.runlog import writer
+from research_agent.runlog.closing import log_name
+from research_agent.runlog.lock import is_live
+from research_agent.runlog.reader import logged_state
+from research_agent.strategies import strategy
+
+GRANTED = ("base_url", "search", "docs", "allow_domain", "allow_private", "tools_from", "mcp_servers", "read_dir")
+RESTRICTIONS = ("block_domain", "deny_tool", "ask_tool")  # the log's and today's add up
+INHERITED = (*RESTRICTIONS, "tool_limit", "tools", "since", "region")
+BUDGETS = ("max_seconds", "max_tokens", "max_cost")
+
+
+def setup_of(settings: Settings) -> dict[str, tuple[str, ...]]:
+    """What a log records of a run's servers, permissions and restrictions."""
+    values = {key: getattr(settings, key) for key in (*GRANTED, *INHERITED)} | {
+        "docs": settings.docs and settings.docs.absolute()
+    }
+    return {
+        key: tuple(without_secrets(str(item)) for item in (value if isinstance(value, tuple) else [value]))
+        for key, value in values.items()
+        if value
+    }
+
+
+def inherit(terms: events.Terms, settings: Settings) -> Settings:
+    """The run's own limits and restrictions, unless a flag or a variable gives others."""
+
+    def is_given(key: str) -> bool:
+        return key in settings.origins and f"{APP}.toml" not in settings.origins[key]
+
+    logged = {key: value for key, value in dict(terms.limits).items() if value is not None}
+    logged |= {key: ",".join(terms.setup[key]) for key in INHERITED if terms.setup.get(key)}
+    if (settings.verifier_model or settings.model) != terms.verifier:
+        del logged["evidence_tokens"]
+    if settings.model == terms.model:
+        logged["protocol"] = terms.protocol
+    if settings.tools:
+        logged.pop("tools", None)
+    taken = {key: validated(key, value, f"The log's {key}") for key, value in logged.items()}
+    changes = {key: value for key, value in taken.items() if not is_given(key)}
+    if "max_cost" in changes and settings.max_cost is not None:  # a settings file's limit on money is not raised
+        changes["max_cost"] = min(changes["max_cost"], settings.max_cost)
+    changes |= {key: tuple(dict.fromkeys((*taken.get(key, ()), *getattr(settings, key)))) for key in RESTRICTIONS}
+    changes["tool_limit"] = (*taken.get("tool_limit", ()), *settings.tool_limit)
+    return dataclasses.replace(settings, **changes)
+
+
+def check_granted(state: State, settings: Settings) -> None:
+    """Raises SetupError with the flags for each server or permission that the run had and today's settings lack."""
+    terms, lacking = state.terms, _lacking_models(state, settings)
+    for key in GRANTED:
+        if terms.setup.get(key) and not getattr(settings, key) and (key != "base_url" or lacking):
+            lacking[key] = ("FILE",) if key == "mcp_servers" else terms.setup[key]
+    if closed := _closed_addresses(state, settings):
+        lacking.setdefault("allow_private", closed)
+    if lacking:
+        flags = shlex.join(word for key, values in lacking.items() for value in values for word in (flag(key), value))
+        raise SetupError(
+            f"The run used servers or permissions that a log cannot grant. If you trust them, add: {flags}"
+        )
+
+
+def _lacking_models(state: State, settings: Settings) -> dict[str, tuple[str, ...]]:
+    """Naming another --model is a choice of new models, and needs none of the old."""
+    terms, is_named = state.terms, "model" in settings.origins
+    if is_named and settings.model != terms.model:
+        return {}
+    needed = {
+        "model": None if is_named or terms.model == DEFAULT_MODEL else terms.model,
+        "verifier_model": None if settings.verifier_model else terms.verifier_model,
+        "fallback_model": terms.fallback_model if state.lost_models and not settings.fallback_model else None,
+    }
+    lacking: dict[str, tuple[str, ...]] = {key: (name,) for key, name in needed.items() if name}
+    if needed["model"] and not split_model(terms.model, False)[0] and local_weights(terms.model) is None:
+        lacking["base_url"] = ("URL",)  # for a log that does not say which
+    return lacking
+
+
+def _closed_addresses(state: State, settings: Settings) -> tuple[str, ...]:
+    """The private addresses that the run has hits or pages at, and that are no longer open."""
+    if any("/" in entry for entry in settings.allow_private):
+        return ()  # whether a network covers a name is known only on connecting
+    met = [state.started.question, *(hit.url for task in state.tasks.values() for hit in state.hits(task))]
+    was_open = set(state.terms.setup.get("allow_private", ())).difference(settings.allow_private)
+    return tuple(
+        sorted(
+            entry
+            for entry in was_open
+            if entry.rpartition(":")[0] not in settings.allow_private and any(f"//{entry}" in text for text in met)
+        )
+    )
+
+
+def why_it_stays(state: State, terms: events.Terms) -> str | None:
+    """Why a finished run would end just as it did under `terms`; None if it can go on."""
+    if not (result := state.result):
+        return None
+    if result.status in ("answered", "direct"):
+        return "The run is already complete."
+    reason, before = result.stop_reason, state.terms
+    is_new_model = (terms.model, terms.verifier, terms.protocol) != (before.model, before.verifier, before.protocol)
+    looks_again = bool(state.sources) and terms.judges_otherwise_than(before)
+    if reason in BUDGETS and not (reason == "max_cost" and is_new_model):  # another model may be cheaper
+        then, now = getattr(before.limits, reason), getattr(terms.limits, reason)
+        if then is not None and now is not None and now <= then:
+            return f"The run is at its limit. To go on, add a {flag(reason)} above {then:g}."
+    task = state.tasks[events.MAIN_TASK]
+    if task.phase == "decide" and task.round >= terms.limits.max_rounds and not looks_again:
+        other = ", or another --model to judge its pages" * bool(state.sources)
+        return f"The run has no rounds left. To go on, add a --max-rounds above {task.round}{other}."
+    if reason == "no_progress" and not is_new_model and (terms.limits, terms.setup) == (before.limits, before.setup):
+        return "The run found nothing more. To go on, add another --model, --search or a larger --evidence-tokens."
+    return None
+
+
+def terms_of(settings: Settings) -> events.Terms:
+    limits = events.Limits(
+        max_rounds=settings.max_rounds,
+        max_calls=settings.max_calls,
+        max_seconds=settings.max_seconds,
+        max_tokens=settings.max_tokens,
+        max_cost=settings.max_cost,
+        max_questions=settings.max_questions,
+        min_sources=settings.min_sources,
+        entailment=bool(settings.entailment),
+        read_top=settings.read_top,
+        evidence_tokens=settings.evidence_tokens or strategy.evidence_tokens(settings.verifier_model or settings.model),
+        require_sources=bool(settings.require_sources),
+    )
+    return events.Terms(
+        model=settings.model,
+        verifier_model=settings.verifier_model,
+        fallback_model=settings.fallback_model,
+        protocol=settings.protocol,
+        limits=limits,
+        setup=setup_of(settings),
+        version=__version__,
+    )
+
+
+def settings_to_resume(path: Path, given: Settings, notify: Notify) -> Settings | Result:
+    """Or the run's result, if it would only end the same way again. Raises SetupError."""
+    state = logged_state(path)
+    if is_live(path):
+        raise writer.still_running(path)
+    result = state.result and state.result.model_copy(update={"log": log_name(path), "reply": reply(state.result)})
+    settings = inherit(state.terms, given)
+    if not result or result.status not in ("answered", "direct"):
+        check_granted(state, given)
+    if result and (reason := why_it_stays(state, terms_of(settings))):
+        notify(Notice(reason))
+        return result
+    writer.Log(path).close()  # now, before a model is downloaded for a log that cannot be written
+    return settings

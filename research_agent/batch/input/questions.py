@@ -1,0 +1,152 @@
+"""Makes a question of each row: from its column, or from a template."""
+
+import hashlib
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from research_agent.batch.input.reading import STDIN, read_table
+from research_agent.batch.input.records import from_records
+from research_agent.batch.input.table import IsHeader, Table, asks, cell_text, folded
+from research_agent.core.errors import SetupError
+from research_agent.core.fields import FieldSpec
+from research_agent.core.question import checked_question
+from research_agent.core.text import one_line, printable
+
+Source = str | os.PathLike[str] | Iterable[Any]
+USUAL_NAMES = frozenset(
+    """question,questions,query,queries,prompt,prompts,problem,question text,research question,frage,fragen,pregunta,
+    preguntas,pergunta,domanda,vraag,вопрос,问题,問題,提问,質問,질문""".replace("\n    ", "").split(",")
+)
+LESSER_NAMES = frozenset({"q", "input", "text", "task", "topic", "instruction"})  # only where no usual name stands
+GAP_NOTE = "Some questions have a gap, where a cell of the template is empty."
+ASKING_SHARE = 0.8
+_SLOT = re.compile(r"\{\{|\}\}|\{([^{}]*)\}")
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    number: int  # from 1, counting questions
+    key: str  # of its content, so that it is known again wherever it has moved
+    question: str
+    cells: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    problem: str
+    is_fault: bool  # it has a question, which cannot be asked
+    cells: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Questions:
+    origin: str
+    table: Table
+    entries: list[Row | Skipped]
+    rows: list[Row]
+
+
+def row_key(question: str, fields: Sequence[FieldSpec] = (), repeat: int = 0) -> str:
+    content = json.dumps([one_line(question), sorted(spec.model_dump_json() for spec in fields), repeat])
+    return hashlib.sha256(content.encode()).hexdigest()[:20]
+
+
+def read_questions(
+    source: Source,
+    fields: Sequence[FieldSpec] = (),
+    column: str | None = None,
+    template: str | None = None,
+    sheet: str | None = None,
+) -> Questions:
+    if column is not None and template is not None:
+        raise SetupError("Give --column or --template, not both.")
+    wanted = [column] if column is not None else _slots(template) if template is not None else []
+    is_header, path = _header_test(wanted), Path(source) if isinstance(source, str | os.PathLike) else None
+    name = "The rows" if path is None else "The input" if path == STDIN else str(path)
+    try:
+        table = read_table(path, is_header, sheet) if path else from_records(source, is_header)  # type: ignore[arg-type]
+        if not table.records:
+            raise SetupError("It holds no questions.")
+        entries = _entries(table, _wording(table, wanted, template), fields)
+        if not (rows := [entry for entry in entries if isinstance(entry, Row)]):
+            raise SetupError(f"No row can be asked. {next(e.problem for e in entries if isinstance(e, Skipped))}")
+    except SetupError as error:
+        raise SetupError(f"{name}: {error}") from None
+    return Questions(os.path.realpath(path) if path and path != STDIN else "", table, entries, rows)
+
+
+def _slots(template: str) -> list[str]:
+    if not (names := [slot[1] for slot in _SLOT.finditer(template) if slot[1] is not None]):
+        raise SetupError('--template names no column. Put one in braces, as in "Who founded {Company}?"')
+    return names
+
+
+def _header_test(wanted: list[str]) -> IsHeader:
+    if names := set(map(folded, wanted)):
+        return lambda cells: not names.isdisjoint(cells)
+    return lambda cells: not USUAL_NAMES.isdisjoint(cells)
+
+
+def _wording(table: Table, wanted: list[str], template: str | None) -> Callable[[dict[str, Any]], str]:
+    columns = {name: table.column(name) for name in wanted}
+    if absent := [name for name, column in columns.items() if column is None]:
+        raise SetupError(f"It has no column {absent[0]!r}. {table.listing}")
+    if template is None:
+        column = next(iter(columns.values()), None) or _question_column(table)
+        return lambda cells: "" if isinstance(cells.get(column), dict | list) else cell_text(cells.get(column))
+
+    def filled(cells: dict[str, Any]) -> str:
+        texts = {name: one_line(cell_text(cells.get(column or ""))) for name, column in columns.items()}
+        # The brackets around an empty cell go with it, but without the first cell there is nothing to ask about.
+        kept = re.sub(r" ?[(（]\{([^{}]*)\}[)）]", lambda slot: slot[0] if texts[slot[1]] else "", template)
+        if not any(texts.values()) or not all(texts[name] for name in _SLOT.findall(kept)[:1] if name):
+            return ""
+        if not all(texts[name] for name in _SLOT.findall(kept) if name) and GAP_NOTE not in table.notes:
+            table.notes.append(GAP_NOTE)
+        return _SLOT.sub(lambda slot: slot[0][0] if slot[1] is None else texts[slot[1]], kept)
+
+    return filled
+
+
+def _question_column(table: Table) -> str:
+    usual = [name for name, written in zip(table.names, table.header, strict=True) if folded(written) in USUAL_NAMES]
+    usual = [name for name in usual if not all(cell_text(r.get(name)).strip().isdecimal() for r in table.records)]
+    if len(usual) == 1:
+        return usual[0]
+    asking = [name for name in table.names if _mostly_asks([record.get(name) for record in table.records])]
+    likely = usual or asking or [name for name in table.names if folded(name) in LESSER_NAMES]
+    if len(likely) != 1:
+        cause = f"{' and '.join(map(repr, likely))} could each hold" if likely else "No column is named as holding"
+        raise SetupError(f"{cause} the questions. {table.listing} Name one with --column, or use --template.")
+    table.notes.append(f"Took the questions from the column {likely[0]!r}. --column names another.")
+    return likely[0]
+
+
+def _mostly_asks(cells: list[Any]) -> bool:
+    filled = [cell for cell in cells if cell_text(cell).strip()]
+    return bool(filled) and sum(map(asks, filled)) >= ASKING_SHARE * len(filled)
+
+
+def _entries(
+    table: Table, wording: Callable[[dict[str, Any]], str], fields: Sequence[FieldSpec]
+) -> list[Row | Skipped]:
+    entries: list[Row | Skipped] = []
+    seen, count = Counter[str](), 0
+    for cells in table.records:
+        if not printable(text := wording(cells)).strip():
+            entries.append(Skipped("The cell that its question needs is empty.", False, cells))
+            continue
+        try:
+            question = checked_question(text)
+        except SetupError as error:
+            entries.append(Skipped(str(error), True, cells))
+            continue
+        entries.append(Row(count := count + 1, row_key(question, fields, seen[one_line(question)]), question, cells))
+        seen[one_line(question)] += 1
+    return entries

@@ -1,0 +1,70 @@
+"""Reads a batch's input, in whichever format it is."""
+
+import contextlib
+import io
+import re
+import sys
+from pathlib import Path
+
+from w3lib.encoding import html_to_unicode
+
+from research_agent.batch.input.delimited import read_delimited
+from research_agent.batch.input.records import read_json
+from research_agent.batch.input.table import IsHeader, Table, folded, from_grid, header_position, is_blank, plain
+from research_agent.core.errors import SetupError
+
+MAX_INPUT_MB = 100
+STDIN = Path("-")
+FORMATS = "Save it as text, CSV, TSV, xlsx, JSON or JSONL."
+_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read_table(path: Path, is_header: IsHeader, sheet: str | None = None) -> Table:
+    data, suffix = _bytes(path), path.suffix.lower()
+    if data.startswith(_WORKBOOK):
+        return _workbook(data, is_header, sheet)
+    if sheet:
+        raise SetupError("It is no workbook, so leave --sheet out.")
+    text = html_to_unicode(None, data)[1].lstrip("\ufeff")
+    if text.count("\0", 0, 2000) > 5 or text.startswith(("%PDF-", "{\\rtf")):
+        raise SetupError(f"It is not text. {FORMATS}")
+    if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)*(\{\s*"|(?<=[\[\s])"[^\n]*"\s*[,\]])', text):
+        return read_json(text, is_header)
+    return read_delimited(text, is_header, is_named_table=suffix in (".csv", ".tsv", ".tab", ".psv"))
+
+
+def _bytes(path: Path) -> bytes:
+    if path == STDIN and (not sys.stdin or sys.stdin.isatty()):
+        raise SetupError("Nothing is piped in. Name a file of questions.")
+    try:
+        with contextlib.nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
+            data = file.read(MAX_INPUT_MB * 2**20 + 1)
+    except OSError as error:
+        raise SetupError(f"It cannot be read: {error.strerror}. Name a file of questions.") from None
+    if len(data) > MAX_INPUT_MB * 2**20:
+        raise SetupError(f"It is larger than {MAX_INPUT_MB} MB. Split it.")
+    return data
+
+
+def _workbook(data: bytes, is_header: IsHeader, wanted: str | None) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+        names = [
+            each.name
+            for each in sheets
+            if (folded(each.name) == folded(wanted) if wanted else each.visible == SheetVisibleEnum.Visible)
+        ]
+        cells = {name: book.get_sheet_by_name(name).to_python() for name in names}
+    except CalamineError as error:
+        raise SetupError(f"It is damaged, has a password, or is no workbook ({error}). {FORMATS}") from None
+    if wanted and not names:
+        raise SetupError(f"It has no sheet {wanted!r}. Its sheets are {', '.join(repr(s.name) for s in sheets)}.")
+    grids = {name: [list(map(plain, row)) for row in rows if not is_blank(row)] for name, rows in cells.items()}
+    filled = [name for name, grid in grids.items() if grid]
+    likely = [name for name in filled if header_position(grids[name], is_header) is not None] or filled
+    if len(likely) > 1:
+        raise SetupError(f"Its sheets {', '.join(map(repr, likely))} could each be meant. Name one with --sheet.")
+    return from_grid(grids[likely[0]] if likely else [], is_header)

@@ -1,0 +1,65 @@
+"""What a batch may ask of a worker: what to research, within which budgets, and under further restrictions."""
+
+import dataclasses
+from collections.abc import Collection, Mapping
+from fnmatch import fnmatchcase
+from typing import Any
+
+from research_agent.config.loading import validated
+from research_agent.config.settings import FIELDS, Settings
+from research_agent.core.errors import SetupError
+from research_agent.core.fields import FieldSpec
+from research_agent.core.urls import in_domains
+
+TASK = ("instructions", "depth", "min_sources", "entailment", "require_sources", "since", "region")
+BUDGETS = (
+    "max_rounds", "max_calls", "max_seconds", "max_tokens", "max_cost", "max_questions", "read_top", "evidence_tokens",
+)  # fmt: skip
+RESTRICTIONS = ("allow_domain", "block_domain", "tools", "deny_tool")
+
+
+def terms_of(settings: Settings) -> dict[str, Any]:
+    """As JSON. No server, key, file or permission is among them."""
+    terms = {key: value for key in (*TASK, *BUDGETS, *RESTRICTIONS) if (value := getattr(settings, key)) is not None}
+    terms |= {"since": str(settings.since)} if settings.since else {}
+    return terms | {"fields": [spec.model_dump(mode="json") for spec in settings.fields]}
+
+
+def under_terms(own: Settings, terms: Mapping[str, Any], tools: Collection[str]) -> Settings:
+    """A worker's settings for one batch. A budget that its owner set is never raised. Raises SetupError."""
+    asked = {
+        key: validated(key, terms[key], f"The batch's {key}")
+        for key in (*TASK, *BUDGETS, *RESTRICTIONS)
+        if key in terms
+    }
+    changes = {key: asked.get(key, FIELDS[key].default) for key in TASK}
+    changes |= {key: asked[key] for key in BUDGETS if key in asked}
+    if unknown := [name for name in asked.get("tools", ()) if not any(fnmatchcase(tool, name) for tool in tools)]:
+        raise SetupError(f"--tools names {unknown[0]!r}, which it lacks. It has {', '.join(tools)}.")
+    changes |= {key: min(changes[key], getattr(own, key)) for key in BUDGETS if key in changes and key in own.origins}
+
+    def is_named(name: str, key: str) -> bool:
+        return any(fnmatchcase(name, pattern) for pattern in asked.get(key, ()))
+
+    denied = (
+        name for name in tools if is_named(name, "deny_tool") or (asked.get("tools") and not is_named(name, "tools"))
+    )
+    return dataclasses.replace(
+        own,
+        **changes,
+        fields=tuple(map(FieldSpec.model_validate, terms.get("fields", ()))),
+        deny_tool=(*own.deny_tool, *denied),
+        block_domain=(*own.block_domain, *asked.get("block_domain", ())),
+        allow_domain=_common_domains(own.allow_domain, asked.get("allow_domain", ())),
+    )
+
+
+def _common_domains(own: tuple[str, ...], asked: tuple[str, ...]) -> tuple[str, ...]:
+    if not own or not asked:
+        return own or asked
+    common = [
+        name for names, other in ((own, asked), (asked, own)) for name in names if in_domains(f"https://{name}/", other)
+    ]
+    if not common:
+        raise SetupError("A worker may read none of the batch's --allow-domain. Change one of the two.")
+    return tuple(dict.fromkeys(common))

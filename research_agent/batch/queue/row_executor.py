@@ -1,0 +1,103 @@
+"""A worker's work on one row of the queue."""
+
+import asyncio
+import contextlib
+import time
+from concurrent.futures import Executor
+from pathlib import Path
+
+from research_agent.agent.agent import Agent
+from research_agent.batch.input.questions import Row
+from research_agent.batch.planning import Job
+from research_agent.batch.queue.batch_config import under_terms
+from research_agent.batch.queue.budget import SharedPurse, Withdrawn
+from research_agent.batch.queue.database import Database
+from research_agent.batch.queue.messages import Delivery, Halt, Order
+from research_agent.batch.work import research_row
+from research_agent.core.errors import BatchStopped, CostCapReached, SetupError
+from research_agent.core.notices import Notice, Notify
+from research_agent.core.result import Result
+from research_agent.core.text import shorten
+from research_agent.core.waiting import next_wait
+from research_agent.run.shared_budget import Purse
+
+MAX_DEATHS = 3
+_BEGIN = """
+insert into research_agent.starts values (%s, 1) on conflict (workflow) do update set count = starts.count + 1"""
+_END = "update research_agent.starts set count = count - 1 where workflow = %s"
+_STANDING = """
+select name, terms, cap, stopped, coalesce((select count from research_agent.starts where workflow = %s), 0)
+from research_agent.batches where id = %s"""
+
+
+class Hands:
+    def __init__(self, agent: Agent, database: Database, worker: str, settling: Executor, notify: Notify) -> None:
+        self._agent, self._database, self._worker, self._settling, self._notify = (
+            agent,
+            database,
+            worker,
+            settling,
+            notify,
+        )
+        self._pace = Purse(agent.settings.requests_per_minute)
+        self._building, self._suspects = asyncio.Lock(), asyncio.Lock()
+        self._turns = asyncio.Semaphore(agent.at_once)
+        self._has_answered = False
+
+    async def do(self, workflow: str, order: Order) -> Delivery:
+        """Raises BatchStopped if this worker can do no row at all."""
+        [(name, terms, cap, stopped, deaths)] = await self._database.run(_STANDING, workflow, order.batch)
+        if stopped:
+            return Delivery()
+        if deaths >= MAX_DEATHS:
+            return Delivery(parked=f"{deaths} workers died while they had it")
+        purse = SharedPurse(self._database, order.batch, workflow, self._worker, cap, self._pace, self._settling)
+        try:
+            async with self._building:
+                settings = under_terms(self._agent.settings, terms, self._agent.tool_names)
+                agent = await asyncio.to_thread(self._agent.under, settings, purse)
+            # Rows that were in a worker when it died go one at a time, so that the innocent do not die again.
+            async with self._suspects if deaths else contextlib.nullcontext(), self._turns:
+                return await self._counted(workflow, agent, order, name)
+        except Withdrawn:
+            return Delivery()
+        except (CostCapReached, SetupError) as error:
+            is_cap = isinstance(error, CostCapReached)
+            message = str(error) if is_cap else f"The settings of the worker {self._worker} do not suit it. {error}"
+            self._notify(Notice(f"{name} is stopped. {message}"))
+            halt = Halt(message=message, is_cap=is_cap).model_dump_json()
+            await self._database.run("update research_agent.batches set stopped = %s where id = %s", halt, order.batch)
+            return Delivery()
+
+    async def _counted(self, workflow: str, agent: Agent, order: Order, name: str) -> Delivery:
+        await self._database.run(_BEGIN, workflow)
+        try:
+            result = await self._research(agent, Row(order.row, "", order.question, {}), name)
+        finally:
+            self._settling.submit(self._database.execute, _END, workflow)
+        self._notify(
+            Notice(f"{name}, row {order.row} {result.status}: {shorten(result.answer or result.stop_reason, 100)}")
+        )
+        return await asyncio.to_thread(Delivery.of, result, Path(result.log))
+
+    async def _research(self, agent: Agent, row: Row, name: str) -> Result:
+        """A worker that has lost its model must not fail one row after another, while others could do them."""
+        job = Job(row)
+        while (done := await research_row(agent, job, name, lambda _: None)).result.stop_reason == "model_error":
+            was_down = await self._outlast(agent)
+            if not was_down and (job.is_second_turn or done.outlook != "passing"):
+                return done.result
+            job = Job(row, Path(done.result.log), is_second_turn=True)
+        self._has_answered = True
+        return done.result
+
+    async def _outlast(self, agent: Agent) -> bool:
+        """Waits until the model answers. False if it does at once."""
+        began, was_down = time.monotonic(), False
+        while fault := await agent.model_fault():
+            waited, was_down = time.monotonic() - began, True
+            if fault.outlook != "passing" or not self._has_answered or waited >= agent.settings.max_wait:
+                raise BatchStopped(str(fault))
+            self._notify(Notice(f"The model is not answering. Waiting {next_wait(waited):.0f} s. {fault}"))
+            await asyncio.sleep(next_wait(waited))
+        return was_down

@@ -1,0 +1,178 @@
+"""Submits a batch's rows to the queue, and collects their results and logs."""
+
+import asyncio
+import functools
+import json
+import re
+import secrets
+from collections.abc import Sequence
+from typing import Literal
+
+from research_agent.batch.input.questions import Row
+from research_agent.batch.local import Report
+from research_agent.batch.output import Output
+from research_agent.batch.planning import Job
+from research_agent.batch.queue.batch_config import terms_of
+from research_agent.batch.queue.database import IS_ALIVE, QUEUE, WORKFLOW, Database
+from research_agent.batch.queue.messages import Delivery, Halt, Order
+from research_agent.batch.queue.row_executor import MAX_DEATHS
+from research_agent.config.settings import Settings
+from research_agent.core.errors import BatchStopped, CostCapReached
+from research_agent.core.notices import Notice, Notify
+from research_agent.core.text import one_line
+from research_agent.run.shared_budget import Purse
+from research_agent.runlog.closing import log_name
+from research_agent.runlog.writer import check_writable
+from research_agent.system.files import replacing
+from research_agent.system.threads import in_own_thread
+
+Mode = Literal["watch", "detach", "cancel"]
+POLL_SECONDS, SUBMITTED_AT_ONCE, COLLECTED_AT_ONCE = 0.3, 1000, 100
+_OPEN = """
+insert into research_agent.batches (id, name, terms, cap, spent, gap) values (%s, %s, %s, %s, 0, %s)
+on conflict (id) do update set terms = excluded.terms, cap = excluded.cap, gap = excluded.gap, stopped = null,
+next_start = case when batches.gap = excluded.gap then batches.next_start else now() end"""
+_ENQUEUE = """
+select count(dbos.enqueue_workflow(
+    workflow_name => %s, queue_name => %s, positional_args => array[body::json], workflow_id => id
+))
+from unnest(%s::text[], %s::text[]) as submitted (id, body)"""
+_WORKFLOWS = "select workflow_uuid from dbos.workflow_status where starts_with(workflow_uuid, %s) and status = any(%s)"
+_STANDING = f"""
+select spent, stopped, exists (select from research_agent.workers where {IS_ALIVE})
+from research_agent.batches where id = %s"""
+WAITING, RUNNING, ENDED = ["ENQUEUED"], ["PENDING"], ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
+
+
+class QueueRunner:
+    def __init__(
+        self, database: Database, settings: Settings, output: Output, purse: Purse, notify: Notify, mode: Mode
+    ) -> None:
+        """Raises SetupError."""
+        check_writable(settings.log_dir)
+        self._database, self._settings, self._output, self._purse, self._notify = (
+            database,
+            settings,
+            output,
+            purse,
+            notify,
+        )
+        self._client, self._mode, self._is_attended = database.set_up(), mode, True
+        if not output.ledger.queue:
+            output.ledger.note(queue=secrets.token_hex(8))
+        self._id = output.ledger.queue
+
+    async def run(self, jobs: Sequence[Job], report: Report) -> None:
+        """Raises BatchStopped."""
+        # A row that is done again is another workflow, and one that is submitted again is the same.
+        lines = self._output.results.lines
+        left = {f"{self._id}:{job.row.key}:{getattr(lines.get(job.row.key), 'run_id', '')}": job.row for job in jobs}
+        await self._open()
+        await self._standing()
+        if self._mode == "cancel":
+            await self._cancel([*WAITING, *RUNNING])
+        await self._collect(left, report, keeps_undone=True)
+        await self._submit({} if self._mode == "cancel" else left)
+        halt = None
+        while left and self._mode == "watch":
+            halt = await self._standing() or halt
+            if halt:
+                await self._cancel(WAITING)
+            if not await self._collect(left, report):
+                await asyncio.sleep(POLL_SECONDS)
+        halt = await self._standing() or halt
+        self._output.ledger.note(is_queued=bool(await self._workflows([*WAITING, *RUNNING, *ENDED])))
+        if halt and self._mode == "watch":
+            raise (CostCapReached if halt.is_cap else BatchStopped)(halt.message)
+
+    async def _open(self) -> None:
+        settings, ledger, name = self._settings, self._output.ledger, one_line(self._output.path.name)
+        gap = 60 / settings.requests_per_minute if settings.requests_per_minute else 0.0
+        for cap, earlier in await self._database.run(
+            "select cap, gap from research_agent.batches where id = %s", self._id
+        ):
+            is_lifted = (cap is not None and settings.max_batch_cost is None) or (earlier and not gap)
+            if is_lifted and self._mode != "cancel":
+                self._notify(Notice("This command lifts the batch's --max-batch-cost or --requests-per-minute."))
+        await self._database.run(_OPEN, self._id, name, json.dumps(terms_of(settings)), settings.max_batch_cost, gap)
+        spent_here = ledger.spent - ledger.spent_in_queue
+        await self._database.run(
+            "update research_agent.batches set spent = spent + %s where id = %s", spent_here, self._id
+        )
+        ledger.note(is_queued=True, spent_in_queue=ledger.spent)
+
+    async def _submit(self, rows: dict[str, Row]) -> None:
+        queued = set(await self._workflows([*WAITING, *RUNNING]))
+        await self._forget(stale := list(filter(self._is_stale, queued)))
+        new = [id_ for id_ in rows if id_ not in queued]
+        for at in range(0, len(new), SUBMITTED_AT_ONCE):
+            ids = new[at : at + SUBMITTED_AT_ONCE]
+            orders = [
+                Order(batch=self._id, row=rows[i].number, question=rows[i].question).model_dump_json() for i in ids
+            ]
+            await self._database.run(_ENQUEUE, WORKFLOW, QUEUE, ids, orders)
+        if count := len(queued) - len(stale) + len(new):
+            self._notify(Notice(f"In the queue: {count:,}. They go on without this command, until --cancel."))
+
+    async def _standing(self) -> Halt | None:
+        [(spent, stopped, is_attended)] = await self._database.run(_STANDING, self._id)
+        if spent != self._purse.spent:
+            self._output.ledger.note(usd=spent - self._purse.spent, spent_in_queue=spent)
+            self._purse.spent = spent
+        if self._is_attended and not is_attended and self._mode != "cancel":
+            self._notify(Notice("No worker is running. Start one with: research-agent worker --queue URL"))
+        self._is_attended = is_attended
+        return Halt.model_validate(stopped) if stopped else None
+
+    async def _collect(self, left: dict[str, Row], report: Report, keeps_undone: bool = False) -> bool:
+        """Takes what has ended out of the queue, and out of `left`. False if there was nothing."""
+        ended = await self._workflows(ENDED)
+        for at in range(0, len(ended), COLLECTED_AT_ONCE):
+            ids = ended[at : at + COLLECTED_AT_ONCE]
+            listing = functools.partial(self._client.list_workflows, workflow_ids=ids, load_input=False)
+            for workflow in await in_own_thread(listing):
+                if not self._is_stale(workflow.workflow_id):
+                    row = self._output.rows[workflow.workflow_id.split(":")[1]]
+                    delivery = _delivery(workflow.status, workflow.output)
+                    self._take(row, delivery, report)
+                    if delivery.result or delivery.parked or not keeps_undone:
+                        left.pop(workflow.workflow_id, None)
+            await self._forget(ids)
+        return bool(ended)
+
+    def _is_stale(self, workflow: str) -> bool:
+        """Its row has got another result since, or has left the input."""
+        _, key, earlier = workflow.split(":", 2)
+        return key not in self._output.rows or getattr(self._output.results.lines.get(key), "run_id", "") != earlier
+
+    def _take(self, row: Row, delivery: Delivery, report: Report) -> None:
+        if delivery.parked:
+            self._notify(Notice(f"Row {row.number} is parked: {delivery.parked}. The same command submits it again."))
+        if not (result := delivery.result):
+            return
+        log = self._settings.log_dir / f"{re.sub('[^0-9a-z-]', '', result.run_id)[:40]}.jsonl"
+        if delivery.log and not log.exists():
+            with replacing(log) as draft:
+                draft.write_bytes(delivery.log_bytes())
+        result = result.model_copy(update={"log": log_name(log)})
+        self._output.results.append(row, result)
+        self._output.ledger.note(key=row.key, log=result.log)
+        report(row, result)
+
+    async def _workflows(self, statuses: list[str]) -> list[str]:
+        return [id_ for (id_,) in await self._database.run(_WORKFLOWS, f"{self._id}:", statuses)]
+
+    async def _cancel(self, statuses: list[str]) -> None:
+        if ids := await self._workflows(statuses):
+            await in_own_thread(lambda: self._client.cancel_workflows(ids))
+
+    async def _forget(self, ids: list[str]) -> None:
+        if ids:
+            await in_own_thread(lambda: self._client.delete_workflows(ids))
+            await self._database.run("delete from research_agent.starts where workflow = any(%s)", ids)
+
+
+def _delivery(status: str, output: object) -> Delivery:
+    if status == "SUCCESS":
+        return Delivery.model_validate(output)
+    return Delivery(parked="" if status == "CANCELLED" else f"more than {MAX_DEATHS} workers failed on it")

@@ -1,0 +1,113 @@
+"""A worker: it takes rows from the queue until it is told to stop, and then hands back those that it holds."""
+
+import asyncio
+import contextlib
+import secrets
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
+
+from research_agent.agent.agent import Agent
+from research_agent.batch.queue.database import APPLICATION, APPLICATION_VERSION, IS_ALIVE, QUEUE, WORKFLOW, Database
+from research_agent.batch.queue.heartbeat import Heartbeat
+from research_agent.batch.queue.messages import Delivery, Order
+from research_agent.batch.queue.row_executor import Hands
+from research_agent.config.settings import Settings
+from research_agent.core.errors import BatchStopped
+from research_agent.core.notices import Notice, Notify
+from research_agent.core.text import shorten
+from research_agent.run.shared_budget import Purse
+from research_agent.system.threads import in_own_thread
+
+POLL_SECONDS, HAND_BACK_SECONDS = 0.1, 8
+MAX_RECOVERIES = 20  # a backstop: DBOS also counts the rows that only waited in a worker that died
+_HELD = "select workflow_uuid from dbos.workflow_status where status = 'PENDING' and executor_id = %s"
+
+
+class Worker:
+    def __init__(self, settings: Settings, url: str, notify: Notify, stack: contextlib.ExitStack) -> None:
+        """Raises SetupError."""
+        self._id, self._notify = f"{socket.gethostname()}-{secrets.token_hex(4)}", notify
+        self._database = stack.enter_context(contextlib.closing(Database(url, notify)))
+        self._client: DBOSClient = self._database.set_up()
+        self._agent = stack.enter_context(Agent(settings, notify, batch_purse=Purse()))
+        self._settling = ThreadPoolExecutor(1)
+        self._hands = Hands(self._agent, self._database, self._id, self._settling, notify)
+        self._rows: set[asyncio.Task[Delivery]] = set()
+        self._is_leaving = False
+
+    async def work(self) -> None:
+        """Until it is cancelled. Raises BatchStopped."""
+        fault = asyncio.get_running_loop().create_future()
+        with contextlib.closing(Heartbeat(self._database.url, self._id, self._agent.at_once, self._notify)):
+            try:
+                self._launch(fault)
+                # DBOS keeps one limit for all workers, so a smaller one holds some rows that wait their turn.
+                [(most,)] = await self._database.run(
+                    f"select max(at_once) from research_agent.workers where {IS_ALIVE}"
+                )
+                await DBOS.register_queue_async(QUEUE, worker_concurrency=most, polling_interval_sec=POLL_SECONDS)
+                self._notify(Notice(f"Worker {self._id} takes {self._agent.at_once} rows at once."))
+                await fault
+            finally:
+                with contextlib.suppress(TimeoutError):  # with the database away, they are taken over later
+                    await asyncio.wait_for(self._hand_back(), HAND_BACK_SECONDS)
+
+    def _launch(self, fault: asyncio.Future[None]) -> None:
+        DBOS(
+            config={
+                "name": APPLICATION,
+                "system_database_url": self._database.url,
+                "application_version": APPLICATION_VERSION,
+                "executor_id": self._id,
+                "serializer": DBOSPortableJSONSerializer(),  # the default is pickle
+                "sys_db_pool_size": 5,
+                "run_migrations": False,
+            }
+        )
+
+        @DBOS.step(name="research", preemptible=True)
+        async def step(workflow: str, order: dict[str, Any]) -> dict[str, Any]:
+            return (await self._deliver(workflow, order, fault)).model_dump(mode="json")
+
+        @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=MAX_RECOVERIES)
+        async def workflow(order: dict[str, Any]) -> dict[str, Any]:
+            return await step(DBOS.workflow_id or "", order)
+
+        DBOS.launch()
+
+    async def _deliver(self, workflow: str, order: dict[str, Any], fault: asyncio.Future[None]) -> Delivery:
+        """For a row that is to be handed back it never returns, since DBOS would store any ending as the row's."""
+        if not self._is_leaving:
+            self._rows.add(row := asyncio.create_task(self._hands.do(workflow, Order.model_validate(order))))
+            try:
+                return await row
+            except asyncio.CancelledError:
+                if not self._is_leaving:  # the batch was cancelled
+                    raise
+            except BatchStopped as stop:
+                if not fault.done():
+                    fault.set_exception(stop)
+            except Exception as error:
+                return Delivery(parked=shorten(f"a worker met {error!r}", 300))
+            finally:
+                self._rows.discard(row)
+        forever: asyncio.Future[Delivery] = asyncio.get_running_loop().create_future()
+        return await forever
+
+    async def _hand_back(self) -> None:
+        self._is_leaving = True
+        for row in (rows := list(self._rows)):
+            row.cancel()
+        await asyncio.gather(*rows, return_exceptions=True)
+        await in_own_thread(self._leave)
+
+    def _leave(self) -> None:
+        DBOS.destroy()
+        self._settling.shutdown()
+        if held := [workflow for (workflow,) in self._database.execute(_HELD, self._id)]:
+            self._client.resume_workflows(held, queue_name=QUEUE)
+        self._database.execute("delete from research_agent.workers where id = %s", self._id)
+        self._notify(Notice(f"Handed back {len(held)} rows."))

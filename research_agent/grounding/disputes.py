@@ -1,0 +1,82 @@
+"""Disagreements that the host can see for itself: two sources that say the same words with another figure."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from decimal import Decimal
+
+from research_agent.core.sources import Claim, Source, locate, sentence_at
+from research_agent.core.text import UNSPACED, is_unspaced, keywords
+from research_agent.grounding.dates import dates_in
+from research_agent.grounding.figures import MONTH, Figure, figures, offered_by, unsupported
+
+MAX_RIVALS = 3
+SAME_PAIRS = 0.7  # of two sentences in an unspaced script, where one more particle changes two pairs
+ROUNDING = Decimal("0.1")
+_ROUGHLY = re.compile(r"(?i)\b(?:about|around|approximately|roughly|nearly|almost|some|over)\b|约|約|左右|近")
+
+
+def with_disputes(
+    claims: Sequence[Claim], question: str, answer: str, sources: Mapping[int, Source], shown: Collection[str]
+) -> tuple[Claim, ...]:
+    """Marks the claims that are rivals, and quotes each sentence shown that is one to the answer."""
+    cited, stated = dict.fromkeys(cite for claim in claims for cite in claim.cites), _values(answer)
+    found, added = set[str](), list[Claim]()
+    for cite in cited:
+        own = _values(sentence_at(sources, cite).text)
+        for other in (each for each in shown if own and (each in cited or own & stated)):
+            if (other in cited or len(added) < MAX_RIVALS) and _are_rivals(cite, other, question, sources):
+                if other not in cited and other not in found:
+                    added.append(Claim(text=sentence_at(sources, other).text, cites=(other,)))
+                found |= {cite, other}
+    marked = [
+        claim.model_copy(update={"disputed": claim.disputed or not found.isdisjoint(claim.cites)})
+        for claim in (*claims, *added)
+    ]
+    is_alone = sum(claim.disputed for claim in marked) == 1 and not found  # the other side failed its check
+    return tuple(claim.model_copy(update={"disputed": False}) if is_alone else claim for claim in marked)
+
+
+def _values(text: str) -> set[Decimal | str]:
+    return {value for figure in figures(text) for value in figure.values}
+
+
+def _are_rivals(cite: str, other: str, question: str, sources: Mapping[int, Source]) -> bool:
+    one, two = (sources[locate(each)[0]] for each in (cite, other))
+    first, second = (sentence_at(sources, each) for each in (cite, other))
+    if one is two or one.is_tool_result or two.is_tool_result or not _say_the_same(first.text, second.text):
+        return False
+    labels = [f"{source.title} {each.heading}" for source, each in ((one, first), (two, second))]
+    # "The population was 4,200" is about whichever town and year its page is about.
+    is_named = _names_its_subject(first.text, question) or all(_names_its_subject(first.text, f"- {t}") for t in labels)
+    if not (is_named or labels[0] == labels[1]) or _values(labels[0]) != _values(labels[1]):
+        return False
+    days = dates_in(first.text), dates_in(second.text)
+    if all(len(each) == 1 for each in days) and days[0] != days[1]:
+        return len(figures(first.text)) == len(figures(second.text)) == 3
+    changed = _lacking(first.text, second.text), _lacking(second.text, first.text)
+    return all(len(each) == 1 for each in changed) and not _is_rounded(f"{first.text} {second.text}", *changed)
+
+
+def _say_the_same(first: str, second: str) -> bool:
+    one, two = (set(keywords(_ROUGHLY.sub("", re.sub(rf"\d|\b(?:{MONTH})\b", " ", text)))) for text in (first, second))
+    if any(map(is_unspaced, one)):
+        return len(one & two) >= SAME_PAIRS * len(one | two)
+    return len(one) >= 2 and one == two
+
+
+def _names_its_subject(sentence: str, asked: str) -> bool:
+    """It has a name that `asked` has; in a script with no capitals, it opens with four of its characters."""
+    if opening := re.match(f"[{UNSPACED}]{{4}}", sentence):
+        return opening[0] in asked
+    return any(re.search(rf"\b{name}\b", sentence) for name in re.findall(r"(?<= )[A-Z]\w+", asked))
+
+
+def _lacking(text: str, other: str) -> list[Figure]:
+    offered = offered_by(other)
+    return [figure for figure in figures(text) if unsupported([figure], offered)]
+
+
+def _is_rounded(text: str, one: list[Figure], two: list[Figure]) -> bool:
+    numbers = [[value for value in each[0].values if isinstance(value, Decimal)] for each in (one, two)]
+    is_close = any(abs(a - b) <= ROUNDING * abs(a) for a in numbers[0] for b in numbers[1])
+    return one[0].unit != two[0].unit or (is_close and bool(_ROUGHLY.search(text)))

@@ -1,0 +1,152 @@
+"""The host's check of a field's value: it must be of its type, and stand in the very sentences that it cites."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from decimal import Decimal
+
+from research_agent.core import urls
+from research_agent.core.fields import FieldSpec, Typed, Value, spelled
+from research_agent.core.proposals import Judgement, Rejection, Verdict
+from research_agent.core.sources import CALCULATION, Claim, Source, locate, sentence_at
+from research_agent.core.text import UNSPACED, is_unspaced, squeeze, unaccented
+from research_agent.grounding.claims import claim_problem, judge
+from research_agent.grounding.computed import offered_by_calculation
+from research_agent.grounding.dates import dates_in
+from research_agent.grounding.figures import Figure, figures, offered_by, unsupported
+
+SHORT_VALUE_WORDS = 6  # a longer value is a description, and may have words of its own
+_NO_VALUE = re.compile(
+    r"\W*(unknown|not (found|stated|given|known|available|specified|mentioned)|n/a|none|null|未知|不详|不明)?\W*", re.I
+)
+_WORD = re.compile(rf"[{UNSPACED}]|\d+(?:[.,]\d+)*|[^\W\d_{UNSPACED}]+[+#]*")
+_BOOLEANS = {"yes": True, "true": True, "是": True, "no": False, "false": False, "否": False}
+
+
+def judge_with_fields(
+    verdict: Verdict,
+    question: str,
+    sources: Mapping[int, Source],
+    shown: Collection[str],
+    fields: Sequence[FieldSpec] = (),
+    earlier: Collection[Value] = (),
+    failed: Sequence[Rejection] = (),
+) -> Judgement:
+    """As `judge`. Checked values support the answer as claims do, and are the answer if it has none."""
+    specs = {spec.name.casefold(): spec for spec in fields}
+    passed, rejected = dict[str, Value](), list[Rejection]()
+    for value in verdict.values:
+        if (spec := specs.get(value.field.casefold())) and not _says_nothing(value, spec):
+            try:
+                typed = _checked(value, spec, question, sources, shown)
+                passed.setdefault(spec.name, value.model_copy(update={"field": spec.name, "typed": typed}))
+            except ValueError as problem:
+                rejected.append(Rejection(text=f"{spec.name}: {value.text}", cites=value.cites, problem=str(problem)))
+    known = {value.field: value for value in earlier} | passed
+    support = [Claim(text=f"{name}: {spelled(value.typed)}", cites=value.cites) for name, value in known.items()]
+    if support and not verdict.answer:
+        verdict = verdict.model_copy(update={"answer": "; ".join(claim.text for claim in support)})
+    judgement = judge(verdict, question, sources, shown, support, failed)
+    return judgement.model_copy(update={"values": tuple(passed.values()), "rejected": (*judgement.rejected, *rejected)})
+
+
+def _says_nothing(value: Value, spec: FieldSpec) -> bool:
+    return bool(_NO_VALUE.fullmatch(value.text)) and squeeze(value.text) not in map(squeeze, spec.choices)
+
+
+def _checked(
+    value: Value, spec: FieldSpec, question: str, sources: Mapping[int, Source], shown: Collection[str]
+) -> Typed:
+    """Raises ValueError, in words for the verifier."""
+    if not value.cites or any(cite not in shown for cite in value.cites):
+        raise ValueError("cite the id of the sentence in the evidence that gives it")
+    cited = [(sources[locate(cite)[0]], sentence_at(sources, cite)) for cite in value.cites]
+    offered = [
+        figure
+        for source, sentence in cited
+        for figure in (
+            offered_by_calculation(sentence.text, figures(value.text))
+            if source.origin == CALCULATION
+            else offered_by(f"{sentence.text}\n{sentence.heading}")
+        )
+    ]
+    near = "\n".join(f"{sentence.text} {sentence.heading} {source.title}" for source, sentence in cited)
+    match spec.type:
+        case "int" | "number":
+            return _number(value.text, spec, offered)
+        case "date":
+            return _date(value.text, "\n".join(f"{sentence.text}\n{sentence.heading}" for _, sentence in cited))
+        case "url":
+            return _url(value.text, near, [source.origin for source, _ in cited])
+        case "bool" | "choice":
+            options: dict[str, Typed] = {squeeze(choice): choice for choice in spec.choices} or {**_BOOLEANS}
+            if (chosen := options.get(squeeze(value.text))) is None:
+                raise ValueError(f"give {spec.form}")
+            return chosen
+    items = [item.strip() for item in re.split("[;；]", value.text)] if spec.type == "list" else [value.text]
+    for item in filter(None, items):
+        if problem := claim_problem(Claim(text=item, cites=value.cites), question, sources, shown):
+            raise ValueError(problem)
+        _check_words(item, near)
+    return list(dict.fromkeys(filter(None, items))) if spec.type == "list" else value.text
+
+
+def _number(text: str, spec: FieldSpec, offered: list[Figure]) -> int | float:
+    if len(stated := figures(text)) != 1:
+        raise ValueError(f"give just {spec.form}")
+    written = [figure for figure in offered if figure.written and not figure.loose]
+    own = set().union(*map(_readings, written))
+    # What a sentence only implies fills a cell just where it scales a figure: "sales, in millions".
+    scaled = {value for figure in offered for value in _readings(figure) if abs(value) >= 1000 and -value not in own}
+    scaled -= {value for figure in written for value in figure.values if isinstance(value, Decimal)}
+    # A figure that was copied is read as its own language reads it.
+    copied = [figure for figure in written if _spelling(figure) == _spelling(stated[0])]
+    readings = set().union(*map(_readings, copied or stated)) & (own | scaled)
+    if not readings or (not copied and unsupported(stated, offered)):
+        raise ValueError(f"the cited sentences do not give {text}")
+    whole = {value for value in readings if value == int(value)}
+    number, *others = whole if whole and spec.type == "int" else readings
+    if others:
+        raise ValueError("it can be read in two ways; write it in plain digits")
+    if spec.type == "int" and number != int(number):
+        raise ValueError(f"it is not {spec.form}")
+    if (spec.minimum is not None and number < spec.minimum) or (spec.maximum is not None and number > spec.maximum):
+        raise ValueError("it is outside the range of this field")
+    return int(number) if number == int(number) else float(number)
+
+
+def _spelling(figure: Figure) -> tuple[str, bool]:
+    return figure.written, any(value < 0 for value in _readings(figure))
+
+
+def _readings(figure: Figure) -> set[Decimal]:
+    """ "47m" may be metres, but "$47m" and "47M" are millions."""
+    values = {value for value in figure.values if isinstance(value, Decimal)}
+    is_scaled = figure.written[-1:] in tuple("kKMB") or (
+        figure.written[-1:].isalpha() and figure.unit not in (None, "m")
+    )
+    return {max(values, key=abs)} if values and is_scaled else values
+
+
+def _date(text: str, cited: str) -> str:
+    if len(stated := dates_in(text)) != 1:
+        raise ValueError("give a whole date as YYYY-MM-DD, or leave the field out")
+    if not stated <= dates_in(cited):
+        raise ValueError(f"the cited sentences do not give {text}")
+    return stated.pop().isoformat()
+
+
+def _url(text: str, near: str, origins: list[str]) -> str:
+    """One that the sentence gives, or the cited page's own, or that page's site."""
+    known = [*urls.urls_in(near), *origins, *("/".join(origin.split("/")[:3]) for origin in origins)]
+    url = urls.normalise(text)
+    if not url or urls.loosely(url) not in (urls.loosely(urls.normalise(each) or each) for each in known):
+        raise ValueError(f"the cited sentences do not give {text}")
+    return url
+
+
+def _check_words(text: str, near: str) -> None:
+    words, held = _WORD.findall(re.sub(r"\A(?:an?|the) ", "", unaccented(text))), _WORD.findall(unaccented(near))
+    is_short = sum(0.5 if is_unspaced(word) else 1 for word in words) <= SHORT_VALUE_WORDS
+    is_copied = f" {' '.join(words)} " in f" {' '.join(held)} "
+    if not is_copied and (is_short or 2 * sum(word in held for word in words) < len(words)):
+        raise ValueError(f"the cited sentences do not give {text}; copy the value in their own words")

@@ -1,0 +1,75 @@
+"""Gets a usable reply out of a model, or says why not."""
+
+import asyncio
+import dataclasses
+import random
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from research_agent.core.text import shorten
+from research_agent.models.configured import MAX_REPLY_TOKENS, Seat
+from research_agent.models.faults import DECLINED
+from research_agent.models.metering import was_cut
+from research_agent.models.model import ModelError, Reply, Request
+
+T = TypeVar("T")
+
+MAX_TRIES = {"none": 1, "shrink": 1, "wait": 4, "correct": 3, "again": 8}  # by remedy
+FIRST_BACKOFF_SECONDS, BACKOFF_FACTOR = 0.6, 3
+THINKING_FACTOR = 4
+
+# Given a request, it gives the reply, and the budget that cut it off if one did.
+Attempt = Callable[[Request], Awaitable[tuple[Reply, Exception | None]]]
+
+
+async def until_usable(
+    seat: Seat, request: Request, attempt: Attempt, parse: Callable[[Reply], T], seconds_left: Callable[[], float]
+) -> T:
+    """`parse` raises ValueError with what to correct. Raises the last ModelError, or Stop."""
+    tries: Counter[str] = Counter()
+    asked = request
+    while True:
+        try:
+            asked = dataclasses.replace(asked, max_tokens=max(request.max_tokens, seat.reply_tokens))
+            reply, limit = await attempt(asked)
+            if reply.declined:
+                raise ModelError(DECLINED)
+            try:
+                return parse(reply)
+            except ValueError as problem:
+                raise _unusable(seat, asked, reply, limit, str(problem)) from None
+        except ModelError as error:
+            tries[error.remedy] += 1
+            if tries[error.remedy] >= MAX_TRIES[error.remedy]:
+                raise _final(error) from None
+            if error.remedy == "correct":
+                # A stop sequence may be what ended a reasoning model's thought.
+                prompt = f"{request.prompt}\n\nYour last reply was unusable: {error}."
+                asked = dataclasses.replace(request, prompt=prompt, stop=())
+            elif error.remedy == "wait":
+                backoff = FIRST_BACKOFF_SECONDS * BACKOFF_FACTOR ** (tries["wait"] - 1)
+                wait = (
+                    random.uniform(backoff / 2, backoff) if error.wait is None else error.wait * random.uniform(1, 1.1)
+                )
+                if wait >= seconds_left():
+                    raise
+                await asyncio.sleep(wait)
+
+
+def _unusable(seat: Seat, asked: Request, reply: Reply, limit: Exception | None, problem: str) -> Exception:
+    if limit:
+        return limit
+    if was_cut(asked, reply.tokens.input):
+        return ModelError(f"The server cut the prompt, and the reply was unusable. {seat.more_context}.", "shrink")
+    if not reply.cut_off:
+        return ModelError(shorten(problem, 300), "correct")
+    if not seat.is_embedded:
+        seat.reply_tokens = min(THINKING_FACTOR * asked.max_tokens, MAX_REPLY_TOKENS)
+    return ModelError("it was cut off, so be brief", "correct")
+
+
+def _final(error: ModelError) -> ModelError:
+    if error.remedy != "correct":
+        return error
+    return ModelError(f"The model's reply could not be used: {error}. Try a stronger --model, or another --protocol.")

@@ -1,0 +1,21 @@
+"""A server's agent is built at the first question: browsing needs none, and a download would outlast a handshake."""
+
+import asyncio
+import contextlib
+
+from research_agent.agent.agent import Agent
+from research_agent.config.settings import Settings
+from research_agent.core.notices import Notify
+from research_agent.system.threads import in_own_thread
+
+
+class OnDemand:
+    def __init__(self, settings: Settings, notify: Notify, stack: contextlib.ExitStack) -> None:
+        self._build = lambda: stack.enter_context(Agent(settings, notify))
+        self._building: asyncio.Task[Agent] | None = None
+
+    async def agent(self) -> Agent:
+        """Raises SetupError, and tries again at the next call."""
+        if not self._building or (self._building.done() and self._building.exception()):
+            self._building = asyncio.create_task(in_own_thread(self._build))
+        return await asyncio.shield(self._building)

@@ -1,0 +1,65 @@
+"""Serves research as an MCP tool, over stdio."""
+
+import asyncio
+import contextlib
+import itertools
+from typing import Annotated
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import CallToolResult, TextContent, ToolAnnotations
+from pydantic import Field
+
+from research_agent.agent.api import relayed
+from research_agent.config.settings import APP, Settings
+from research_agent.core import events
+from research_agent.core.errors import SetupError
+from research_agent.core.notices import Notify
+from research_agent.core.result import Result
+from research_agent.core.version import __version__
+from research_agent.render.timeline import Timeline
+from research_agent.servers.lazy_agent import OnDemand
+
+DESCRIPTION = (
+    "Researches a question in any language, and answers with the exact sentences of the pages that it read. "
+    "Check `status`: only `answered` is complete and sourced."
+)
+
+
+class Service:
+    def __init__(self, on_demand: OnDemand) -> None:
+        self._on_demand = on_demand
+        self._turns: asyncio.Semaphore | None = None
+
+    async def research(
+        self, question: Annotated[str, Field(description="one complete question")], context: Context
+    ) -> Annotated[CallToolResult, Result]:
+        try:
+            result = await self._ask(question, context)
+        except SetupError as error:
+            raise ToolError(str(error)) from None
+        return CallToolResult(
+            content=[TextContent(text=result.reply)],
+            structured_content=result.model_dump(mode="json"),
+            is_error=result.status == "failed",
+        )
+
+    async def _ask(self, question: str, context: Context) -> Result:
+        agent = await self._on_demand.agent()
+        self._turns = self._turns or asyncio.Semaphore(agent.at_once)
+        queue, timeline, steps = asyncio.Queue[events.Event | None](), Timeline(), itertools.count(1)
+        async with self._turns, contextlib.aclosing(relayed(agent.ask(question, queue.put_nowait), queue)) as stream:
+            async for event in stream:
+                if entries := list(timeline.entries(event)):
+                    await context.report_progress(next(steps), message=entries[0][1])
+        assert isinstance(event, events.RunFinished)
+        return event.result
+
+
+def serve(settings: Settings, notify: Notify) -> None:
+    with contextlib.ExitStack() as stack:
+        server = MCPServer(APP, version=__version__, log_level="ERROR")
+        hints = ToolAnnotations(read_only_hint=not settings.allow_tool, open_world_hint=True)
+        server.add_tool(Service(OnDemand(settings, notify, stack)).research, description=DESCRIPTION, annotations=hints)
+        server.run()

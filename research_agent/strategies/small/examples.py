@@ -1,0 +1,35 @@
+"""What the prompts for a small local model share."""
+
+import json
+import re
+from typing import Any
+
+from research_agent.core.text import one_line, shorten
+from research_agent.strategies.views import DecideView, VerifyView
+
+_RELATIVE_TIME = re.compile(
+    r"\b(?:this|last|next) (?:year|month|week)|\b(?:today|yesterday|now|current|latest|recent|ago\b|how old)"
+    r"|今年|去年|今天|现在|目前|最近|最新",
+    re.IGNORECASE,
+)
+
+
+def taught(system: str, *examples: tuple[str, Any]) -> tuple[dict[str, str], ...]:
+    """A system message, then each example as a question and its answer."""
+    messages = [{"role": "system", "content": system}]
+    for prompt, reply in examples:
+        compact = json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
+        messages += [{"role": "user", "content": prompt}, {"role": "assistant", "content": compact}]
+    return tuple(messages)
+
+
+def earlier_lines(view: DecideView | VerifyView) -> list[str]:
+    return [f"Earlier: {shorten(turn, 300)}" for turn in view.context[-2:]]
+
+
+def opening_lines(view: DecideView | VerifyView) -> list[str]:
+    """The date only when the question needs it: a small model works any date that it sees into its replies."""
+    lines = [f"Today: {view.today}"] if _RELATIVE_TIME.search(view.question) else []
+    lines += [f"The user wishes: {one_line(view.wishes)}"] if view.wishes else []
+    lines += earlier_lines(view)
+    return [*lines, f"Rounds left: {view.rounds_left}", f"Question: {view.question}"]

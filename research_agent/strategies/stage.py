@@ -1,0 +1,18 @@
+"""The seams for the two requests."""
+
+from collections.abc import Awaitable, Callable
+from typing import Protocol, TypeVar
+
+from research_agent.core.proposals import Decision, Verdict
+from research_agent.models.model import Reply, Request
+from research_agent.strategies.views import DecideView, VerifyView
+
+T = TypeVar("T")
+
+
+class Ask(Protocol):
+    def __call__(self, request: Request, parse: Callable[[Reply], T]) -> Awaitable[T]: ...
+
+
+Decider = Callable[[DecideView, Ask], Awaitable[Decision]]
+Verifier = Callable[[VerifyView, Ask], Awaitable[Verdict]]
