@@ -16,7 +16,7 @@ from pathlib import Path
 from research_agent.config.settings import DEFAULT_MODEL, Settings
 from research_agent.core.sources import Claim, Sentence, Source
 from research_agent.grounding.claims import claim_problem
-from research_agent.models.configured import open_seat
+from research_agent.models.configured import open_model
 from research_agent.strategies.small.entail import entail
 
 
@@ -26,7 +26,7 @@ async def main(pages_path: str, name: str = "held-out") -> None:
     cases = (Path(__file__).with_name("data") / f"entailment-{name}.jsonl").read_text("utf-8").splitlines()
     total, by_host, by_both = Counter(), Counter(), Counter()
     with contextlib.ExitStack() as stack:
-        model = open_seat(DEFAULT_MODEL, Settings(), lambda _: None, stack).model
+        model = open_model(DEFAULT_MODEL, Settings(), lambda _: None, stack).model
 
         async def ask(request, parse):
             return parse(await model.complete(request))

@@ -40,8 +40,8 @@ def test_labelled_claims(name):
     ("sentence", "faithful", "changed"),
     [
         ("It cost $3.5bn.", "It cost 3,500 million dollars.", "It cost $3.5 million."),
-        ("It has 1,200 seats.", "It has twelve hundred seats.", "It has 1.200 seats."),
-        ("It has 325,107 seats.", "Three hundred twenty-five thousand one hundred and seven seats.", "325 seats."),
+        ("It has 1,200 models.", "It has twelve hundred models.", "It has 1.200 models."),
+        ("It has 325,107 models.", "Three hundred twenty-five thousand one hundred and seven models.", "325 models."),
         ("It is 47 m tall.", "它高四十七米。", "It is 47 feet tall."),
         ("Sales reached 350 million.", "销量达到3.5亿。", "销量达到三千五百万。"),
         ("It opened on 5 March 1871.", "它于一八七一年三月五日开放。", "It opened on 5 May 1871."),

@@ -7,7 +7,7 @@ import json
 import pytest
 from conftest import cli, lines_of
 from servers import FACT, QUESTION, html
-from test_compact import NO, SEARCH, YES, Replies
+from test_small_prompts import NO, SEARCH, YES, Replies
 
 from research_agent.agent.agent import Agent
 from research_agent.config.loading import load
@@ -39,7 +39,9 @@ def stored(weights):
 def run(site, stored, monkeypatch):
     def ask(question, *replies, **settings):
         verifier = Replies(replies)
-        monkeypatch.setattr("research_agent.agent.agent.open_seat", lambda name, *_: configured.Seat(name, verifier))
+        monkeypatch.setattr(
+            "research_agent.agent.agent.open_model", lambda name, *_: configured.ConfiguredModel(name, verifier)
+        )
         wiring = {"search": f"searxng={site.url}", "allow_private": site.address, "max_rounds": 1}
         with Agent(load(wiring | settings), print) as agent:
             result = asyncio.run(agent.ask(question))

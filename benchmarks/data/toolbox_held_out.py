@@ -45,14 +45,14 @@ def find_common_availability(people: list[str], day: date, minutes: int = 30) ->
 
 
 @tool
-def reserve_meeting_room(office: str, start: str, minutes: int = 60, seats: int = 4) -> dict:
+def reserve_meeting_room(office: str, start: str, minutes: int = 60, models: int = 4) -> dict:
     """Reserve a conference room in one of the company's offices.
 
     Args:
         office: Building or city of the office.
         start: Start time in ISO 8601 format.
         minutes: Length of the reservation.
-        seats: Minimum capacity needed.
+        models: Minimum capacity needed.
     """
 
 

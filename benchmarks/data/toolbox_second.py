@@ -13,7 +13,7 @@ def book_conference_room(start: str, minutes: int, capacity: int = 4, room: str 
     Args:
         start: When the booking begins, in ISO 8601 format.
         minutes: How long the room is needed.
-        capacity: Minimum number of seats.
+        capacity: Minimum number of models.
         room: A specific room, or empty for any that is free.
     """
 
@@ -89,7 +89,9 @@ def search_rental_cars(location: str, pickup: date, dropoff: date, vehicle_class
 
 
 @tool
-def check_in_for_flight(booking_reference: str, last_name: str, seat: Literal["any", "aisle", "window"] = "any") -> str:
+def check_in_for_flight(
+    booking_reference: str, last_name: str, model: Literal["any", "aisle", "window"] = "any"
+) -> str:
     """Complete online check-in with the airline and return a link to the boarding pass."""
 
 

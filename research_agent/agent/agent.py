@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from research_agent.agent.follow_up import recall
-from research_agent.agent.resume import setup_of, terms_of, why_it_stays
+from research_agent.agent.resume import config_of, setup_of, why_it_stays
 from research_agent.config.settings import Settings
 from research_agent.core import events
 from research_agent.core.errors import first_of
@@ -24,12 +24,19 @@ from research_agent.core.state import State
 from research_agent.core.urls import is_file
 from research_agent.loop import controller
 from research_agent.loop.report.deep import research_deeply
-from research_agent.models.configured import Seat, check_seat, line_up, model_names, open_seat, open_skimmers
+from research_agent.models.configured import (
+    ConfiguredModel,
+    check_model,
+    model_names,
+    models_by_role,
+    open_model,
+    open_skimmers,
+)
 from research_agent.models.metering import most_prompt_tokens
 from research_agent.models.model import GREETING, Model, ModelError
 from research_agent.models.offer import announce_default
 from research_agent.run.run import Listener, Run, stamp
-from research_agent.run.shared_budget import Purse
+from research_agent.run.shared_budget import SharedBudget
 from research_agent.runlog import writer
 from research_agent.runlog.closing import closing_event
 from research_agent.runlog.reader import consistent, logged_state
@@ -46,50 +53,55 @@ class Agent:
         notify: Notify,
         model: Model | None = None,
         resumes: bool = False,
-        batch_purse: Purse | None = None,
+        batch_budget: SharedBudget | None = None,
     ) -> None:
         """`model` stands in for all that the settings name. One that only `resumes` needs no --log-dir."""
-        self._purse = batch_purse or Purse(settings.requests_per_minute)
-        self.settings, roles = settings, line_up(settings)
+        self._shared_budget = batch_budget or SharedBudget(settings.requests_per_minute)
+        self.settings, roles = settings, models_by_role(settings)
         names = model_names(settings)
         for name in names:
-            check_seat(name, settings)
+            check_model(name, settings)
         if not resumes:
             writer.check_writable(settings.log_dir)
         with contextlib.ExitStack() as stack:
-            self._gate = build_gate(settings, notify, stack, waits=bool(batch_purse))
+            self._gate = build_gate(settings, notify, stack, waits=bool(batch_budget))
             if "model" not in settings.origins and not model:
                 announce_default(notify)
-            seats = {name: Seat(name, model) if model else open_seat(name, settings, notify, stack) for name in names}
-            self._seats = {role: [seats[name] for name in order] for role, order in roles.items()}
+            models = {
+                name: ConfiguredModel(name, model) if model else open_model(name, settings, notify, stack)
+                for name in names
+            }
+            self._models = {role: [models[name] for name in order] for role, order in roles.items()}
             self._skimmers = open_skimmers(settings, notify, stack) if settings.skims and not model else {}
             self._resources = stack.pop_all()
         self._notify, self._gates = notify, {_restrictions(settings): self._gate}
 
-    def under(self, settings: Settings, purse: Purse) -> "Agent":
+    def under(self, settings: Settings, shared_budget: SharedBudget) -> "Agent":
         """The same models for another batch. It shares the tools too, unless it restricts them otherwise."""
-        for name in model_names(settings) if purse.cap is not None or settings.max_cost is not None else ():
-            check_seat(name, dataclasses.replace(settings, max_batch_cost=purse.cap))
+        for name in model_names(settings) if shared_budget.cap is not None or settings.max_cost is not None else ():
+            check_model(name, dataclasses.replace(settings, max_batch_cost=shared_budget.cap))
         if (key := _restrictions(settings)) not in self._gates:
             self._gates[key] = build_gate(settings, self._notify, self._resources, waits=True)
         other = copy.copy(self)
-        other.settings, other._purse, other._gate = settings, purse, self._gates[key]
+        other.settings, other._shared_budget, other._gate = settings, shared_budget, self._gates[key]
         return other
 
     async def model_fault(self) -> ModelError | None:
         """Greets each role's last model, to tell a fault of the model's from one of a question's."""
-        for seat in {seats[-1].name: seats[-1] for seats in self._seats.values()}.values():
-            _, held = await self._purse.hold(seat.price, most_prompt_tokens(GREETING), *[GREETING.max_tokens] * 2)
+        for model in {models[-1].name: models[-1] for models in self._models.values()}.values():
+            _, held = await self._shared_budget.hold(
+                model.price, most_prompt_tokens(GREETING), *[GREETING.max_tokens] * 2
+            )
             charged = held
             try:
-                await asyncio.wait_for(seat.model.complete(GREETING), self.settings.model_timeout)
+                await asyncio.wait_for(model.client.complete(GREETING), self.settings.model_timeout)
             except TimeoutError:
-                return ModelError(f"{seat.name} did not answer in time.", "wait")
+                return ModelError(f"{model.name} did not answer in time.", "wait")
             except ModelError as error:
                 charged *= error.may_be_billed
                 return None if error.remedy == "again" else error
             finally:
-                self._purse.settle(held, charged)
+                self._shared_budget.settle(held, charged)
         return None
 
     @property
@@ -99,7 +111,7 @@ class Agent:
     @property
     def at_once(self) -> int:
         """An embedded model answers one request at a time, and waiting for it would use up a run's time."""
-        return 1 if any(seats[0].is_embedded for seats in self._seats.values()) else self.settings.concurrency
+        return 1 if any(models[0].is_embedded for models in self._models.values()) else self.settings.concurrency
 
     def log_path(self, run_id: str) -> Path:
         return self.settings.log_dir.absolute() / f"{run_id}.jsonl"
@@ -121,7 +133,7 @@ class Agent:
         """With `earlier`, it is a follow-up to that run."""
         before = earlier and recall(earlier, self._may_recall)
         started = events.RunStarted(
-            **dict(terms_of(self.settings)),
+            **dict(config_of(self.settings)),
             question=checked_question(question),
             today=today().isoformat(),
             tools=tuple(self._gate.cards),
@@ -142,7 +154,7 @@ class Agent:
                 log.append(event)
                 listener(event)
             return await self._carry_on(
-                Run(fold(opening), log, self._seats | self._skimmers, self._gate, self._purse, listener)
+                Run(fold(opening), log, self._models | self._skimmers, self._gate, self._shared_budget, listener)
             )
 
     def _may_recall(self, source: Source) -> bool:
@@ -156,12 +168,12 @@ class Agent:
     async def resume(self, path: Path, listener: Listener = lambda _: None) -> Result:
         """Continues a log under this agent's settings."""
         with contextlib.closing(writer.Log(path)) as log:
-            state, terms = logged_state(path), terms_of(self.settings)
-            if state.result and why_it_stays(state, terms):  # another resume has just finished it
+            state, config = logged_state(path), config_of(self.settings)
+            if state.result and why_it_stays(state, config):  # another resume has just finished it
                 return state.result
             log.mend_ending()
-            run = Run(state, log, self._seats | self._skimmers, self._gate, self._purse, listener)
-            run.emit(events.Resumed(**dict(terms)))
+            run = Run(state, log, self._models | self._skimmers, self._gate, self._shared_budget, listener)
+            run.emit(events.Resumed(**dict(config)))
             with consistent(path):
                 return await self._carry_on(run)
 

@@ -16,13 +16,13 @@ from research_agent.core.query import Query
 from research_agent.core.text import without_secrets
 from research_agent.corpus.folder import Folder
 from research_agent.models import offer
-from research_agent.models.configured import line_up, model_names, open_seat
+from research_agent.models.configured import model_names, models_by_role, open_model
 from research_agent.models.local.weights import is_downloaded
 from research_agent.models.model import GREETING, ModelError, Tokens
 from research_agent.runlog.writer import check_writable
 from research_agent.search import catalogue
 from research_agent.web.browser import Browser
-from research_agent.web.deadline import Clock
+from research_agent.web.deadline import Deadline
 from research_agent.web.proxy import check_proxies, proxy_for
 from research_agent.web.tls import tls_context
 
@@ -88,21 +88,21 @@ async def _greet(name: str, settings: Settings, notify: Notify) -> str:
     if weights is not None and not is_downloaded(weights, cache_folder()):
         return "not greeted, since the first question has yet to download or convert it"
     with contextlib.ExitStack() as stack:
-        seat, began = open_seat(name, settings, notify, stack), time.monotonic()
-        decides_natively = settings.protocol == "native" and name in line_up(settings)["decide"]
+        model, began = open_model(name, settings, notify, stack), time.monotonic()
+        decides_natively = settings.protocol == "native" and name in models_by_role(settings)["decide"]
         greeting = replace(
-            GREETING, tools=(TOOL,) * decides_natively, max_tokens=16 if seat.is_embedded else GREETING.max_tokens
+            GREETING, tools=(TOOL,) * decides_natively, max_tokens=16 if model.is_embedded else GREETING.max_tokens
         )
         for mends_left in reversed(range(MAX_MENDS)):
             try:
-                await asyncio.wait_for(seat.model.complete(greeting), min(GREETING_SECONDS, settings.model_timeout))
+                await asyncio.wait_for(model.client.complete(greeting), min(GREETING_SECONDS, settings.model_timeout))
                 break
             except TimeoutError:
                 raise ModelError("It did not answer in time. Check that the server is not overloaded.") from None
             except ModelError as error:
                 if error.remedy != "again" or not mends_left:
                     raise
-    seconds, rates = time.monotonic() - began, [seat.price(Tokens(*counts)) for counts in ((1000, 0), (0, 1000))]
+    seconds, rates = time.monotonic() - began, [model.price(Tokens(*counts)) for counts in ((1000, 0), (0, 1000))]
     if None in rates:
         return f"answered in {seconds:.1f} s; its price is unknown, so --max-cost needs --price"
     sent, written = (1000 * (rate or 0) for rate in rates)
@@ -111,7 +111,7 @@ async def _greet(name: str, settings: Settings, notify: Notify) -> str:
 
 async def _search(spec: str, settings: Settings) -> str:
     try:
-        async with Clock(settings.fetch_timeout).running():
+        async with Deadline(settings.fetch_timeout).running():
             hits = await catalogue.link(spec, settings.contact).backend.search(Query("solar eclipse"))
     except CallFailed as failure:
         raise SetupError(

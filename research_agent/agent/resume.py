@@ -39,18 +39,18 @@ def setup_of(settings: Settings) -> dict[str, tuple[str, ...]]:
     }
 
 
-def inherit(terms: events.Terms, settings: Settings) -> Settings:
+def inherit(config: events.RunConfig, settings: Settings) -> Settings:
     """The run's own limits and restrictions, unless a flag or a variable gives others."""
 
     def is_given(key: str) -> bool:
         return key in settings.origins and f"{APP}.toml" not in settings.origins[key]
 
-    logged = {key: value for key, value in dict(terms.limits).items() if value is not None}
-    logged |= {key: ",".join(terms.setup[key]) for key in INHERITED if terms.setup.get(key)}
-    if (settings.verifier_model or settings.model) != terms.verifier:
+    logged = {key: value for key, value in dict(config.limits).items() if value is not None}
+    logged |= {key: ",".join(config.setup[key]) for key in INHERITED if config.setup.get(key)}
+    if (settings.verifier_model or settings.model) != config.verifier:
         del logged["evidence_tokens"]
-    if settings.model == terms.model:
-        logged["protocol"] = terms.protocol
+    if settings.model == config.model:
+        logged["protocol"] = config.protocol
     if settings.tools:
         logged.pop("tools", None)
     taken = {key: validated(key, value, f"The log's {key}") for key, value in logged.items()}
@@ -64,10 +64,10 @@ def inherit(terms: events.Terms, settings: Settings) -> Settings:
 
 def check_granted(state: State, settings: Settings) -> None:
     """Raises SetupError with the flags for each server or permission that the run had and today's settings lack."""
-    terms, lacking = state.terms, _lacking_models(state, settings)
+    config, lacking = state.config, _lacking_models(state, settings)
     for key in GRANTED:
-        if terms.setup.get(key) and not getattr(settings, key) and (key != "base_url" or lacking):
-            lacking[key] = ("FILE",) if key == "mcp_servers" else terms.setup[key]
+        if config.setup.get(key) and not getattr(settings, key) and (key != "base_url" or lacking):
+            lacking[key] = ("FILE",) if key == "mcp_servers" else config.setup[key]
     if closed := _closed_addresses(state, settings):
         lacking.setdefault("allow_private", closed)
     if lacking:
@@ -79,16 +79,16 @@ def check_granted(state: State, settings: Settings) -> None:
 
 def _lacking_models(state: State, settings: Settings) -> dict[str, tuple[str, ...]]:
     """Naming another --model is a choice of new models, and needs none of the old."""
-    terms, is_named = state.terms, "model" in settings.origins
-    if is_named and settings.model != terms.model:
+    config, is_named = state.config, "model" in settings.origins
+    if is_named and settings.model != config.model:
         return {}
     needed = {
-        "model": None if is_named or terms.model == DEFAULT_MODEL else terms.model,
-        "verifier_model": None if settings.verifier_model else terms.verifier_model,
-        "fallback_model": terms.fallback_model if state.lost_models and not settings.fallback_model else None,
+        "model": None if is_named or config.model == DEFAULT_MODEL else config.model,
+        "verifier_model": None if settings.verifier_model else config.verifier_model,
+        "fallback_model": config.fallback_model if state.lost_models and not settings.fallback_model else None,
     }
     lacking: dict[str, tuple[str, ...]] = {key: (name,) for key, name in needed.items() if name}
-    if needed["model"] and not split_model(terms.model, False)[0] and local_weights(terms.model) is None:
+    if needed["model"] and not split_model(config.model, False)[0] and local_weights(config.model) is None:
         lacking["base_url"] = ("URL",)  # for a log that does not say which
     return lacking
 
@@ -98,7 +98,7 @@ def _closed_addresses(state: State, settings: Settings) -> tuple[str, ...]:
     if any("/" in entry for entry in settings.allow_private):
         return ()  # whether a network covers a name is known only on connecting
     met = [state.started.question, *(hit.url for task in state.tasks.values() for hit in state.hits(task))]
-    was_open = set(state.terms.setup.get("allow_private", ())).difference(settings.allow_private)
+    was_open = set(state.config.setup.get("allow_private", ())).difference(settings.allow_private)
     return tuple(
         sorted(
             entry
@@ -108,29 +108,29 @@ def _closed_addresses(state: State, settings: Settings) -> tuple[str, ...]:
     )
 
 
-def why_it_stays(state: State, terms: events.Terms) -> str | None:
-    """Why a finished run would end just as it did under `terms`; None if it can go on."""
+def why_it_stays(state: State, config: events.RunConfig) -> str | None:
+    """Why a finished run would end just as it did under `config`; None if it can go on."""
     if not (result := state.result):
         return None
     if result.status in ("answered", "direct"):
         return "The run is already complete."
-    reason, before = result.stop_reason, state.terms
-    is_new_model = (terms.model, terms.verifier, terms.protocol) != (before.model, before.verifier, before.protocol)
-    looks_again = bool(state.sources) and terms.judges_otherwise_than(before)
+    reason, before = result.stop_reason, state.config
+    is_new_model = (config.model, config.verifier, config.protocol) != (before.model, before.verifier, before.protocol)
+    looks_again = bool(state.sources) and config.judges_otherwise_than(before)
     if reason in BUDGETS and not (reason == "max_cost" and is_new_model):  # another model may be cheaper
-        then, now = getattr(before.limits, reason), getattr(terms.limits, reason)
+        then, now = getattr(before.limits, reason), getattr(config.limits, reason)
         if then is not None and now is not None and now <= then:
             return f"The run is at its limit. To go on, add a {flag(reason)} above {then:g}."
     task = state.tasks[events.MAIN_TASK]
-    if task.phase == "decide" and task.round >= terms.limits.max_rounds and not looks_again:
+    if task.phase == "decide" and task.round >= config.limits.max_rounds and not looks_again:
         other = ", or another --model to judge its pages" * bool(state.sources)
         return f"The run has no rounds left. To go on, add a --max-rounds above {task.round}{other}."
-    if reason == "no_progress" and not is_new_model and (terms.limits, terms.setup) == (before.limits, before.setup):
+    if reason == "no_progress" and not is_new_model and (config.limits, config.setup) == (before.limits, before.setup):
         return "The run found nothing more. To go on, add another --model, --search or a larger --evidence-tokens."
     return None
 
 
-def terms_of(settings: Settings) -> events.Terms:
+def config_of(settings: Settings) -> events.RunConfig:
     limits = events.Limits(
         max_rounds=settings.max_rounds,
         max_calls=settings.max_calls,
@@ -144,7 +144,7 @@ def terms_of(settings: Settings) -> events.Terms:
         evidence_tokens=settings.evidence_tokens or strategy.evidence_tokens(settings.verifier_model or settings.model),
         require_sources=bool(settings.require_sources),
     )
-    return events.Terms(
+    return events.RunConfig(
         model=settings.model,
         verifier_model=settings.verifier_model,
         fallback_model=settings.fallback_model,
@@ -161,10 +161,10 @@ def settings_to_resume(path: Path, given: Settings, notify: Notify) -> Settings 
     if is_live(path):
         raise writer.still_running(path)
     result = state.result and state.result.model_copy(update={"log": log_name(path), "reply": reply(state.result)})
-    settings = inherit(state.terms, given)
+    settings = inherit(state.config, given)
     if not result or result.status not in ("answered", "direct"):
         check_granted(state, given)
-    if result and (reason := why_it_stays(state, terms_of(settings))):
+    if result and (reason := why_it_stays(state, config_of(settings))):
         notify(Notice(reason))
         return result
     writer.Log(path).close()  # now, before a model is downloaded for a log that cannot be written

@@ -16,7 +16,7 @@ from research_agent.batch.results import RowResult
 from research_agent.config.settings import Settings
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.text import shorten
-from research_agent.run.shared_budget import Purse
+from research_agent.run.shared_budget import SharedBudget
 
 if TYPE_CHECKING:
     from research_agent.batch.queue.runner import Mode
@@ -42,7 +42,7 @@ class Batch:
         if choice.again != ledger.again:
             ledger.note(again=choice.again)
         self.jobs = jobs_left(questions.rows, self.output.results.lines, ledger.logs, choice, ledger.begun_again)
-        self.purse = self.new_purse(settings)
+        self.shared_budget = self.new_budget(settings)
         self._workers = self._stack.enter_context(contextlib.ExitStack())
         self._is_detached = False
         self._runner: Callable[[Sequence[Job], Report], Awaitable[None]] | None = None
@@ -54,10 +54,10 @@ class Batch:
         """Closes what `prepare` opened, and keeps the lock."""
         self._workers.close()
 
-    def new_purse(self, settings: Settings) -> Purse:
+    def new_budget(self, settings: Settings) -> SharedBudget:
         """For one event loop. It starts from all that has been spent."""
         ledger = self.output.ledger
-        return Purse(
+        return SharedBudget(
             settings.requests_per_minute, settings.max_batch_cost, ledger.spent, lambda usd: ledger.note(usd=usd)
         )
 
@@ -68,14 +68,14 @@ class Batch:
         if not settings.queue:
             if self.output.ledger.is_queued:
                 self._notify(Notice("Some of these rows are still in a queue. --queue URL --cancel withdraws them."))
-            agent = self._workers.enter_context(Agent(settings, self._notify, batch_purse=self.purse))
+            agent = self._workers.enter_context(Agent(settings, self._notify, batch_budget=self.shared_budget))
             self._runner = lambda jobs, report: LocalRunner(agent, self.output, report, self._notify).run(jobs)
             return
         from research_agent.batch.queue.database import Database
         from research_agent.batch.queue.runner import QueueRunner
 
         database = self._workers.enter_context(contextlib.closing(Database(settings.queue, self._notify)))
-        self._runner = QueueRunner(database, settings, self.output, self.purse, self._notify, mode).run
+        self._runner = QueueRunner(database, settings, self.output, self.shared_budget, self._notify, mode).run
         self._is_detached = mode == "detach"
 
     async def run(self, report: Report) -> None:

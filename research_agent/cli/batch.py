@@ -89,14 +89,16 @@ def run_rows(batch: "Batch", questions: "Questions", progress: "Progress") -> in
     tally, stop = Tally(progress, finished, len(batch.rows)), None
     skipped = [entry for entry in questions.entries if isinstance(entry, Skipped)]
     try:
-        tally.draw(batch.purse.spent)
-        run_blocking(batch.run(lambda row, result: tally.add(row.number, result, batch.purse.spent)))
+        tally.draw(batch.shared_budget.spent)
+        run_blocking(batch.run(lambda row, result: tally.add(row.number, result, batch.shared_budget.spent)))
     except BatchStopped as stopped:
         stop = stopped
     finally:
         counts = Counter(map(batch.status, batch.rows)) + Counter(skipped=len(skipped))
         progress.status("")
-        progress.line(f"{tally.summary(counts, batch.purse.spent)}. Results: {one_line(str(batch.output.path))}")
+        progress.line(
+            f"{tally.summary(counts, batch.shared_budget.spent)}. Results: {one_line(str(batch.output.path))}"
+        )
     if stop:
         progress.line(f"research-agent: The batch stopped. {one_line(str(stop))} The same command carries on.")
     is_capped = isinstance(stop, CostCapReached)

@@ -68,7 +68,7 @@ class Settings:
     )
     tool_timeout: float = _setting(60, "SECONDS", "time for one call of your own or an MCP tool", gt=0)
     instructions: str | None = _setting(
-        None, "TEXT", "standing wishes: a role, a language, sources, the form of the answer", validators.instructions
+        None, "TEXT", "how to answer: a role, a language, sources, the form of the answer", validators.instructions
     )
     allow_domain: tuple[str, ...] = _setting(
         (), "DOMAIN", "read only these domains and their subdomains", validators.domain

@@ -49,7 +49,7 @@ class Event(Data):
     elapsed: float = 0.0  # active seconds
 
 
-class Terms(Data):
+class RunConfig(Data):
     """What a run is carried out under, until a resume sets others."""
 
     model: str
@@ -64,7 +64,7 @@ class Terms(Data):
     def verifier(self) -> str:
         return self.verifier_model or self.model
 
-    def judges_otherwise_than(self, earlier: "Terms") -> bool:
+    def judges_otherwise_than(self, earlier: "RunConfig") -> bool:
         is_less_strict = self.limits.min_sources < earlier.limits.min_sources
         return (
             self.verifier != earlier.verifier
@@ -73,7 +73,7 @@ class Terms(Data):
         )
 
 
-class RunStarted(Terms, Event):
+class RunStarted(RunConfig, Event):
     type: Literal["run_started"] = "run_started"
     question: str
     today: str
@@ -87,7 +87,7 @@ class RunStarted(Terms, Event):
     row: int | None = omitted(None)
 
 
-class Resumed(Terms, Event):
+class Resumed(RunConfig, Event):
     type: Literal["resumed"] = "resumed"
 
 

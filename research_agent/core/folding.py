@@ -80,8 +80,8 @@ def apply(state: State, event: events.Event) -> None:
 
 def _record_resume(state: State, event: events.Resumed) -> None:
     """A run that was cut short goes on as if it had not been. One that had finished gets a fresh start at its step."""
-    had_finished, looks_again = state.result is not None, event.judges_otherwise_than(state.terms)
-    if had_finished or looks_again or event.model != state.terms.model:
+    had_finished, looks_again = state.result is not None, event.judges_otherwise_than(state.config)
+    if had_finished or looks_again or event.model != state.config.model:
         state.lost_models, state.shrinks, state.most_evidence = set(), Counter(), None
     if had_finished:
         failures = ((hash_, outcome) for hash_, outcome in state.outcomes.items() if isinstance(outcome, Failure))
@@ -96,7 +96,7 @@ def _record_resume(state: State, event: events.Resumed) -> None:
             task.last_progress = task.reopened_at = task.round
         if looks_again and task.source_ids and not task.is_answered:  # at the pages already read
             task.phase, task.shown, task.judged = "calls", (), set()
-    state.terms, state.result = event, None
+    state.config, state.result = event, None
 
 
 def _record_reply(state: State, event: events.ModelReply) -> None:

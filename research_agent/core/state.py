@@ -66,7 +66,7 @@ class State:
     """Sources, hashes and the budget belong to the run."""
 
     started: events.RunStarted
-    terms: events.Terms
+    config: events.RunConfig
     seq: int = 0
     elapsed: float = 0.0
     tasks: dict[str, TaskState] = field(default_factory=dict)
@@ -100,7 +100,7 @@ class State:
 
     @property
     def limits(self) -> events.Limits:
-        return self.terms.limits
+        return self.config.limits
 
     @property
     def planned(self) -> list[events.Task]:

@@ -24,7 +24,7 @@ from research_agent.evaluation.judge import Judge
 from research_agent.evaluation.notes import Notes, Setup
 from research_agent.evaluation.scoring import RULE
 from research_agent.evaluation.summary import Figures, comparison, spending, summary
-from research_agent.models.configured import check_seat, open_seat
+from research_agent.models.configured import check_model, open_model
 from research_agent.system.files import replacing
 
 RESEARCH_ONLY = (
@@ -75,7 +75,7 @@ class Evaluation:
             made, fix = ("with", "Add") if before.closed_book else ("without", "Leave out")
             raise SetupError(f"{results.path} was made {made} --closed-book. {fix} that, or name another file with -o.")
         if settings.judge and batch.jobs:
-            check_seat(settings.judge, settings)
+            check_model(settings.judge, settings)
         models = before.models if any(line.status != "failed" for line in results.lines.values()) else []
         if models and settings.model not in models and (batch.jobs or "model" in settings.origins):
             kept = f"The answers in {results.path} are those of {', '.join(models)}, and are kept."
@@ -91,11 +91,11 @@ class Evaluation:
         if judge and (ungraded := [each for each in grades if each.grade == "ungraded"]):
             self._batch.release()  # or two embedded models would be in memory
             with contextlib.ExitStack() as stack:
-                seat, purse = (
-                    open_seat(judge, self._settings, self._notify, stack),
-                    self._batch.new_purse(self._settings),
+                model, shared_budget = (
+                    open_model(judge, self._settings, self._notify, stack),
+                    self._batch.new_budget(self._settings),
                 )
-                run_blocking(Judge(seat, self._settings, purse, self._notes, self._notify).grade(ungraded))
+                run_blocking(Judge(model, self._settings, shared_budget, self._notes, self._notify).grade(ungraded))
             grades = self._grades()
         with replacing(self._path) as draft, draft.open("w", encoding="utf-8") as file:
             file.writelines(json.dumps(each.model_dump(), ensure_ascii=False) + "\n" for each in grades)

@@ -17,13 +17,13 @@ from research_agent.evaluation.grades import Graded
 from research_agent.evaluation.notes import JudgeRequest, Notes, case_key
 from research_agent.evaluation.scoring import Mark
 from research_agent.evidence.excerpt import defuse
-from research_agent.models.configured import Seat
+from research_agent.models.configured import ConfiguredModel
 from research_agent.models.metering import most_prompt_tokens
 from research_agent.models.model import LastingFault, ModelError, Reply, Request
 from research_agent.run.budget import USEFUL_REPLY_TOKENS, Reservation, settle, settle_lost
 from research_agent.run.model_requests import until_usable
 from research_agent.run.run import complete_within
-from research_agent.run.shared_budget import Purse
+from research_agent.run.shared_budget import SharedBudget
 from research_agent.strategies.briefing import system_message
 from research_agent.strategies.replies import TEXT, Shape, object_schema, parse
 
@@ -45,8 +45,16 @@ class Ruling(Shape):
 
 
 class Judge:
-    def __init__(self, seat: Seat, settings: Settings, purse: Purse, notes: Notes, notify: Notify) -> None:
-        self._seat, self._settings, self._purse, self._notes, self._notify = seat, settings, purse, notes, notify
+    def __init__(
+        self, model: ConfiguredModel, settings: Settings, shared_budget: SharedBudget, notes: Notes, notify: Notify
+    ) -> None:
+        self._seat, self._settings, self._shared_budget, self._notes, self._notify = (
+            model,
+            settings,
+            shared_budget,
+            notes,
+            notify,
+        )
         self._failures = 0  # in a row
 
     async def grade(self, answers: Sequence[Graded]) -> None:
@@ -59,7 +67,7 @@ class Judge:
                 await self._grade(key, answer)
                 self._notify(Notice("Judging", fraction=number / len(cases)))
 
-        await self._purse.turn()  # the last row's request has only just gone
+        await self._shared_budget.turn()  # the last row's request has only just gone
         try:
             async with asyncio.TaskGroup() as workers:
                 for _ in range(1 if self._seat.is_embedded else self._settings.concurrency):
@@ -85,23 +93,25 @@ class Judge:
             self._notify(Notice(f"The judge left row {answer.row} ungraded. {error}"))
 
     async def _attempt(self, key: str, request: Request) -> tuple[Reply, Exception | None]:
-        seat, sent = self._seat, most_prompt_tokens(request)
-        written, held = await self._purse.hold(seat.price, sent, request.max_tokens, USEFUL_REPLY_TOKENS)
-        reserved = Reservation(sent, written, held, self._purse.emptied() if written < request.max_tokens else None)
+        model, sent = self._seat, most_prompt_tokens(request)
+        written, held = await self._shared_budget.hold(model.price, sent, request.max_tokens, USEFUL_REPLY_TOKENS)
+        reserved = Reservation(
+            sent, written, held, self._shared_budget.emptied() if written < request.max_tokens else None
+        )
         request, used = dataclasses.replace(request, max_tokens=written), {"charged_usd": held}
         try:
-            reply = await complete_within(seat, request, seat.seconds or self._settings.max_seconds, False)
-            used = settle(seat, request, reply, reserved)
+            reply = await complete_within(model, request, model.seconds or self._settings.max_seconds, False)
+            used = settle(model, request, reply, reserved)
         except ModelError as error:
             used = settle_lost(error, reserved)
             raise
         finally:
-            self._purse.settle(held, used.get("charged_usd", 0.0))
+            self._shared_budget.settle(held, used.get("charged_usd", 0.0))
         try:
             mark = None if reply.declined else _read(reply)
         except ValueError:
             mark = None  # it is paid for all the same
-        self._notes.add(JudgeRequest.model_validate({**used, "judge": seat.name, "key": key, "mark": mark}))
+        self._notes.add(JudgeRequest.model_validate({**used, "judge": model.name, "key": key, "mark": mark}))
         return reply, reserved.limit if reply.cut_off else None
 
 

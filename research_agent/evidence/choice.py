@@ -61,7 +61,7 @@ def queries(task: TaskState) -> dict[str, float]:
     for decision in task.decisions:
         age = 1.0 if decision is task.decisions[-1] else EARLIER
         for call in decision.calls:
-            wishes = ((call.args.get("focus"), FOCUS), (call.args.get("query"), QUERY), (call.purpose, PURPOSE))
-            weighted += [(str(text), weight * age) for text, weight in wishes if text]
+            sought = ((call.args.get("focus"), FOCUS), (call.args.get("query"), QUERY), (call.purpose, PURPOSE))
+            weighted += [(str(text), weight * age) for text, weight in sought if text]
     strongest = sorted(weighted, key=lambda pair: -pair[1])[:MAX_QUERIES]
     return {re.sub(r"(?:https?|file)://[!-~]+", " ", text): weight for text, weight in reversed(strongest)}

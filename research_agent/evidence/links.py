@@ -13,9 +13,9 @@ MAX_LINKS = 5
 STEM_CHARS = 6
 
 
-def best_links(links: Sequence[Hit], question: str, missing: Sequence[str], wishes: Sequence[str]) -> list[Hit]:
+def best_links(links: Sequence[Hit], question: str, missing: Sequence[str], sought: Sequence[str]) -> list[Hit]:
     """By the words of a link's text and path that are asked for. A word that many links share counts little."""
-    wanted = dict.fromkeys(_stems(" ".join(wishes)), 0.5) | dict.fromkeys(_stems(" ".join((question, *missing))), 1.0)
+    wanted = dict.fromkeys(_stems(" ".join(sought)), 0.5) | dict.fromkeys(_stems(" ".join((question, *missing))), 1.0)
     matches = [wanted.keys() & _stems(f"{link.title} {unquote(urlsplit(link.url).path)}") for link in links]
     counts = Counter(word for words in matches for word in words)
     scores = [math.fsum(wanted[word] * math.log(1 + len(links) / counts[word]) for word in words) for words in matches]

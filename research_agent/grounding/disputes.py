@@ -9,7 +9,7 @@ from research_agent.core.text import UNSPACED, is_unspaced, keywords
 from research_agent.grounding.dates import dates_in
 from research_agent.grounding.figures import MONTH, Figure, figures, offered_by, unsupported
 
-MAX_RIVALS = 3
+MAX_DISPUTES = 3
 SAME_PAIRS = 0.7  # of two sentences in an unspaced script, where one more particle changes two pairs
 ROUNDING = Decimal("0.1")
 _ROUGHLY = re.compile(r"(?i)\b(?:about|around|approximately|roughly|nearly|almost|some|over)\b|约|約|左右|近")
@@ -18,13 +18,13 @@ _ROUGHLY = re.compile(r"(?i)\b(?:about|around|approximately|roughly|nearly|almos
 def with_disputes(
     claims: Sequence[Claim], question: str, answer: str, sources: Mapping[int, Source], shown: Collection[str]
 ) -> tuple[Claim, ...]:
-    """Marks the claims that are rivals, and quotes each sentence shown that is one to the answer."""
+    """Marks the claims that dispute each other, and quotes each shown sentence that disputes the answer."""
     cited, stated = dict.fromkeys(cite for claim in claims for cite in claim.cites), _values(answer)
     found, added = set[str](), list[Claim]()
     for cite in cited:
         own = _values(sentence_at(sources, cite).text)
         for other in (each for each in shown if own and (each in cited or own & stated)):
-            if (other in cited or len(added) < MAX_RIVALS) and _are_rivals(cite, other, question, sources):
+            if (other in cited or len(added) < MAX_DISPUTES) and _disagree(cite, other, question, sources):
                 if other not in cited and other not in found:
                     added.append(Claim(text=sentence_at(sources, other).text, cites=(other,)))
                 found |= {cite, other}
@@ -40,7 +40,7 @@ def _values(text: str) -> set[Decimal | str]:
     return {value for figure in figures(text) for value in figure.values}
 
 
-def _are_rivals(cite: str, other: str, question: str, sources: Mapping[int, Source]) -> bool:
+def _disagree(cite: str, other: str, question: str, sources: Mapping[int, Source]) -> bool:
     one, two = (sources[locate(each)[0]] for each in (cite, other))
     first, second = (sentence_at(sources, each) for each in (cite, other))
     if one is two or one.is_tool_result or two.is_tool_result or not _say_the_same(first.text, second.text):

@@ -69,7 +69,7 @@ async def _decide(run: Run, task: TaskState) -> None:
         return
     needs_sources = run.state.limits.require_sources or task.fields or run.state.started.is_deep
     is_closed_book = not (run.state.started.tools or needs_sources or task.has_begun)
-    decide = strategy.decider(run.seats("decide")[0], run.state.terms.protocol, is_closed_book)
+    decide = strategy.decider(run.models("decide")[0], run.state.config.protocol, is_closed_book)
     decision = await decide(decide_view(run.state, task, run.gate.cards), functools.partial(run.ask, task, "decide"))
     from_memory = not decision.calls and not task.has_begun and not is_closed_book
     if from_memory and (needs_sources or not decision.reply):
@@ -113,7 +113,7 @@ async def _call_and_read(run: Run, task: TaskState, call: Call, slot: str) -> No
 
 async def _verify(run: Run, task: TaskState) -> None:
     view = verify_view(run.state, task)
-    verify = strategy.verifier(run.seats("verify")[0], bool(task.fields))
+    verify = strategy.verifier(run.models("verify")[0], bool(task.fields))
     ask, verdict = functools.partial(run.ask, task, "verify"), None
     if run.has("read") and has_one_aim(run.state, task):
         verdict = await span_answer.verify(view, functools.partial(run.ask, task, "read"), ask)
@@ -140,7 +140,7 @@ async def _recover(run: Run, task: TaskState, role: events.Role, error: ModelErr
     if may_shrink and role == "write" and task.id == events.MAIN_TASK:
         run.emit(events.Shrunk(task=task.id, role=role))
         return
-    lost, *successors = run.seats(role)
+    lost, *successors = run.models(role)
     if error.model != lost.name:
         return  # another task has just handed over
     if successors:

@@ -55,6 +55,6 @@ async def unentailed(run: Run, task: TaskState, claims: Sequence[Claim]) -> list
     ]
     if not open_:
         return []
-    entail = strategy.entailer(run.seats("entail")[0])
+    entail = strategy.entailer(run.models("entail")[0])
     failed = await entail(open_, run.state.sources, functools.partial(run.ask, task, "entail"))
     return [Rejection(text=c.text, cites=c.cites, problem=why, by_model=True) for c, why in failed.items()]

@@ -22,11 +22,11 @@ MAX_REPLY_TOKENS = 32_000
 
 
 @dataclass
-class Seat:
+class ConfiguredModel:
     """A model, with what is known of it. The runs of a batch share what one of them learns."""
 
     name: str
-    model: Model
+    client: Model
     price: Price = FREE
     seconds: float | None = None  # for one request
     more_context: str = EMBEDDED.more_context
@@ -37,20 +37,20 @@ class Seat:
         return local_weights(self.name) is not None
 
 
-Seats = dict[Role, list[Seat]]  # the first that has not been lost is asked
+ModelsByRole = dict[Role, list[ConfiguredModel]]  # the first that has not been lost is asked
 
 
-def line_up(settings: Settings) -> dict[Role, list[str]]:
+def models_by_role(settings: Settings) -> dict[Role, list[str]]:
     firsts: dict[Role, str] = {"decide": settings.model, "verify": settings.verifier_model or settings.model}
     firsts |= {"plan": firsts["decide"], "entail": firsts["verify"], "write": firsts["verify"]}
     return {role: list(dict.fromkeys([name, settings.fallback_model or name])) for role, name in firsts.items()}
 
 
 def model_names(settings: Settings) -> list[str]:
-    return list(dict.fromkeys(name for names in line_up(settings).values() for name in names))
+    return list(dict.fromkeys(name for names in models_by_role(settings).values() for name in names))
 
 
-def check_seat(name: str, settings: Settings) -> tuple[Endpoint, Price] | None:
+def check_model(name: str, settings: Settings) -> tuple[Endpoint, Price] | None:
     """Raises SetupError for a server's model that cannot be used. An embedded one has nothing to check."""
     if local_weights(name) is not None:
         return None
@@ -64,30 +64,30 @@ def check_seat(name: str, settings: Settings) -> tuple[Endpoint, Price] | None:
     return endpoint, price
 
 
-def open_seat(name: str, settings: Settings, notify: Notify, stack: contextlib.ExitStack) -> Seat:
+def open_model(name: str, settings: Settings, notify: Notify, stack: contextlib.ExitStack) -> ConfiguredModel:
     """An embedded model may first be downloaded."""
-    if not (checked := check_seat(name, settings)):
+    if not (checked := check_model(name, settings)):
         weights = obtain(local_weights(name) or "", cache_folder(), notify)
-        return Seat(name, stack.enter_context(contextlib.closing(Embedded(weights, cache_folder(), notify))))
+        return ConfiguredModel(name, stack.enter_context(contextlib.closing(Embedded(weights, cache_folder(), notify))))
     endpoint, price = checked
     gateway = Gateway(endpoint, must_cap=bool(settings.cost_limit) and price is not FREE)
     # A model on the user's own hardware is slow rather than stuck, and asking again would only start it over.
     is_own = endpoint.provider.is_self_hosted or is_this_machine(endpoint.url)
     seconds = None if is_own and "model_timeout" not in settings.origins else settings.model_timeout
-    return Seat(name, gateway, price, seconds, endpoint.provider.more_context)
+    return ConfiguredModel(name, gateway, price, seconds, endpoint.provider.more_context)
 
 
-def open_skimmers(settings: Settings, notify: Notify, stack: contextlib.ExitStack) -> Seats:
+def open_skimmers(settings: Settings, notify: Notify, stack: contextlib.ExitStack) -> ModelsByRole:
     """Only an embedded verifier needs the reader. A run can do without either."""
-    seats: Seats = {}
+    models: ModelsByRole = {}
     try:
-        seats["rank"] = [Seat(f"local:{RANKER}", Ranker(stack, obtain(RANKER, cache_folder(), notify)))]
+        models["rank"] = [ConfiguredModel(f"local:{RANKER}", Ranker(stack, obtain(RANKER, cache_folder(), notify)))]
         if local_weights(settings.verifier_model or settings.model) is not None:
-            seats["read"] = [Seat(f"local:{READER}", Reader(stack, obtain(READER, cache_folder(), notify)))]
+            models["read"] = [ConfiguredModel(f"local:{READER}", Reader(stack, obtain(READER, cache_folder(), notify)))]
     except ModelUnavailable as error:
         cause = str(error).partition(". ")[0]
         notify(Notice(f"{cause}. Going on without it, which is slower. --no-skim saves this try."))
-    return seats
+    return models
 
 
 def price_of(name: str, settings: Settings) -> Price:

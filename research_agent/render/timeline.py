@@ -76,8 +76,8 @@ class Timeline:
                 yield 0, f"{event.result.status} ({event.result.stop_reason}): {describe_usage(event)}"
 
 
-def _models(terms: events.Terms) -> str:
-    return terms.model + (f" and the verifier {terms.verifier_model}" if terms.verifier_model else "")
+def _models(config: events.RunConfig) -> str:
+    return config.model + (f" and the verifier {config.verifier_model}" if config.verifier_model else "")
 
 
 def _verdict(verdict: events.Judged) -> Iterator[tuple[int, str]]:

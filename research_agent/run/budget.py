@@ -9,11 +9,11 @@ from typing import Any
 from research_agent.core.result import StopReason
 from research_agent.core.state import State
 from research_agent.core.text import printable
-from research_agent.models.configured import Seat
+from research_agent.models.configured import ConfiguredModel
 from research_agent.models.metering import affordable_tokens, most_cost, most_prompt_tokens, most_tokens, was_cut
 from research_agent.models.model import ModelError, Reply, Request, Tokens
-from research_agent.run.clock import Stopwatch
-from research_agent.run.shared_budget import Purse
+from research_agent.run.clock import RunClock
+from research_agent.run.shared_budget import SharedBudget
 
 MIN_REPLY_TOKENS, USEFUL_REPLY_TOKENS = 200, 500
 QUICKEST_SHARE = 0.5  # of a model's quickest reply so far: with less time left, another would be paid for and lost
@@ -38,78 +38,78 @@ class Reservation:
 
 
 class Budget:
-    def __init__(self, state: State, clock: Stopwatch, purse: Purse) -> None:
-        self._state, self._clock, self._purse = state, clock, purse
+    def __init__(self, state: State, clock: RunClock, shared_budget: SharedBudget) -> None:
+        self._state, self._clock, self._shared_budget = state, clock, shared_budget
         self._held: list[Reservation] = []
         self._settled = asyncio.Event()
         self._quickest: dict[tuple[str, str], float] = {}
         self._unforeseen: dict[str, int] = {}  # prompt tokens that a server counts beyond ours
 
     @contextlib.asynccontextmanager
-    async def reserve(self, seat: Seat, request: Request) -> AsyncIterator[Reservation]:
+    async def reserve(self, model: ConfiguredModel, request: Request) -> AsyncIterator[Reservation]:
         """Raises Stop, or CostCapReached for a batch."""
-        if self._clock.seconds_left < QUICKEST_SHARE * self._quickest.get((seat.name, request.instructions_id), 0):
+        if self._clock.seconds_left < QUICKEST_SHARE * self._quickest.get((model.name, request.instructions_id), 0):
             raise Stop("max_seconds")
-        self._held.append(held := await self._fit_in_turn(seat, request))
+        self._held.append(held := await self._fit_in_turn(model, request))
         try:
             with self._clock.paused():
-                written, dollars = await self._purse.hold(
-                    seat.price, held.prompt_tokens, held.reply_tokens, USEFUL_REPLY_TOKENS
+                written, dollars = await self._shared_budget.hold(
+                    model.price, held.prompt_tokens, held.reply_tokens, USEFUL_REPLY_TOKENS
                 )
             if written < held.reply_tokens:
-                held.reply_tokens, held.limit = written, self._purse.emptied()
+                held.reply_tokens, held.limit = written, self._shared_budget.emptied()
             held.dollars = dollars or held.dollars
             try:
                 yield held
             finally:
-                self._purse.settle(dollars, dollars if held.charged is None else held.charged)
+                self._shared_budget.settle(dollars, dollars if held.charged is None else held.charged)
         finally:
             self._held.remove(held)
             self._settled.set()
 
-    async def _fit_in_turn(self, seat: Seat, request: Request) -> Reservation:
+    async def _fit_in_turn(self, model: ConfiguredModel, request: Request) -> Reservation:
         """What other tasks hold is mostly given back, so it is waited for."""
         while self._held:
             with contextlib.suppress(Stop):
-                if not (reservation := self._fit(seat, request)).limit:
+                if not (reservation := self._fit(model, request)).limit:
                     return reservation
             self._settled.clear()
             await self._settled.wait()
-        return self._fit(seat, request)
+        return self._fit(model, request)
 
-    def learn(self, seat: Seat, request: Request, tokens: Tokens, seconds: float) -> None:
-        kind = (seat.name, request.instructions_id)
+    def learn(self, model: ConfiguredModel, request: Request, tokens: Tokens, seconds: float) -> None:
+        kind = (model.name, request.instructions_id)
         self._quickest[kind] = min(seconds, self._quickest.get(kind, seconds))
         beyond = tokens.input - most_prompt_tokens(request)
-        self._unforeseen[seat.name] = max(beyond, self._unforeseen.get(seat.name, 0))
+        self._unforeseen[model.name] = max(beyond, self._unforeseen.get(model.name, 0))
 
-    def _fit(self, seat: Seat, request: Request) -> Reservation:
+    def _fit(self, model: ConfiguredModel, request: Request) -> Reservation:
         """A reply may have half of what is left, so that losing it does not end the run."""
         state, limits = self._state, self._state.limits
-        sent = most_prompt_tokens(request) + self._unforeseen.get(seat.name, 0)
+        sent = most_prompt_tokens(request) + self._unforeseen.get(model.name, 0)
         held = sum(other.prompt_tokens + other.reply_tokens for other in self._held)
         room: dict[StopReason, int] = {"max_tokens": limits.max_tokens - state.charged_tokens - held - sent}
         if limits.max_cost is not None:
             dollars = limits.max_cost - state.charged_usd - sum(other.dollars for other in self._held)
-            room["max_cost"] = affordable_tokens(seat.price, sent, 2 * request.max_tokens, dollars)
+            room["max_cost"] = affordable_tokens(model.price, sent, 2 * request.max_tokens, dollars)
         tightest = min(room, key=room.__getitem__)
         if room[tightest] < min(MIN_REPLY_TOKENS, request.max_tokens):
             raise Stop(tightest)
         written = min(room[tightest], max(room[tightest] // 2, USEFUL_REPLY_TOKENS), request.max_tokens)
-        dollars = 0.0 if limits.max_cost is None else most_cost(seat.price, sent, written)
+        dollars = 0.0 if limits.max_cost is None else most_cost(model.price, sent, written)
         return Reservation(sent, written, dollars, Stop(tightest) if written < request.max_tokens else None)
 
 
-def settle(seat: Seat, request: Request, reply: Reply, reserved: Reservation) -> dict[str, Any]:
+def settle(model: ConfiguredModel, request: Request, reply: Reply, reserved: Reservation) -> dict[str, Any]:
     """The fields of a reply's event. What the server did not count is charged by an estimate on the high side."""
     tokens, calls = reply.tokens, [{name: printable(text) for name, text in call} for call in reply.calls]
     written = (
         reserved.reply_tokens if reply.cut_off else min(reserved.reply_tokens, most_tokens(f"{reply.text}{calls}"))
     )
     charged = replace(tokens, input=tokens.input or reserved.prompt_tokens, output=tokens.output or written)
-    dollars = seat.price(charged)
+    dollars = model.price(charged)
     warning = (
-        f"The server of {seat.name} read only part of a prompt, so the model missed some of it. {seat.more_context}."
+        f"The server of {model.name} read only part of a prompt, so the model missed some of it. {model.more_context}."
     )
     return {
         "text": printable(reply.text),

@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator, Iterator
 
 
-class Stopwatch:
+class RunClock:
     def __init__(self, elapsed: float, limit: float) -> None:
         self._zero, self._limit = time.monotonic() - elapsed, limit
         self._pauses, self._paused_at = 0, 0.0

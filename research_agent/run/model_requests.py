@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from research_agent.core.text import shorten
-from research_agent.models.configured import MAX_REPLY_TOKENS, Seat
+from research_agent.models.configured import MAX_REPLY_TOKENS, ConfiguredModel
 from research_agent.models.faults import DECLINED
 from research_agent.models.metering import was_cut
 from research_agent.models.model import ModelError, Reply, Request
@@ -24,21 +24,25 @@ Attempt = Callable[[Request], Awaitable[tuple[Reply, Exception | None]]]
 
 
 async def until_usable(
-    seat: Seat, request: Request, attempt: Attempt, parse: Callable[[Reply], T], seconds_left: Callable[[], float]
+    model: ConfiguredModel,
+    request: Request,
+    attempt: Attempt,
+    parse: Callable[[Reply], T],
+    seconds_left: Callable[[], float],
 ) -> T:
     """`parse` raises ValueError with what to correct. Raises the last ModelError, or Stop."""
     tries: Counter[str] = Counter()
     asked = request
     while True:
         try:
-            asked = dataclasses.replace(asked, max_tokens=max(request.max_tokens, seat.reply_tokens))
+            asked = dataclasses.replace(asked, max_tokens=max(request.max_tokens, model.reply_tokens))
             reply, limit = await attempt(asked)
             if reply.declined:
                 raise ModelError(DECLINED)
             try:
                 return parse(reply)
             except ValueError as problem:
-                raise _unusable(seat, asked, reply, limit, str(problem)) from None
+                raise _unusable(model, asked, reply, limit, str(problem)) from None
         except ModelError as error:
             tries[error.remedy] += 1
             if tries[error.remedy] >= MAX_TRIES[error.remedy]:
@@ -57,15 +61,15 @@ async def until_usable(
                 await asyncio.sleep(wait)
 
 
-def _unusable(seat: Seat, asked: Request, reply: Reply, limit: Exception | None, problem: str) -> Exception:
+def _unusable(model: ConfiguredModel, asked: Request, reply: Reply, limit: Exception | None, problem: str) -> Exception:
     if limit:
         return limit
     if was_cut(asked, reply.tokens.input):
-        return ModelError(f"The server cut the prompt, and the reply was unusable. {seat.more_context}.", "shrink")
+        return ModelError(f"The server cut the prompt, and the reply was unusable. {model.more_context}.", "shrink")
     if not reply.cut_off:
         return ModelError(shorten(problem, 300), "correct")
-    if not seat.is_embedded:
-        seat.reply_tokens = min(THINKING_FACTOR * asked.max_tokens, MAX_REPLY_TOKENS)
+    if not model.is_embedded:
+        model.reply_tokens = min(THINKING_FACTOR * asked.max_tokens, MAX_REPLY_TOKENS)
     return ModelError("it was cut off, so be brief", "correct")
 
 

@@ -15,12 +15,12 @@ from research_agent.core.proposals import Call
 from research_agent.core.result import Result
 from research_agent.core.state import State, TaskState
 from research_agent.core.waiting import PAUSE
-from research_agent.models.configured import Seat, Seats
+from research_agent.models.configured import ConfiguredModel, ModelsByRole
 from research_agent.models.model import ModelError, Reply, Request, Tokens
 from research_agent.run.budget import Budget, settle, settle_lost
-from research_agent.run.clock import Stopwatch
+from research_agent.run.clock import RunClock
 from research_agent.run.model_requests import until_usable
-from research_agent.run.shared_budget import Purse
+from research_agent.run.shared_budget import SharedBudget
 from research_agent.run.tool_calls import Calls
 from research_agent.runlog.writer import Log
 from research_agent.tools.gate import Gate
@@ -35,11 +35,13 @@ def stamp(event: events.Event, run_id: str, seq: int, elapsed: float) -> events.
 
 
 class Run:
-    def __init__(self, state: State, log: Log, seats: Seats, gate: Gate, purse: Purse, listener: Listener) -> None:
+    def __init__(
+        self, state: State, log: Log, models: ModelsByRole, gate: Gate, shared_budget: SharedBudget, listener: Listener
+    ) -> None:
         self.state, self.log, self.gate = state, log, gate
-        self.clock = Stopwatch(state.elapsed, state.limits.max_seconds)
-        self._budget = Budget(state, self.clock, purse)
-        self._seats, self._listener = seats, listener
+        self.clock = RunClock(state.elapsed, state.limits.max_seconds)
+        self._budget = Budget(state, self.clock, shared_budget)
+        self._models, self._listener = models, listener
         # Replies that were paid for, but not yet acted on when the run was cut short.
         self._paid = {
             (task.id, asked.model, asked.instructions_id, asked.prompt): reply
@@ -48,12 +50,14 @@ class Run:
         }
         self._calls = Calls(state, gate, log, self.emit)
 
-    def seats(self, role: events.Role) -> list[Seat]:
+    def models(self, role: events.Role) -> list[ConfiguredModel]:
         """The model in this role, then the one that would take over."""
-        return [seat for seat in self._seats[role] if seat.name not in self.state.lost_models] or self._seats[role][-1:]
+        return [model for model in self._models[role] if model.name not in self.state.lost_models] or self._models[
+            role
+        ][-1:]
 
     def has(self, role: events.Role) -> bool:
-        return role in self._seats
+        return role in self._models
 
     def emit(self, event: events.Event) -> None:
         event = stamp(event, self.state.started.run_id, self.state.seq + 1, self.clock.elapsed)
@@ -77,12 +81,12 @@ class Run:
 
     async def ask(self, task: TaskState, role: events.Role, request: Request, parse: Callable[[Reply], T]) -> T:
         """Asks until a reply parses. Raises ModelError or Stop."""
-        seat, *successors = self.seats(role)
-        attempt = functools.partial(self._attempt, task, role, seat, len(successors))
+        model, *successors = self.models(role)
+        attempt = functools.partial(self._attempt, task, role, model, len(successors))
         try:
-            return await until_usable(seat, request, attempt, parse, lambda: self._share_of_time(len(successors)))
+            return await until_usable(model, request, attempt, parse, lambda: self._share_of_time(len(successors)))
         except ModelError as error:
-            error.model = seat.name
+            error.model = model.name
             raise
 
     def _share_of_time(self, successors: int) -> float:
@@ -90,40 +94,40 @@ class Run:
         return self.clock.seconds_left / (1 + successors)
 
     async def _attempt(
-        self, task: TaskState, role: events.Role, seat: Seat, successors: int, request: Request
+        self, task: TaskState, role: events.Role, model: ConfiguredModel, successors: int, request: Request
     ) -> tuple[Reply, Exception | None]:
-        if paid := self._paid.pop((task.id, seat.name, request.instructions_id, request.prompt), None):
+        if paid := self._paid.pop((task.id, model.name, request.instructions_id, request.prompt), None):
             return Reply(paid.text, False, Tokens(paid.input_tokens), paid.calls), None
-        async with self._budget.reserve(seat, request) as reserved:
+        async with self._budget.reserve(model, request) as reserved:
 
             def record(fields: dict[str, Any]) -> None:
                 reserved.charged = fields.get("charged_usd", 0.0)
                 self.emit(events.ModelReply(task=task.id, role=role, **fields))
 
-            limits = [seat.seconds, self._share_of_time(successors) if successors else None]
+            limits = [model.seconds, self._share_of_time(successors) if successors else None]
             seconds = min((limit for limit in limits if limit is not None), default=None)
             request = dataclasses.replace(request, max_tokens=reserved.reply_tokens)
-            self._announce(task, role, seat, request)
+            self._announce(task, role, model, request)
             began = time.monotonic()
             try:
-                reply = await complete_within(seat, request, seconds, bool(successors))
+                reply = await complete_within(model, request, seconds, bool(successors))
             except ModelError as error:
                 record(settle_lost(error, reserved))
                 if successors and error.may_be_billed and reserved.limit:
                     error.remedy = "none"  # another loss would leave its successor nothing
                 raise
-            self._budget.learn(seat, request, reply.tokens, time.monotonic() - began)
-            record(settle(seat, request, reply, reserved))
+            self._budget.learn(model, request, reply.tokens, time.monotonic() - began)
+            record(settle(model, request, reply, reserved))
             ran_out = reply.cut_off and not 0 < reply.tokens.output < reserved.reply_tokens // 2
             return reply, reserved.limit if ran_out else None
 
-    def _announce(self, task: TaskState, role: events.Role, seat: Seat, request: Request) -> None:
+    def _announce(self, task: TaskState, role: events.Role, model: ConfiguredModel, request: Request) -> None:
         is_known = request.instructions_id in self.state.instructions
         self.emit(
             events.ModelRequest(
                 task=task.id,
                 role=role,
-                model=seat.name,
+                model=model.name,
                 instructions=() if is_known else request.instructions,
                 tools=() if is_known else request.tools,
                 instructions_id=request.instructions_id,
@@ -136,10 +140,12 @@ class Run:
         )
 
 
-async def complete_within(seat: Seat, request: Request, seconds: float | None, has_successor: bool) -> Reply:
+async def complete_within(
+    model: ConfiguredModel, request: Request, seconds: float | None, has_successor: bool
+) -> Reply:
     try:
         async with asyncio.timeout(seconds):
-            return await seat.model.complete(request)
+            return await model.client.complete(request)
     except TimeoutError:
-        message = f"{seat.name} did not answer within {seconds:.0f} s. Raise --model-timeout and --max-seconds."
+        message = f"{model.name} did not answer within {seconds:.0f} s. Raise --model-timeout and --max-seconds."
         raise ModelError(message, "none" if has_successor else "wait", may_be_billed=True) from None

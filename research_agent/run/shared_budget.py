@@ -9,7 +9,7 @@ from research_agent.models.metering import affordable_tokens, most_cost
 from research_agent.models.prices import Price
 
 
-class Purse:
+class SharedBudget:
     def __init__(
         self,
         per_minute: float | None = None,

@@ -14,7 +14,7 @@ from research_agent.core.sources import Hit
 from research_agent.search.backend import Backend
 from research_agent.search.service import AccountFault
 from research_agent.web.cache import Cache, Entry
-from research_agent.web.deadline import Clock
+from research_agent.web.deadline import Deadline
 from research_agent.web.failures import PassingFault
 from research_agent.web.guard import Guard
 from research_agent.web.hosts import Host
@@ -106,15 +106,15 @@ class Chain:
         return await self._searching.get(key, load)
 
     async def _ask(self, link: Link, query: Query, may_retry: bool) -> list[Hit]:
-        clock = Clock(self.seconds)
+        deadline = Deadline(self.seconds)
         while True:
             try:
-                async with link.host.turn(clock, link.gap):
+                async with link.host.turn(deadline, link.gap):
                     return await link.backend.search(query)
             except PassingFault as fault:
                 link.host.pause(fault.retry_after or 0)
-                if not may_retry or fault.wait >= clock.left:
+                if not may_retry or fault.wait >= deadline.left:
                     raise
                 may_retry = False
-                async with clock.running():
+                async with deadline.running():
                     await asyncio.sleep(fault.wait)

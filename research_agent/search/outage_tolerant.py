@@ -21,7 +21,7 @@ MAX_OWN_FAULTS = 2
 
 
 @dataclass
-class Patient:
+class OutageTolerantSearch:
     chain: Chain
     max_wait: float
     notify: Notify

@@ -9,7 +9,7 @@ from research_agent.core.notices import Notify
 from research_agent.system.threads import in_own_thread
 
 
-class OnDemand:
+class LazyAgent:
     def __init__(self, settings: Settings, notify: Notify, stack: contextlib.ExitStack) -> None:
         self._build = lambda: stack.enter_context(Agent(settings, notify))
         self._building: asyncio.Task[Agent] | None = None

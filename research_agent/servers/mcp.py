@@ -19,7 +19,7 @@ from research_agent.core.notices import Notify
 from research_agent.core.result import Result
 from research_agent.core.version import __version__
 from research_agent.render.timeline import Timeline
-from research_agent.servers.lazy_agent import OnDemand
+from research_agent.servers.lazy_agent import LazyAgent
 
 DESCRIPTION = (
     "Researches a question in any language, and answers with the exact sentences of the pages that it read. "
@@ -28,8 +28,8 @@ DESCRIPTION = (
 
 
 class Service:
-    def __init__(self, on_demand: OnDemand) -> None:
-        self._on_demand = on_demand
+    def __init__(self, lazy_agent: LazyAgent) -> None:
+        self._lazy_agent = lazy_agent
         self._turns: asyncio.Semaphore | None = None
 
     async def research(
@@ -46,7 +46,7 @@ class Service:
         )
 
     async def _ask(self, question: str, context: Context) -> Result:
-        agent = await self._on_demand.agent()
+        agent = await self._lazy_agent.agent()
         self._turns = self._turns or asyncio.Semaphore(agent.at_once)
         queue, timeline, steps = asyncio.Queue[events.Event | None](), Timeline(), itertools.count(1)
         async with self._turns, contextlib.aclosing(relayed(agent.ask(question, queue.put_nowait), queue)) as stream:
@@ -61,5 +61,7 @@ def serve(settings: Settings, notify: Notify) -> None:
     with contextlib.ExitStack() as stack:
         server = MCPServer(APP, version=__version__, log_level="ERROR")
         hints = ToolAnnotations(read_only_hint=not settings.allow_tool, open_world_hint=True)
-        server.add_tool(Service(OnDemand(settings, notify, stack)).research, description=DESCRIPTION, annotations=hints)
+        server.add_tool(
+            Service(LazyAgent(settings, notify, stack)).research, description=DESCRIPTION, annotations=hints
+        )
         server.run()

@@ -27,7 +27,7 @@ class DecideView:
     tools: Mapping[str, ToolCard]  # those that are described in full
     index: tuple[str, ...]  # the names of others
     unlisted: int
-    wishes: str  # the user's standing ones
+    user_instructions: str
     context: tuple[str, ...]
     calls: list[tuple[ToolResult, Outcome]]
     hits: list[Hit]  # unread
@@ -45,7 +45,7 @@ class VerifyView:
     rounds_left: int
     sources: Mapping[int, Source]
     shown: tuple[str, ...]
-    wishes: str
+    user_instructions: str
     context: tuple[str, ...]
     min_sources: int
     refused: Judgement | None  # the verdict that this request is to mend
@@ -62,8 +62,8 @@ def decide_view(state: State, task: TaskState, tools: Mapping[str, ToolCard]) ->
     links = {link.url: link for read in state.successes(task) for link in read.links if link.url not in tried}
     calls = task.history[-MAX_CALLS:]
     listed = shortlist(tools, state, task)
-    wishes = [f"{call.purpose} {call.args.get('query', '')}" for call in calls]
-    offered = best_links([link for url, link in links.items() if url not in hits], task.question, task.missing, wishes)
+    sought = [f"{call.purpose} {call.args.get('query', '')}" for call in calls]
+    offered = best_links([link for url, link in links.items() if url not in hits], task.question, task.missing, sought)
     known = [*(claim.text for claim in task.claims), *(f"{name}: {value.text}" for name, value in task.values.items())]
     return DecideView(
         question=task.question,
@@ -74,7 +74,7 @@ def decide_view(state: State, task: TaskState, tools: Mapping[str, ToolCard]) ->
         tools=listed.cards,
         index=listed.index,
         unlisted=listed.unlisted,
-        wishes=state.started.instructions,
+        user_instructions=state.started.instructions,
         context=task.context,
         calls=[(call, state.outcome(call)) for call in calls[-fitting(MAX_CALLS, len(calls)) :]],
         hits=list(hits.values())[: fitting(MAX_HITS, len(hits))],
@@ -94,7 +94,7 @@ def verify_view(state: State, task: TaskState) -> VerifyView:
         sources=state.sources,
         shown=task.shown,
         min_sources=state.limits.min_sources,
-        wishes=state.started.instructions,
+        user_instructions=state.started.instructions,
         context=task.context,
         refused=task.verdict if task.verdict and task.verdict.retry else None,
         fields=task.unfilled,

@@ -26,8 +26,8 @@ class Shortlist:
 def shortlist(cards: Mapping[str, ToolCard], state: State, task: TaskState) -> Shortlist:
     own = {name: card for name, card in cards.items() if card.is_own}
     built_in = {name: card for name, card in cards.items() if not card.is_own}
-    wishes = dict.fromkeys([task.question, *task.missing, *(spec.label for spec in task.unfilled)], 1.0)
-    order = list(dict.fromkeys([*ranked(own, {state.started.instructions: 0.3} | wishes), *own])) if own else []
+    sought = dict.fromkeys([task.question, *task.missing, *(spec.label for spec in task.unfilled)], 1.0)
+    order = list(dict.fromkeys([*ranked(own, {state.started.instructions: 0.3} | sought), *own])) if own else []
     if FIND_TOOLS not in cards:
         return Shortlist(built_in | {name: own[name] for name in order})
     sizes = {name: len(name) + len(card.usage) for name, card in own.items()}

@@ -12,7 +12,7 @@ from research_agent.documents.parsers import shared_parsers
 from research_agent.search import catalogue
 from research_agent.search.backend import Backend
 from research_agent.search.chain import Chain
-from research_agent.search.outage_tolerant import Patient
+from research_agent.search.outage_tolerant import OutageTolerantSearch
 from research_agent.tools.browse_page import BrowsePage
 from research_agent.tools.calculate import Calculate
 from research_agent.tools.current_time import CurrentTime
@@ -52,7 +52,9 @@ def build_gate(settings: Settings, notify: Notify | None, stack: contextlib.Exit
     links = [catalogue.link(spec, settings.contact) for spec in settings.backends]
     reader, cache = build_reader(settings, stack)
     guard, chain = reader.guard, Chain(links, reader.guard, cache, settings.fetch_timeout)
-    places: list[Backend] = [Patient(chain, settings.max_wait, notify) if waits and notify else chain] if links else []
+    places: list[Backend] = (
+        [OutageTolerantSearch(chain, settings.max_wait, notify) if waits and notify else chain] if links else []
+    )
     tools: list[Tool] = [SearchWeb(places, guard, settings.since, settings.region), reader, Calculate(), CurrentTime()]
     wikipedia = [link for link in links if link.backend.name == "wikipedia"]
     if wikipedia or (links and guard.permits_domain("https://en.wikipedia.org/")):

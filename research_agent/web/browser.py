@@ -17,7 +17,7 @@ from research_agent.core.errors import SetupError
 from research_agent.core.outcomes import CallFailed
 from research_agent.core.text import shorten
 from research_agent.documents.read import MAX_BYTES
-from research_agent.web.deadline import Clock
+from research_agent.web.deadline import Deadline
 from research_agent.web.exchange import Incoming, Outgoing
 from research_agent.web.failures import status_failure
 from research_agent.web.fetch import Fetcher
@@ -78,7 +78,7 @@ class Browser:
     def status(self) -> str:
         return f"scripts are not run; {self._lacks}" if self._lacks else f"{self._program} renders script pages"
 
-    async def render(self, shell: Incoming, fetcher: Fetcher, clock: Clock) -> tuple[Incoming, list[Incoming]]:
+    async def render(self, shell: Incoming, fetcher: Fetcher, deadline: Deadline) -> tuple[Incoming, list[Incoming]]:
         """The page as its scripts leave it, and the replies to their requests."""
         if self._lacks:
             raise CallFailed("needs_javascript", f"its text is made by scripts; {self._lacks}")
@@ -95,9 +95,9 @@ class Browser:
                     context = await browser.new_context(
                         user_agent=agent, service_workers="block", accept_downloads=False
                     )
-                    visit = _Visit(await context.new_page(), shell, fetcher, clock.left)
+                    visit = _Visit(await context.new_page(), shell, fetcher, deadline.left)
                     await context.route("**/*", visit.answer)
-                    async with clock.running():
+                    async with deadline.running():
                         return await visit.finish(), visit.replies
             except Error as error:
                 said = shorten(error.message.partition("\n")[0], 150)
@@ -159,7 +159,7 @@ class _Visit:
             raise CallFailed("too_large", "its scripts ask for too much")
         headers = {name: value for name, value in request.headers.items() if name not in UNSENT and value.isascii()}
         outgoing = Outgoing(url, headers, request.method, request.post_data_buffer)
-        self._fetches.append(fetch := asyncio.create_task(self._fetcher.fetch(outgoing, Clock(self._seconds))))
+        self._fetches.append(fetch := asyncio.create_task(self._fetcher.fetch(outgoing, Deadline(self._seconds))))
         await asyncio.wait([fetch])
         if fetch.cancelled():
             raise CallFailed("timeout", "its scripts were still loading at the deadline")

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from research_agent.core.outcomes import CallFailed
 
 
-class Clock:
+class Deadline:
     """It runs only while the page is worked on, so that waiting for a turn in a busy batch costs a page nothing."""
 
     def __init__(self, seconds: float) -> None:

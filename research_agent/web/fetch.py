@@ -11,7 +11,7 @@ from research_agent.core.outcomes import CallFailed
 from research_agent.documents.read import MAX_BYTES
 from research_agent.web import robots
 from research_agent.web.cache import Cache
-from research_agent.web.deadline import Clock
+from research_agent.web.deadline import Deadline
 from research_agent.web.exchange import Incoming, Outgoing, exchange, own_headers
 from research_agent.web.failures import retry_after
 from research_agent.web.guard import Guard
@@ -29,17 +29,17 @@ class Fetcher:
         self._robots = robots.Robots(cache, self._fetch_robots)
 
     async def fetch(
-        self, request: Outgoing, clock: Clock, conditions: Mapping[str, Mapping[str, str]] = {}
+        self, request: Outgoing, deadline: Deadline, conditions: Mapping[str, Mapping[str, str]] = {}
     ) -> list[Incoming]:
         """Each hop's reply, whatever the last one's status. `conditions` are further headers, by URL."""
 
         async def hop(request: Outgoing) -> Incoming:
             self.guard.check_domain(request.url)
-            async with clock.running():
+            async with deadline.running():
                 gap = await self._robots.check(request.url)
             host = self._hosts[urls.hostname(request.url), urls.port(request.url)]
             headers = {**request.headers, **self.headers, **conditions.get(request.url, {})}
-            async with host.turn(clock, gap):
+            async with host.turn(deadline, gap):
                 reply = await exchange(dataclasses.replace(request, headers=headers), self.guard, MAX_BYTES)
             if reply.status in (httpx.codes.TOO_MANY_REQUESTS, httpx.codes.SERVICE_UNAVAILABLE):
                 host.pause(retry_after(reply.headers) or 0)
@@ -51,7 +51,7 @@ class Fetcher:
         async def hop(request: Outgoing) -> Incoming:
             return await exchange(Outgoing(request.url, self.headers), self.guard, robots.MAX_BYTES, truncate=True)
 
-        async with Clock(self.seconds * ROBOTS_SHARE).running():
+        async with Deadline(self.seconds * ROBOTS_SHARE).running():
             return (await _follow(Outgoing(url), hop))[-1]
 
 

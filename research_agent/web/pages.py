@@ -14,7 +14,7 @@ from research_agent.documents.parsers import Parsers
 from research_agent.documents.read import Forward, read_page
 from research_agent.web.browser import Browser
 from research_agent.web.cache import Cache, Entry
-from research_agent.web.deadline import Clock
+from research_agent.web.deadline import Deadline
 from research_agent.web.exchange import Incoming, Outgoing
 from research_agent.web.failures import PassingFault, status_failure
 from research_agent.web.fetch import Fetcher, redirect_target
@@ -49,22 +49,22 @@ class Pages:
         return page.read.model_copy(update={"sources": sources})
 
     async def _load(self, url: str) -> StoredPage:
-        clock = Clock(self._fetcher.seconds)
+        deadline = Deadline(self._fetcher.seconds)
         if (stored := await self._stored(url)) and self._cache.is_fresh(stored):
             return stored
         with contextlib.ExitStack() as held:
-            async with clock.running():
+            async with deadline.running():
                 await self._cache.claim(StoredPage, url, held)
             if (stored := await self._stored(url)) and self._cache.is_fresh(stored):
                 return stored
             try:
-                page = await self._visit(url, stored, clock)
+                page = await self._visit(url, stored, deadline)
             except PassingFault as fault:
-                if fault.wait >= clock.left:
+                if fault.wait >= deadline.left:
                     raise
-                async with clock.running():
+                async with deadline.running():
                     await asyncio.sleep(fault.wait)
-                page = await self._visit(url, stored, clock)
+                page = await self._visit(url, stored, deadline)
             await (self._cache.put(url, page) if page.lifetime >= 0 else self._cache.drop(StoredPage, url))
         return page
 
@@ -78,11 +78,11 @@ class Pages:
             return None
         return page
 
-    async def _visit(self, url: str, stored: StoredPage | None, clock: Clock) -> StoredPage:
+    async def _visit(self, url: str, stored: StoredPage | None, deadline: Deadline) -> StoredPage:
         conditions = {stored.read.sources[0].origin: stored.conditions} if stored else {}
         replies: list[Incoming] = []
         for _ in range(MAX_FORWARDS + 1):
-            replies += await self._fetcher.fetch(Outgoing(url), clock, conditions)
+            replies += await self._fetcher.fetch(Outgoing(url), deadline, conditions)
             reply = replies[-1]
             if stored and reply.status == httpx.codes.NOT_MODIFIED and reply.url in conditions:
                 lifetime = _lifetime(reply.headers) if "Cache-Control" in reply.headers else stored.lifetime
@@ -93,35 +93,38 @@ class Pages:
                 if (value := reply.headers.get(name, "")).isascii() and value
             }
             try:
-                read = await self._parse(reply, clock)
+                read = await self._parse(reply, deadline)
             except CallFailed as failure:
                 if failure.reason != "needs_javascript":
                     raise
-                rendered, requested = await self._browser.render(reply, self._fetcher, clock)
+                rendered, requested = await self._browser.render(reply, self._fetcher, deadline)
                 replies += requested
-                read, validators = await self._parse_rendered(rendered, clock), {}  # the same shell may show other text
+                read, validators = (
+                    await self._parse_rendered(rendered, deadline),
+                    {},
+                )  # the same shell may show other text
             if isinstance(read, Success):
                 lifetime, hops = _lifetime(reply.headers), _hops(replies)
                 return StoredPage(stored=time.time(), lifetime=lifetime, read=read, hops=hops, conditions=validators)
             url = redirect_target(read.url)
         raise CallFailed("http_error", f"more than {MAX_FORWARDS} pages that only forward to another")
 
-    async def _parse_rendered(self, page: Incoming, clock: Clock) -> Success | Forward:
+    async def _parse_rendered(self, page: Incoming, deadline: Deadline) -> Success | Forward:
         try:
-            return await self._parse(page, clock)
+            return await self._parse(page, deadline)
         except CallFailed as failure:
             if failure.reason in ("empty_content", "needs_javascript"):
                 raise CallFailed("needs_javascript", "its scripts were run, and made no text") from None
             raise
 
-    async def _parse(self, reply: Incoming, clock: Clock) -> Success | Forward:
+    async def _parse(self, reply: Incoming, deadline: Deadline) -> Success | Forward:
         failure = status_failure(reply.status, reply.headers)
         if not failure:
             refresh = reply.headers.get("Refresh", "")
-            return await self._parsers.run(clock.left, read_page, reply.body, reply.content_type, reply.url, refresh)
+            return await self._parsers.run(deadline.left, read_page, reply.body, reply.content_type, reply.url, refresh)
         if reply.body and failure.reason not in ("anti_bot", "not_found"):
             try:
-                await self._parsers.run(clock.left, read_page, reply.body, reply.content_type, reply.url)
+                await self._parsers.run(deadline.left, read_page, reply.body, reply.content_type, reply.url)
             except CallFailed as wall:
                 if wall.reason in ("anti_bot", "login_required"):
                     raise CallFailed(wall.reason, f"HTTP {reply.status}; {wall.detail}") from None

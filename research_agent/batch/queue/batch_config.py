@@ -18,19 +18,19 @@ BUDGETS = (
 RESTRICTIONS = ("allow_domain", "block_domain", "tools", "deny_tool")
 
 
-def terms_of(settings: Settings) -> dict[str, Any]:
+def batch_config(settings: Settings) -> dict[str, Any]:
     """As JSON. No server, key, file or permission is among them."""
-    terms = {key: value for key in (*TASK, *BUDGETS, *RESTRICTIONS) if (value := getattr(settings, key)) is not None}
-    terms |= {"since": str(settings.since)} if settings.since else {}
-    return terms | {"fields": [spec.model_dump(mode="json") for spec in settings.fields]}
+    config = {key: value for key in (*TASK, *BUDGETS, *RESTRICTIONS) if (value := getattr(settings, key)) is not None}
+    config |= {"since": str(settings.since)} if settings.since else {}
+    return config | {"fields": [spec.model_dump(mode="json") for spec in settings.fields]}
 
 
-def under_terms(own: Settings, terms: Mapping[str, Any], tools: Collection[str]) -> Settings:
+def settings_for_batch(own: Settings, config: Mapping[str, Any], tools: Collection[str]) -> Settings:
     """A worker's settings for one batch. A budget that its owner set is never raised. Raises SetupError."""
     asked = {
-        key: validated(key, terms[key], f"The batch's {key}")
+        key: validated(key, config[key], f"The batch's {key}")
         for key in (*TASK, *BUDGETS, *RESTRICTIONS)
-        if key in terms
+        if key in config
     }
     changes = {key: asked.get(key, FIELDS[key].default) for key in TASK}
     changes |= {key: asked[key] for key in BUDGETS if key in asked}
@@ -47,7 +47,7 @@ def under_terms(own: Settings, terms: Mapping[str, Any], tools: Collection[str])
     return dataclasses.replace(
         own,
         **changes,
-        fields=tuple(map(FieldSpec.model_validate, terms.get("fields", ()))),
+        fields=tuple(map(FieldSpec.model_validate, config.get("fields", ()))),
         deny_tool=(*own.deny_tool, *denied),
         block_domain=(*own.block_domain, *asked.get("block_domain", ())),
         allow_domain=_common_domains(own.allow_domain, asked.get("allow_domain", ())),

@@ -6,7 +6,7 @@ from concurrent.futures import Executor
 from research_agent.batch.queue.database import IS_ALIVE, Database
 from research_agent.models.metering import affordable_tokens, most_cost
 from research_agent.models.prices import Price
-from research_agent.run.shared_budget import Purse
+from research_agent.run.shared_budget import SharedBudget
 
 POLL_SECONDS = 0.2
 _IS_OURS = "exists (select from dbos.workflow_status where (workflow_uuid, executor_id, status) = (%s, %s, 'PENDING'))"
@@ -35,7 +35,7 @@ class Withdrawn(Exception):
     """The row was cancelled, or given to another worker, so nothing more may be spent on it."""
 
 
-class SharedPurse(Purse):
+class QueueBudget(SharedBudget):
     def __init__(
         self,
         database: Database,
@@ -43,7 +43,7 @@ class SharedPurse(Purse):
         workflow: str,
         worker: str,
         cap: float | None,
-        own: Purse,
+        own: SharedBudget,
         settling: Executor,
     ) -> None:
         """`own` has the worker's own pace. What a dead worker had reserved stays spent."""

@@ -9,8 +9,8 @@ from pathlib import Path
 from research_agent.agent.agent import Agent
 from research_agent.batch.input.questions import Row
 from research_agent.batch.planning import Job
-from research_agent.batch.queue.batch_config import under_terms
-from research_agent.batch.queue.budget import SharedPurse, Withdrawn
+from research_agent.batch.queue.batch_config import settings_for_batch
+from research_agent.batch.queue.budget import QueueBudget, Withdrawn
 from research_agent.batch.queue.database import Database
 from research_agent.batch.queue.messages import Delivery, Halt, Order
 from research_agent.batch.work import research_row
@@ -19,7 +19,7 @@ from research_agent.core.notices import Notice, Notify
 from research_agent.core.result import Result
 from research_agent.core.text import shorten
 from research_agent.core.waiting import next_wait
-from research_agent.run.shared_budget import Purse
+from research_agent.run.shared_budget import SharedBudget
 
 MAX_DEATHS = 3
 _BEGIN = """
@@ -30,7 +30,7 @@ select name, terms, cap, stopped, coalesce((select count from research_agent.sta
 from research_agent.batches where id = %s"""
 
 
-class Hands:
+class RowExecutor:
     def __init__(self, agent: Agent, database: Database, worker: str, settling: Executor, notify: Notify) -> None:
         self._agent, self._database, self._worker, self._settling, self._notify = (
             agent,
@@ -39,23 +39,25 @@ class Hands:
             settling,
             notify,
         )
-        self._pace = Purse(agent.settings.requests_per_minute)
+        self._pace = SharedBudget(agent.settings.requests_per_minute)
         self._building, self._suspects = asyncio.Lock(), asyncio.Lock()
         self._turns = asyncio.Semaphore(agent.at_once)
         self._has_answered = False
 
     async def do(self, workflow: str, order: Order) -> Delivery:
         """Raises BatchStopped if this worker can do no row at all."""
-        [(name, terms, cap, stopped, deaths)] = await self._database.run(_STANDING, workflow, order.batch)
+        [(name, config, cap, stopped, deaths)] = await self._database.run(_STANDING, workflow, order.batch)
         if stopped:
             return Delivery()
         if deaths >= MAX_DEATHS:
             return Delivery(parked=f"{deaths} workers died while they had it")
-        purse = SharedPurse(self._database, order.batch, workflow, self._worker, cap, self._pace, self._settling)
+        shared_budget = QueueBudget(
+            self._database, order.batch, workflow, self._worker, cap, self._pace, self._settling
+        )
         try:
             async with self._building:
-                settings = under_terms(self._agent.settings, terms, self._agent.tool_names)
-                agent = await asyncio.to_thread(self._agent.under, settings, purse)
+                settings = settings_for_batch(self._agent.settings, config, self._agent.tool_names)
+                agent = await asyncio.to_thread(self._agent.under, settings, shared_budget)
             # Rows that were in a worker when it died go one at a time, so that the innocent do not die again.
             async with self._suspects if deaths else contextlib.nullcontext(), self._turns:
                 return await self._counted(workflow, agent, order, name)

@@ -12,7 +12,7 @@ from research_agent.batch.input.questions import Row
 from research_agent.batch.local import Report
 from research_agent.batch.output import Output
 from research_agent.batch.planning import Job
-from research_agent.batch.queue.batch_config import terms_of
+from research_agent.batch.queue.batch_config import batch_config
 from research_agent.batch.queue.database import IS_ALIVE, QUEUE, WORKFLOW, Database
 from research_agent.batch.queue.messages import Delivery, Halt, Order
 from research_agent.batch.queue.row_executor import MAX_DEATHS
@@ -20,7 +20,7 @@ from research_agent.config.settings import Settings
 from research_agent.core.errors import BatchStopped, CostCapReached
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.text import one_line
-from research_agent.run.shared_budget import Purse
+from research_agent.run.shared_budget import SharedBudget
 from research_agent.runlog.closing import log_name
 from research_agent.runlog.writer import check_writable
 from research_agent.system.files import replacing
@@ -46,15 +46,21 @@ WAITING, RUNNING, ENDED = ["ENQUEUED"], ["PENDING"], ["SUCCESS", "ERROR", "CANCE
 
 class QueueRunner:
     def __init__(
-        self, database: Database, settings: Settings, output: Output, purse: Purse, notify: Notify, mode: Mode
+        self,
+        database: Database,
+        settings: Settings,
+        output: Output,
+        shared_budget: SharedBudget,
+        notify: Notify,
+        mode: Mode,
     ) -> None:
         """Raises SetupError."""
         check_writable(settings.log_dir)
-        self._database, self._settings, self._output, self._purse, self._notify = (
+        self._database, self._settings, self._output, self._shared_budget, self._notify = (
             database,
             settings,
             output,
-            purse,
+            shared_budget,
             notify,
         )
         self._client, self._mode, self._is_attended = database.set_up(), mode, True
@@ -94,7 +100,9 @@ class QueueRunner:
             is_lifted = (cap is not None and settings.max_batch_cost is None) or (earlier and not gap)
             if is_lifted and self._mode != "cancel":
                 self._notify(Notice("This command lifts the batch's --max-batch-cost or --requests-per-minute."))
-        await self._database.run(_OPEN, self._id, name, json.dumps(terms_of(settings)), settings.max_batch_cost, gap)
+        await self._database.run(
+            _OPEN, self._id, name, json.dumps(batch_config(settings)), settings.max_batch_cost, gap
+        )
         spent_here = ledger.spent - ledger.spent_in_queue
         await self._database.run(
             "update research_agent.batches set spent = spent + %s where id = %s", spent_here, self._id
@@ -116,9 +124,9 @@ class QueueRunner:
 
     async def _standing(self) -> Halt | None:
         [(spent, stopped, is_attended)] = await self._database.run(_STANDING, self._id)
-        if spent != self._purse.spent:
-            self._output.ledger.note(usd=spent - self._purse.spent, spent_in_queue=spent)
-            self._purse.spent = spent
+        if spent != self._shared_budget.spent:
+            self._output.ledger.note(usd=spent - self._shared_budget.spent, spent_in_queue=spent)
+            self._shared_budget.spent = spent
         if self._is_attended and not is_attended and self._mode != "cancel":
             self._notify(Notice("No worker is running. Start one with: research-agent worker --queue URL"))
         self._is_attended = is_attended

@@ -13,12 +13,12 @@ from research_agent.agent.agent import Agent
 from research_agent.batch.queue.database import APPLICATION, APPLICATION_VERSION, IS_ALIVE, QUEUE, WORKFLOW, Database
 from research_agent.batch.queue.heartbeat import Heartbeat
 from research_agent.batch.queue.messages import Delivery, Order
-from research_agent.batch.queue.row_executor import Hands
+from research_agent.batch.queue.row_executor import RowExecutor
 from research_agent.config.settings import Settings
 from research_agent.core.errors import BatchStopped
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.text import shorten
-from research_agent.run.shared_budget import Purse
+from research_agent.run.shared_budget import SharedBudget
 from research_agent.system.threads import in_own_thread
 
 POLL_SECONDS, HAND_BACK_SECONDS = 0.1, 8
@@ -32,9 +32,9 @@ class Worker:
         self._id, self._notify = f"{socket.gethostname()}-{secrets.token_hex(4)}", notify
         self._database = stack.enter_context(contextlib.closing(Database(url, notify)))
         self._client: DBOSClient = self._database.set_up()
-        self._agent = stack.enter_context(Agent(settings, notify, batch_purse=Purse()))
+        self._agent = stack.enter_context(Agent(settings, notify, batch_budget=SharedBudget()))
         self._settling = ThreadPoolExecutor(1)
-        self._hands = Hands(self._agent, self._database, self._id, self._settling, notify)
+        self._executor = RowExecutor(self._agent, self._database, self._id, self._settling, notify)
         self._rows: set[asyncio.Task[Delivery]] = set()
         self._is_leaving = False
 
@@ -81,7 +81,7 @@ class Worker:
     async def _deliver(self, workflow: str, order: dict[str, Any], fault: asyncio.Future[None]) -> Delivery:
         """For a row that is to be handed back it never returns, since DBOS would store any ending as the row's."""
         if not self._is_leaving:
-            self._rows.add(row := asyncio.create_task(self._hands.do(workflow, Order.model_validate(order))))
+            self._rows.add(row := asyncio.create_task(self._executor.do(workflow, Order.model_validate(order))))
             try:
                 return await row
             except asyncio.CancelledError:

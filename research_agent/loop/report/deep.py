@@ -59,12 +59,12 @@ async def _plan(run: Run, main: TaskState) -> None:
     view = PlanView(
         question=main.question,
         today=state.started.today,
-        wishes=state.started.instructions,
+        user_instructions=state.started.instructions,
         context=main.context,
         researched=[(t.question, [c.text for c in final_claims(t)], gaps_of(t)) for t in sub_tasks(state)],
         most=room if state.plans else max(1, room * 2 // 3),  # some are kept for what turns out to be missing
     )
-    proposed = await strategy.planner(run.seats("plan")[0])(view, functools.partial(run.ask, main, "plan"))
+    proposed = await strategy.planner(run.models("plan")[0])(view, functools.partial(run.ask, main, "plan"))
     ids, seen = {number: task.id for number, task in enumerate(state.planned, 1)}, {""}
     seen.update(squeeze(task.question) for task in state.planned)
     tasks: list[events.Task] = []
@@ -82,7 +82,7 @@ async def _plan(run: Run, main: TaskState) -> None:
 async def _research(run: Run, main: TaskState, planned: list[events.Task]) -> None:
     state = run.state
     ended = {task.id: asyncio.Event() for task in planned}
-    is_embedded = any(run.seats(role)[0].is_embedded for role in ("decide", "verify"))
+    is_embedded = any(run.models(role)[0].is_embedded for role in ("decide", "verify"))
     turns = asyncio.Semaphore(1 if is_embedded else len(planned))
 
     async def one(task: events.Task) -> None:

@@ -67,7 +67,7 @@ async def write_summary(run: Run, main: TaskState) -> None:
 
 
 async def _written(run: Run, task: TaskState, claims: Sequence[Claim], gaps: Sequence[str] | None = None) -> Writing:
-    if run.seats("write")[0].is_embedded:  # its own prose invents facts, so its report is the claims as they stand
+    if run.models("write")[0].is_embedded:  # its own prose invents facts, so its report is the claims as they stand
         return Writing(sentences=[])
     ask = functools.partial(run.ask, task, "write")
     return await write(task.question, claims, run.state.sources, run.state.started.instructions, ask, gaps)

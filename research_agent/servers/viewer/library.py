@@ -65,7 +65,7 @@ class Library:
         return {
             **state.started.model_dump(mode="json", include={"run_id", "ts", "question", "follows", "batch", "row"}),
             "name": path.stem,
-            "model": state.terms.model,
+            "model": state.config.model,
             "status": "running" if was_live and not result else status_of(path, result),
             "why": _why(result) if result and result.status in ("degraded", "failed") else None,
             "result": result and result.model_dump(mode="json"),

@@ -15,7 +15,7 @@ from research_agent.core.result import Result
 from research_agent.review.recheck import Rechecked, recheck
 from research_agent.runlog.reader import last_result, logged_state, read_events
 from research_agent.runlog.writer import check_writable
-from research_agent.servers.lazy_agent import OnDemand
+from research_agent.servers.lazy_agent import LazyAgent
 from research_agent.tools.standard import build_reader
 
 MAX_RECHECKS = 4
@@ -23,7 +23,7 @@ MAX_RECHECKS = 4
 
 class Live:
     def __init__(self, settings: Settings, notify: Notify, stack: contextlib.ExitStack) -> None:
-        self._on_demand, self._notify = OnDemand(settings, notify, stack), notify
+        self._lazy_agent, self._notify = LazyAgent(settings, notify, stack), notify
         self._rechecks = asyncio.Semaphore(MAX_RECHECKS)
         self._runs: dict[asyncio.Task[Result], asyncio.Future[str]] = {}
         self._reader, _ = build_reader(dataclasses.replace(settings, no_cache=True), stack)
@@ -31,7 +31,7 @@ class Live:
     async def start(self, question: str, follows: Path | None) -> str:
         """Gives the run's id, once its log exists."""
         checked_question(question)
-        agent = await self._on_demand.agent()
+        agent = await self._lazy_agent.agent()
         check_writable(agent.settings.log_dir)  # it may have been deleted since
         earlier = await asyncio.to_thread(logged_state, follows) if follows else None
         if len(self._runs) >= agent.at_once:

@@ -22,7 +22,7 @@ INSTRUCTIONS = taught(
 SCHEMA = object_schema(answer=TEXT)
 
 
-class CompactReply(Shape):
+class SmallReply(Shape):
     answer: Line
 
 
@@ -30,7 +30,7 @@ async def decide(view: DecideView, ask: Ask) -> Decision:
     def read(reply: Reply) -> Decision:
         """An answer that runs on is taken as far as it got: asking again would give the same."""
         begun = re.match(r'\s*\{\s*"answer"\s*:\s*"(?:[^"\\]|\\[^u]|\\u\w{4})*', reply.text) if reply.cut_off else None
-        return Decision(reply=parse(CompactReply, Reply(begun[0] + '"}') if begun else reply).answer)
+        return Decision(reply=parse(SmallReply, Reply(begun[0] + '"}') if begun else reply).answer)
 
     prompt = defuse("\n".join(line for line in opening_lines(view) if not line.startswith("Rounds left")))
     return await ask(Request(INSTRUCTIONS, prompt, SCHEMA, MAX_REPLY_TOKENS), read)

@@ -74,7 +74,7 @@ WITH_TOOLS = taught(
 )
 
 
-class CompactDecision(Shape):
+class SmallDecision(Shape):
     search: list[Line] | None = None
     english: Line = ""
     read: list[int] = Field(default_factory=list)
@@ -89,16 +89,16 @@ async def decide(view: DecideView, ask: Ask) -> Decision:
     prompt = defuse("".join(f"Tool: {name} {shorten(card.usage, 400)}\n" for name, card in tools.items()))
     prompt += _prompt(view, pages)
     request = Request(WITH_TOOLS if tools else INSTRUCTIONS, prompt, _schema(view, pages, tools), MAX_REPLY_TOKENS)
-    reply = await ask(request, lambda reply: parse(CompactDecision, reply))
+    reply = await ask(request, lambda reply: parse(SmallDecision, reply))
     purpose = next((gap for gap in view.missing if gap != ANOTHER_SITE), view.question)
     own = [query for query in reply.search or () if not (view.has_begun and _is_from_an_example(query, request))]
     queries = [] if reply.search is None else own or [shorten(purpose, MAX_QUERY_CHARS)]
-    wishes = [
+    proposed = [
         *((SEARCH, {"query": query}) for query in dict.fromkeys([*queries, reply.english]) if query),
         *((BROWSE, {"url": page.url}) for number, page in enumerate(pages, 1) if number in reply.read),
         *([(CALCULATE, {"expression": reply.calculate})] if reply.calculate else []),
     ]
-    calls = tuple(Call(action_id=name, args=args, purpose=purpose) for name, args in wishes)
+    calls = tuple(Call(action_id=name, args=args, purpose=purpose) for name, args in proposed)
     calls += (proposed_call(view, reply.tool, reply.args, purpose),) if reply.tool else ()
     return Decision(calls=calls, reply=reply.reply.strip())
 

@@ -57,7 +57,7 @@ INSTRUCTIONS = taught(
 SCHEMA = object_schema(statement={"enum": ["true", "false"]})
 
 
-class CompactCheck(Shape):
+class SmallCheck(Shape):
     statement: Literal["true", "false"]
 
 
@@ -66,6 +66,6 @@ async def entail(claims: Sequence[Claim], sources: Mapping[int, Source], ask: As
     for claim in claims:
         prompt = defuse(_case(quotes_of(claim, sources), claim.text))
         request = Request(INSTRUCTIONS, prompt, SCHEMA, MAX_REPLY_TOKENS, bias=BIAS)
-        if (await ask(request, lambda reply: parse(CompactCheck, reply))).statement == "false":
+        if (await ask(request, lambda reply: parse(SmallCheck, reply))).statement == "false":
             failed[claim] = UNSUPPORTED
     return failed

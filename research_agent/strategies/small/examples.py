@@ -30,6 +30,6 @@ def earlier_lines(view: DecideView | VerifyView) -> list[str]:
 def opening_lines(view: DecideView | VerifyView) -> list[str]:
     """The date only when the question needs it: a small model works any date that it sees into its replies."""
     lines = [f"Today: {view.today}"] if _RELATIVE_TIME.search(view.question) else []
-    lines += [f"The user wishes: {one_line(view.wishes)}"] if view.wishes else []
+    lines += [f"The user wishes: {one_line(view.user_instructions)}"] if view.user_instructions else []
     lines += earlier_lines(view)
     return [*lines, f"Rounds left: {view.rounds_left}", f"Question: {view.question}"]

@@ -7,13 +7,13 @@ from research_agent.core.sources import Source, locate
 from research_agent.core.text import keywords
 from research_agent.evidence.ranking import score, subject
 
-MAX_LEADS, BEST_SENTENCES = 4, 2
+MAX_NAMES, BEST_SENTENCES = 4, 2
 _WORD = r"[A-ZÀ-ÖØ-Þ][\w&'’-]*(?<!['’]s)(?<!['’])\b(?:(?<=\b\w)\.|(?<=St)\.)?"
 _NAME = re.compile(rf"(?<!\w)(?:\d{{4}} )?{_WORD}(?: (?:(?:of|the|de|van|von|&) )*{_WORD})*")
 _OF_A_PEOPLE = re.compile(r"(?:\d{4} )?(?:[A-Z][a-z]+(?:ian|[cbm]an|ese|ish)|French|Dutch)")
 
 
-def leads(question: str, sources: Mapping[int, Source], shown: Sequence[str]) -> list[str]:
+def names_to_search(question: str, sources: Mapping[int, Source], shown: Sequence[str]) -> list[str]:
     """Those of the question and of the sentences that best match it, unless a page about them has been read."""
     rows = [(sources[id_], sources[id_].sentences[index]) for id_, index in map(locate, shown)]
     scores = score(rows, {question: 1.0})
@@ -24,7 +24,7 @@ def leads(question: str, sources: Mapping[int, Source], shown: Sequence[str]) ->
         if (words := set(keywords(name))) and not any(words <= other for other in known):
             known.append(words)
             found.append(name)
-    return found[:MAX_LEADS]
+    return found[:MAX_NAMES]
 
 
 def _names(texts: Sequence[str]) -> list[str]:

@@ -76,7 +76,7 @@ INSTRUCTIONS = taught(
 )
 
 
-class CompactVerdict(Shape):
+class SmallVerdict(Shape):
     answer: Line = ""
     missing: Line = ""
     cites: list[int] = Field(default_factory=list)
@@ -85,10 +85,10 @@ class CompactVerdict(Shape):
 
 async def verify(view: VerifyView, ask: Ask, answer_schema: dict[str, Any] = ONE_SENTENCE) -> Verdict:
     request = Request(INSTRUCTIONS, _prompt(view), _schema(view, answer_schema), MAX_REPLY_TOKENS)
-    return await vetted(view, await ask(request, lambda reply: parse(CompactVerdict, reply)), ask)
+    return await vetted(view, await ask(request, lambda reply: parse(SmallVerdict, reply)), ask)
 
 
-async def vetted(view: VerifyView, reply: CompactVerdict, ask: Ask) -> Verdict:
+async def vetted(view: VerifyView, reply: SmallVerdict, ask: Ask) -> Verdict:
     cites = [cite for number, cite in enumerate(view.shown, 1) if number in reply.cites]
     if reply.answer:
         cites = best_cites(reply.answer, view.question, cites, view.sources, view.shown)
@@ -132,7 +132,7 @@ def _echoes(view: VerifyView, answer: str, cites: list[str]) -> list[str]:
     return [cite for id_, cite in echoes.items() if id_ not in found]
 
 
-def _statement(reply: CompactVerdict, asked_in: str) -> str:
+def _statement(reply: SmallVerdict, asked_in: str) -> str:
     """The model sometimes copies the page where it should translate it; then the answer has to serve."""
     return reply.answer if reply.statement and language(reply.statement, asked_in) != asked_in else reply.statement
 

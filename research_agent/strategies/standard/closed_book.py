@@ -34,4 +34,6 @@ async def decide(view: DecideView, ask: Ask) -> Decision:
         return Decision(reply=found.reply.strip() if found and not found.tool_calls else "")
 
     prompt = defuse("\n".join([f"Today: {view.today}", *view.context, f"Question: {view.question}"]))
-    return await ask(Request(system_message(INSTRUCTIONS, view.wishes), prompt, SCHEMA, MAX_REPLY_TOKENS), read)
+    return await ask(
+        Request(system_message(INSTRUCTIONS, view.user_instructions), prompt, SCHEMA, MAX_REPLY_TOKENS), read
+    )

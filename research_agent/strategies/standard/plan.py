@@ -31,7 +31,7 @@ SCHEMA = object_schema(questions=array_schema(object_schema(question=TEXT, after
 class PlanView:
     question: str
     today: str
-    wishes: str
+    user_instructions: str
     context: Sequence[str]
     researched: Sequence[tuple[str, Sequence[str], Sequence[str]]]  # each question, its findings and its gaps
     most: int
@@ -57,5 +57,5 @@ async def plan(view: PlanView, ask: Ask) -> list[SubQuestion]:
         lines += [f"\n{number}. {question}", *(f"- Found: {shorten(text, 250)}" for text in findings[:6])]
         lines += [f"- Missing: {shorten(gap, 200)}" for gap in gaps[:4]]
     prompt = defuse("\n".join([*lines, f"\nGive at most {view.most} sub-questions."]))
-    request = Request(system_message(INSTRUCTIONS, view.wishes), prompt, SCHEMA, MAX_REPLY_TOKENS)
+    request = Request(system_message(INSTRUCTIONS, view.user_instructions), prompt, SCHEMA, MAX_REPLY_TOKENS)
     return (await ask(request, lambda reply: parse(Plan, reply))).questions

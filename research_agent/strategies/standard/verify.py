@@ -92,7 +92,7 @@ class VerifyReply(Shape):
 async def verify(view: VerifyView, ask: Ask) -> Verdict:
     value = object_schema(name={**TEXT, "enum": [f.name for f in view.fields]}, value=TEXT, cites=array_schema(TEXT))
     schema = object_schema(**SCHEMA["properties"], fields=array_schema(value)) if view.fields else SCHEMA
-    request = Request(system_message(INSTRUCTIONS, view.wishes), _prompt(view), schema, MAX_REPLY_TOKENS)
+    request = Request(system_message(INSTRUCTIONS, view.user_instructions), _prompt(view), schema, MAX_REPLY_TOKENS)
     reply = await ask(request, lambda reply: parse(VerifyReply, reply))
     return Verdict(
         claims=tuple(
@@ -120,7 +120,7 @@ def objections(refused: Judgement) -> list[str]:
 def _prompt(view: VerifyView) -> str:
     lines = [f"Today: {view.today}", f"Question: {view.question}", f"Rounds of research left: {view.rounds_left}"]
     if (code := language(view.question)) != "en" and code in NAMES:
-        lines.append(f"Write in {NAMES[code]}{', unless the user wishes otherwise' * bool(view.wishes)}.")
+        lines.append(f"Write in {NAMES[code]}{', unless the user wishes otherwise' * bool(view.user_instructions)}.")
     lines += [f"Earlier, for understanding the question only: {turn}" for turn in view.context]
     if view.min_sources > 1:
         lines.append(f"The answer needs {view.min_sources} independent sites, so cite every page that states it.")

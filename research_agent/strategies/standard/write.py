@@ -79,7 +79,7 @@ async def write(
     question: str,
     claims: Sequence[Claim],
     sources: Mapping[int, Source],
-    wishes: str,
+    user_instructions: str,
     ask: Ask,
     gaps: Sequence[str] | None = None,
 ) -> Writing:
@@ -91,5 +91,7 @@ async def write(
         lines.append(f"Claim {number}{notes}: {shorten(claim.text, 600)}")
     lines += [f"Gap {number}: {shorten(gap, 200)}" for number, gap in enumerate(gaps or (), 1)]
     instructions, schema = (SECTION, SECTION_SCHEMA) if gaps is None else (SUMMARY, SUMMARY_SCHEMA)
-    request = Request(system_message(instructions, wishes), defuse("\n".join(lines)), schema, MAX_REPLY_TOKENS)
+    request = Request(
+        system_message(instructions, user_instructions), defuse("\n".join(lines)), schema, MAX_REPLY_TOKENS
+    )
     return await ask(request, lambda reply: parse(Writing, reply))
