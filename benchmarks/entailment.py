@@ -13,10 +13,12 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from research_agent.config.settings import DEFAULT_MODEL, Settings
+from research_agent.config.settings import Settings
+from research_agent.core.profiles import DEFAULT_MODEL
 from research_agent.core.sources import Claim, Sentence, Source
 from research_agent.grounding.claims import claim_problem
 from research_agent.models.configured import open_model
+from research_agent.run.model_requests import until_usable
 from research_agent.strategies.small.entail import entail
 
 
@@ -26,10 +28,13 @@ async def main(pages_path: str, name: str = "held-out") -> None:
     cases = (Path(__file__).with_name("data") / f"entailment-{name}.jsonl").read_text("utf-8").splitlines()
     total, by_host, by_both = Counter(), Counter(), Counter()
     with contextlib.ExitStack() as stack:
-        model = open_model(DEFAULT_MODEL, Settings(), lambda _: None, stack).model
+        model = open_model(DEFAULT_MODEL, Settings(), lambda _: None, stack)
+
+        async def attempt(request):
+            return await model.complete(request, None), None
 
         async def ask(request, parse):
-            return parse(await model.complete(request))
+            return await until_usable(model, request, attempt, parse, lambda: 600)
 
         for case in map(json.loads, cases):
             page, claim = pages[case["page"]], Claim(text=case["claim"], cites=("1.1",))

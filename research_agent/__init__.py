@@ -6,31 +6,47 @@ from typing import TYPE_CHECKING
 from research_agent.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from research_agent.agent.agent import Agent
     from research_agent.agent.api import research, research_async, research_events
+    from research_agent.agent.options import Options
     from research_agent.batch.api import research_batch
     from research_agent.batch.results import RowResult
     from research_agent.core.errors import BatchStopped, SetupError
     from research_agent.core.events import Event
+    from research_agent.core.profiles import ModelProfile
+    from research_agent.core.query import Query
     from research_agent.core.result import Result
+    from research_agent.core.sources import Hit
+    from research_agent.models.model import Model, ModelError, Reply, Request, Tokens
+    from research_agent.search.backend import Backend
     from research_agent.tools.decorator import tool
 
 __all__ = [
-    "BatchStopped", "Event", "Result", "RowResult", "SetupError",
+    "Agent", "Backend", "BatchStopped", "Event", "Hit", "Model", "ModelError", "ModelProfile", "Options", "Query",
+    "Reply", "Request", "Result", "RowResult", "SetupError", "Tokens",
     "research", "research_async", "research_batch", "research_events", "tool",
 ]  # fmt: skip
 _HOMES = {
-    "BatchStopped": "core.errors",
-    "Event": "core.events",
-    "Result": "core.result",
-    "RowResult": "batch.results",
-    "SetupError": "core.errors",
-    "research_batch": "batch.api",
-    "tool": "tools.decorator",
+    "agent.agent": "Agent",
+    "agent.api": "research research_async research_events",
+    "agent.options": "Options",
+    "batch.api": "research_batch",
+    "batch.results": "RowResult",
+    "core.errors": "BatchStopped SetupError",
+    "core.events": "Event",
+    "core.profiles": "ModelProfile",
+    "core.query": "Query",
+    "core.result": "Result",
+    "core.sources": "Hit",
+    "models.model": "Model ModelError Reply Request Tokens",
+    "search.backend": "Backend",
+    "tools.decorator": "tool",
 }
 
 
 def __getattr__(name: str) -> object:
     """Loads on first use, so that the command line starts at once."""
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES.get(name, 'agent.api')}"), name)
+    for home, names in _HOMES.items():
+        if name in names.split():
+            return getattr(importlib.import_module(f"{__name__}.{home}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

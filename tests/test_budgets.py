@@ -12,7 +12,7 @@ from conftest import cli
 from servers import QUESTION, Response, answering, completion, refusal, search
 
 from research_agent import SetupError
-from research_agent.agent.agent import Agent
+from research_agent.agent.engine import Engine
 from research_agent.config.loading import load
 from research_agent.run import model_requests
 
@@ -86,7 +86,7 @@ def billed(wiring, model, monkeypatch):
             return await asyncio.gather(*(agent.ask(f"{QUESTION} #{number}") for number in range(count)))
 
         model.script = script
-        with Agent(load(wiring | settings), print) as agent:
+        with Engine(load(wiring | settings), print) as agent:
             return list(zip(asyncio.run(together(agent)), bills, strict=True))
 
     return run

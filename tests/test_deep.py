@@ -10,7 +10,7 @@ from conftest import cli, lines_of
 from reports import BRIDGES, bridge_pages, part, reporter
 from servers import calls, html, refusal, search, verdict
 
-from research_agent.agent.agent import Agent
+from research_agent.agent.engine import Engine
 from research_agent.config.loading import load
 
 QUESTION = "Compare the bridges."
@@ -125,7 +125,7 @@ def test_a_deep_run_goes_on_from_any_line(deep, model, wiring):
             Path("cut.jsonl").write_bytes(b"".join(lines[:end]))
             assert (await agent.resume(Path("cut.jsonl"))).reply == whole.reply, end
 
-    with Agent(load(wiring | {"depth": "deep"}), print) as agent:
+    with Engine(load(wiring | {"depth": "deep"}), print) as agent:
         asyncio.run(from_each_line(agent))
 
 

@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 from servers import QUESTION, answering, calls, refusal, say, search
 
 from research_agent import SetupError
-from research_agent.agent.agent import Agent
+from research_agent.agent.engine import Engine
+from research_agent.agent.options import settings_of
 from research_agent.batch.input.questions import read_questions
 from research_agent.batch.writing import write_table
-from research_agent.config.loading import load
 from research_agent.evaluation.evaluation import without_tools
 from research_agent.evaluation.gold import accepted_answers, answer_columns
 from research_agent.evaluation.grades import Graded
@@ -177,14 +177,14 @@ def test_a_closed_book_is_one_request_and_no_tool(score, model, site, flags):
 
 
 @pytest.mark.parametrize("reply", [Reply('{"answer":"Ida"}'), Reply('{"answer": "Ida\\u00', cut_off=True)])
-def test_the_embedded_model_gets_a_compact_request(reply):
+def test_a_small_model_gets_a_short_request(reply):
     class Model:
         async def complete(self, request):
             assert request.max_tokens == 40 and list(request.schema["properties"]) == ["answer"]
             return reply
 
-    with Agent(without_tools(load({})), print, Model()) as agent:
-        result = asyncio.run(agent.ask("Who?"))
+    with Engine(without_tools(settings_of({"model": Model(), "prompts": "small"})), print) as engine:
+        result = asyncio.run(engine.ask("Who?"))
     assert (result.status, result.answer, result.usage.model_requests) == ("direct", "Ida", 1)
 
 

@@ -14,8 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from servers import Response, browse, calls, html, say, search, verdict
 
-from research_agent.agent.agent import Agent
-from research_agent.config.loading import load
+from research_agent.agent.engine import Engine
+from research_agent.agent.options import settings_of
 from research_agent.core.folding import fold
 from research_agent.core.text import estimate_tokens
 from research_agent.models.model import ModelError, Reply, Tokens
@@ -73,7 +73,9 @@ class Fickle:
 def agent(site, wiring):
     site.pages = {path: html(path, *sentences) for path, sentences in PAGES.items()}
     site.pages["/bridge0"] = site.pages["/castle1"] = Response("no", 403)
-    return lambda model, **limits: Agent(load(wiring | limits | {"no_cache": True}), print, model)
+    return lambda model, **limits: Engine(
+        settings_of(wiring | limits | {"no_cache": True, "model": model, "base_url": None}), print
+    )
 
 
 def question(site):

@@ -13,7 +13,7 @@ from servers import QUESTION, ScriptedModel, Site, refusal
 
 from research_agent import SetupError
 from research_agent.config.loading import config_file, load
-from research_agent.config.settings import DEFAULT_MODEL
+from research_agent.core.profiles import DEFAULT_MODEL
 from research_agent.core.providers import PROVIDERS
 from research_agent.models.endpoint import locate
 

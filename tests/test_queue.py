@@ -155,14 +155,14 @@ def test_a_question_that_the_server_refuses_fails_alone_and_a_cancelled_row_spen
 
 
 def test_a_batch_can_only_narrow_what_a_worker_may_do():
-    from research_agent.batch.queue.batch_config import config_of, settings_for_batch
+    from research_agent.batch.queue.batch_config import batch_config, settings_for_batch
 
     own = load(
         {"max_tokens": 900, "allow_domain": "a.example,b.example", "model": "m", "base_url": "http://own.example"}
     )
     wishes = {"max_tokens": 5000, "max_rounds": 9, "allow_domain": "x.a.example,c.example", "tools": "search_*"}
     smuggled = {"base_url": "http://other.example", "allow_private": ["10.0.0.0/8"], "allow_tool": ["*"], "docs": "/"}
-    got = settings_for_batch(own, config_of(load(wishes)) | smuggled, ["search_web", "calculate"])
+    got = settings_for_batch(own, batch_config(load(wishes)) | smuggled, ["search_web", "calculate"])
     assert (got.max_tokens, got.max_rounds, got.allow_domain, got.deny_tool) == (
         900,
         9,

@@ -2,20 +2,17 @@
 
 import asyncio
 import contextlib
-import json
 
 import pytest
 from conftest import cli, lines_of
 from servers import FACT, QUESTION, html
 from test_small_prompts import NO, SEARCH, YES, Replies
 
-from research_agent.agent.agent import Agent
-from research_agent.config.loading import load
+from research_agent import research
 from research_agent.config.settings import cache_folder
-from research_agent.models import configured
+from research_agent.core.profiles import GRANITE
 from research_agent.models.local.encoders import Ranker, Reader
 from research_agent.models.local.weights import RANKER, READER, obtain
-from research_agent.models.model import Request
 
 NOISE = ["The bridge has long been a place for Ostrel's anglers.", "A ferry once crossed here.", "It opened in 1931."]
 
@@ -36,15 +33,10 @@ def stored(weights):
 
 
 @pytest.fixture
-def run(site, stored, monkeypatch):
+def run(site, stored):
     def ask(question, *replies, **settings):
-        verifier = Replies(replies)
-        monkeypatch.setattr(
-            "research_agent.agent.agent.open_model", lambda name, *_: configured.ConfiguredModel(name, verifier)
-        )
         wiring = {"search": f"searxng={site.url}", "allow_private": site.address, "max_rounds": 1}
-        with Agent(load(wiring | settings), print) as agent:
-            result = asyncio.run(agent.ask(question))
+        result = research(question, model=Replies(replies, GRANITE), **wiring | settings)
         return result, [line["role"] for line in lines_of(result.log) if line["type"] == "model_request"]
 
     return ask
@@ -52,21 +44,21 @@ def run(site, stored, monkeypatch):
 
 def skim(kind, path, question, passages):
     with contextlib.ExitStack() as stack:
-        request = Request((), json.dumps({"question": question, "passages": passages}), None, 200)
-        return json.loads(asyncio.run(kind(stack, path).complete(request)).text)
+        encoder = kind(stack, path)
+        return asyncio.run((encoder.rank if kind is Ranker else encoder.read)(question, passages))
 
 
 @pytest.mark.parametrize("question", ["What is the length of the Ostrel crossing?", "Ostrel 大桥有多长？"])
 def test_the_ranker_puts_the_answer_first_in_any_language(weights, question):
-    *others, fact = skim(Ranker, weights[RANKER], question, [*NOISE, "水 and <s> " * 900, FACT])["scores"]
+    *others, fact = skim(Ranker, weights[RANKER], question, [*NOISE, "水 and <s> " * 900, FACT])
     assert fact > max(others) + 1
 
 
 def test_the_reader_marks_the_answer_and_knows_when_there_is_none(weights):
     passages = [*NOISE, "Zoë Müller-Ångström designed it.", "水 " * 900]
     found = skim(Reader, weights[READER], "Who designed the Ostrel bridge?", passages)
-    assert (found["passage"], found["answer"]) == (3, "Zoë Müller-Ångström") and found["margin"] > 3
-    assert skim(Reader, weights[READER], "Who designed the Ostrel bridge?", NOISE)["margin"] < 0
+    assert (found.passage, found.answer) == (3, "Zoë Müller-Ångström") and found.margin > 3
+    assert skim(Reader, weights[READER], "Who designed the Ostrel bridge?", NOISE).margin < 0
 
 
 def test_the_verifier_only_confirms_what_the_reader_marked(run):

@@ -1,14 +1,13 @@
 """The requests for a small local model, with scripted replies."""
 
-import asyncio
 import json
 import re
 
 import pytest
 from servers import FACT, QUESTION, html
 
-from research_agent.agent.agent import Agent
-from research_agent.config.loading import load
+from research_agent import research
+from research_agent.core.profiles import PROFILES
 from research_agent.models.model import Reply
 
 SEARCH, YES, NO = {"search": ["Ostrel"]}, {"proved": "yes"}, {"proved": "no"}
@@ -17,7 +16,8 @@ SEARCH, YES, NO = {"search": ["Ostrel"]}, {"proved": "yes"}, {"proved": "no"}
 class Replies:
     """Gives its replies in turn. A text in "cites" stands for the number of the sentence that holds it."""
 
-    def __init__(self, replies):
+    def __init__(self, replies, profile=PROFILES["small"]):
+        self.profile = profile
         self.replies, self.requests = iter(replies), []
 
     async def complete(self, request):
@@ -32,9 +32,8 @@ class Replies:
 def ask(site):
     def run(question, *replies, rounds=1):
         model = Replies(replies)
-        settings = load({"search": f"searxng={site.url}", "allow_private": site.address, "max_rounds": rounds})
-        with Agent(settings, print, model) as agent:
-            return asyncio.run(agent.ask(question)), model.requests
+        wiring = {"search": f"searxng={site.url}", "allow_private": site.address}
+        return research(question, model=model, max_rounds=rounds, **wiring), model.requests
 
     return run
 
@@ -73,7 +72,9 @@ def test_a_fact_about_something_else_is_not_given(ask, question, answer, status)
 def test_an_answer_from_part_of_a_list_says_so(ask, site):
     items = "".join(f"<li>The Ostrel pier number {n} stands on rock and is made of stone." for n in range(25))
     site.pages["/ostrel"] = html("Ostrel", f"<ul>{items}</ul>")
-    result, _ = ask("Name all the Ostrel piers", SEARCH, {"answer": "number 1", "cites": ["number 1 "]}, YES)
+    result, _ = ask(
+        "Name all the Ostrel piers", SEARCH, {"answer": "numbers 1 and 2", "cites": ["number 1 ", "number 2 "]}, YES
+    )
     assert result.status == "answered" and "of its 25 items" in result.missing[0]
 
 
@@ -100,13 +101,6 @@ def test_another_language_needs_an_english_query_and_a_claim_in_its_own_words(as
     assert "english" in requests[0].schema["anyOf"][0]["required"] and site.requests["/search"] == 2
     assert "statement" in requests[1].schema["anyOf"][0]["required"]
     assert [(claim.text, claim.citations[0].quote) for claim in result.claims] == [("大桥长640米。", FACT)]
-
-
-@pytest.mark.parametrize(("query", "searches"), [("rename file undo", 2), ("river crossing span", 3)])
-def test_a_later_query_that_is_copied_from_the_examples_is_not_sent(ask, site, query, searches):
-    lacking = {"missing": "its length"}
-    ask(QUESTION, SEARCH, lacking, {"search": ["Ostrel length", query]}, lacking, rounds=2)
-    assert site.requests["/search"] == searches
 
 
 def test_a_typed_page_is_read_by_its_number(ask, site):

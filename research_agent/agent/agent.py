@@ -1,193 +1,103 @@
-"""Builds the parts from settings, and starts or continues runs on them."""
+"""The public Agent: one engine and one event loop, for many questions."""
 
 import asyncio
 import contextlib
-import copy
-import dataclasses
-from pathlib import Path
-from typing import Self
+import os
+import sys
+import threading
+from collections.abc import AsyncGenerator, Callable, Coroutine
+from typing import Any, Self, TypeVar, Unpack
 
-from research_agent.agent.follow_up import recall
-from research_agent.agent.resume import config_of, setup_of, why_it_stays
-from research_agent.config.settings import Settings
-from research_agent.core import events
-from research_agent.core.errors import first_of
-from research_agent.core.folding import fold
-from research_agent.core.notices import Notify
-from research_agent.core.periods import today
-from research_agent.core.proposals import FIND_TOOLS
+from research_agent.agent.approval import asking_at_terminal
+from research_agent.agent.engine import Engine
+from research_agent.agent.follow_up import earlier_state
+from research_agent.agent.options import Options, settings_of
+from research_agent.agent.resume import settings_to_resume
+from research_agent.core.errors import SetupError
+from research_agent.core.events import Event
 from research_agent.core.question import checked_question
-from research_agent.core.report import conclusion
 from research_agent.core.result import Result
-from research_agent.core.sources import Source
-from research_agent.core.state import State
-from research_agent.core.urls import is_file
-from research_agent.loop import controller
-from research_agent.loop.report.deep import research_deeply
-from research_agent.models.configured import (
-    ConfiguredModel,
-    check_model,
-    model_names,
-    models_by_role,
-    open_model,
-    open_skimmers,
-)
-from research_agent.models.metering import most_prompt_tokens
-from research_agent.models.model import GREETING, Model, ModelError
-from research_agent.models.offer import announce_default
-from research_agent.run.run import Listener, Run, stamp
-from research_agent.run.shared_budget import SharedBudget
-from research_agent.runlog import writer
-from research_agent.runlog.closing import closing_event
-from research_agent.runlog.reader import consistent, logged_state
-from research_agent.tools.standard import build_gate
-from research_agent.web.guard import Guard
+from research_agent.render.progress import Progress
+from research_agent.runlog.naming import find_log
+from research_agent.system.loop_thread import await_on, own_loop, relayed, wait_on
+
+T = TypeVar("T")
+RunName = Result | str | os.PathLike[str]  # a result, a run's id, or the path of its log
 
 
 class Agent:
-    """Serves one event loop. Building one blocks: it may index files, and last of all download a model."""
+    """Loads its models and indexes once, and answers many questions, from any thread or event loop.
 
-    def __init__(
-        self,
-        settings: Settings,
-        notify: Notify,
-        model: Model | None = None,
-        resumes: bool = False,
-        batch_budget: SharedBudget | None = None,
-    ) -> None:
-        """`model` stands in for all that the settings name. One that only `resumes` needs no --log-dir."""
-        self._shared_budget = batch_budget or SharedBudget(settings.requests_per_minute)
-        self.settings, roles = settings, models_by_role(settings)
-        names = model_names(settings)
-        for name in names:
-            check_model(name, settings)
-        if not resumes:
-            writer.check_writable(settings.log_dir)
-        with contextlib.ExitStack() as stack:
-            self._gate = build_gate(settings, notify, stack, waits=bool(batch_budget))
-            if "model" not in settings.origins and not model:
-                announce_default(notify)
-            models = {
-                name: ConfiguredModel(name, model) if model else open_model(name, settings, notify, stack)
-                for name in names
-            }
-            self._models = {role: [models[name] for name in order] for role, order in roles.items()}
-            self._skimmers = open_skimmers(settings, notify, stack) if settings.skims and not model else {}
-            self._resources = stack.pop_all()
-        self._notify, self._gates = notify, {_restrictions(settings): self._gate}
+    Its runs share locks and connections, so they all go on one loop: the caller's under `async with`, else its own.
+    """
 
-    def under(self, settings: Settings, shared_budget: SharedBudget) -> "Agent":
-        """The same models for another batch. It shares the tools too, unless it restricts them otherwise."""
-        for name in model_names(settings) if shared_budget.cap is not None or settings.max_cost is not None else ():
-            check_model(name, dataclasses.replace(settings, max_batch_cost=shared_budget.cap))
-        if (key := _restrictions(settings)) not in self._gates:
-            self._gates[key] = build_gate(settings, self._notify, self._resources, waits=True)
-        other = copy.copy(self)
-        other.settings, other._shared_budget, other._gate = settings, shared_budget, self._gates[key]
-        return other
-
-    async def model_fault(self) -> ModelError | None:
-        """Greets each role's last model, to tell a fault of the model's from one of a question's."""
-        for model in {models[-1].name: models[-1] for models in self._models.values()}.values():
-            _, held = await self._shared_budget.hold(
-                model.price, most_prompt_tokens(GREETING), *[GREETING.max_tokens] * 2
-            )
-            charged = held
-            try:
-                await asyncio.wait_for(model.client.complete(GREETING), self.settings.model_timeout)
-            except TimeoutError:
-                return ModelError(f"{model.name} did not answer in time.", "wait")
-            except ModelError as error:
-                charged *= error.may_be_billed
-                return None if error.remedy == "again" else error
-            finally:
-                self._shared_budget.settle(held, charged)
-        return None
-
-    @property
-    def tool_names(self) -> list[str]:
-        return [name for name in self._gate.cards if name != FIND_TOOLS]
-
-    @property
-    def at_once(self) -> int:
-        """An embedded model answers one request at a time, and waiting for it would use up a run's time."""
-        return 1 if any(models[0].is_embedded for models in self._models.values()) else self.settings.concurrency
-
-    def log_path(self, run_id: str) -> Path:
-        return self.settings.log_dir.absolute() / f"{run_id}.jsonl"
+    def __init__(self, **settings: Unpack[Options]) -> None:
+        """Raises SetupError."""
+        self._settings, self._notify = asking_at_terminal(settings_of(settings)), Progress(sys.stderr).notice
+        self._stack, self._lock = contextlib.ExitStack(), threading.Lock()
+        self._built: tuple[Engine, asyncio.AbstractEventLoop] | None = None
+        self._is_closed = False
 
     def __enter__(self) -> Self:
+        self._open()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._resources.close()
+        self.close()
 
-    async def ask(
-        self,
-        question: str,
-        listener: Listener = lambda _: None,
-        batch: str | None = None,
-        row: int | None = None,
-        earlier: State | None = None,
-    ) -> Result:
-        """With `earlier`, it is a follow-up to that run."""
-        before = earlier and recall(earlier, self._may_recall)
-        started = events.RunStarted(
-            **dict(config_of(self.settings)),
-            question=checked_question(question),
-            today=today().isoformat(),
-            tools=tuple(self._gate.cards),
-            instructions=self.settings.instructions or "",
-            fields=self.settings.fields,
-            is_deep=self.settings.depth == "deep",
-            follows=before.run_id if before else None,
-            context=before.context if before else (),
-            batch=batch,
-            row=row,
-        )
-        run_id = writer.new_run_id()
-        opening = [
-            stamp(event, run_id, seq, 0) for seq, event in enumerate([started, *([before.recalled] if before else [])])
-        ]
-        with contextlib.closing(writer.Log(self.log_path(run_id))) as log:
-            for event in opening:
-                log.append(event)
-                listener(event)
-            return await self._carry_on(
-                Run(fold(opening), log, self._models | self._skimmers, self._gate, self._shared_budget, listener)
-            )
+    async def __aenter__(self) -> Self:
+        await asyncio.to_thread(self._open, asyncio.get_running_loop())
+        return self
 
-    def _may_recall(self, source: Source) -> bool:
-        """Not a page that today's settings rule out, nor a result that must not be reused."""
-        if source.is_tool_result:
-            name = source.origin.removeprefix("tool:")
-            return name in self._gate.cards and self._gate.tools[name].traits.reuse
-        domains = Guard((), self.settings.allow_domain, self.settings.block_domain)
-        return is_file(source.origin) or domains.permits_domain(source.origin)
+    async def __aexit__(self, *_: object) -> None:
+        self.close()
 
-    async def resume(self, path: Path, listener: Listener = lambda _: None) -> Result:
-        """Continues a log under this agent's settings."""
-        with contextlib.closing(writer.Log(path)) as log:
-            state, config = logged_state(path), config_of(self.settings)
-            if state.result and why_it_stays(state, config):  # another resume has just finished it
-                return state.result
-            log.mend_ending()
-            run = Run(state, log, self._models | self._skimmers, self._gate, self._shared_budget, listener)
-            run.emit(events.Resumed(**dict(config)))
-            with consistent(path):
-                return await self._carry_on(run)
+    def close(self) -> None:
+        """Ends the child processes of its models and tools."""
+        with self._lock:
+            self._is_closed = True
+            self._stack.close()
 
-    async def _carry_on(self, run: Run) -> Result:
-        started = run.state.started
-        task = events.Task(
-            id=events.MAIN_TASK, question=started.question, fields=started.fields, context=started.context
-        )
-        try:
-            await (research_deeply if started.is_deep else controller.research)(run, task)
-        except ExceptionGroup as group:
-            raise first_of(group) from None  # the listener failed during the calls, or a batch was stopped
-        return run.finish(closing_event(run.state, conclusion(run.state), run.clock.elapsed, run.log.path))
+    def research(self, question: str, *, follows: RunName | None = None) -> Result:
+        return self._wait(self.research_async(question, follows=follows))
 
+    async def research_async(self, question: str, *, follows: RunName | None = None) -> Result:
+        return await self._ask(question, follows, lambda _: None)
 
-def _restrictions(settings: Settings) -> str:
-    return repr(setup_of(settings))
+    def research_events(self, question: str, *, follows: RunName | None = None) -> AsyncGenerator[Event, None]:
+        """Yields the log's events as they happen. The last has the result. Closing it ends the run."""
+        return relayed(lambda report: self._ask(question, follows, report))
+
+    def resume(self, run: RunName) -> Result:
+        """Continues a run that was cut short or reached a limit, as `runs resume` does."""
+        return self._wait(self.resume_async(run))
+
+    async def resume_async(self, run: RunName) -> Result:
+        path = find_log(run.log if isinstance(run, Result) else os.fspath(run), self._settings.log_dir)
+        settings = await asyncio.to_thread(settings_to_resume, path, self._settings, self._notify)
+        if isinstance(settings, Result):
+            return settings
+        engine, loop = await asyncio.to_thread(self._open)
+        return await await_on(loop, (await asyncio.to_thread(engine.under, settings)).resume(path))
+
+    async def _ask(self, question: str, follows: RunName | None, listener: Callable[[Event], None]) -> Result:
+        checked_question(question)
+        earlier = await asyncio.to_thread(earlier_state, follows, self._settings)
+        engine, loop = await asyncio.to_thread(self._open)
+        return await await_on(loop, engine.ask(question, listener, earlier=earlier))
+
+    def _wait(self, work: Coroutine[Any, Any, T]) -> T:
+        with contextlib.closing(work):
+            loop = self._open()[1]
+            if asyncio._get_running_loop() is loop:
+                raise SetupError("This call would block the agent's own event loop. Await its async form.")
+            return wait_on(loop, work)
+
+    def _open(self, loop: asyncio.AbstractEventLoop | None = None) -> tuple[Engine, asyncio.AbstractEventLoop]:
+        with self._lock:
+            if self._is_closed:
+                raise SetupError("This Agent is closed. Make a new one, or ask inside its `with` block.")
+            if not self._built:
+                engine = self._stack.enter_context(Engine(self._settings, self._notify))
+                self._built = engine, loop or self._stack.enter_context(own_loop())
+            return self._built

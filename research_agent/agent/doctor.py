@@ -1,12 +1,11 @@
 """Tries each part that the settings name, and gives a fix for each that fails."""
 
-import asyncio
 import contextlib
 import functools
 import tempfile
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from research_agent.config.settings import FIELDS, Settings, cache_folder, local_weights
 from research_agent.core.errors import SetupError
@@ -18,7 +17,7 @@ from research_agent.corpus.folder import Folder
 from research_agent.models import offer
 from research_agent.models.configured import model_names, models_by_role, open_model
 from research_agent.models.local.weights import is_downloaded
-from research_agent.models.model import GREETING, ModelError, Tokens
+from research_agent.models.model import ModelError, Tokens
 from research_agent.runlog.writer import check_writable
 from research_agent.search import catalogue
 from research_agent.web.browser import Browser
@@ -28,7 +27,6 @@ from research_agent.web.tls import tls_context
 
 TOOL = {"name": "wave", "description": "waves", "parameters": {"type": "object", "properties": {}}}
 GREETING_SECONDS = 120
-MAX_MENDS = 5
 SEARCH_FIXES: dict[Reason, str] = {
     "rate_limited": "Try later, or name another backend with --search",
     "login_required": "Get a new key from the service",
@@ -90,18 +88,7 @@ async def _greet(name: str, settings: Settings, notify: Notify) -> str:
     with contextlib.ExitStack() as stack:
         model, began = open_model(name, settings, notify, stack), time.monotonic()
         decides_natively = settings.protocol == "native" and name in models_by_role(settings)["decide"]
-        greeting = replace(
-            GREETING, tools=(TOOL,) * decides_natively, max_tokens=16 if model.is_embedded else GREETING.max_tokens
-        )
-        for mends_left in reversed(range(MAX_MENDS)):
-            try:
-                await asyncio.wait_for(model.client.complete(greeting), min(GREETING_SECONDS, settings.model_timeout))
-                break
-            except TimeoutError:
-                raise ModelError("It did not answer in time. Check that the server is not overloaded.") from None
-            except ModelError as error:
-                if error.remedy != "again" or not mends_left:
-                    raise
+        await model.greet(min(GREETING_SECONDS, settings.model_timeout), (TOOL,) if decides_natively else ())
     seconds, rates = time.monotonic() - began, [model.price(Tokens(*counts)) for counts in ((1000, 0), (0, 1000))]
     if None in rates:
         return f"answered in {seconds:.1f} s; its price is unknown, so --max-cost needs --price"

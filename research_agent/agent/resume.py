@@ -5,10 +5,11 @@ import shlex
 from pathlib import Path
 
 from research_agent.config.loading import validated
-from research_agent.config.settings import APP, DEFAULT_MODEL, Settings, flag, local_weights
+from research_agent.config.settings import APP, Settings, flag, local_weights
 from research_agent.core import events
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notice, Notify
+from research_agent.core.profiles import DEFAULT_MODEL
 from research_agent.core.providers import split_model
 from research_agent.core.result import Result
 from research_agent.core.state import State
@@ -19,7 +20,6 @@ from research_agent.runlog import writer
 from research_agent.runlog.closing import log_name
 from research_agent.runlog.lock import is_live
 from research_agent.runlog.reader import logged_state
-from research_agent.strategies import strategy
 
 GRANTED = ("base_url", "search", "docs", "allow_domain", "allow_private", "tools_from", "mcp_servers", "read_dir")
 RESTRICTIONS = ("block_domain", "deny_tool", "ask_tool")  # the log's and today's add up
@@ -47,7 +47,7 @@ def inherit(config: events.RunConfig, settings: Settings) -> Settings:
 
     logged = {key: value for key, value in dict(config.limits).items() if value is not None}
     logged |= {key: ",".join(config.setup[key]) for key in INHERITED if config.setup.get(key)}
-    if (settings.verifier_model or settings.model) != config.verifier:
+    if settings.verifier != config.verifier:
         del logged["evidence_tokens"]
     if settings.model == config.model:
         logged["protocol"] = config.protocol
@@ -123,7 +123,7 @@ def why_it_stays(state: State, config: events.RunConfig) -> str | None:
             return f"The run is at its limit. To go on, add a {flag(reason)} above {then:g}."
     task = state.tasks[events.MAIN_TASK]
     if task.phase == "decide" and task.round >= config.limits.max_rounds and not looks_again:
-        other = ", or another --model to judge its pages" * bool(state.sources)
+        other = ", or another --model to judge its pages" if state.sources else ""
         return f"The run has no rounds left. To go on, add a --max-rounds above {task.round}{other}."
     if reason == "no_progress" and not is_new_model and (config.limits, config.setup) == (before.limits, before.setup):
         return "The run found nothing more. To go on, add another --model, --search or a larger --evidence-tokens."
@@ -141,7 +141,7 @@ def config_of(settings: Settings) -> events.RunConfig:
         min_sources=settings.min_sources,
         entailment=bool(settings.entailment),
         read_top=settings.read_top,
-        evidence_tokens=settings.evidence_tokens or strategy.evidence_tokens(settings.verifier_model or settings.model),
+        evidence_tokens=settings.evidence_tokens or settings.profile(settings.verifier).evidence_tokens,
         require_sources=bool(settings.require_sources),
     )
     return events.RunConfig(

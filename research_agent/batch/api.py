@@ -2,21 +2,28 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import os
 import sys
 import tempfile
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator, Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
-from research_agent.agent.api import relayed
+from research_agent.agent.agent import Agent
+from research_agent.agent.options import Options, settings_of
 from research_agent.batch.batch import Batch, announce_reading
 from research_agent.batch.input.questions import Row, Source, read_questions
 from research_agent.batch.planning import choice_of
 from research_agent.batch.results import RowResult
-from research_agent.config.loading import load
+from research_agent.config.loading import validated
+from research_agent.config.settings import Settings
+from research_agent.core.errors import SetupError
 from research_agent.core.result import Result
 from research_agent.render.progress import Progress
+from research_agent.system.loop_thread import await_on, relayed
+
+BATCH_SETTINGS = ("fields", "instructions", "require_sources", "concurrency", "max_batch_cost", "requests_per_minute")
 
 
 async def research_batch(
@@ -29,25 +36,36 @@ async def research_batch(
     limit: int | None = None,
     retry: str | Iterable[str] = (),
     redo: str | Iterable[int] = (),
-    **settings: Any,
+    agent: Agent | None = None,
+    **settings: Unpack[Options],
 ) -> AsyncGenerator[RowResult, None]:
     """Yields the rows that `output` already holds, then each as it finishes. Raises SetupError or BatchStopped."""
-    chosen, notify = load(settings), Progress(sys.stderr).notice
+    chosen, notify = _for_agent(agent, settings) if agent else settings_of(settings), Progress(sys.stderr).notice
     questions = await asyncio.to_thread(read_questions, source, chosen.fields, column, template, sheet)
     choice = choice_of(len(questions.rows), limit, retry, redo)
     announce_reading(questions, notify)
-    finished: asyncio.Queue[RowResult | None] = asyncio.Queue()
+    engine, loop = await asyncio.to_thread(agent._open) if agent else (None, asyncio.get_running_loop())
 
-    def report(row: Row, result: Result) -> None:
-        finished.put_nowait(RowResult(**dict(result), row=row.number, input=row.cells))
+    async def work(report: Callable[[RowResult], None]) -> None:
+        def finished(row: Row, result: Result) -> None:
+            report(RowResult(**dict(result), row=row.number, input=row.cells))
+
+        await await_on(loop, batch.run(finished))
 
     with contextlib.ExitStack() as stack:
         path = Path(output or Path(stack.enter_context(tempfile.TemporaryDirectory()), "batch.jsonl"))
         batch = stack.enter_context(contextlib.closing(Batch(questions, path, choice, chosen, notify)))
         if batch.jobs:
-            await asyncio.to_thread(batch.prepare, chosen)
+            await asyncio.to_thread(batch.prepare, chosen, engine=engine)
         for result in batch.finished_before():
             yield result
-        async with contextlib.aclosing(relayed(batch.run(report), finished)) as results:
+        async with contextlib.aclosing(relayed(work)) as results:
             async for result in results:
                 yield result
+
+
+def _for_agent(agent: Agent, options: Options) -> Settings:
+    if others := [key for key in options if key not in BATCH_SETTINGS]:
+        raise SetupError(f"Give {others[0]} to the Agent. Beside agent=, a batch takes {', '.join(BATCH_SETTINGS)}.")
+    changes = {key: validated(key, value, key) for key, value in options.items() if value is not None}
+    return dataclasses.replace(agent._settings, **changes)

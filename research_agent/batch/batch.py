@@ -7,13 +7,14 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from research_agent.agent.agent import Agent
+from research_agent.agent.engine import Engine
 from research_agent.batch.input.questions import Questions, Row, Skipped
 from research_agent.batch.local import LocalRunner, Report
 from research_agent.batch.output import Output
 from research_agent.batch.planning import Choice, Job, jobs_left
 from research_agent.batch.results import RowResult
 from research_agent.config.settings import Settings
+from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.text import shorten
 from research_agent.run.shared_budget import SharedBudget
@@ -61,16 +62,21 @@ class Batch:
             settings.requests_per_minute, settings.max_batch_cost, ledger.spent, lambda usd: ledger.note(usd=usd)
         )
 
-    def prepare(self, settings: Settings, mode: "Mode" = "watch") -> None:
-        """Connects to the queue; or builds the one agent that all rows share, which may take minutes."""
+    def prepare(self, settings: Settings, mode: "Mode" = "watch", engine: Engine | None = None) -> None:
+        """Connects to the queue; or builds the one engine that all rows share, which may take minutes."""
         if settings.require_sources is None:
             settings = dataclasses.replace(settings, require_sources=True)
         if not settings.queue:
             if self.output.ledger.is_queued:
                 self._notify(Notice("Some of these rows are still in a queue. --queue URL --cancel withdraws them."))
-            agent = self._workers.enter_context(Agent(settings, self._notify, batch_budget=self.shared_budget))
-            self._runner = lambda jobs, report: LocalRunner(agent, self.output, report, self._notify).run(jobs)
+            shared = engine and engine.under(settings, self.shared_budget)
+            running = shared or self._workers.enter_context(
+                Engine(settings, self._notify, batch_budget=self.shared_budget)
+            )
+            self._runner = lambda jobs, report: LocalRunner(running, self.output, report, self._notify).run(jobs)
             return
+        if settings.objects:
+            raise SetupError("A queue's workers cannot use this program's objects. Leave out queue, or give names.")
         from research_agent.batch.queue.database import Database
         from research_agent.batch.queue.runner import QueueRunner
 

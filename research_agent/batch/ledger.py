@@ -66,7 +66,7 @@ class Ledger:
     def _apply(self, entry: dict[str, Any]) -> None:
         if "key" in entry:
             self.logs[entry["key"]] = entry["log"]
-            self.begun_again.update([entry["key"]] * bool(self.again))
+            self.begun_again.update([entry["key"]] if self.again else [])
         if "again" in entry:
             self.again, self.begun_again = entry["again"], set()
         if "table" in entry:

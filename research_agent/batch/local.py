@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from research_agent.agent.agent import Agent
+from research_agent.agent.engine import Engine
 from research_agent.batch.input.questions import Row
 from research_agent.batch.output import Output
 from research_agent.batch.planning import Job
@@ -23,9 +23,9 @@ MIN_OUTAGE_ROWS = 5  # fewer in a row may each have a fault of their own
 
 
 class LocalRunner:
-    def __init__(self, agent: Agent, output: Output, report: Report, notify: Notify) -> None:
-        self._agent, self._output, self._report, self._notify = agent, output, report, notify
-        self._workers = agent.at_once
+    def __init__(self, engine: Engine, output: Output, report: Report, notify: Notify) -> None:
+        self._engine, self._output, self._report, self._notify = engine, output, report, notify
+        self._workers = engine.at_once
         self._jobs: deque[Job] = deque()
         self._has_answered, self._watch = False, asyncio.Lock()
         # Since the model last answered: the rows that failed, those of them that may pass, one with a lasting fault.
@@ -64,7 +64,7 @@ class LocalRunner:
 
     async def _outlast(self) -> None:
         """After each wait it tries a lost row, and now and then a new one, in case the fault is the lost rows' own."""
-        began, most = time.monotonic(), self._agent.settings.max_wait
+        began, most = time.monotonic(), self._engine.settings.max_wait
         for turn in itertools.takewhile(lambda _: self._is_model_down, itertools.count(1)):
             waited, fault = time.monotonic() - began, self._failures[-1]
             if not self._has_answered or waited >= most:
@@ -108,7 +108,7 @@ class LocalRunner:
             self._output.ledger.note(key=job.row.key, log=str(log))
 
         try:
-            return await research_row(self._agent, job, one_line(self._output.path.name), began)
+            return await research_row(self._engine, job, one_line(self._output.path.name), began)
         except (BatchStopped, SetupError, OSError):
             raise
         except Exception as error:  # a fault of ours costs one row, not the night

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from research_agent.agent.agent import Agent
+from research_agent.agent.engine import Engine
 from research_agent.batch.input.questions import row_key
 from research_agent.batch.planning import Job
 from research_agent.core import events
@@ -21,35 +21,35 @@ class Done:
     was_answered_now: bool  # by the model, and not only in an earlier log
 
 
-async def research_row(agent: Agent, job: Job, batch: str, began: Callable[[Path], None]) -> Done:
+async def research_row(engine: Engine, job: Job, batch: str, began: Callable[[Path], None]) -> Done:
     """`began` is told of a new log before any request. Raises BatchStopped."""
     stops: list[events.Stopped] = []
     replies: list[events.ModelReply] = []
 
     def listen(event: events.Event) -> None:
         if isinstance(event, events.RunStarted):
-            began(agent.log_path(event.run_id))
+            began(engine.log_path(event.run_id))
         elif isinstance(event, events.Stopped):
             stops.append(event)
         elif isinstance(event, events.ModelReply):
             replies.append(event)
 
-    result = await _carried_on(agent, job, listen) or await agent.ask(job.row.question, listen, batch, job.row.number)
+    result = await _carried_on(engine, job, listen) or await engine.ask(job.row.question, listen, batch, job.row.number)
     outlook = stops[-1].outlook if stops and result.stop_reason == "model_error" else None
     return Done(result, outlook, bool(replies))
 
 
-async def _carried_on(agent: Agent, job: Job, listen: Callable[[events.Event], None]) -> Result | None:
+async def _carried_on(engine: Engine, job: Job, listen: Callable[[events.Event], None]) -> Result | None:
     """None if the row must start afresh: its log is gone or damaged, or its rounds went on a search that was down."""
     if not job.log:
         return None
     with contextlib.suppress(SetupError):
         state = logged_state(job.log)
-        if row_key(state.started.question, state.started.fields) != row_key(job.row.question, agent.settings.fields):
+        if row_key(state.started.question, state.started.fields) != row_key(job.row.question, engine.settings.fields):
             return None
-        if state.started.is_deep != (agent.settings.depth == "deep"):
+        if state.started.is_deep != (engine.settings.depth == "deep"):
             return None
         if not (result := state.result) or result.stop_reason == "model_error":
-            return await agent.resume(job.log, listen)
+            return await engine.resume(job.log, listen)
         return None if result.status == "degraded" and result.lost_search else result
     return None

@@ -31,17 +31,17 @@ def run(arguments: list[str]) -> int:
     question = _question(options.words)
     form = options.output and checked_format(options.output, options.force)
 
-    from research_agent.agent.agent import Agent
-    from research_agent.agent.api import run_blocking
     from research_agent.agent.approval import asking_at_terminal
+    from research_agent.agent.engine import Engine
     from research_agent.agent.follow_up import earlier_state
     from research_agent.render.markdown import titled
     from research_agent.render.progress import Progress
+    from research_agent.system.loop_thread import run_blocking
 
     progress, earlier = Progress(sys.stderr), earlier_state(options.follows, settings)
     settings = asking_at_terminal(with_chosen_model(settings, progress.notice))
-    with tools_print_to_stderr(), Agent(settings, progress.notice) as agent:
-        result = run_blocking(agent.ask(question, progress.event, earlier=earlier))
+    with tools_print_to_stderr(), Engine(settings, progress.notice) as engine:
+        result = run_blocking(engine.ask(question, progress.event, earlier=earlier))
     print(result.model_dump_json(indent=2) if settings.json else result.reply, flush=True)
     if form:
         save(document(titled(question, result.reply), question, form), options.output)

@@ -75,10 +75,10 @@ def run(arguments: list[str]) -> int:
 
 
 def run_rows(batch: "Batch", questions: "Questions", progress: "Progress") -> int:
-    from research_agent.agent.api import run_blocking
     from research_agent.batch.input.questions import Skipped
     from research_agent.core.text import one_line
     from research_agent.render.tally import Tally
+    from research_agent.system.loop_thread import run_blocking
 
     left = {job.row.key for job in batch.jobs}
     finished = {row.number: batch.status(row) for row in batch.rows if row.key not in left}

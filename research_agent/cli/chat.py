@@ -18,8 +18,8 @@ def run(arguments: list[str]) -> int:
 
     import asyncio
 
-    from research_agent.agent.agent import Agent
     from research_agent.agent.approval import asking_at_terminal
+    from research_agent.agent.engine import Engine
     from research_agent.agent.follow_up import earlier_state
     from research_agent.core.text import one_line
     from research_agent.render.progress import Progress
@@ -29,7 +29,7 @@ def run(arguments: list[str]) -> int:
     settings = asking_at_terminal(with_chosen_model(settings, progress.notice))
     with contextlib.ExitStack() as stack:
         with tools_print_to_stderr():
-            agent = stack.enter_context(Agent(settings, progress.notice))
+            engine = stack.enter_context(Engine(settings, progress.notice))
         loop = stack.enter_context(asyncio.Runner())
         progress.line(GREETING)
         while True:
@@ -42,9 +42,9 @@ def run(arguments: list[str]) -> int:
                     progress.line(GREETING)
                 elif line:
                     with tools_print_to_stderr():
-                        result = loop.run(agent.ask(line, progress.event, earlier=earlier))
+                        result = loop.run(engine.ask(line, progress.event, earlier=earlier))
                     print(result.model_dump_json() if settings.json else f"{result.reply}\n", flush=True)
-                    earlier = earlier if result.status == "failed" else logged_state(agent.log_path(result.run_id))
+                    earlier = earlier if result.status == "failed" else logged_state(engine.log_path(result.run_id))
             except SetupError as error:
                 progress.line(one_line(str(error)))
             except KeyboardInterrupt as interrupt:

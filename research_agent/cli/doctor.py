@@ -11,10 +11,10 @@ def run(arguments: list[str]) -> int:
     parser = Parser("%(prog)s doctor [settings]", "Says where each setting came from, and tries each part.")
     settings = settings_from(parser.parse_args(arguments))
 
-    from research_agent.agent.api import run_blocking
     from research_agent.agent.doctor import Finding, examine, stated_settings
     from research_agent.core.text import one_line
     from research_agent.render.progress import Progress
+    from research_agent.system.loop_thread import run_blocking
 
     stated, findings = stated_settings(settings), list[Finding]()
 

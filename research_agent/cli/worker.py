@@ -13,9 +13,9 @@ def run(arguments: list[str]) -> int:
     if not settings.queue:
         raise SetupError("Name the queue, as in --queue postgresql://USER@HOST/DATABASE.")
 
-    from research_agent.agent.api import run_blocking
     from research_agent.batch.queue.worker import Worker
     from research_agent.render.progress import Progress
+    from research_agent.system.loop_thread import run_blocking
 
     progress = Progress(sys.stderr)
     try:

@@ -3,17 +3,17 @@
 import dataclasses
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any, Literal, get_origin
 
 from research_agent.config import validators
 from research_agent.core.errors import SetupError
 from research_agent.core.periods import past_date
+from research_agent.core.profiles import DEFAULT_MODEL, PROFILES, ModelProfile, profile_named
 from research_agent.core.providers import PROVIDERS, split_model
 
 APP = "research-agent"
 PREFIX = "RESEARCH_AGENT_"
 KEY_VARIABLE = f"{PREFIX}API_KEY"
-DEFAULT_MODEL = "local:ibm-granite/granite-3.3-2b-instruct"
 
 
 def _setting(
@@ -35,6 +35,9 @@ class Settings:
     verifier_model: str | None = _setting(None, "NAME", "the model that verifies; unset, --model", str.strip)
     fallback_model: str | None = _setting(None, "NAME", "the model that takes over when one is lost", str.strip)
     protocol: str = _setting("json", "NAME", "how a decision is asked for: json, native or react", validators.protocol)
+    prompts: Literal["standard", "small"] | None = _setting(
+        None, "NAME", "standard, or small for a model of under 7B; unset, by the size in the model's name"
+    )
     base_url: str | None = _setting(
         None, "URL", f"an OpenAI-compatible server; its key, if any, is {KEY_VARIABLE}", validators.server_url
     )
@@ -84,7 +87,7 @@ class Settings:
     )
     read_top: int = _setting(3, "N", "hits read after each search; 0 leaves all reading to the decider", ge=0, le=10)
     evidence_tokens: int | None = _setting(
-        None, "N", "evidence shown for one search; unset, 1100, or 300 for a local model", ge=250
+        None, "N", "evidence shown for one search; unset, 1100, or 300 with the small prompts", ge=250
     )
     depth: str = _setting(
         "normal", "NAME", "quick, normal or deep: presets of the budgets; deep writes a report", validators.depth
@@ -130,7 +133,8 @@ class Settings:
     cache_mb: float = _setting(500, "MB", "the size of the cache of pages and searches", gt=0)
     json: bool = _setting(False, "", "print the result as JSON")
 
-    functions: tuple[Callable[..., Any], ...] = ()  # these two come only from Python
+    functions: tuple[Callable[..., Any], ...] = ()  # these three come only from Python
+    objects: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # models and backends, by the names above
     approve: Callable[[str, dict[str, Any]], Any] | None = None
     judge: str | None = None  # a flag of `eval` alone, but its server and price are found as any model's
     origins: Mapping[str, str] = dataclasses.field(default_factory=dict)  # where each that is not a default stands
@@ -144,7 +148,7 @@ class Settings:
         if self.base_url and not served:
             raise SetupError("--base-url needs --model with the name that the server knows its model by.")
         for key, name in served.items():
-            if not self.base_url and not split_model(name, False)[0]:
+            if not self.base_url and not split_model(name, False)[0] and name not in self.objects:
                 raise SetupError(
                     f"{flag(key)} {name!r} needs --base-url, or the form PROVIDER:NAME or local:REPO_OR_PATH. "
                     f"The providers are {', '.join(PROVIDERS)}."
@@ -160,8 +164,12 @@ class Settings:
         return next((flag(key) for key in ("max_cost", "max_batch_cost") if getattr(self, key) is not None), None)
 
     @property
-    def skims(self) -> bool:
-        return (self.verifier_model or self.model) == DEFAULT_MODEL if self.skim is None else self.skim
+    def verifier(self) -> str:
+        return self.verifier_model or self.model
+
+    def profile(self, model: str) -> ModelProfile:
+        own = getattr(self.objects[model], "profile", ModelProfile()) if model in self.objects else profile_named(model)
+        return PROFILES[self.prompts] if self.prompts and self.prompts != own.prompts else own
 
     @property
     def backends(self) -> tuple[str, ...]:

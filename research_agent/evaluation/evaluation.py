@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from research_agent.agent.api import run_blocking
 from research_agent.batch.batch import Batch
 from research_agent.batch.input.questions import Questions
 from research_agent.batch.input.records import from_records
@@ -26,6 +25,7 @@ from research_agent.evaluation.scoring import RULE
 from research_agent.evaluation.summary import Figures, comparison, spending, summary
 from research_agent.models.configured import check_model, open_model
 from research_agent.system.files import replacing
+from research_agent.system.loop_thread import run_blocking
 
 RESEARCH_ONLY = (
     "verifier_model", "search", "docs", "tools", "tools_from", "mcp_servers", "read_dir", "allow_tool", "ask_tool",
@@ -80,7 +80,7 @@ class Evaluation:
         if models and settings.model not in models and (batch.jobs or "model" in settings.origins):
             kept = f"The answers in {results.path} are those of {', '.join(models)}, and are kept."
             notify(Notice(f"{kept} To score {settings.model} alone, name another file with -o."))
-        models = list(dict.fromkeys([*models, *[settings.model] * bool(batch.jobs)]))
+        models = list(dict.fromkeys([*models, settings.model] if batch.jobs else models))
         self._setup = Setup(closed_book=closed_book, models=models, answer_columns=columns, judge=settings.judge)
         if self._setup != self._notes.setup:
             self._notes.add(self._setup)

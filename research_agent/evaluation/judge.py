@@ -1,11 +1,10 @@
 """Asks a model to grade answers."""
 
 import asyncio
-import dataclasses
 import json
 import re
 from collections.abc import Sequence
-from typing import Annotated, get_args
+from typing import Annotated, Any, get_args
 
 from pydantic import BeforeValidator
 
@@ -20,14 +19,13 @@ from research_agent.evidence.excerpt import defuse
 from research_agent.models.configured import ConfiguredModel
 from research_agent.models.metering import most_prompt_tokens
 from research_agent.models.model import LastingFault, ModelError, Reply, Request
-from research_agent.run.budget import USEFUL_REPLY_TOKENS, Reservation, settle, settle_lost
-from research_agent.run.model_requests import until_usable
-from research_agent.run.run import complete_within
+from research_agent.run.budget import USEFUL_REPLY_TOKENS, Reservation
+from research_agent.run.model_requests import metered, until_usable
 from research_agent.run.shared_budget import SharedBudget
 from research_agent.strategies.briefing import system_message
 from research_agent.strategies.replies import TEXT, Shape, object_schema, parse
 
-MAX_REPLY_TOKENS, MAX_EMBEDDED_REPLY_TOKENS = 2000, 20
+MAX_REPLY_TOKENS, PLAIN_REPLY_TOKENS = 2000, 20
 INSTRUCTIONS = """\
 You grade an answer to a question against the accepted answers, any one of which is enough.
 - "right": it holds all that matters in an accepted answer and contradicts none of it. Wording, language, case and \
@@ -48,18 +46,13 @@ class Judge:
     def __init__(
         self, model: ConfiguredModel, settings: Settings, shared_budget: SharedBudget, notes: Notes, notify: Notify
     ) -> None:
-        self._seat, self._settings, self._shared_budget, self._notes, self._notify = (
-            model,
-            settings,
-            shared_budget,
-            notes,
-            notify,
-        )
+        self._model, self._settings, self._shared_budget = model, settings, shared_budget
+        self._notes, self._notify = notes, notify
         self._failures = 0  # in a row
 
     async def grade(self, answers: Sequence[Graded]) -> None:
         """Puts its marks in the notes. An answer that it cannot grade gets none."""
-        cases = {case_key(self._seat.name, a.question, a.accepted or (), a.answer): a for a in answers}
+        cases = {case_key(self._model.name, a.question, a.accepted or (), a.answer): a for a in answers}
         left = enumerate(cases.items(), 1)
 
         async def work() -> None:
@@ -70,7 +63,7 @@ class Judge:
         await self._shared_budget.turn()  # the last row's request has only just gone
         try:
             async with asyncio.TaskGroup() as workers:
-                for _ in range(1 if self._seat.is_embedded else self._settings.concurrency):
+                for _ in range(1 if self._model.takes_turns else self._settings.concurrency):
                     workers.create_task(work())
         except ExceptionGroup as group:
             raise first_of(group) from None
@@ -81,11 +74,11 @@ class Judge:
         parts = {"Question": answer.question, "Accepted answers": answer.accepted, "Answer": answer.answer}
         # As JSON, so that no answer can pass for another line of the prompt.
         prompt = "\n".join(f"{name}: {json.dumps(part, ensure_ascii=False)}" for name, part in parts.items())
-        most = MAX_EMBEDDED_REPLY_TOKENS if self._seat.is_embedded else MAX_REPLY_TOKENS
+        most = MAX_REPLY_TOKENS if self._model.may_think else PLAIN_REPLY_TOKENS
         request = Request(system_message(INSTRUCTIONS, ""), defuse(prompt), SCHEMA, most)
         try:
             await until_usable(
-                self._seat, request, lambda asked: self._attempt(key, asked), _read, lambda: self._settings.max_seconds
+                self._model, request, lambda asked: self._attempt(key, asked), _read, lambda: self._settings.max_seconds
             )
             self._failures = 0
         except (ModelError, CostCapReached) as error:
@@ -93,26 +86,23 @@ class Judge:
             self._notify(Notice(f"The judge left row {answer.row} ungraded. {error}"))
 
     async def _attempt(self, key: str, request: Request) -> tuple[Reply, Exception | None]:
-        model, sent = self._seat, most_prompt_tokens(request)
+        model, sent = self._model, most_prompt_tokens(request)
         written, held = await self._shared_budget.hold(model.price, sent, request.max_tokens, USEFUL_REPLY_TOKENS)
         reserved = Reservation(
             sent, written, held, self._shared_budget.emptied() if written < request.max_tokens else None
         )
-        request, used = dataclasses.replace(request, max_tokens=written), {"charged_usd": held}
+        used: dict[str, Any] = {}
         try:
-            reply = await complete_within(model, request, model.seconds or self._settings.max_seconds, False)
-            used = settle(model, request, reply, reserved)
-        except ModelError as error:
-            used = settle_lost(error, reserved)
-            raise
+            seconds = model.seconds or self._settings.max_seconds
+            reply, limit = await metered(model, request, reserved, seconds, used.update)
         finally:
-            self._shared_budget.settle(held, used.get("charged_usd", 0.0))
+            self._shared_budget.settle(held, held if reserved.charged is None else reserved.charged)
         try:
             mark = None if reply.declined else _read(reply)
         except ValueError:
             mark = None  # it is paid for all the same
         self._notes.add(JudgeRequest.model_validate({**used, "judge": model.name, "key": key, "mark": mark}))
-        return reply, reserved.limit if reply.cut_off else None
+        return reply, limit
 
 
 def _read(reply: Reply) -> Mark:

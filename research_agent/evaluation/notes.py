@@ -51,7 +51,9 @@ class Notes:
 
     def add(self, entry: Setup | JudgeRequest) -> None:
         with self._path.open("ab") as file:
-            file.write(b"\n" * self._is_torn + json.dumps({"v": EVAL_VERSION, **dict(entry)}).encode() + b"\n")
+            file.write(
+                (b"\n" if self._is_torn else b"") + json.dumps({"v": EVAL_VERSION, **dict(entry)}).encode() + b"\n"
+            )
         self._is_torn = False
         self._apply(entry)
 

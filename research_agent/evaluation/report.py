@@ -41,7 +41,7 @@ def comparison_lines(both: Figures) -> Iterator[str]:
         yield f"  {'accepted':17}{shorten(' | '.join(change['accepted']), 200) or '(unanswerable)'}"
         for side in "ab":
             grade, answer = change[side]["grade"].replace("_", " "), shorten(change[side]["answer"], 200)
-            yield f"  {side.upper()} {grade:15}{answer}".rstrip() + "\n" * (side == "b")
+            yield f"  {side.upper()} {grade:15}{answer}".rstrip() + ("\n" if side == "b" else "")
     yield f"A: {one_line(a['results'])} ({_made(a)})\nB: {one_line(b['results'])} ({_made(b)})"
     yield (
         f"{counted(both['paired'], 'question')} scored in both, {len(both['changed']):,} with another grade. Left out: "

@@ -16,9 +16,8 @@ from research_agent.loop.verdict_checks import checked
 from research_agent.models.model import ModelError
 from research_agent.run.budget import Stop
 from research_agent.run.run import Run
-from research_agent.strategies import rerank, strategy
-from research_agent.strategies.small import span_answer
-from research_agent.strategies.small.second_hop import own_decision
+from research_agent.strategies import rerank
+from research_agent.strategies.strategy import strategy
 from research_agent.strategies.views import decide_view, verify_view
 from research_agent.tools.search_web import MAX_QUERY_CHARS
 
@@ -64,12 +63,13 @@ async def attempt(
 
 
 async def _decide(run: Run, task: TaskState) -> None:
-    if run.has("read") and (own := own_decision(run.state, task)):
+    prompts = strategy(run, "decide")
+    if own := prompts.own_decision(run.state, task):
         run.emit(events.Decided(task=task.id, round=task.round + 1, **dict(own)))
         return
     needs_sources = run.state.limits.require_sources or task.fields or run.state.started.is_deep
     is_closed_book = not (run.state.started.tools or needs_sources or task.has_begun)
-    decide = strategy.decider(run.models("decide")[0], run.state.config.protocol, is_closed_book)
+    decide = prompts.closed_book if is_closed_book else prompts.decide[run.state.config.protocol]
     decision = await decide(decide_view(run.state, task, run.gate.cards), functools.partial(run.ask, task, "decide"))
     from_memory = not decision.calls and not task.has_begun and not is_closed_book
     if from_memory and (needs_sources or not decision.reply):
@@ -87,10 +87,10 @@ async def _run_calls(run: Run, task: TaskState) -> None:
 
 async def _choose_evidence(run: Run, task: TaskState) -> None:
     ranks = None
-    if run.has("rank") and has_one_aim(run.state, task):
+    if run.encoders.ranker and has_one_aim(run.state, task):
         pool = await asyncio.to_thread(choose_evidence, run.state, task, RANKER_ROOM)
         if not task.judged.issuperset(pool):
-            ranks = await rerank.rank(task.question, run.state.sources, pool, functools.partial(run.ask, task, "rank"))
+            ranks = await rerank.rank(task.question, run.state.sources, pool, run.skimmer(task))
     shown = await asyncio.to_thread(choose_evidence, run.state, task, ranks=ranks)
     run.emit(events.EvidenceChosen(task=task.id, shown=shown))
 
@@ -113,11 +113,7 @@ async def _call_and_read(run: Run, task: TaskState, call: Call, slot: str) -> No
 
 async def _verify(run: Run, task: TaskState) -> None:
     view = verify_view(run.state, task)
-    verify = strategy.verifier(run.models("verify")[0], bool(task.fields))
-    ask, verdict = functools.partial(run.ask, task, "verify"), None
-    if run.has("read") and has_one_aim(run.state, task):
-        verdict = await span_answer.verify(view, functools.partial(run.ask, task, "read"), ask)
-    verdict = verdict or await verify(view, ask)
+    verdict = await strategy(run, "verify").verify(view, functools.partial(run.ask, task, "verify"), run.skimmer(task))
     judgement = await checked(run, task, verdict)
     if view.refused and view.refused.answers and judgement.answer_problem:  # the second try came out worse
         judgement = Judgement.model_validate(

@@ -13,7 +13,7 @@ from research_agent.grounding.quotes import is_quoted
 from research_agent.grounding.sites import backing, sites_behind
 from research_agent.grounding.values import judge_with_fields
 from research_agent.run.run import Run
-from research_agent.strategies import strategy
+from research_agent.strategies.strategy import strategy
 
 
 async def checked(run: Run, task: TaskState, verdict: Verdict) -> Judgement:
@@ -55,6 +55,5 @@ async def unentailed(run: Run, task: TaskState, claims: Sequence[Claim]) -> list
     ]
     if not open_:
         return []
-    entail = strategy.entailer(run.models("entail")[0])
-    failed = await entail(open_, run.state.sources, functools.partial(run.ask, task, "entail"))
+    failed = await strategy(run, "entail").entail(open_, run.state.sources, functools.partial(run.ask, task, "entail"))
     return [Rejection(text=c.text, cites=c.cites, problem=why, by_model=True) for c, why in failed.items()]

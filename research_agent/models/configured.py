@@ -1,24 +1,29 @@
 """Which model takes each role, and who takes over."""
 
+import asyncio
 import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from research_agent.config.settings import Settings, cache_folder, local_weights
 from research_agent.core.errors import ModelUnavailable, SetupError
 from research_agent.core.events import Role
 from research_agent.core.notices import Notice, Notify
+from research_agent.core.profiles import ModelProfile
 from research_agent.core.providers import ANY_SERVER, PROVIDERS, split_model
-from research_agent.models.endpoint import Endpoint, locate
+from research_agent.models.endpoint import locate
 from research_agent.models.gateway import Gateway
 from research_agent.models.local.embedded import EMBEDDED, Embedded
-from research_agent.models.local.encoders import Ranker, Reader
+from research_agent.models.local.encoders import Encoders, Ranker, Reader
 from research_agent.models.local.weights import RANKER, READER, obtain
-from research_agent.models.model import Model, Tokens
+from research_agent.models.model import GREETING, Model, ModelError, Remedy, Reply, Request, Tokens
+from research_agent.models.own import OwnModel
 from research_agent.models.prices import Price, listed_price, own_price
 from research_agent.web.proxy import is_this_machine
 
 FREE = own_price("0/0")
 MAX_REPLY_TOKENS = 32_000
+MAX_MENDS = 5
 
 
 @dataclass
@@ -28,20 +33,39 @@ class ConfiguredModel:
     name: str
     client: Model
     price: Price = FREE
+    profile: ModelProfile = field(default_factory=ModelProfile)
     seconds: float | None = None  # for one request
     more_context: str = EMBEDDED.more_context
+    takes_turns: bool = False  # its server answers one request at a time
+    may_think: bool = True  # its server lets it write at length before the reply
     reply_tokens: int = 0  # more than a stage asks for, once the model has needed it to think
 
-    @property
-    def is_embedded(self) -> bool:
-        return local_weights(self.name) is not None
+    async def complete(self, request: Request, seconds: float | None, remedy: Remedy = "wait") -> Reply:
+        """`remedy` is that of a timeout."""
+        try:
+            async with asyncio.timeout(seconds):
+                return await self.client.complete(request)
+        except TimeoutError:
+            message = f"{self.name} did not answer within {seconds:.0f} s. Raise --model-timeout and --max-seconds."
+            raise ModelError(message, remedy, may_be_billed=True) from None
+
+    async def greet(self, seconds: float, tools: tuple[dict[str, Any], ...] = ()) -> None:
+        """Raises ModelError if the model cannot be used."""
+        greeting = replace(GREETING, tools=tools, max_tokens=GREETING.max_tokens if self.may_think else 16)
+        for mends_left in reversed(range(MAX_MENDS)):
+            try:
+                await self.complete(greeting, seconds)
+                return
+            except ModelError as error:
+                if error.remedy != "again" or not mends_left:
+                    raise
 
 
 ModelsByRole = dict[Role, list[ConfiguredModel]]  # the first that has not been lost is asked
 
 
 def models_by_role(settings: Settings) -> dict[Role, list[str]]:
-    firsts: dict[Role, str] = {"decide": settings.model, "verify": settings.verifier_model or settings.model}
+    firsts: dict[Role, str] = {"decide": settings.model, "verify": settings.verifier}
     firsts |= {"plan": firsts["decide"], "entail": firsts["verify"], "write": firsts["verify"]}
     return {role: list(dict.fromkeys([name, settings.fallback_model or name])) for role, name in firsts.items()}
 
@@ -50,44 +74,47 @@ def model_names(settings: Settings) -> list[str]:
     return list(dict.fromkeys(name for names in models_by_role(settings).values() for name in names))
 
 
-def check_model(name: str, settings: Settings) -> tuple[Endpoint, Price] | None:
-    """Raises SetupError for a server's model that cannot be used. An embedded one has nothing to check."""
-    if local_weights(name) is not None:
-        return None
-    endpoint = locate(name, settings)
-    price = price_of(name, settings)
-    if settings.cost_limit and price(Tokens(1, 1)) is None:
+def check_model(name: str, settings: Settings) -> None:
+    """Raises SetupError for a model that cannot be used, without opening it."""
+    if local_weights(name) is None and name not in settings.objects:
+        locate(name, settings)
+    if settings.cost_limit and price_of(name, settings)(Tokens(1, 1)) is None:
         raise SetupError(
             f"{settings.cost_limit} cannot hold, since the price of {name} is unknown. "
             f"Give it in dollars per million tokens: --price {name}=INPUT/OUTPUT."
         )
-    return endpoint, price
 
 
 def open_model(name: str, settings: Settings, notify: Notify, stack: contextlib.ExitStack) -> ConfiguredModel:
     """An embedded model may first be downloaded."""
-    if not (checked := check_model(name, settings)):
-        weights = obtain(local_weights(name) or "", cache_folder(), notify)
-        return ConfiguredModel(name, stack.enter_context(contextlib.closing(Embedded(weights, cache_folder(), notify))))
-    endpoint, price = checked
+    check_model(name, settings)
+    price, profile = price_of(name, settings), settings.profile(name)
+    if name in settings.objects:
+        return ConfiguredModel(name, OwnModel(settings.objects[name]), price, profile, settings.model_timeout)
+    if (weights := local_weights(name)) is not None:
+        embedded = Embedded(obtain(weights, cache_folder(), notify), cache_folder(), notify)
+        stack.callback(embedded.close)
+        return ConfiguredModel(name, embedded, price, profile, takes_turns=True, may_think=False)
+    endpoint = locate(name, settings)
     gateway = Gateway(endpoint, must_cap=bool(settings.cost_limit) and price is not FREE)
     # A model on the user's own hardware is slow rather than stuck, and asking again would only start it over.
     is_own = endpoint.provider.is_self_hosted or is_this_machine(endpoint.url)
     seconds = None if is_own and "model_timeout" not in settings.origins else settings.model_timeout
-    return ConfiguredModel(name, gateway, price, seconds, endpoint.provider.more_context)
+    return ConfiguredModel(name, gateway, price, profile, seconds, endpoint.provider.more_context)
 
 
-def open_skimmers(settings: Settings, notify: Notify, stack: contextlib.ExitStack) -> ModelsByRole:
-    """Only an embedded verifier needs the reader. A run can do without either."""
-    models: ModelsByRole = {}
-    try:
-        models["rank"] = [ConfiguredModel(f"local:{RANKER}", Ranker(stack, obtain(RANKER, cache_folder(), notify)))]
-        if local_weights(settings.verifier_model or settings.model) is not None:
-            models["read"] = [ConfiguredModel(f"local:{READER}", Reader(stack, obtain(READER, cache_folder(), notify)))]
-    except ModelUnavailable as error:
-        cause = str(error).partition(". ")[0]
-        notify(Notice(f"{cause}. Going on without it, which is slower. --no-skim saves this try."))
-    return models
+def open_encoders(settings: Settings, notify: Notify, stack: contextlib.ExitStack) -> Encoders:
+    """Only a small verifier needs the reader. A run can do without either."""
+    profile, encoders = settings.profile(settings.verifier), Encoders()
+    if profile.skim if settings.skim is None else settings.skim:
+        try:
+            encoders.ranker = Ranker(stack, obtain(RANKER, cache_folder(), notify))
+            if profile.prompts == "small":
+                encoders.reader = Reader(stack, obtain(READER, cache_folder(), notify))
+        except ModelUnavailable as error:
+            cause = str(error).partition(". ")[0]
+            notify(Notice(f"{cause}. Going on without it, which is slower. --no-skim saves this try."))
+    return encoders
 
 
 def price_of(name: str, settings: Settings) -> Price:

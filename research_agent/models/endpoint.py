@@ -50,7 +50,7 @@ def _moved_url(typed: str, provider: Provider) -> str:
     usual = urlsplit(provider.url)
     if "://" not in typed:  # as OLLAMA_HOST usually is
         has_port = typed.rpartition("]")[2].count(":") or not usual.port or "/" in typed
-        typed = f"{usual.scheme}://{'localhost' * typed.startswith(':')}{typed}" + (
+        typed = f"{usual.scheme}://{'localhost' if typed.startswith(':') else ''}{typed}" + (
             "" if has_port else f":{usual.port}"
         )
     try:

@@ -28,7 +28,7 @@ def most_tokens(text: str) -> int:
 def most_prompt_tokens(request: Request) -> int:
     """Some servers add the schema to the prompt."""
     described = json.dumps([*request.tools, request.schema], separators=(",", ":"))
-    frame = TEMPLATE_TOKENS * (len(request.instructions) + 2) + TOOL_PREAMBLE_TOKENS * bool(request.tools)
+    frame = TEMPLATE_TOKENS * (len(request.instructions) + 2) + (TOOL_PREAMBLE_TOKENS if request.tools else 0)
     return most_tokens(request.text + described) + frame
 
 
@@ -47,8 +47,6 @@ def affordable_tokens(price: Price, sent: int, wanted: int, dollars: float) -> i
 
 def was_cut(request: Request, reported: int) -> bool:
     """The server read far fewer tokens than any tokenizer makes of the prompt, or just a round context's worth."""
-    if not request.instructions:  # an encoder's, whose text is cut on purpose
-        return False
     text = one_line(request.text)
     estimate, fewest = estimate_tokens(text), len(text) / 6.5
     is_round = reported >= 1020 and abs(2 ** round(math.log2(reported)) - reported) <= 4

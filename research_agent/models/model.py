@@ -17,7 +17,12 @@ class Request:
     max_tokens: int
     tools: tuple[dict[str, Any], ...] = ()  # for native calls: each one's name, description and parameters
     stop: tuple[str, ...] = ()
-    bias: tuple[tuple[str, float], ...] = ()  # added to these words' logits; only the embedded model takes it
+    verdict_words: tuple[str, ...] = ()  # those that the model's profile may have a bias for
+    bias: tuple[tuple[str, float], ...] = ()  # added to these words' logits
+
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        return [*self.instructions, {"role": "user", "content": self.prompt}]
 
     @property
     def instructions_id(self) -> str:

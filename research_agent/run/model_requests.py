@@ -5,13 +5,14 @@ import dataclasses
 import random
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from research_agent.core.text import shorten
 from research_agent.models.configured import MAX_REPLY_TOKENS, ConfiguredModel
 from research_agent.models.faults import DECLINED
 from research_agent.models.metering import was_cut
 from research_agent.models.model import ModelError, Reply, Request
+from research_agent.run.budget import Reservation, settle, settle_lost
 
 T = TypeVar("T")
 
@@ -32,7 +33,10 @@ async def until_usable(
 ) -> T:
     """`parse` raises ValueError with what to correct. Raises the last ModelError, or Stop."""
     tries: Counter[str] = Counter()
-    asked = request
+    biases = model.profile.logit_bias
+    asked = request = dataclasses.replace(
+        request, bias=tuple((word, biases[word]) for word in request.verdict_words if word in biases)
+    )
     while True:
         try:
             asked = dataclasses.replace(asked, max_tokens=max(request.max_tokens, model.reply_tokens))
@@ -61,6 +65,33 @@ async def until_usable(
                 await asyncio.sleep(wait)
 
 
+async def metered(
+    model: ConfiguredModel,
+    request: Request,
+    reserved: Reservation,
+    seconds: float | None,
+    record: Callable[[dict[str, Any]], None],
+    has_successor: bool = False,
+) -> tuple[Reply, Exception | None]:
+    """One attempt within what was reserved for it. `record` is told what it used, even if its reply was lost."""
+
+    def charge(fields: dict[str, Any]) -> None:
+        reserved.charged = fields.get("charged_usd", 0.0)
+        record(fields)
+
+    request = dataclasses.replace(request, max_tokens=reserved.reply_tokens)
+    try:
+        reply = await model.complete(request, seconds, "none" if has_successor else "wait")
+    except ModelError as error:
+        charge(settle_lost(error, reserved))
+        if has_successor and error.may_be_billed and reserved.limit:
+            error.remedy = "none"  # another loss would leave its successor nothing
+        raise
+    charge(settle(model, request, reply, reserved))
+    ran_out = reply.cut_off and not 0 < reply.tokens.output < reserved.reply_tokens // 2
+    return reply, reserved.limit if ran_out else None
+
+
 def _unusable(model: ConfiguredModel, asked: Request, reply: Reply, limit: Exception | None, problem: str) -> Exception:
     if limit:
         return limit
@@ -68,7 +99,7 @@ def _unusable(model: ConfiguredModel, asked: Request, reply: Reply, limit: Excep
         return ModelError(f"The server cut the prompt, and the reply was unusable. {model.more_context}.", "shrink")
     if not reply.cut_off:
         return ModelError(shorten(problem, 300), "correct")
-    if not model.is_embedded:
+    if model.may_think:
         model.reply_tokens = min(THINKING_FACTOR * asked.max_tokens, MAX_REPLY_TOKENS)
     return ModelError("it was cut off, so be brief", "correct")
 

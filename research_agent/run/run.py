@@ -1,12 +1,11 @@
 """What the tasks of one run share: the log, the state, the gate, the model and the budget."""
 
-import asyncio
 import dataclasses
 import functools
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from research_agent.core import events
 from research_agent.core.folding import apply
@@ -16,11 +15,13 @@ from research_agent.core.result import Result
 from research_agent.core.state import State, TaskState
 from research_agent.core.waiting import PAUSE
 from research_agent.models.configured import ConfiguredModel, ModelsByRole
+from research_agent.models.local.encoders import Encoders
 from research_agent.models.model import ModelError, Reply, Request, Tokens
-from research_agent.run.budget import Budget, settle, settle_lost
+from research_agent.run.budget import Budget
 from research_agent.run.clock import RunClock
-from research_agent.run.model_requests import until_usable
+from research_agent.run.model_requests import metered, until_usable
 from research_agent.run.shared_budget import SharedBudget
+from research_agent.run.skimming import Skimmer
 from research_agent.run.tool_calls import Calls
 from research_agent.runlog.writer import Log
 from research_agent.tools.gate import Gate
@@ -36,9 +37,16 @@ def stamp(event: events.Event, run_id: str, seq: int, elapsed: float) -> events.
 
 class Run:
     def __init__(
-        self, state: State, log: Log, models: ModelsByRole, gate: Gate, shared_budget: SharedBudget, listener: Listener
+        self,
+        state: State,
+        log: Log,
+        models: ModelsByRole,
+        encoders: Encoders,
+        gate: Gate,
+        shared_budget: SharedBudget,
+        listener: Listener,
     ) -> None:
-        self.state, self.log, self.gate = state, log, gate
+        self.state, self.log, self.gate, self.encoders = state, log, gate, encoders
         self.clock = RunClock(state.elapsed, state.limits.max_seconds)
         self._budget = Budget(state, self.clock, shared_budget)
         self._models, self._listener = models, listener
@@ -52,12 +60,11 @@ class Run:
 
     def models(self, role: events.Role) -> list[ConfiguredModel]:
         """The model in this role, then the one that would take over."""
-        return [model for model in self._models[role] if model.name not in self.state.lost_models] or self._models[
-            role
-        ][-1:]
+        models = self._models[role]
+        return [model for model in models if model.name not in self.state.lost_models] or models[-1:]
 
-    def has(self, role: events.Role) -> bool:
-        return role in self._models
+    def skimmer(self, task: TaskState) -> Skimmer:
+        return Skimmer(self.encoders, task.id, self.emit)
 
     def emit(self, event: events.Event) -> None:
         event = stamp(event, self.state.started.run_id, self.state.seq + 1, self.clock.elapsed)
@@ -99,27 +106,20 @@ class Run:
         if paid := self._paid.pop((task.id, model.name, request.instructions_id, request.prompt), None):
             return Reply(paid.text, False, Tokens(paid.input_tokens), paid.calls), None
         async with self._budget.reserve(model, request) as reserved:
-
-            def record(fields: dict[str, Any]) -> None:
-                reserved.charged = fields.get("charged_usd", 0.0)
-                self.emit(events.ModelReply(task=task.id, role=role, **fields))
-
             limits = [model.seconds, self._share_of_time(successors) if successors else None]
             seconds = min((limit for limit in limits if limit is not None), default=None)
-            request = dataclasses.replace(request, max_tokens=reserved.reply_tokens)
-            self._announce(task, role, model, request)
+            self._announce(task, role, model, dataclasses.replace(request, max_tokens=reserved.reply_tokens))
             began = time.monotonic()
-            try:
-                reply = await complete_within(model, request, seconds, bool(successors))
-            except ModelError as error:
-                record(settle_lost(error, reserved))
-                if successors and error.may_be_billed and reserved.limit:
-                    error.remedy = "none"  # another loss would leave its successor nothing
-                raise
+            reply, limit = await metered(
+                model,
+                request,
+                reserved,
+                seconds,
+                lambda fields: self.emit(events.ModelReply(task=task.id, role=role, **fields)),
+                has_successor=bool(successors),
+            )
             self._budget.learn(model, request, reply.tokens, time.monotonic() - began)
-            record(settle(model, request, reply, reserved))
-            ran_out = reply.cut_off and not 0 < reply.tokens.output < reserved.reply_tokens // 2
-            return reply, reserved.limit if ran_out else None
+            return reply, limit
 
     def _announce(self, task: TaskState, role: events.Role, model: ConfiguredModel, request: Request) -> None:
         is_known = request.instructions_id in self.state.instructions
@@ -138,14 +138,3 @@ class Run:
                 max_tokens=request.max_tokens,
             )
         )
-
-
-async def complete_within(
-    model: ConfiguredModel, request: Request, seconds: float | None, has_successor: bool
-) -> Reply:
-    try:
-        async with asyncio.timeout(seconds):
-            return await model.client.complete(request)
-    except TimeoutError:
-        message = f"{model.name} did not answer within {seconds:.0f} s. Raise --model-timeout and --max-seconds."
-        raise ModelError(message, "none" if has_successor else "wait", may_be_billed=True) from None

@@ -86,7 +86,7 @@ class Calls:
         except BatchStopped:
             raise
         except CallFailed as failure:
-            warning = "it may have happened, so do not repeat it: " * has_effects
+            warning = "it may have happened, so do not repeat it: " if has_effects else ""
             return "ran", _failure(CallFailed(failure.reason, warning + failure.detail))
         except Exception as error:  # a fault in a tool costs one call, not the run
             return "ran", _failure(CallFailed("tool_error", f"{type(error).__name__}: {error}"))

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 
-from research_agent.agent.agent import Agent
+from research_agent.agent.engine import Engine
 from research_agent.config.settings import Settings
 from research_agent.core.notices import Notify
 from research_agent.system.threads import in_own_thread
@@ -11,10 +11,10 @@ from research_agent.system.threads import in_own_thread
 
 class LazyAgent:
     def __init__(self, settings: Settings, notify: Notify, stack: contextlib.ExitStack) -> None:
-        self._build = lambda: stack.enter_context(Agent(settings, notify))
-        self._building: asyncio.Task[Agent] | None = None
+        self._build = lambda: stack.enter_context(Engine(settings, notify))
+        self._building: asyncio.Task[Engine] | None = None
 
-    async def agent(self) -> Agent:
+    async def engine(self) -> Engine:
         """Raises SetupError, and tries again at the next call."""
         if not self._building or (self._building.done() and self._building.exception()):
             self._building = asyncio.create_task(in_own_thread(self._build))

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import itertools
+from collections.abc import AsyncGenerator
 from typing import Annotated
 
 from mcp.server import MCPServer
@@ -11,7 +12,6 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import Field
 
-from research_agent.agent.api import relayed
 from research_agent.config.settings import APP, Settings
 from research_agent.core import events
 from research_agent.core.errors import SetupError
@@ -20,6 +20,7 @@ from research_agent.core.result import Result
 from research_agent.core.version import __version__
 from research_agent.render.timeline import Timeline
 from research_agent.servers.lazy_agent import LazyAgent
+from research_agent.system.loop_thread import relayed
 
 DESCRIPTION = (
     "Researches a question in any language, and answers with the exact sentences of the pages that it read. "
@@ -46,10 +47,11 @@ class Service:
         )
 
     async def _ask(self, question: str, context: Context) -> Result:
-        agent = await self._lazy_agent.agent()
+        agent = await self._lazy_agent.engine()
         self._turns = self._turns or asyncio.Semaphore(agent.at_once)
-        queue, timeline, steps = asyncio.Queue[events.Event | None](), Timeline(), itertools.count(1)
-        async with self._turns, contextlib.aclosing(relayed(agent.ask(question, queue.put_nowait), queue)) as stream:
+        timeline, steps = Timeline(), itertools.count(1)
+        asking: AsyncGenerator[events.Event, None] = relayed(lambda report: agent.ask(question, report))
+        async with self._turns, contextlib.aclosing(asking) as stream:
             async for event in stream:
                 if entries := list(timeline.entries(event)):
                     await context.report_progress(next(steps), message=entries[0][1])

@@ -3,9 +3,9 @@
 from collections.abc import Awaitable, Callable
 from typing import Protocol, TypeVar
 
-from research_agent.core.proposals import Decision, Verdict
+from research_agent.core.proposals import Decision
 from research_agent.models.model import Reply, Request
-from research_agent.strategies.views import DecideView, VerifyView
+from research_agent.strategies.views import DecideView
 
 T = TypeVar("T")
 
@@ -15,4 +15,3 @@ class Ask(Protocol):
 
 
 Decider = Callable[[DecideView, Ask], Awaitable[Decision]]
-Verifier = Callable[[VerifyView, Ask], Awaitable[Verdict]]

@@ -1,44 +1,69 @@
-"""Which wording of each request a model gets."""
+"""What a model is asked, and how: one record for each kind of prompts."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
 
-from research_agent.config.settings import local_weights
+from research_agent.core.events import Role
+from research_agent.core.proposals import Decision, Verdict
 from research_agent.core.sources import Claim, Source
-from research_agent.models.configured import ConfiguredModel
+from research_agent.core.state import State, TaskState
+from research_agent.run.run import Run
+from research_agent.run.skimming import Skimmer
 from research_agent.strategies.small import closed_book as small_closed_book
 from research_agent.strategies.small import decide as small_decide
 from research_agent.strategies.small import entail as small_entail
 from research_agent.strategies.small import fields as small_fields
 from research_agent.strategies.small import plan as small_plan
+from research_agent.strategies.small import second_hop, span_answer
 from research_agent.strategies.small import verify as small_verify
-from research_agent.strategies.stage import Ask, Decider, Verifier
+from research_agent.strategies.stage import Ask, Decider
 from research_agent.strategies.standard import closed_book, decide, entail, native_decide, plan, react_decide, verify
-
-DECIDERS: dict[str, Decider] = {"json": decide.decide, "native": native_decide.decide, "react": react_decide.decide}
-
-
-def decider(model: ConfiguredModel, protocol: str, is_closed_book: bool) -> Decider:
-    if is_closed_book:
-        return small_closed_book.decide if model.is_embedded else closed_book.decide
-    return small_decide.decide if model.is_embedded and protocol == "json" else DECIDERS[protocol]
+from research_agent.strategies.standard.write import Writer, Writing, write
+from research_agent.strategies.views import VerifyView
 
 
-def verifier(model: ConfiguredModel, has_fields: bool) -> Verifier:
-    if not model.is_embedded:
-        return verify.verify
-    return small_fields.verify if has_fields else small_verify.verify
+@dataclass(frozen=True)
+class Strategy:
+    own_decision: Callable[[State, TaskState], Decision | None]  # one that needs no request
+    decide: Mapping[str, Decider]  # by protocol
+    closed_book: Decider
+    verify: Callable[[VerifyView, Ask, Skimmer], Awaitable[Verdict]]
+    entail: Callable[[Sequence[Claim], Mapping[int, Source], Ask], Awaitable[dict[Claim, str]]]
+    plan: Callable[[plan.PlanView, Ask], Awaitable[list[plan.SubQuestion]]]
+    write: Writer
 
 
-def entailer(
-    model: ConfiguredModel,
-) -> Callable[[Sequence[Claim], Mapping[int, Source], Ask], Awaitable[dict[Claim, str]]]:
-    return small_entail.entail if model.is_embedded else entail.entail
+async def _verify_small(view: VerifyView, ask: Ask, skimmer: Skimmer) -> Verdict:
+    if view.fields:
+        return await small_fields.verify(view, ask)
+    return await span_answer.verify(view, ask, skimmer) or await small_verify.verify(view, ask)
 
 
-def planner(model: ConfiguredModel) -> Callable[[plan.PlanView, Ask], Awaitable[list[plan.SubQuestion]]]:
-    return small_plan.plan if model.is_embedded else plan.plan
+async def _write_nothing(*_: object) -> Writing:
+    """A small model's prose invents facts, so its report is the claims as they stand."""
+    return Writing(sentences=[])
 
 
-def evidence_tokens(verifier_name: str) -> int:
-    """How much evidence suits it, for one search."""
-    return 1100 if local_weights(verifier_name) is None else 300
+STANDARD = Strategy(
+    own_decision=lambda *_: None,
+    decide={"json": decide.decide, "native": native_decide.decide, "react": react_decide.decide},
+    closed_book=closed_book.decide,
+    verify=lambda view, ask, _: verify.verify(view, ask),
+    entail=entail.entail,
+    plan=plan.plan,
+    write=write,
+)
+SMALL = Strategy(
+    own_decision=second_hop.own_decision,
+    decide={**STANDARD.decide, "json": small_decide.decide},
+    closed_book=small_closed_book.decide,
+    verify=_verify_small,
+    entail=small_entail.entail,
+    plan=small_plan.plan,
+    write=_write_nothing,
+)
+
+
+def strategy(run: Run, role: Role) -> Strategy:
+    """That of the model which now has this role."""
+    return {"standard": STANDARD, "small": SMALL}[run.models(role)[0].profile.prompts]

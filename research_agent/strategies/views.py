@@ -80,7 +80,7 @@ def decide_view(state: State, task: TaskState, tools: Mapping[str, ToolCard]) ->
         hits=list(hits.values())[: fitting(MAX_HITS, len(hits))],
         links=offered[: len(offered) >> state.shrinks["decide"]],
         claims=known[-fitting(MAX_CLAIMS, len(known)) :],
-        missing=(*task.missing, *[ANOTHER_SITE] * bool(task.verdict and task.verdict.sites_lacking)),
+        missing=(*task.missing, ANOTHER_SITE) if task.verdict and task.verdict.sites_lacking else task.missing,
         has_begun=task.has_begun,
         fields=task.unfilled,
     )

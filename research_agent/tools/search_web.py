@@ -49,7 +49,7 @@ class SearchWeb(BuiltIn):
     @property
     def card(self) -> ToolCard:
         where = " and ".join("the user's documents" if place.name == "docs" else "the web" for place in self.places)
-        options = " (optional: recency day|week|month|year, site)" * ("web" in where)
+        options = " (optional: recency day|week|month|year, site)" if "web" in where else ""
         return ToolCard(
             hint=f'{{"query": "a few words"}}{options}',
             description=f"searches {where}",

@@ -13,6 +13,7 @@ from research_agent.search import catalogue
 from research_agent.search.backend import Backend
 from research_agent.search.chain import Chain
 from research_agent.search.outage_tolerant import OutageTolerantSearch
+from research_agent.search.own import own_link
 from research_agent.tools.browse_page import BrowsePage
 from research_agent.tools.calculate import Calculate
 from research_agent.tools.current_time import CurrentTime
@@ -49,7 +50,10 @@ def build_reader(settings: Settings, stack: contextlib.ExitStack) -> tuple[Brows
 
 def build_gate(settings: Settings, notify: Notify | None, stack: contextlib.ExitStack, waits: bool = False) -> Gate:
     """If it `waits`, a search outlasts an outage of its backends. With nobody to `notify`, it is only to be listed."""
-    links = [catalogue.link(spec, settings.contact) for spec in settings.backends]
+    links = [
+        own_link(spec, settings.objects[spec]) if spec in settings.objects else catalogue.link(spec, settings.contact)
+        for spec in settings.backends
+    ]
     reader, cache = build_reader(settings, stack)
     guard, chain = reader.guard, Chain(links, reader.guard, cache, settings.fetch_timeout)
     places: list[Backend] = (
@@ -60,7 +64,7 @@ def build_gate(settings: Settings, notify: Notify | None, stack: contextlib.Exit
     if wikipedia or (links and guard.permits_domain("https://en.wikipedia.org/")):
         wikipedia = wikipedia or [catalogue.link("wikipedia", settings.contact)]
         tools.append(SearchWikipedia([Chain(wikipedia, guard, cache, settings.fetch_timeout)], guard, settings.since))
-    gate = Gate([*tools, *[ReadFile(reader)] * bool(reader.folders), *_own_tools(settings, stack)], settings)
+    gate = Gate([*tools, *([ReadFile(reader)] if reader.folders else []), *_own_tools(settings, stack)], settings)
     if settings.docs and notify:  # indexed only now, so that a mistake in --tools is reported first
         docs = Docs(reader.folders[-1], _stored_in(settings), reader.parsers, notify)
         places.insert(0, stack.enter_context(contextlib.closing(docs)))

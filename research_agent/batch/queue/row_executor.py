@@ -6,7 +6,7 @@ import time
 from concurrent.futures import Executor
 from pathlib import Path
 
-from research_agent.agent.agent import Agent
+from research_agent.agent.engine import Engine
 from research_agent.batch.input.questions import Row
 from research_agent.batch.planning import Job
 from research_agent.batch.queue.batch_config import settings_for_batch
@@ -31,17 +31,17 @@ from research_agent.batches where id = %s"""
 
 
 class RowExecutor:
-    def __init__(self, agent: Agent, database: Database, worker: str, settling: Executor, notify: Notify) -> None:
-        self._agent, self._database, self._worker, self._settling, self._notify = (
-            agent,
+    def __init__(self, engine: Engine, database: Database, worker: str, settling: Executor, notify: Notify) -> None:
+        self._engine, self._database, self._worker, self._settling, self._notify = (
+            engine,
             database,
             worker,
             settling,
             notify,
         )
-        self._pace = SharedBudget(agent.settings.requests_per_minute)
+        self._pace = SharedBudget(engine.settings.requests_per_minute)
         self._building, self._suspects = asyncio.Lock(), asyncio.Lock()
-        self._turns = asyncio.Semaphore(agent.at_once)
+        self._turns = asyncio.Semaphore(engine.at_once)
         self._has_answered = False
 
     async def do(self, workflow: str, order: Order) -> Delivery:
@@ -56,11 +56,11 @@ class RowExecutor:
         )
         try:
             async with self._building:
-                settings = settings_for_batch(self._agent.settings, config, self._agent.tool_names)
-                agent = await asyncio.to_thread(self._agent.under, settings, shared_budget)
+                settings = settings_for_batch(self._engine.settings, config, self._engine.tool_names)
+                engine = await asyncio.to_thread(self._engine.under, settings, shared_budget)
             # Rows that were in a worker when it died go one at a time, so that the innocent do not die again.
             async with self._suspects if deaths else contextlib.nullcontext(), self._turns:
-                return await self._counted(workflow, agent, order, name)
+                return await self._counted(workflow, engine, order, name)
         except Withdrawn:
             return Delivery()
         except (CostCapReached, SetupError) as error:
@@ -71,10 +71,10 @@ class RowExecutor:
             await self._database.run("update research_agent.batches set stopped = %s where id = %s", halt, order.batch)
             return Delivery()
 
-    async def _counted(self, workflow: str, agent: Agent, order: Order, name: str) -> Delivery:
+    async def _counted(self, workflow: str, engine: Engine, order: Order, name: str) -> Delivery:
         await self._database.run(_BEGIN, workflow)
         try:
-            result = await self._research(agent, Row(order.row, "", order.question, {}), name)
+            result = await self._research(engine, Row(order.row, "", order.question, {}), name)
         finally:
             self._settling.submit(self._database.execute, _END, workflow)
         self._notify(
@@ -82,23 +82,23 @@ class RowExecutor:
         )
         return await asyncio.to_thread(Delivery.of, result, Path(result.log))
 
-    async def _research(self, agent: Agent, row: Row, name: str) -> Result:
+    async def _research(self, engine: Engine, row: Row, name: str) -> Result:
         """A worker that has lost its model must not fail one row after another, while others could do them."""
         job = Job(row)
-        while (done := await research_row(agent, job, name, lambda _: None)).result.stop_reason == "model_error":
-            was_down = await self._outlast(agent)
+        while (done := await research_row(engine, job, name, lambda _: None)).result.stop_reason == "model_error":
+            was_down = await self._outlast(engine)
             if not was_down and (job.is_second_turn or done.outlook != "passing"):
                 return done.result
             job = Job(row, Path(done.result.log), is_second_turn=True)
         self._has_answered = True
         return done.result
 
-    async def _outlast(self, agent: Agent) -> bool:
+    async def _outlast(self, engine: Engine) -> bool:
         """Waits until the model answers. False if it does at once."""
         began, was_down = time.monotonic(), False
-        while fault := await agent.model_fault():
+        while fault := await engine.model_fault():
             waited, was_down = time.monotonic() - began, True
-            if fault.outlook != "passing" or not self._has_answered or waited >= agent.settings.max_wait:
+            if fault.outlook != "passing" or not self._has_answered or waited >= engine.settings.max_wait:
                 raise BatchStopped(str(fault))
             self._notify(Notice(f"The model is not answering. Waiting {next_wait(waited):.0f} s. {fault}"))
             await asyncio.sleep(next_wait(waited))

@@ -9,7 +9,7 @@ from typing import Any
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
 
-from research_agent.agent.agent import Agent
+from research_agent.agent.engine import Engine
 from research_agent.batch.queue.database import APPLICATION, APPLICATION_VERSION, IS_ALIVE, QUEUE, WORKFLOW, Database
 from research_agent.batch.queue.heartbeat import Heartbeat
 from research_agent.batch.queue.messages import Delivery, Order
@@ -32,16 +32,16 @@ class Worker:
         self._id, self._notify = f"{socket.gethostname()}-{secrets.token_hex(4)}", notify
         self._database = stack.enter_context(contextlib.closing(Database(url, notify)))
         self._client: DBOSClient = self._database.set_up()
-        self._agent = stack.enter_context(Agent(settings, notify, batch_budget=SharedBudget()))
+        self._engine = stack.enter_context(Engine(settings, notify, batch_budget=SharedBudget()))
         self._settling = ThreadPoolExecutor(1)
-        self._executor = RowExecutor(self._agent, self._database, self._id, self._settling, notify)
+        self._executor = RowExecutor(self._engine, self._database, self._id, self._settling, notify)
         self._rows: set[asyncio.Task[Delivery]] = set()
         self._is_leaving = False
 
     async def work(self) -> None:
         """Until it is cancelled. Raises BatchStopped."""
         fault = asyncio.get_running_loop().create_future()
-        with contextlib.closing(Heartbeat(self._database.url, self._id, self._agent.at_once, self._notify)):
+        with contextlib.closing(Heartbeat(self._database.url, self._id, self._engine.at_once, self._notify)):
             try:
                 self._launch(fault)
                 # DBOS keeps one limit for all workers, so a smaller one holds some rows that wait their turn.
@@ -49,7 +49,7 @@ class Worker:
                     f"select max(at_once) from research_agent.workers where {IS_ALIVE}"
                 )
                 await DBOS.register_queue_async(QUEUE, worker_concurrency=most, polling_interval_sec=POLL_SECONDS)
-                self._notify(Notice(f"Worker {self._id} takes {self._agent.at_once} rows at once."))
+                self._notify(Notice(f"Worker {self._id} takes {self._engine.at_once} rows at once."))
                 await fault
             finally:
                 with contextlib.suppress(TimeoutError):  # with the database away, they are taken over later

@@ -13,9 +13,9 @@ def run(arguments: list[str]) -> int:
     parser.epilog = "It takes the flags of ask, and uses those for reading pages.\nExit status: 3 if a quote is gone."
     path, settings = named_run(parser.parse_args(arguments))
 
-    from research_agent.agent.api import run_blocking
     from research_agent.review.recheck import recheck
     from research_agent.runlog.reader import last_result, read_events
+    from research_agent.system.loop_thread import run_blocking
     from research_agent.tools.standard import build_reader
 
     if not (result := last_result(read_events(path))):

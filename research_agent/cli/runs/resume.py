@@ -9,17 +9,17 @@ from research_agent.cli.runs.common import named_run, run_parser, show
 def run(arguments: list[str]) -> int:
     path, settings = named_run(run_parser("resume", None).parse_args(arguments))
 
-    from research_agent.agent.agent import Agent
-    from research_agent.agent.api import run_blocking
     from research_agent.agent.approval import asking_at_terminal
+    from research_agent.agent.engine import Engine
     from research_agent.agent.resume import settings_to_resume
     from research_agent.core.result import Result
     from research_agent.render.progress import Progress
+    from research_agent.system.loop_thread import run_blocking
 
     progress = Progress(sys.stderr)
     result = settings_to_resume(path, settings, progress.notice)
     if not isinstance(result, Result):
-        with tools_print_to_stderr(), Agent(asking_at_terminal(result), progress.notice, resumes=True) as agent:
-            result = run_blocking(agent.resume(path, progress.event))
+        with tools_print_to_stderr(), Engine(asking_at_terminal(result), progress.notice, resumes=True) as engine:
+            result = run_blocking(engine.resume(path, progress.event))
     show(result.model_dump_json(indent=2) if settings.json else result.reply)
     return EXIT_STATUS[result.status]

@@ -12,8 +12,8 @@ from research_agent.core.text import shorten, squeeze
 from research_agent.loop import controller
 from research_agent.loop.report.writing import write_section, write_summary
 from research_agent.run.run import Run
-from research_agent.strategies import strategy
 from research_agent.strategies.standard.plan import PlanView
+from research_agent.strategies.strategy import strategy
 
 MAX_WAVES = 3
 MAX_QUESTION_CHARS, MAX_CONTEXT_CLAIMS = 400, 6
@@ -64,7 +64,7 @@ async def _plan(run: Run, main: TaskState) -> None:
         researched=[(t.question, [c.text for c in final_claims(t)], gaps_of(t)) for t in sub_tasks(state)],
         most=room if state.plans else max(1, room * 2 // 3),  # some are kept for what turns out to be missing
     )
-    proposed = await strategy.planner(run.models("plan")[0])(view, functools.partial(run.ask, main, "plan"))
+    proposed = await strategy(run, "plan").plan(view, functools.partial(run.ask, main, "plan"))
     ids, seen = {number: task.id for number, task in enumerate(state.planned, 1)}, {""}
     seen.update(squeeze(task.question) for task in state.planned)
     tasks: list[events.Task] = []
@@ -82,8 +82,8 @@ async def _plan(run: Run, main: TaskState) -> None:
 async def _research(run: Run, main: TaskState, planned: list[events.Task]) -> None:
     state = run.state
     ended = {task.id: asyncio.Event() for task in planned}
-    is_embedded = any(run.models(role)[0].is_embedded for role in ("decide", "verify"))
-    turns = asyncio.Semaphore(1 if is_embedded else len(planned))
+    takes_turns = any(run.models(role)[0].takes_turns for role in ("decide", "verify"))
+    turns = asyncio.Semaphore(1 if takes_turns else len(planned))
 
     async def one(task: events.Task) -> None:
         for earlier in filter(ended.__contains__, task.after):

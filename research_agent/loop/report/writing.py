@@ -13,7 +13,8 @@ from research_agent.core.steps import final_claims
 from research_agent.grounding.prose import is_plain_label, is_whole_sentence, prose_problem
 from research_agent.loop.verdict_checks import unentailed
 from research_agent.run.run import Run
-from research_agent.strategies.standard.write import Draft, Writing, write
+from research_agent.strategies.standard.write import Draft, Writing
+from research_agent.strategies.strategy import strategy
 
 MAX_SUMMARISED_CLAIMS = 80
 EMPTY = Claim(text="", cites=())
@@ -67,9 +68,7 @@ async def write_summary(run: Run, main: TaskState) -> None:
 
 
 async def _written(run: Run, task: TaskState, claims: Sequence[Claim], gaps: Sequence[str] | None = None) -> Writing:
-    if run.models("write")[0].is_embedded:  # its own prose invents facts, so its report is the claims as they stand
-        return Writing(sentences=[])
-    ask = functools.partial(run.ask, task, "write")
+    write, ask = strategy(run, "write").write, functools.partial(run.ask, task, "write")
     return await write(task.question, claims, run.state.sources, run.state.started.instructions, ask, gaps)
 
 

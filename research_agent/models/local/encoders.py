@@ -1,13 +1,10 @@
-"""Two small models that skim for the embedded one, at a twentieth of its time for each token.
-
-Their prompt is JSON, a question and passages, so that they are logged, budgeted and resumed as any model is.
-"""
+"""Two small models that skim for the embedded one, at a twentieth of its time for each token."""
 
 import asyncio
 import contextlib
 import itertools
-import json
-from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +13,7 @@ import httpx
 from research_agent.core.errors import ModelUnavailable
 from research_agent.models.local.runtime import Runtime
 from research_agent.models.local.server import ENCODER_TOKENS
-from research_agent.models.model import ModelError, Reply, Request, Tokens
+from research_agent.models.model import ModelError
 
 BEGIN, END = 0, 2
 MARKS = 4  # the tokens around and between a question and its text
@@ -24,63 +21,59 @@ QUESTION_TOKENS, ANSWER_TOKENS = 128, 30
 WIDTH = 768  # of the reader's states
 
 
-class _Encoder(ABC):
-    def __init__(self, stack: contextlib.ExitStack, weights: Path, job: str) -> None:
-        self._runtime, self._turn = Runtime(stack, weights, job), asyncio.Lock()
+@dataclass(frozen=True)
+class Span:
+    passage: int
+    answer: str
+    margin: float  # in logits, over "no answer here"
 
-    async def complete(self, request: Request) -> Reply:
+
+class _Encoder:
+    def __init__(self, stack: contextlib.ExitStack, weights: Path, job: str) -> None:
+        self._runtime, self._turn, self._weights = Runtime(stack, weights, job), asyncio.Lock(), weights
+
+    @contextlib.asynccontextmanager
+    async def _client(self) -> AsyncIterator[httpx.AsyncClient]:
         async with self._turn:
             try:
                 await asyncio.to_thread(lambda: self._runtime.url)
                 async with self._runtime.client() as client:
-                    found, tokens = await self._skim(client, **json.loads(request.prompt))
+                    yield client
             except (ModelUnavailable, httpx.HTTPStatusError) as error:
                 raise ModelError(str(error)) from None
-        return Reply(json.dumps(found, ensure_ascii=False), tokens=Tokens(tokens))
-
-    @abstractmethod
-    async def _skim(self, client: httpx.AsyncClient, question: str, passages: list[str]) -> tuple[dict[str, Any], int]:
-        """The reply, and the tokens that were read."""
 
 
 class Ranker(_Encoder):
-    """Replies with a score for each passage: a logit, above 0 if it is more likely than not to help."""
-
     def __init__(self, stack: contextlib.ExitStack, weights: Path) -> None:
         super().__init__(stack, weights, "rank")
 
-    async def _skim(self, client: httpx.AsyncClient, question: str, passages: list[str]) -> tuple[dict[str, Any], int]:
-        async def fitted(text: str, most: int) -> str:
-            tokens = await _tokens(client, text)
-            return (
-                text if len(tokens) <= most else (await _post(client, "/detokenize", tokens=tokens[:most]))["content"]
-            )
-
+    async def rank(self, question: str, passages: Sequence[str]) -> list[float]:
+        """A logit for each passage: above 0 if it is more likely than not to help. Raises ModelError."""
         room = ENCODER_TOKENS - QUESTION_TOKENS - 4 * MARKS  # a text that was cut may come out a little longer
-        query, documents = await fitted(question, QUESTION_TOKENS), [await fitted(text, room) for text in passages]
-        reply = await _post(client, "/v1/rerank", query=query, documents=documents)
-        results = sorted(reply["results"], key=lambda result: result["index"])
-        return {"scores": [round(result["relevance_score"], 2) for result in results]}, reply["usage"]["prompt_tokens"]
+        async with self._client() as client:
+            query = await _fitted(client, question, QUESTION_TOKENS)
+            documents = [await _fitted(client, text, room) for text in passages]
+            results = (await _post(client, "/v1/rerank", query=query, documents=documents))["results"]
+        return [round(result["relevance_score"], 2) for result in sorted(results, key=lambda result: result["index"])]
 
 
 class Reader(_Encoder):
-    """Replies with the words of one passage that best answer the question, and by how much they beat no answer."""
-
     def __init__(self, stack: contextlib.ExitStack, weights: Path) -> None:
         super().__init__(stack, weights, "read")
-        self._weights = weights
 
-    async def _skim(self, client: httpx.AsyncClient, question: str, passages: list[str]) -> tuple[dict[str, Any], int]:
+    async def read(self, question: str, passages: Sequence[str]) -> Span:
+        """The words of one passage that best answer the question. Raises ModelError."""
         import numpy as np
 
-        asked = (await _tokens(client, question))[:QUESTION_TOKENS]
-        tokens = [
-            (number, token)
-            for number, text in enumerate(passages)
-            for token in await _tokens(client, f" {text}", with_pieces=True)
-        ][: ENCODER_TOKENS - MARKS - len(asked) - 1]
-        ids = [BEGIN, *asked, END, END, *(token["id"] for _, token in tokens), END]
-        states = np.array((await _post(client, "/embeddings", content=ids, embd_normalize=-1))[0]["embedding"])
+        async with self._client() as client:
+            asked = (await _tokens(client, question))[:QUESTION_TOKENS]
+            tokens = [
+                (number, token)
+                for number, text in enumerate(passages)
+                for token in await _tokens(client, f" {text}", with_pieces=True)
+            ][: ENCODER_TOKENS - MARKS - len(asked) - 1]
+            ids = [BEGIN, *asked, END, END, *(token["id"] for _, token in tokens), END]
+            states = np.array((await _post(client, "/embeddings", content=ids, embd_normalize=-1))[0]["embedding"])
         size = 2 * (WIDTH + 1) * 4  # its last layer, which `convert_encoder` puts at the file's end
         head = np.fromfile(self._weights, "<f4", offset=self._weights.stat().st_size - size).reshape(2, -1)
         logits = states @ head[:, :-1].T + head[:, -1]
@@ -95,7 +88,18 @@ class Reader(_Encoder):
         pieces = (token["piece"] for _, token in tokens[first : last + 1])  # one that splits a character is its bytes
         text = bytes(itertools.chain(*(piece.encode() if isinstance(piece, str) else piece for piece in pieces)))
         margin = round(float(starts[first] + ends[last] - logits[0].sum()), 2)
-        return {"passage": tokens[first][0], "answer": text.decode(errors="ignore").strip(), "margin": margin}, len(ids)
+        return Span(tokens[first][0], text.decode(errors="ignore").strip(), margin)
+
+
+@dataclass
+class Encoders:
+    ranker: Ranker | None = None
+    reader: Reader | None = None
+
+
+async def _fitted(client: httpx.AsyncClient, text: str, most: int) -> str:
+    tokens = await _tokens(client, text)
+    return text if len(tokens) <= most else (await _post(client, "/detokenize", tokens=tokens[:most]))["content"]
 
 
 async def _tokens(client: httpx.AsyncClient, text: str, with_pieces: bool = False) -> Any:

@@ -31,7 +31,7 @@ class Live:
     async def start(self, question: str, follows: Path | None) -> str:
         """Gives the run's id, once its log exists."""
         checked_question(question)
-        agent = await self._lazy_agent.agent()
+        agent = await self._lazy_agent.engine()
         check_writable(agent.settings.log_dir)  # it may have been deleted since
         earlier = await asyncio.to_thread(logged_state, follows) if follows else None
         if len(self._runs) >= agent.at_once:

@@ -12,7 +12,6 @@ from research_agent.strategies.stage import Ask
 from research_agent.strategies.views import VerifyView
 
 MAX_REPLY_TOKENS = 40
-BIAS = (("yes", 1.5),)  # it doubts right answers a little, and wrong ones a lot
 
 
 def _prompt(quotes: str, question: str, answer: str) -> str:
@@ -79,6 +78,6 @@ async def confirm(view: VerifyView, cites: Sequence[str], answer: str, ask: Ask)
         defuse(_prompt("\n".join([*quotes, *earlier_lines(view)]), view.question, answer)),
         SCHEMA,
         MAX_REPLY_TOKENS,
-        bias=BIAS,
+        verdict_words=("yes",),
     )
     return (await ask(request, lambda reply: parse(Confirmation, reply))).proved == "yes"

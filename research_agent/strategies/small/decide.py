@@ -91,8 +91,7 @@ async def decide(view: DecideView, ask: Ask) -> Decision:
     request = Request(WITH_TOOLS if tools else INSTRUCTIONS, prompt, _schema(view, pages, tools), MAX_REPLY_TOKENS)
     reply = await ask(request, lambda reply: parse(SmallDecision, reply))
     purpose = next((gap for gap in view.missing if gap != ANOTHER_SITE), view.question)
-    own = [query for query in reply.search or () if not (view.has_begun and _is_from_an_example(query, request))]
-    queries = [] if reply.search is None else own or [shorten(purpose, MAX_QUERY_CHARS)]
+    queries = [] if reply.search is None else reply.search or [shorten(purpose, MAX_QUERY_CHARS)]
     proposed = [
         *((SEARCH, {"query": query}) for query in dict.fromkeys([*queries, reply.english]) if query),
         *((BROWSE, {"url": page.url}) for number, page in enumerate(pages, 1) if number in reply.read),
@@ -101,13 +100,6 @@ async def decide(view: DecideView, ask: Ask) -> Decision:
     calls = tuple(Call(action_id=name, args=args, purpose=purpose) for name, args in proposed)
     calls += (proposed_call(view, reply.tool, reply.args, purpose),) if reply.tool else ()
     return Decision(calls=calls, reply=reply.reply.strip())
-
-
-def _is_from_an_example(query: str, request: Request) -> bool:
-    """With no ideas left, the model searches for what it was taught with."""
-    words = set(keywords(query))
-    copied = words.intersection(keywords(" ".join(message["content"] for message in request.instructions)))
-    return words.isdisjoint(keywords(request.prompt)) and 2 * len(copied) > len(words)
 
 
 def _tools(view: DecideView) -> dict[str, ToolCard]:

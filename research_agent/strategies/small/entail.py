@@ -13,8 +13,6 @@ from research_agent.strategies.stage import Ask
 from research_agent.strategies.standard.entail import UNSUPPORTED
 
 MAX_REPLY_TOKENS = 40
-# The default model leans to "true". On the development set, this is where its right and wrong claims part.
-BIAS = (("true", -4.0),)
 _EXAMPLES = [
     (
         "Orla Dam",
@@ -65,7 +63,7 @@ async def entail(claims: Sequence[Claim], sources: Mapping[int, Source], ask: As
     failed = {}
     for claim in claims:
         prompt = defuse(_case(quotes_of(claim, sources), claim.text))
-        request = Request(INSTRUCTIONS, prompt, SCHEMA, MAX_REPLY_TOKENS, bias=BIAS)
+        request = Request(INSTRUCTIONS, prompt, SCHEMA, MAX_REPLY_TOKENS, verdict_words=("true",))
         if (await ask(request, lambda reply: parse(SmallCheck, reply))).statement == "false":
             failed[claim] = UNSUPPORTED
     return failed

@@ -36,7 +36,6 @@ MAX_CITES = 5
 ONE_SENTENCE = {"type": "string", "pattern": r'^([^"\\.。\n]|\.[A-Za-z0-9./)]|[A-Z]\. |\\")+[.。]?$'}
 LONG_LIST = 30  # past this it is a reference to look things up in, not a list to recite
 _DENIAL = re.compile(r"no\b|不|否|いいえ", re.IGNORECASE)
-ASKS_FOR_ALL = re.compile(r"\b(?:all|list|every|(?:which|what) \w{3,}[^s\W]s)\b|哪些|所有|列出", re.IGNORECASE)
 INSTRUCTIONS = taught(
     "You answer a question from numbered evidence sentences, and from nothing else. Reply in JSON.\n"
     'If the evidence states the answer, give "answer" in a few words, in the language of the question, and in "cites" '
@@ -146,8 +145,7 @@ def _partial_lists(view: VerifyView, cites: list[str]) -> tuple[str, ...]:
     shown, notes = lists(view.shown), []
     for (id_, group), cited in lists(cites).items():
         size = sum(sentence.group == group for sentence in view.sources[id_].sentences)
-        recites_it = (cited > 1 and size <= LONG_LIST) or ASKS_FOR_ALL.search(view.question)
-        if recites_it and shown[id_, group] < size:
+        if cited > 1 and shown[id_, group] < size <= LONG_LIST:
             notes.append(wording(view.question)["partial"].format(shown=shown[id_, group], size=size))
     return tuple(notes)
 

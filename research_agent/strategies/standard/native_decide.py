@@ -51,5 +51,8 @@ def _calls_in(text: str, view: DecideView) -> list[tuple[str, Any]]:
     found = ((call.get("name"), call.get("arguments", call.get("parameters"))) for call in objects_in(text))
     # A user's tool may change something, so words around it may be asking leave.
     is_bare = re.match(r"\W*(?:(?:json|tool_calls?|python_tag)\W*)?\{", text, re.IGNORECASE) or "<tool_call>" in text
-    names = [*(name for name, tool in view.tools.items() if is_bare or not tool.is_own), *view.index * bool(is_bare)]
+    names = [
+        *(name for name, tool in view.tools.items() if is_bare or not tool.is_own),
+        *(view.index if is_bare else ()),
+    ]
     return [(name, args) for name, args in found if name in names and isinstance(args, dict | str)]

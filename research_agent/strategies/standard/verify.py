@@ -120,7 +120,7 @@ def objections(refused: Judgement) -> list[str]:
 def _prompt(view: VerifyView) -> str:
     lines = [f"Today: {view.today}", f"Question: {view.question}", f"Rounds of research left: {view.rounds_left}"]
     if (code := language(view.question)) != "en" and code in NAMES:
-        lines.append(f"Write in {NAMES[code]}{', unless the user wishes otherwise' * bool(view.user_instructions)}.")
+        lines.append(f"Write in {NAMES[code]}{', unless the user wishes otherwise' if view.user_instructions else ''}.")
     lines += [f"Earlier, for understanding the question only: {turn}" for turn in view.context]
     if view.min_sources > 1:
         lines.append(f"The answer needs {view.min_sources} independent sites, so cite every page that states it.")

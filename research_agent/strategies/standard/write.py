@@ -1,7 +1,7 @@
 """The write requests: a section, then the summary. They see only checked claims."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -75,6 +75,9 @@ class Writing(Shape):
     settled: list[int] = Field(default_factory=list)
 
 
+Writer = Callable[[str, Sequence[Claim], Mapping[int, Source], str, Ask, Sequence[str] | None], Awaitable[Writing]]
+
+
 async def write(
     question: str,
     claims: Sequence[Claim],
@@ -87,7 +90,7 @@ async def write(
     lines = [f"Question: {question}", ""]
     for number, claim in enumerate(claims, 1):
         dates = ", ".join(filter(None, dict.fromkeys(sources[locate(cite)[0]].date for cite in claim.cites)))
-        notes = f" (source of {dates})" * bool(dates) + " (disputed)" * claim.disputed
+        notes = (f" (source of {dates})" if dates else "") + (" (disputed)" if claim.disputed else "")
         lines.append(f"Claim {number}{notes}: {shorten(claim.text, 600)}")
     lines += [f"Gap {number}: {shorten(gap, 200)}" for number, gap in enumerate(gaps or (), 1)]
     instructions, schema = (SECTION, SECTION_SCHEMA) if gaps is None else (SUMMARY, SUMMARY_SCHEMA)

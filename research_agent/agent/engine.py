@@ -1,0 +1,182 @@
+"""Builds the parts from settings, and starts or continues runs on them."""
+
+import contextlib
+import copy
+import dataclasses
+from pathlib import Path
+from typing import Self
+
+from research_agent.agent.follow_up import recall
+from research_agent.agent.resume import config_of, setup_of, why_it_stays
+from research_agent.config.settings import Settings
+from research_agent.core import events
+from research_agent.core.errors import first_of
+from research_agent.core.folding import fold
+from research_agent.core.notices import Notify
+from research_agent.core.periods import today
+from research_agent.core.proposals import FIND_TOOLS
+from research_agent.core.question import checked_question
+from research_agent.core.report import conclusion
+from research_agent.core.result import Result
+from research_agent.core.sources import Source
+from research_agent.core.state import State
+from research_agent.core.urls import is_file
+from research_agent.loop import controller
+from research_agent.loop.report.deep import research_deeply
+from research_agent.models.configured import (
+    check_model,
+    model_names,
+    models_by_role,
+    open_encoders,
+    open_model,
+)
+from research_agent.models.metering import most_prompt_tokens
+from research_agent.models.model import GREETING, ModelError
+from research_agent.models.offer import announce_default
+from research_agent.run.run import Listener, Run, stamp
+from research_agent.run.shared_budget import SharedBudget
+from research_agent.runlog import writer
+from research_agent.runlog.closing import closing_event
+from research_agent.runlog.reader import consistent, logged_state
+from research_agent.tools.standard import build_gate
+from research_agent.web.guard import Guard
+
+
+class Engine:
+    """Serves one event loop. Building one blocks: it may index files, and last of all download a model."""
+
+    def __init__(
+        self, settings: Settings, notify: Notify, resumes: bool = False, batch_budget: SharedBudget | None = None
+    ) -> None:
+        """One that only `resumes` needs no --log-dir."""
+        self._shared_budget = batch_budget or SharedBudget(settings.requests_per_minute)
+        self.settings, roles = settings, models_by_role(settings)
+        names = model_names(settings)
+        for name in names:
+            check_model(name, settings)
+        if not resumes:
+            writer.check_writable(settings.log_dir)
+        with contextlib.ExitStack() as stack:
+            self._gate = build_gate(settings, notify, stack, waits=bool(batch_budget))
+            if "model" not in settings.origins:
+                announce_default(notify)
+            models = {name: open_model(name, settings, notify, stack) for name in names}
+            self._models = {role: [models[name] for name in order] for role, order in roles.items()}
+            self._encoders = open_encoders(settings, notify, stack)
+            self._resources = stack.pop_all()
+        self._notify, self._gates = notify, {_gate_key(settings, bool(batch_budget)): self._gate}
+
+    def under(self, settings: Settings, batch_budget: SharedBudget | None = None) -> "Engine":
+        """The same models under other settings. It shares the tools too, unless it restricts them otherwise."""
+        shared_budget, waits = batch_budget or self._shared_budget, bool(batch_budget)
+        for name in model_names(settings) if shared_budget.cap is not None or settings.max_cost is not None else ():
+            check_model(name, dataclasses.replace(settings, max_batch_cost=shared_budget.cap))
+        if (key := _gate_key(settings, waits)) not in self._gates:
+            self._gates[key] = build_gate(settings, self._notify, self._resources, waits)
+        other = copy.copy(self)
+        other.settings, other._shared_budget, other._gate = settings, shared_budget, self._gates[key]
+        return other
+
+    async def model_fault(self) -> ModelError | None:
+        """Greets each role's last model, to tell a fault of the model's from one of a question's."""
+        for model in {models[-1].name: models[-1] for models in self._models.values()}.values():
+            _, held = await self._shared_budget.hold(
+                model.price, most_prompt_tokens(GREETING), *[GREETING.max_tokens] * 2
+            )
+            charged = held
+            try:
+                await model.greet(self.settings.model_timeout)
+            except ModelError as error:
+                charged = held if error.may_be_billed else 0.0
+                return error
+            finally:
+                self._shared_budget.settle(held, charged)
+        return None
+
+    @property
+    def tool_names(self) -> list[str]:
+        return [name for name in self._gate.cards if name != FIND_TOOLS]
+
+    @property
+    def at_once(self) -> int:
+        """Waiting for a model that answers one request at a time would use up a run's time."""
+        return 1 if any(models[0].takes_turns for models in self._models.values()) else self.settings.concurrency
+
+    def log_path(self, run_id: str) -> Path:
+        return self.settings.log_dir.absolute() / f"{run_id}.jsonl"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._resources.close()
+
+    async def ask(
+        self,
+        question: str,
+        listener: Listener = lambda _: None,
+        batch: str | None = None,
+        row: int | None = None,
+        earlier: State | None = None,
+    ) -> Result:
+        """With `earlier`, it is a follow-up to that run."""
+        before = earlier and recall(earlier, self._may_recall)
+        started = events.RunStarted(
+            **dict(config_of(self.settings)),
+            question=checked_question(question),
+            today=today().isoformat(),
+            tools=tuple(self._gate.cards),
+            instructions=self.settings.instructions or "",
+            fields=self.settings.fields,
+            is_deep=self.settings.depth == "deep",
+            follows=before.run_id if before else None,
+            context=before.context if before else (),
+            batch=batch,
+            row=row,
+        )
+        run_id = writer.new_run_id()
+        opening = [
+            stamp(event, run_id, seq, 0) for seq, event in enumerate([started, *([before.recalled] if before else [])])
+        ]
+        with contextlib.closing(writer.Log(self.log_path(run_id))) as log:
+            for event in opening:
+                log.append(event)
+                listener(event)
+            return await self._carry_on(
+                Run(fold(opening), log, self._models, self._encoders, self._gate, self._shared_budget, listener)
+            )
+
+    def _may_recall(self, source: Source) -> bool:
+        """Not a page that today's settings rule out, nor a result that must not be reused."""
+        if source.is_tool_result:
+            name = source.origin.removeprefix("tool:")
+            return name in self._gate.cards and self._gate.tools[name].traits.reuse
+        domains = Guard((), self.settings.allow_domain, self.settings.block_domain)
+        return is_file(source.origin) or domains.permits_domain(source.origin)
+
+    async def resume(self, path: Path, listener: Listener = lambda _: None) -> Result:
+        """Continues a log under this agent's settings."""
+        with contextlib.closing(writer.Log(path)) as log:
+            state, config = logged_state(path), config_of(self.settings)
+            if state.result and why_it_stays(state, config):  # another resume has just finished it
+                return state.result
+            log.mend_ending()
+            run = Run(state, log, self._models, self._encoders, self._gate, self._shared_budget, listener)
+            run.emit(events.Resumed(**dict(config)))
+            with consistent(path):
+                return await self._carry_on(run)
+
+    async def _carry_on(self, run: Run) -> Result:
+        started = run.state.started
+        task = events.Task(
+            id=events.MAIN_TASK, question=started.question, fields=started.fields, context=started.context
+        )
+        try:
+            await (research_deeply if started.is_deep else controller.research)(run, task)
+        except ExceptionGroup as group:
+            raise first_of(group) from None  # the listener failed during the calls, or a batch was stopped
+        return run.finish(closing_event(run.state, conclusion(run.state), run.clock.elapsed, run.log.path))
+
+
+def _gate_key(settings: Settings, waits: bool) -> str:
+    return repr((setup_of(settings), waits))
