@@ -54,7 +54,7 @@ def _question(words: list[str]) -> str:
     if len(words) > 1:
         raise SetupError(f"{words[0]!r} is not a command that --help lists. Put a question in quotes.")
     if sys.stdin and (words == ["-"] or not (words or sys.stdin.isatty())):
-        from w3lib.encoding import html_to_unicode
+        from research_agent.system.text import decode
 
-        words = [html_to_unicode(None, sys.stdin.buffer.read(MAX_STDIN_BYTES))[1]]
+        words = [decode(sys.stdin.buffer.read(MAX_STDIN_BYTES))]
     return checked_question("".join(words))

@@ -14,6 +14,7 @@ from research_agent.core.text import estimate_tokens
 from research_agent.core.urls import resolve
 from research_agent.documents.blocks import Document, sentences
 from research_agent.documents.plain import read_plain
+from research_agent.system.text import decode
 
 MAX_BYTES = 30 * 2**20
 MAX_TEXT_CHARS = 10_000_000
@@ -113,7 +114,8 @@ def _read(data: bytes, content_type: str, url: str, whole_page: bool) -> Documen
         kind = "text/html"
     if not re.fullmatch(r"|text/.*|application/.*(json|jsonl|xml|csv|markdown|yaml)", kind):
         raise CallFailed("unsupported_type", f"its type is {kind}")
-    _, text = html_to_unicode(content_type, data)
+    is_markup = kind.endswith(("html", "xml")) or is_mislabelled_html or (not kind and data.lstrip().startswith(b"<"))
+    text = html_to_unicode(content_type, data)[1] if is_markup or "charset" in content_type.lower() else decode(data)
     if len(re.findall("[\x01-\x06\x0e-\x1a]", text[:1000])) > 10 or "\0" * 4 in text[:1000]:
         raise CallFailed("unsupported_type", "it is neither text, PDF nor docx")
     return _read_text(text, kind, url, whole_page)

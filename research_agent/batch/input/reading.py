@@ -6,12 +6,11 @@ import re
 import sys
 from pathlib import Path
 
-from w3lib.encoding import html_to_unicode
-
 from research_agent.batch.input.delimited import read_delimited
 from research_agent.batch.input.records import read_json
 from research_agent.batch.input.table import IsHeader, Table, folded, from_grid, header_position, is_blank, plain
 from research_agent.core.errors import SetupError
+from research_agent.system.text import decode
 
 MAX_INPUT_MB = 100
 STDIN = Path("-")
@@ -25,7 +24,7 @@ def read_table(path: Path, is_header: IsHeader, sheet: str | None = None) -> Tab
         return _workbook(data, is_header, sheet)
     if sheet:
         raise SetupError("It is no workbook, so leave --sheet out.")
-    text = html_to_unicode(None, data)[1].lstrip("\ufeff")
+    text = decode(data).lstrip("\ufeff")
     if text.count("\0", 0, 2000) > 5 or text.startswith(("%PDF-", "{\\rtf")):
         raise SetupError(f"It is not text. {FORMATS}")
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)*(\{\s*"|(?<=[\[\s])"[^\n]*"\s*[,\]])', text):
