@@ -1,7 +1,5 @@
 """CSV and TSV, as spreadsheets save them."""
 
-import csv
-import io
 import itertools
 import re
 from collections import Counter
@@ -9,17 +7,16 @@ from collections.abc import Sequence
 
 from research_agent.core.text import one_line, shorten
 from research_agent.documents.blocks import Block, Document, table_row
-
-SEPARATORS = "\t;|,"  # a comma is last, since it is also a decimal mark
-SAMPLE_ROWS = 100
+from research_agent.documents.delimited import SAMPLE_ROWS, sniff, split_lines, split_rows
 
 
 def read_csv(text: str) -> Document:
-    text = re.sub(r"\Asep=.\r?\n", "", text)
-    comments = re.findall(r"\A(?:(?:#(?![,;\t|]).*)?\r?\n)*", text)[0]
-    rows = _rows(text[len(comments) :])
+    lines, declared = split_lines(text)
+    comments = list(itertools.takewhile(re.compile(r"#(?![,;\t|])|\s*$").match, lines))
+    lines = lines[len(comments) :]
+    rows = [[one_line(cell) for cell in row] for row in split_rows(lines, declared or sniff(lines))]
     top = _header_position(rows[:SAMPLE_ROWS])
-    notes = [*re.findall(r"\w.*", comments), *(": ".join(filter(None, row)) for row in rows[:top])]
+    notes = [*re.findall(r"\w.*", "".join(comments)), *(": ".join(filter(None, row)) for row in rows[:top])]
     blocks = [*map(Block, notes), *(Block(row, kind="row", group=1) for row in named_rows(rows[top:]))]
     return Document(blocks, shorten(notes[0], 200) if notes else "")
 
@@ -42,19 +39,3 @@ def _header_position(rows: list[list[str]]) -> int:
         return bool(row[0]) and (filled == 1 < usual or (filled == 2 and usual >= 4 and not any(row[2:])))
 
     return len(list(itertools.takewhile(is_note, rows)))
-
-
-def _rows(text: str) -> list[list[str]]:
-    csv.field_size_limit(max(len(text), csv.field_size_limit()))
-
-    def split(separator: str, limit: int | None = None) -> list[list[str]]:
-        rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-        cleaned = ([one_line(cell) for cell in row] for row in itertools.islice(rows, limit))
-        return [row for row in cleaned if any(row)]
-
-    def fit(separator: str) -> tuple[int, int]:
-        """How many rows it splits, and how many of those into the same number of cells."""
-        widths = Counter(len(row) for row in split(separator, SAMPLE_ROWS) if len(row) > 1)
-        return widths.total(), max(widths.values(), default=0)
-
-    return split(max(SEPARATORS, key=fit))

@@ -1,41 +1,27 @@
 """Text as a table: CSV with any usual separator, or a plain list with a question on each line."""
 
-import csv
-import io
-import itertools
 import re
-from collections.abc import Iterator
+from collections import Counter
 
-from research_agent.batch.input.table import (
-    HEADER_REACH,
-    Grid,
-    IsHeader,
-    Table,
-    asks,
-    folded,
-    from_grid,
-    header_position,
-    is_blank,
-)
+from research_agent.batch.input.table import Grid, IsHeader, Table, asks, folded, from_grid, header_position, is_blank
 from research_agent.core.errors import SetupError
+from research_agent.documents.delimited import SEPARATORS, sample, sniff, split_lines, split_rows
 
-SEPARATORS = "\t;|,"
 NO_SEPARATOR = "\x1f"
-MAX_CELL_CHARS = 1_000_000
 _MARKER = re.compile(r"(?:[-*•]|\d{1,6}[.)])\s+|\d{1,6}、")
 
 
 def read_delimited(text: str, is_header: IsHeader, is_named_table: bool) -> Table:
     """`is_named_table` if the file's name promises columns; else a comma is taken for part of a question."""
-    declared = re.match(r'"?sep=(.)"?[,;\t]*\r?\n', text, re.IGNORECASE)
-    lines = list(io.StringIO(text[declared.end() if declared else 0 :], newline=""))
-    separator = declared[1] if declared else _separator(lines, is_header, is_named_table)
+    lines, declared = split_lines(text)
+    separator = declared or _separator(lines, is_header, is_named_table)
     if separator == NO_SEPARATOR:
         kept = [line for line in lines if not line.startswith("# ") or asks(line) or is_header([folded(line[2:])])]
         table = from_grid(_list(kept), is_header, is_list=not is_named_table)
-        table.notes += ['Took the lines that begin with "# " and ask nothing for comments.'] * (kept != lines)
+        if kept != lines:
+            table.notes.append('Took the lines that begin with "# " and ask nothing for comments.')
         return table
-    grid = list(_rows(lines, separator))
+    grid = list(split_rows(lines, separator))
     if (top := header_position(grid, is_header)) is not None:
         grid[top + 1 :] = (_fitted(row, grid[top], separator, is_header) for row in grid[top + 1 :])
     table = from_grid(grid, is_header)
@@ -44,18 +30,15 @@ def read_delimited(text: str, is_header: IsHeader, is_named_table: bool) -> Tabl
 
 
 def _separator(lines: list[str], is_header: IsHeader, is_named_table: bool) -> str:
-    samples = {each: list(itertools.islice(_rows(lines, each), HEADER_REACH)) for each in SEPARATORS}
+    """The one that splits the header widest. With no header, most rows must split alike."""
+    samples = {each: sample(lines, each) for each in SEPARATORS}
     tops = {each: header_position(grid, is_header) for each, grid in samples.items()}
     if widths := {each: len(samples[each][top]) for each, top in tops.items() if top is not None}:
         widest = max(widths, key=widths.__getitem__)
         return widest if widths[widest] > 1 else NO_SEPARATOR
-
-    def evenly_split(separator: str) -> int:
-        widths = [len(row) for row in samples[separator] if len(row) > 1]
-        return max(map(widths.count, widths), default=0)
-
-    best = max(SEPARATORS if is_named_table else "\t", key=evenly_split)
+    best = sniff(lines) if is_named_table else "\t"
     rows = samples[best]
+    is_even = any(width > 1 and 2 * count > len(rows) for width, count in Counter(map(len, rows)).items())
     # Questions that happen to hold a comma each: only their last parts end in a question mark.
     is_prose = (
         best == ","
@@ -63,35 +46,7 @@ def _separator(lines: list[str], is_header: IsHeader, is_named_table: bool) -> s
         and 2 * sum(asks(row[-1]) for row in rows) >= len(rows)
         and not rows[0][0].isdecimal()
     )
-    return best if 2 * evenly_split(best) > len(rows) and not is_prose else NO_SEPARATOR
-
-
-def _rows(lines: list[str], separator: str) -> Iterator[list[str]]:
-    """A line whose quotes are not CSV's, as in `"Hamlet" is by whom?`, is split as it stands."""
-    csv.field_size_limit(max(MAX_CELL_CHARS, csv.field_size_limit()))
-    at = 0
-    while at < len(lines):
-        is_padded = f'{separator} "' in lines[at] and separator != "\t"
-        following = (lines[number] for number in range(at, len(lines)))
-        reader = csv.reader(following, delimiter=separator, strict=True, skipinitialspace=is_padded)
-        try:
-            row = next(reader)
-            at += reader.line_num
-        except csv.Error:
-            row = [_unquoted(cell) for cell in re.findall(_cell_pattern(separator), lines[at].rstrip("\r\n"))]
-            at += 1
-        if not is_blank(row):
-            yield row
-
-
-def _cell_pattern(separator: str) -> str:
-    mark = re.escape(separator)
-    return rf'(?:^|{mark})( *"(?:[^"]|"")*" *(?={mark}|$)|[^{mark}]*)'
-
-
-def _unquoted(cell: str) -> str:
-    quoted = re.fullmatch(r' *"((?:[^"]|"")*)" *', cell)
-    return quoted[1].replace('""', '"') if quoted else cell
+    return best if is_even and not is_prose else NO_SEPARATOR
 
 
 def _fitted(row: list[str], header: list[str], separator: str, is_header: IsHeader) -> list[str]:
@@ -111,7 +66,7 @@ def _fitted(row: list[str], header: list[str], separator: str, is_header: IsHead
 
 
 def _list(lines: list[str]) -> Grid:
-    cells = [NO_SEPARATOR.join(row).strip() for row in _rows(lines, NO_SEPARATOR)]
+    cells = [NO_SEPARATOR.join(row).strip() for row in split_rows(lines, NO_SEPARATOR)]
     marks = [_MARKER.match(cell) for cell in cells]
     if len(cells) > 1 and all(marks[1:]) and (marks[0] or len(cells) > 2):
         cells = [cell[mark.end() :] if mark else cell for cell, mark in zip(cells, marks, strict=True)]
