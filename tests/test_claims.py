@@ -1,6 +1,7 @@
 """The host's check of claims and answers. The cases in data/ are model-labelled."""
 
 import json
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from research_agent.core.proposals import Verdict
 from research_agent.core.sources import Claim, Sentence, Source
 from research_agent.grounding.claims import claim_problem, judge
+from research_agent.grounding.dates import dates_in
 
 
 def page(sentence, rest="", title="", **more):
@@ -125,6 +127,21 @@ def test_a_short_answer_is_checked_in_any_language(question, sentence, right, in
     claims = (Claim(text=sentence, cites=("1.1",)),)
     verdicts = [Verdict(claims=claims, can_reply=True, answer=answer) for answer in (right, invented)]
     assert [judge(verdict, question, page(sentence), ["1.1"]).answers for verdict in verdicts] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "March 5th, 2020",
+        "5 de marzo de 2020",
+        "5. März 2020",
+        "5 марта 2020 года",
+        "5. maaliskuuta 2020",
+        "2020年3月5日",
+    ],
+)
+def test_a_date_is_found_in_any_language(text):
+    assert dates_in(f"({text}), and 7 markets 2021") == {date(2020, 3, 5)}
 
 
 PIECES = [

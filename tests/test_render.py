@@ -56,8 +56,18 @@ def test_each_language_has_every_phrase():
         ("東京タワーの高さは？", "ja"),
         ("Wie hoch ist der Turm?", "de"),
         ("Quelle est la hauteur de la tour ?", "fr"),
+        ("Siapa presiden pertama Indonesia?", "und"),
+        ("Kto zbudowal most w Warszawie?", "und"),
+        ("Charles de Gaulle birthplace", "en"),
+        ("kubectl rollout undo", "en"),
         ("Какова высота башни?", "und"),
     ],
 )
 def test_the_language_of_a_question(question, code):
     assert language(question) == code
+
+
+@pytest.mark.parametrize("text", ["Who built it?", "Ostrel bridge length", "It opened in 1931.", "灯塔有多高？"])
+def test_plain_english_and_chinese_load_no_language_model(text, monkeypatch):
+    monkeypatch.setattr("research_agent.core.language._identifier", pytest.fail)
+    assert language(text) in ("en", "zh")

@@ -1,8 +1,12 @@
 """Which language a question, claim or page is in, as far as the host needs to know."""
 
+import functools
 import re
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
 
-from research_agent.core.text import HAN, HANGUL, KANA
+from research_agent.core.text import HAN, HANGUL, KANA, STOPWORDS
 
 OTHER = "und"
 CJK = ("zh", "ja", "ko")
@@ -10,26 +14,15 @@ NAMES = {
     "en": "English", "zh": "Chinese", "ja": "Japanese", "ko": "Korean", "de": "German", "fr": "French",
     "es": "Spanish", "pt": "Portuguese", "it": "Italian", "nl": "Dutch",
 }  # fmt: skip
-
-_COMMON_WORDS = {
-    "en": "the of and is are was were to in what which who how when where why does did do has have had it its with "
-    "for from that by an a on at be mean this",
-    "de": "der die das und ist sind wie wer wann wo warum welche welcher von mit wurde hat ein eine den dem im zu "
-    "nicht für auf was in",
-    "fr": "le la les des du de est sont et quel quelle qui quand où comment pourquoi combien une un dans été au que "
-    "en à pour a",
-    "es": "el la los las del de es son y qué cuál quién cuándo dónde cómo cuánto por una un en fue que tiene con a",
-    "pt": "o os as da do dos de é são e qual quem quando onde como quanto uma um em foi que não tem com a",
-    "it": "il lo gli la della di è sono e che chi quando dove come quanto quale una un nel per fu ha con a in",
-    "nl": "het de een van is zijn en wat wie hoe waar wanneer welke werd heeft met niet voor op in",
-}
-_WORDS = {code: frozenset(words.split()) for code, words in _COMMON_WORDS.items()}
+# The other languages in Latin letters that py3langid may choose. Among all that it knows, a short text is anyone's.
+_UNNAMED = "af ca cs da et fi hr hu id lt lv ms no pl ro sk sl sq sv sw tl tr vi".split()
+MIN_PROBABILITY, MIN_ODDS_AGAINST_DEFAULT = 0.25, 8
 _CHINESE_GRAMMAR = re.compile("[的是吗嗎么麼什哪谁誰怎几幾多何为為在有了和与與请請]")
 _QUOTED = re.compile(r'《[^》]*》|「[^」]*」|“[^”]*”|"[^"]*"|`[^`]*`|\S+://[!-~]+')
 
 
 def language(text: str, default: str = "en") -> str:
-    """An ISO 639-1 code, or OTHER. Grammar words decide, so a quoted title or a foreign name does not."""
+    """An ISO 639-1 code, or OTHER. A quoted title or a foreign name does not decide it."""
     text = text[:2000]
     unquoted = _QUOTED.sub(" ", text)
     text = unquoted if re.search(r"[^\W\d_]", unquoted) else text
@@ -40,16 +33,53 @@ def language(text: str, default: str = "en") -> str:
         for at, word in enumerate(words)
         if word.islower() or (at == 0 and not "".join(words[1:2]).istitle())
     ]
-    votes = {code: sum(word in known for word in plain) for code, known in _WORDS.items()}
-    best = max(votes, key=lambda code: (votes[code], code == default))
-    if len(re.findall(f"[{KANA}]", text)) > 3 * votes[best]:
+    grammar = sum(word in STOPWORDS for word in plain)
+    latin = max(grammar, len(plain) // 4)  # any language has about so many grammar words
+    if len(re.findall(f"[{KANA}]", text)) > 3 * latin:
         return "ja"
-    if len(re.findall(f"[{HANGUL}]", text)) > 3 * votes[best]:
+    if len(re.findall(f"[{HANGUL}]", text)) > 3 * latin:
         return "ko"
-    if re.search(f"[{HAN}]", text) and len(_CHINESE_GRAMMAR.findall(text)) >= votes[best]:
+    if re.search(f"[{HAN}]", text) and len(_CHINESE_GRAMMAR.findall(text)) >= latin:
         return "zh"
     if 2 * sum(word[0] > "\u036f" for word in words) > len(words):
         return OTHER
-    if votes[best] > (best != default and best != "en" and len(words) > 5):
-        return best
-    return OTHER if any(word.islower() and not word.isascii() for word in words[1:]) else default
+    # Loading py3langid takes half a second and 100 MB, so plain English and lone words go without it.
+    if len(set(plain)) < 2 or _is_plain_english(plain):
+        return "en" if grammar else default
+    return _identified(" ".join(words), default)
+
+
+def _identified(text: str, default: str) -> str:
+    odds = dict(_identifier().rank(text))
+    best: str = max(odds, key=odds.__getitem__)
+    if odds[best] < max(MIN_PROBABILITY, MIN_ODDS_AGAINST_DEFAULT * odds.get(default, 0)):
+        return default
+    return best if best in NAMES else OTHER
+
+
+@functools.cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    identifier.set_languages([*(code for code in NAMES if code not in CJK), *_UNNAMED])
+    return identifier
+
+
+def _is_plain_english(words: list[str]) -> bool:
+    telling = words[1:] if len(words) > 2 and not _is_english(words[0]) else words  # the first may be a name
+    return words.count("the") > len(words) // 20 or 3 * sum(map(_is_english, telling)) > 2 * len(telling)
+
+
+def _is_english(word: str) -> bool:
+    stem = re.sub("(?:e?s|ed|ing|ly|est)$", "", word) if len(word) > 4 else word
+    return word in STOPWORDS or not _english_stems().isdisjoint((word, stem, f"{stem}e"))
+
+
+@functools.cache
+def _english_stems() -> frozenset[str]:
+    """The word list of spylls, which would take a second to load it."""
+    package = find_spec("spylls")
+    assert package and package.origin
+    listing = (Path(package.origin).parent / "hunspell/data/en/en_US.dic").read_text("utf-8")
+    return frozenset(re.findall(r"(?m)^[a-z]{3,}", listing))

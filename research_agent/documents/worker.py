@@ -33,6 +33,8 @@ def serve() -> None:
     sys.modules["py3langid"] = None  # type: ignore[assignment]  # trafilatura would load it, and numpy, and not use it
     for module in PRELOADED:
         importlib.import_module(module)
+    del sys.modules["py3langid"]  # a page that is not in English needs it
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy's buffers for many cores would pass the memory limit
     gc.freeze()
     reply: object = True
     while True:

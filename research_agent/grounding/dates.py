@@ -1,18 +1,16 @@
 """Finds the whole dates in a text: a day, a month and a year that are written together."""
 
 import contextlib
+import functools
 import re
 from collections.abc import Iterator
 from datetime import date
 
 from research_agent.core.text import unaccented
 
-# How each month begins in English, German, French, Spanish, Italian, Portuguese and Dutch.
-_MONTH_STEMS = (
-    "jan ene genn", "feb fev", "mar maa mrz", "apr avr abr", "may mai magg mei", "jun juin giu",
-    "jul juil lug", "aug aou ago", "sep set", "oct okt ott out", "nov", "dec dez dic",
-)  # fmt: skip
-_DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|\.)?", r"(?P<month>[a-z]{3,9})\.?", r"(?P<year>\d{4})"
+LANGUAGES = 40  # the most used of dateparser's; a month's name in two of them has its meaning in the first
+_MONTHS = "january february march april may june july august september october november december".split()
+_DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|\.)?", r"(?P<month>[^\W\d_]{3,12})\.?", r"(?P<year>\d{4})"
 _FORMS = [
     re.compile(rf"(?<![\d.]){form}(?!\d)")
     for form in (
@@ -32,6 +30,20 @@ def dates_in(text: str) -> set[date]:
 
 def _dates(text: str) -> Iterator[date]:
     for found in (found for form in _FORMS for found in form.finditer(text)):
-        named = (n for n, stems in enumerate(_MONTH_STEMS, 1) if found["month"].startswith(tuple(stems.split())))
-        with contextlib.suppress(ValueError):
-            yield date(int(found["year"]), next(named, None) or int(found["month"]), int(found["day"]))
+        month = found["month"]
+        with contextlib.suppress(ValueError, KeyError):
+            yield date(int(found["year"]), int(month) if month.isdecimal() else _months()[month], int(found["day"]))
+
+
+@functools.cache
+def _months() -> dict[str, int]:
+    """By name, from dateparser. Its own search would take most of a second over a word that is no month."""
+    from dateparser.data import language_order
+    from dateparser.languages.loader import default_loader
+
+    return {
+        unaccented(name).rstrip("."): number
+        for code in reversed(language_order[:LANGUAGES])
+        for number, month in enumerate(_MONTHS, 1)
+        for name in default_loader.get_locale(code).info[month]
+    }

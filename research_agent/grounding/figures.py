@@ -76,7 +76,7 @@ class Figure:
 
 
 def figures(text: str) -> list[Figure]:
-    comma_is_decimal = language(text) not in ("en", *CJK)
+    comma_is_decimal = bool(re.search(r"\d[.,]\d", text)) and language(text) not in ("en", *CJK)
     text = _tidy(text)
     return [figure for match in _FIGURE.finditer(text) for figure in _read(match, comma_is_decimal)]
 
