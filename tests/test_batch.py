@@ -60,7 +60,7 @@ def test_rows_run_together_keep_their_cells_and_need_sources(flags, model):
     done = cli("batch", "-", "-o", "out.jsonl", "--max-rounds", 1, *flags, stdin="\n".join(map(json.dumps, rows)))
     results = lines_of("out.jsonl")
     assert [(r["row"], r["status"]) for r in results] == [(1, "answered"), (2, "answered"), (3, "degraded")]
-    assert [result["input"] for result in results] == rows and done.returncode == 3
+    assert [result["input"] for result in results] == [rows[0] | {"note": "?"}, *rows[1:]] and done.returncode == 3
     assert "2 answered, 1 degraded" in done.stderr
 
 

@@ -70,7 +70,7 @@ def test_a_run_is_named_by_id_prefix_last_or_path(three_runs):
             find_log(name, logs)
 
 
-@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\n\n")])
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-8", "\n\n")])
 def test_a_log_reads_the_same_however_it_was_saved(ask, encoding, newline):
     log = Path(ask(QUESTION + " <meta charset=gbk> é" * 150).log)
     before = replay(log), list(summaries(log.parent, pytest.fail))

@@ -6,8 +6,6 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from w3lib.encoding import html_to_unicode
-
 from research_agent.core.errors import SetupError
 from research_agent.core.events import EVENT_TYPES, Event, Resumed, RunFinished, RunStarted
 from research_agent.core.folding import fold
@@ -22,7 +20,7 @@ POLL_SECONDS = 0.1
 def read_events(path: Path) -> list[Event]:
     """Skips a torn last line. An event of an unknown type keeps only the fields that all events have."""
     try:
-        *lines, last = html_to_unicode("text/plain; charset=utf-8", path.read_bytes())[1].split("\n")
+        *lines, last = path.read_bytes().decode("utf-8-sig", "replace").split("\n")
     except OSError as error:
         raise SetupError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     whole = [*lines, last] if is_whole(last) else lines

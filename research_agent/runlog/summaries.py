@@ -110,9 +110,6 @@ def _ends(path: str) -> tuple[Any, Any]:
     """The first line, and the last that is whole."""
     with open(path, "rb", buffering=0) as log:
         head = log.read(HEAD_BYTES)
-        if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            lines = (head + log.readall()).decode("utf-16", "replace").strip().split("\n")
-            return from_json(lines[0]), from_json(lines[-1])
         head += b"" if b"\n" in head else log.read(MAX_HEAD_BYTES)
         first = from_json(head.removeprefix(codecs.BOM_UTF8).lstrip().partition(b"\n")[0])
         size, reach = log.seek(0, os.SEEK_END), TAIL_BYTES

@@ -38,9 +38,10 @@ def from_records(rows: Iterable[Any], is_header: IsHeader) -> Table:
 
     def named(row: Mapping[Any, Any]) -> dict[str, Any]:
         cells: dict[str, Any] = {}
-        for key, cell in row.items():
-            name = names.setdefault(folded(key), str(key))
-            cells[str(key) if name in cells else name] = _finite(cell) if isinstance(cell, float) else plain(cell)
+        for label, cell in row.items():
+            key = plain(str(label))
+            name = names.setdefault(folded(key), key)
+            cells[key if name in cells else name] = _finite(cell) if isinstance(cell, float) else plain(cell)
         return cells
 
     records = [named(row if isinstance(row, Mapping) else {LIST_COLUMN: row}) for row in rows]

@@ -62,7 +62,16 @@ def plain(cell: Any) -> Any:
         cell = cell.date()
     if isinstance(cell, date):
         return Moment(cell)
-    return cell if cell is None or isinstance(cell, str | int | float | list | dict) else str(cell)
+    return _encodable(cell if cell is None or isinstance(cell, str | int | float | list | dict) else str(cell))
+
+
+def _encodable(value: Any) -> Any:
+    """JSON can escape half of a character, a lone surrogate, which no output file can hold. It becomes "?"."""
+    if isinstance(value, list):
+        return [_encodable(each) for each in value]
+    if isinstance(value, dict):
+        return {_encodable(key): _encodable(each) for key, each in value.items()}
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
 
 def is_blank(row: Sequence[Any]) -> bool:
