@@ -111,10 +111,9 @@ def _is_known(word: str, known: set[str], lines: list[list[str]]) -> bool:
 
 
 def _abbreviates(acronym: str, line: list[str]) -> bool:
-    words = [word for word in line if word not in STOPWORDS]
-    initials = "".join(word[0] for word in words)
-    # Two lower-case words begin with any two letters somewhere; "AI" is the one such acronym in wide use.
-    return acronym in initials or ((len(acronym) > 2 or acronym == "AI") and acronym in initials.upper())
+    initials = "".join(word[0] for word in line if word not in STOPWORDS)
+    # Two letters are the initials of some two words by chance, so those words must have their capitals.
+    return acronym in (initials.upper() if len(acronym) > 2 else initials)
 
 
 def _recombined(run: list[str], lines: list[list[str]], near_words: set[str]) -> list[str]:

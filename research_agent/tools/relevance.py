@@ -12,29 +12,10 @@ from research_agent.core.proposals import ToolCard
 from research_agent.core.text import is_unspaced, keywords, terms
 
 WEIGHTS = {"name": 2.0, "description": 1.0, "arguments": 0.6}
-BY_TOPIC, BY_RELATIVE, BY_SHAPE, LONE_CHARACTER, BY_FULL_NAME = 1.0, 0.5, 0.7, 0.25, 100
+BY_TOPIC, BY_RELATIVE, LONE_CHARACTER, BY_FULL_NAME = 1.0, 0.5, 0.25, 100
 MAX_KEYWORDS = 60
 # Each line has the words that a tool on some topic is described in, then those that people ask for it in.
 TOPICS = [line.split(": ") for line in Path(__file__).with_name("topics.txt").read_text("utf-8").splitlines()]
-SHAPES = {
-    r"\S@\w": "email",
-    r"[$€£¥]\d|\d\.\d\d\b": "amount price",
-    r"\b[A-Z]{2} ?\d{2,4}\b": "flight",
-    r"\b[A-Z]{3,5}\b": "ticker symbol code",
-    r"#[a-z]": "channel",
-    r"#[A-Z\d]|\b[A-Z]+-\d": "id number order ticket issue",
-    r"https?://|\w\.(com|org|net|io)\b": "url domain",
-    r"\b\d\d?(:\d\d)? ?[ap]m\b|\bat \d|\b(Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day\b|\btomorrow\b": "date time start",
-    r"\bfrom [A-Z].* to [A-Z]|\bto [A-Z].* from [A-Z]": "origin destination",
-    r"\bin [A-Z][a-z]": "city location country",
-    r"(?i)\bhow much\b": "price fare cost amount",
-    r"(?i)\bput on\b": "play",
-    r"(?i)\b(get|got|hear|heard) back\b": "email inbox message",
-    r"(?i)\b(have i got|do i have|am i)\b": "calendar list",
-    r"(?i)\b(out of|running low|down to)\b": "shopping refill stock",
-    r"(?i)\blet (him|her|them|\w+) in\b": "unlock",
-    r"\b\d+\.\d+\.\d+\b": "version package release",
-}
 
 
 def ranked(cards: Mapping[str, ToolCard], queries: Mapping[str, float]) -> list[str]:
@@ -45,7 +26,6 @@ def ranked(cards: Mapping[str, ToolCard], queries: Mapping[str, float]) -> list[
             words = keywords(query)[:MAX_KEYWORDS]
             clues = [{word: LONE_CHARACTER if is_unspaced(word) and len(word) == 1 else 1.0} for word in words]
             clues += index.topics(words)
-            clues += [_worth(names, BY_SHAPE) for shape, names in SHAPES.items() if re.search(shape, query)]
             for clue in clues:
                 scores.update({name: weight * value for name, value in index.best_of(clue).items()})
             scores.update(
