@@ -27,7 +27,8 @@ def past_date(typed: object, last: bool = False) -> date:
     if span := re.fullmatch(r"([0-9]{0,3}) ?(d(?:ays?)?|w(?:eeks?)?|m(?:onths?)?|y(?:ears?)?)", text):
         return today() - timedelta(int(span[1] or 1) * next(n for p, n in PERIOD_DAYS.items() if p[0] == span[2][0]))
     with contextlib.suppress(ValueError, TypeError, OverflowError):
-        year, month, *day = [*(parts := [*map(int, re.split("[-/.]", text))]), *[12 if last else 1] * (len(parts) == 1)]
+        year, *rest = map(int, re.split("[-/.]", text))
+        month, *day = rest or [12 if last else 1]
         found = date(year, month, *day or [calendar.monthrange(year, month)[1] if last else 1])
         if 1900 <= year < 3000 and (last or found <= today()):
             return found

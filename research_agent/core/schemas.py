@@ -57,7 +57,7 @@ def signature(node: Any) -> str:
     if "properties" in node:
         required = node.get("required", ())
         members = (
-            f'"{name}"{"?" * (name not in required)}: {_member(each)}' for name, each in node["properties"].items()
+            f'"{name}"{"" if name in required else "?"}: {_member(each)}' for name, each in node["properties"].items()
         )
         return "{" + ", ".join(members) + "}"
     if choices := node.get("enum") or ([node["const"]] if "const" in node else ()):
@@ -74,4 +74,5 @@ def _member(node: Any) -> str:
     extras = node if isinstance(node, dict) else {}
     default = f" = {shorten(json.dumps(extras['default'], ensure_ascii=False), 40)}" if "default" in extras else ""
     meaning = shorten(str(extras.get("description", "")), 160).rstrip(".")
-    return signature(node) + " or null" * bool(extras.get("nullable")) + default + (f" ({meaning})" if meaning else "")
+    kind = f"{signature(node)} or null" if extras.get("nullable") else signature(node)
+    return kind + default + (f" ({meaning})" if meaning else "")

@@ -103,7 +103,7 @@ def find_wall(markup: str, title: str, sentences: Sequence[Sentence]) -> CallFai
     signs = signs + 2 if PASSWORD_FIELD.search(markup) and (signs or not prose) else min(signs, 1)
     if _explains(signs, prose):
         return CallFailed("login_required", "it asks for a login or a subscription")
-    if _explains(2 * is_titled(MISSING_TITLE), prose):
+    if is_titled(MISSING_TITLE) and _explains(2, prose):
         return CallFailed("not_found", "the page says that it does not exist")
     notices, prose = _weigh([sentence for sentence in sentences if not sentence.aside], SCRIPT_NOTICE)
     if not prose and "<script" in markup.lower() and (notices or not sentences or SHELL_MARKUP.search(markup)):
@@ -113,7 +113,7 @@ def find_wall(markup: str, title: str, sentences: Sequence[Sentence]) -> CallFai
 
 def _explains(signs: int, prose: int) -> bool:
     """One sign alone may be chance, so it explains no prose at all."""
-    return signs > 0 and prose <= (signs > 1) * min(signs, MAX_SIGNS) * TOKENS_PER_SIGN
+    return signs > 0 and prose <= (min(signs, MAX_SIGNS) * TOKENS_PER_SIGN if signs > 1 else 0)
 
 
 def _weigh(sentences: Sequence[Sentence], notice: re.Pattern[str]) -> tuple[int, int]:

@@ -20,7 +20,8 @@ def prose_problem(text: str, claims: Sequence[Claim], question: str, sources: Ma
         return "it cites no claim"
     dates = [sources[locate(cite)[0]].date or "" for claim in claims for cite in claim.cites]
     texts = [claim.text for claim in claims]
-    offered = [figure for each in (*texts, *dates * bool(_DATING.search(text))) for figure in offered_by(each)]
+    given = texts + dates if _DATING.search(text) else texts
+    offered = [figure for each in given for figure in offered_by(each)]
     places = set(range(1, max(2, len(claims)) + 1))  # "two spans" and "the second" count what is compared
     stated = [f for f in figures(text) if f.unit or re.search(r"\d", f.written) or not f.values <= places]
     absent = unsupported(stated, offered)

@@ -70,9 +70,8 @@ def _findings(found: Findings, quotes: list[Citation], words: dict[str, str]) ->
 
 def _report(report: Report, quotes: list[Citation], words: dict[str, str]) -> Iterator[tuple[str, str]]:
     def paragraph(sentences: list[CitedClaim]) -> str:
-        texts = (
-            _claim(sentence, quotes, f"({words['disputed'].lower()}) " * sentence.disputed) for sentence in sentences
-        )
+        mark = f"({words['disputed'].lower()}) "
+        texts = (_claim(sentence, quotes, mark if sentence.disputed else "") for sentence in sentences)
         return "".join(text + ("\n" if text.endswith("\n") else " ") for text in texts).rstrip()
 
     def row(cells: Iterable[str]) -> str:

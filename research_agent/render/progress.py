@@ -35,7 +35,7 @@ class Progress:
         text = self._label + text
         if style and self.is_terminal and not os.environ.get("NO_COLOR"):
             text = f"\x1b[{style}m{text}\x1b[0m"
-        start = "\r\x1b[K" if self._status else "\n" * self._line_is_open
+        start = "\r\x1b[K" if self._status else "\n" if self._line_is_open else ""
         print(f"{start}{text}\n{self._status}", end="", file=self._stream, flush=True)
         self._line_is_open = False
 

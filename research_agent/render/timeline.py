@@ -47,7 +47,8 @@ class Timeline:
                 self._requests += 1
                 yield 1, f"request {self._requests}: {event.role}"
             case events.ModelReply():
-                tokens = f"{event.input_tokens:,} tokens in, {event.output_tokens:,} out" + ", cut off" * event.cut_off
+                tokens = f"{event.input_tokens:,} tokens in, {event.output_tokens:,} out"
+                tokens += ", cut off" if event.cut_off else ""
                 yield from (
                     (2, text) for text in (f"failed: {event.error}" if event.error else tokens, event.warning) if text
                 )
@@ -81,7 +82,8 @@ def _models(config: events.RunConfig) -> str:
 
 
 def _verdict(verdict: events.Judged) -> Iterator[tuple[int, str]]:
-    yield 1, f"verdict: {'enough' if verdict.answers else 'not enough'}" + "; asked to mend it" * verdict.retry
+    retry = "; asked to mend it" if verdict.retry else ""
+    yield 1, f"verdict: {'enough' if verdict.answers else 'not enough'}{retry}"
     yield from ((2, f"claim: {claim.text} [{', '.join(claim.cites)}]") for claim in verdict.claims)
     yield from ((2, f"value: {value.field} = {value.text} [{', '.join(value.cites)}]") for value in verdict.values)
     yield from (

@@ -117,7 +117,7 @@ def from_grid(grid: Grid, is_header: IsHeader, is_list: bool = False) -> Table:
             width = max(map(len, grid))
             grid = [[LIST_COLUMN] if width == 1 else [""] * width, *grid]
     elif top:
-        notes.append(f"Passed over {top} row{'s' * (top > 1)} above the header.")
+        notes.append(f"Passed over {top} {'rows' if top > 1 else 'row'} above the header.")
     header, *body = grid[top or 0 :]
     width = max(max((at for at, cell in enumerate(row, 1) if cell_text(cell)), default=0) for row in (header, *body))
     written = [cell_text(cell) for cell in (*header, *[""] * width)[:width]]

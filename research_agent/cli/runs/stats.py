@@ -34,7 +34,7 @@ def _text(found: dict[str, Any]) -> str:
             f"  {shorten(name, 60)}: {_counts(reasons)}" for name, reasons in found[f"failures_by_{kind}"].items()
         ]
         more = [f"  and {len(groups) - MAX_GROUPS:,} more, in --json"] if len(groups) > MAX_GROUPS else []
-        lines += [f"Failures by {kind}:" + " none" * (not groups), *groups[:MAX_GROUPS], *more]
+        lines += [f"Failures by {kind}:", *groups[:MAX_GROUPS], *more] if groups else [f"Failures by {kind}: none"]
     for key, (title, form) in SPREADS.items():
         figures = dict(found[key] or {})
         of = f" (of {runs:,} runs)" if (runs := figures.pop("runs", found["runs"])) != found["runs"] else ""
