@@ -1,4 +1,8 @@
-"""Any model server, through Agently. Its errors are translated here, once."""
+"""Any model server, through Agently. Its errors are translated here, once.
+
+Its public API gives no headers, tool calls or full usage, so this file drives its requester plugins directly. Those
+internals can change in any release, which is why pyproject.toml pins it narrowly. tests/test_agently.py tests each.
+"""
 
 import contextlib
 import copy
@@ -108,7 +112,6 @@ class Gateway:
         raise error
 
     async def _send(self, request: Request, options: dict[str, Any]) -> httpx.Response:
-        """Agently's own result and errors lack the headers, the tool calls and most of the usage."""
         responses: list[httpx.Response] = []
 
         async def keep(response: httpx.Response) -> None:
