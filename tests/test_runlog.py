@@ -10,7 +10,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 from conftest import COMMAND, cli, lines_of
-from servers import FACT, QUESTION, html
+from servers import FACT, QUESTION, browse, calls, html, search, verdict
 
 from research_agent import SetupError
 from research_agent.core.events import EVENT_TYPES
@@ -69,12 +69,26 @@ def test_the_published_schema_is_current_and_fits_real_logs(ask):
 
 
 @pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
-def test_the_manuals_recipes_run():
-    Path("logs").mkdir()
-    shutil.copy(SAMPLE, "logs/RUN.jsonl")
+def test_the_manuals_recipes_print_what_they_promise(ask, model, site):
+    def script(asked):
+        if asked.role == "decide":
+            return calls(search(), browse(f"{site.url}/gone"))
+        return verdict(FACT, (FACT, asked.ids(FACT)), ("It has 77 piers.", asked.ids(FACT)))
+
+    model.script = script
+    result = ask(price="2/10")
+    Path("manual/logs").mkdir(parents=True)
+    shutil.copy(result.log, "manual/logs/RUN.jsonl")
     recipes = re.findall(r"(?m)^jq .*", (ROOT / "docs/run-logs.md").read_text("utf-8"))
-    printed = [subprocess.run(recipe, shell=True, capture_output=True, check=True).stdout for recipe in recipes]
-    assert sum(map(bool, printed)) >= 4
+    answers, quotes, queries, failures, rejected, stored, dollars = (
+        subprocess.check_output(recipe, shell=True, cwd="manual", text=True).splitlines() for recipe in recipes
+    )
+    assert answers == [f"answered\t{QUESTION}\t{FACT}"]
+    assert quotes == [f"{site.url}/ostrel\t{FACT}"] and queries == [QUESTION]
+    assert [(reason, args["url"]) for reason, args in map(json.loads, failures)] == [("unseen_url", f"{site.url}/gone")]
+    assert re.fullmatch(r"It has 77 piers\.: .*77.*", rejected[0])
+    assert FACT in stored
+    assert float(dollars[0]) == pytest.approx(result.usage.cost_usd) and result.usage.cost_usd > 0
 
 
 def test_a_huge_source_adds_only_the_part_that_bears_on_the_question(ask, site):
