@@ -59,6 +59,7 @@ def test_each_language_has_every_phrase():
         ("Siapa presiden pertama Indonesia?", "und"),
         ("Kto zbudowal most w Warszawie?", "und"),
         ("Charles de Gaulle birthplace", "en"),
+        ("Qual é a capital do Brasil?", "pt"),
         ("kubectl rollout undo", "en"),
         ("Какова высота башни?", "und"),
     ],
@@ -71,3 +72,9 @@ def test_the_language_of_a_question(question, code):
 def test_plain_english_and_chinese_load_no_language_model(text, monkeypatch):
     monkeypatch.setattr("research_agent.core.language._identifier", pytest.fail)
     assert language(text) in ("en", "zh")
+
+
+def test_a_plain_english_run_loads_no_language_model(ask, monkeypatch):
+    asked = []
+    monkeypatch.setattr("research_agent.core.language._identified", lambda text, default: asked.append(text) or default)
+    assert (ask().status, asked) == ("answered", [])

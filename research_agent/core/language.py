@@ -50,7 +50,10 @@ def language(text: str, default: str = "en") -> str:
 
 
 def _identified(text: str, default: str) -> str:
-    odds = dict(_identifier().rank(text))
+    try:
+        odds = dict(_identifier().rank(text))
+    except OSError:  # it unpacks its model into a temporary file, and the disk may be full
+        return default
     best: str = max(odds, key=odds.__getitem__)
     if odds[best] < max(MIN_PROBABILITY, MIN_ODDS_AGAINST_DEFAULT * odds.get(default, 0)):
         return default
@@ -67,8 +70,9 @@ def _identifier() -> Any:
 
 
 def _is_plain_english(words: list[str]) -> bool:
-    telling = words[1:] if len(words) > 2 and not _is_english(words[0]) else words  # the first may be a name
-    return words.count("the") > len(words) // 20 or 3 * sum(map(_is_english, telling)) > 2 * len(telling)
+    known = [_is_english(word) for word in words]
+    is_about_a_name = all(known[1:]) and len("".join(words[1:])) > 3  # "Ostrel bridge", but not "Wie is"
+    return is_about_a_name or 3 * sum(known) > 2 * len(words) or words.count("the") > len(words) // 20
 
 
 def _is_english(word: str) -> bool:

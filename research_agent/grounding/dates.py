@@ -38,8 +38,8 @@ def _dates(text: str) -> Iterator[date]:
 @functools.cache
 def _months() -> dict[str, int]:
     """By name, from dateparser. Its own search would take most of a second over a word that is no month."""
-    from dateparser.data import language_order
-    from dateparser.languages.loader import default_loader
+    from dateparser.data import language_order  # type: ignore[import-untyped]
+    from dateparser.languages.loader import default_loader  # type: ignore[import-untyped]
 
     return {
         unaccented(name).rstrip("."): number

@@ -19,7 +19,7 @@ _NEVER_NAMES = frozenset(
     {*STOPWORDS, *MONTH.lower().split("|"), *CARDINALS, *ORDINALS}
     | set("yes no he she we his her our so most many more mr mrs ms dr prof st ad bc bce ce am pm ceo cfo cto".split())
     | set("usd eur gbp cny rmb jpy kb mb gb tb kw mw gw hz mhz ghz celsius fahrenheit".split())
-    | set("ok url id tv pre non anti ja nein nee oui si sim nao".split())
+    | set("ok url id tv ai pre non anti ja nein nee oui si sim nao".split())
 )
 _PEOPLE = ("n", "i", "an", "ns", "ans", "ian", "ians", "ese", "ish", "ic")
 _PLACE = ("", "a", "e", "y", "o", "ia", "en", "ey")
