@@ -1,6 +1,6 @@
 """Counts how often the right one of 50 tools is described in the first prompt, and compares its size with 5 tools'.
 
-python benchmarks/tool_choice.py [held-out | development | second]
+python benchmarks/tool_choice.py [regression | development | second]
 """
 
 import json
@@ -20,8 +20,8 @@ from research_agent.tools.decorator import MARK
 DATA = Path(__file__).with_name("data")
 
 
-def main(name: str = "held-out") -> None:
-    defined = runpy.run_path(str(DATA / f"toolbox_{name.replace('-', '_')}.py"))
+def main(name: str = "regression") -> None:
+    defined = runpy.run_path(str(DATA / f"toolbox_{name}.py"))
     tools = [value for value in defined.values() if hasattr(value, MARK)]
     requests = [json.loads(line) for line in (DATA / f"requests-{name}.jsonl").read_text("utf-8").splitlines()]
     with ScriptedModel() as model, tempfile.TemporaryDirectory() as logs:
@@ -37,7 +37,7 @@ def main(name: str = "held-out") -> None:
             shown += (is_shown := f"\n- {row['tool']} {{" in text)
             many.append(estimate_tokens(text))
             few.append(estimate_tokens(prompt(row["request"], tools[first : first + 5])))
-            if not is_shown and name != "held-out":
+            if not is_shown:
                 print(f"missed {row['tool']}: {row['request']}")
     mean, most, base = statistics.mean(many), max(many), statistics.mean(few)
     print(f"{shown} of {len(requests)} shown; {base:.0f} tokens with 5 tools, {mean:.0f} with {len(tools)}")

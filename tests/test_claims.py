@@ -23,7 +23,7 @@ def problem(claim, *args, question="What is known?", **kwargs):
     return claim_problem(Claim(text=claim, cites=("1.1",)), question, page(*args, **kwargs), ["1.1"])
 
 
-@pytest.mark.parametrize("name", ["development", "held-out"])
+@pytest.mark.parametrize("name", ["development", "regression"])
 def test_labelled_claims(name):
     lines = (Path(__file__).parent / f"data/claims-{name}.jsonl").read_text("utf-8").splitlines()
     outcomes = {"faithful": [], "changed": []}

@@ -1,4 +1,4 @@
-"""Fifty everyday agent tools, held out for measuring tool selection."""
+"""Fifty everyday agent tools, for the regression cases of tool selection."""
 
 from datetime import date
 from typing import Literal
