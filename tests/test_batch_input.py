@@ -49,6 +49,7 @@ FILES = {
     "headed.txt": "Question\n" + "\n".join(ASKED),
     "bullets.md": "# To ask\n" + "".join(f"- {question}\n" for question in ASKED),
     "numbers.txt": "".join(f"{n}. {question}\n" for n, question in enumerate(ASKED, 1)),
+    "fenced.csv": "```csv\nid,question\n" + numbered(",") + "\n```\n",
     "unicode.txt": ("id\tquestion\r\n" + numbered("\t")).encode("utf-16"),
     "comma.csv": "id,question\n" + numbered(","),
     "german.csv": ("Nr;FRAGE\r\n\r\n;\r\n" + numbered(";")).encode("cp1252"),

@@ -16,6 +16,8 @@ MAX_CELL_CHARS = 1_000_000
 
 def split_lines(text: str) -> tuple[list[str], str | None]:
     """Its lines, and the separator if it opens with Excel's `sep=;`."""
+    if fenced := re.fullmatch(r"```\w*\r?\n(.*\n)```\s*", text, re.DOTALL):  # as copied from a chat
+        text = fenced[1]
     declared = re.match(r'"?sep=(.)"?[,;\t]*\r?\n', text, re.IGNORECASE)
     lines = list(io.StringIO(text, newline=""))
     return (lines[1:], declared[1]) if declared else (lines, None)
