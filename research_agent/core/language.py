@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Container
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -14,9 +15,9 @@ NAMES = {
     "en": "English", "zh": "Chinese", "ja": "Japanese", "ko": "Korean", "de": "German", "fr": "French",
     "es": "Spanish", "pt": "Portuguese", "it": "Italian", "nl": "Dutch",
 }  # fmt: skip
-# The other languages in Latin letters that py3langid may choose. Among all that it knows, a short text is anyone's.
-_UNNAMED = "af ca cs da et fi hr hu id lt lv ms no pl ro sk sl sq sv sw tl tr vi".split()
-MIN_PROBABILITY, MIN_ODDS_AGAINST_DEFAULT = 0.25, 8
+# The languages in Latin letters that py3langid may choose. Among all that it knows, a short text is anyone's.
+_LATIN = "af ca cs da de en es et fi fr hr hu id it lt lv ms nl no pl pt ro sk sl sq sv sw tl tr vi".split()
+MIN_SHARE, MIN_ODDS_AGAINST_DEFAULT = 0.25, 8
 _CHINESE_GRAMMAR = re.compile("[的是吗嗎么麼什哪谁誰怎几幾多何为為在有了和与與请請]")
 _QUOTED = re.compile(r'《[^》]*》|「[^」]*」|“[^”]*”|"[^"]*"|`[^`]*`|\S+://[!-~]+')
 
@@ -49,13 +50,18 @@ def language(text: str, default: str = "en") -> str:
     return _identified(" ".join(words), default)
 
 
+def likelihoods(text: str, among: Container[str]) -> dict[str, float]:
+    """By py3langid, the likeliest first."""
+    return {code: share for code, share in _identifier().rank(text) if code in among}
+
+
 def _identified(text: str, default: str) -> str:
     try:
-        odds = dict(_identifier().rank(text))
+        odds = likelihoods(text, _LATIN)
     except OSError:  # it unpacks its model into a temporary file, and the disk may be full
         return default
-    best: str = max(odds, key=odds.__getitem__)
-    if odds[best] < max(MIN_PROBABILITY, MIN_ODDS_AGAINST_DEFAULT * odds.get(default, 0)):
+    best = next(iter(odds))
+    if odds[best] < max(MIN_SHARE * sum(odds.values()), MIN_ODDS_AGAINST_DEFAULT * odds.get(default, 0)):
         return default
     return best if best in NAMES else OTHER
 
@@ -64,9 +70,7 @@ def _identified(text: str, default: str) -> str:
 def _identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-    identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-    identifier.set_languages([*(code for code in NAMES if code not in CJK), *_UNNAMED])
-    return identifier
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
 
 
 def _is_plain_english(words: list[str]) -> bool:

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from research_agent.core.language import OTHER, language
+from research_agent.core.language import OTHER, language, likelihoods
 from research_agent.core.outcomes import CallFailed
 from research_agent.core.query import MAX_HITS, Query
 from research_agent.core.sources import Hit
@@ -57,13 +57,9 @@ def edition(query: Query) -> str:
     candidates = {"en", language(query.text), language(query.question)}
     if candidates == {"en"}:
         return "en"
-    from py3langid import rank
-
-    def likeliest(text: str, among: set[str] | frozenset[str]) -> str:
-        return str(next(code for code, _ in rank(text) if code in among))
-
     if language(query.text) == "zh" and "ja" in candidates:
         return "ja"  # Japanese keywords may be all kanji
     if OTHER in candidates:
-        candidates.add(likeliest(query.question if language(query.question) == OTHER else query.text, EDITIONS))
-    return likeliest(query.text, candidates)
+        foreign = query.question if language(query.question) == OTHER else query.text
+        candidates.add(next(iter(likelihoods(foreign, EDITIONS))))
+    return next(iter(likelihoods(query.text, candidates)))
