@@ -30,7 +30,7 @@ def announce_reading(questions: Questions, notify: Notify) -> None:
     for problem, count in Counter(entry.problem for entry in skipped).items():
         first = next(entry.cells for entry in skipped if entry.problem == problem)
         cells = shorten(", ".join(str(cell) for cell in first.values() if cell), 60)
-        notify(Notice(f"Skipped {count:,} row{'s' * (count > 1)}, the first with {cells!r}. {problem}"))
+        notify(Notice(f"Skipped {count:,} row{'s' if count > 1 else ''}, the first with {cells!r}. {problem}"))
 
 
 class Batch:

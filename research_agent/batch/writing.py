@@ -21,7 +21,7 @@ def write_table(path: Path, suffix: str, rows: Iterable[list[Any]], input_separa
         return
     # An input with semicolons comes from an Excel that expects them, and decimal commas too.
     separator = "\t" if suffix == ".tsv" else ";" if input_separator == ";" else ","
-    with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file, delimiter=separator).writerows([_inert(cell, separator) for cell in row] for row in rows)
 
 
@@ -50,7 +50,7 @@ def _write_workbook(path: Path, rows: Iterable[list[Any]]) -> None:
                         sheet.write_datetime(down, across, datetime.fromisoformat(cell), dated[" " in cell])
                     elif isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < 10**15):
                         sheet.write_number(down, across, cell)
-                    elif text := cell_text(cell).encode(errors="replace").decode():
+                    elif text := cell_text(cell):
                         sheet.write_string(down, across, _plain_string(text), None if down else bold)
     except xlsxwriter.exceptions.FileCreateError as error:
         raise error.args[0] from None

@@ -58,7 +58,7 @@ class Gate:
 
     def check_count(self, name: str, state: State) -> None:
         if (most := self.rules[name].max_calls) is not None and state.calls_begun[name] >= most:
-            raise CallFailed("over_budget", f"{name} may be called only {most} time{'s' * (most != 1)} in a run")
+            raise CallFailed("over_budget", f"{name} may be called only {most} time{'' if most == 1 else 's'} in a run")
 
     async def is_approved(self, name: str, args: dict[str, Any]) -> bool:
         """Asks about one call at a time. Raises CallFailed if there is nobody to ask."""
