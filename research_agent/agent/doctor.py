@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from research_agent.config.settings import FIELDS, Settings, cache_folder, local_weights
 from research_agent.core.errors import SetupError
@@ -65,8 +66,8 @@ async def examine(settings: Settings, notify: Notify, report: Callable[[Finding]
         await check(f"model {name}", functools.partial(_greet, name, settings, notify))
     for spec in settings.backends:
         await check(f"search {without_secrets(spec)}", functools.partial(_search, spec, settings))
-    if docs := settings.docs:
-        await check("docs", lambda: f"{sum(1 for _ in Folder(docs).files()):,} files in {docs}")
+    for path in settings.docs:
+        await check("docs", functools.partial(_docs, path))
     await check("browser", lambda: Browser(settings.browser).status)
     await check("cache", _cache)
     await check("logs", lambda: _logs(settings))
@@ -105,6 +106,10 @@ async def _search(spec: str, settings: Settings) -> str:
             f"{failure.reason} ({failure.detail}). {SEARCH_FIXES.get(failure.reason, SEARCH_FIX)}."
         ) from None
     return f"{len(hits)} hits for a trial query"
+
+
+def _docs(path: Path) -> str:
+    return f"{sum(1 for _ in Folder(path).files()):,} files in {path}"
 
 
 def _cache() -> str:

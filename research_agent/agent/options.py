@@ -30,7 +30,7 @@ class Options(TypedDict, total=False):
     search: str | Backend | Sequence[str | Backend]
     since: str | date | None
     region: str | None
-    docs: PathLike | None
+    docs: Paths | None
     tools: Tool | Sequence[Tool]
     tools_from: Paths
     mcp_servers: Paths | Mapping[str, Any]

@@ -30,7 +30,7 @@ BUDGETS = ("max_seconds", "max_tokens", "max_cost")
 def setup_of(settings: Settings) -> dict[str, tuple[str, ...]]:
     """What a log records of a run's servers, permissions and restrictions."""
     values = {key: getattr(settings, key) for key in (*GRANTED, *INHERITED)} | {
-        "docs": settings.docs and settings.docs.absolute()
+        "docs": tuple(path.absolute() for path in settings.docs)
     }
     return {
         key: tuple(without_secrets(str(item)) for item in (value if isinstance(value, tuple) else [value]))

@@ -105,5 +105,4 @@ def _line(offset: int, result: Result) -> Line:
 
 def _encoded(row: Row, result: dict[str, Any]) -> bytes:
     own = {"row": row.number, "key": row.key, "input": row.cells}
-    # A lone surrogate in an input cell goes back to the JSON escape that it came from.
-    return json.dumps(own | result | own, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
+    return json.dumps(own | result | own, ensure_ascii=False).encode() + b"\n"

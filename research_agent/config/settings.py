@@ -52,8 +52,8 @@ class Settings:
     region: str | None = _setting(
         None, "COUNTRY", "prefer this country's results, as in de or ch-fr", validators.region
     )
-    docs: Path | None = _setting(
-        None, "DIR", "search these files; the web too only if --search is given", validators.folder
+    docs: tuple[Any, ...] = _setting(
+        (), "PATH", "search this folder or file; the web too only if --search is given", validators.paths, is_whole=True
     )
     tools: tuple[str, ...] = _setting((), "A,B", "the tools that may run; unset, all of them")
     tools_from: tuple[Any, ...] = _setting(

@@ -202,11 +202,20 @@ class ToolResult(Call, TaskEvent):
         return "." in self.slot
 
 
+class Closest(Data):
+    """A passage that was shown."""
+
+    cites: tuple[str, ...]
+    rank: float | None = omitted(None)  # the ranker's logit
+
+
 class EvidenceChosen(TaskEvent):
     """Ends a round's calls."""
 
     type: Literal["evidence"] = "evidence"
     shown: tuple[str, ...]
+    closest: tuple[Closest, ...] = omitted(())  # the best first
+    more: bool = omitted(False)  # of a document that is read in order; the next part follows this one's verdict
 
 
 class Judged(Judgement, TaskEvent):

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from research_agent.core import events
 from research_agent.core.outcomes import MAY_PASS, Failure, Success
+from research_agent.core.proposals import STEERING
 from research_agent.core.state import State, TaskState
 
 
@@ -57,7 +58,7 @@ def apply(state: State, event: events.Event) -> None:
             task = state.tasks[event.task]
             task.decisions.append(event)
             task.results.append({})
-            task.unapplied = []
+            task.unapplied, task.read_in_order = [], set()
             task.phase = "calls" if task.has_begun else "decide"
         case events.ToolStarted():
             state.calls_begun[event.action_id] += 1
@@ -96,6 +97,7 @@ def _record_resume(state: State, event: events.Resumed) -> None:
             task.last_progress = task.reopened_at = task.round
         if looks_again and task.source_ids and not task.is_answered:  # at the pages already read
             task.phase, task.shown, task.judged = "calls", (), set()
+            task.reads_on, task.read_in_order = False, set()
     state.config, state.result = event, None
 
 
@@ -124,6 +126,7 @@ def _record_call(state: State, task: TaskState, event: events.ToolResult) -> Non
         state.unfinished_effects.pop(event.hash, None)
     if isinstance(outcome := state.outcome(event), Success):
         state.sources.update((source.id, source) for source in outcome.sources)
+        state.warnings += [warning for warning in outcome.warnings if warning not in state.warnings]
         urls = {hit.url for hit in outcome.hits}
         is_known = task.source_ids.issuperset(outcome.source_ids) and task.hit_urls.issuperset(urls)
         if not is_known or (outcome.tools and event.how == "ran"):
@@ -133,10 +136,13 @@ def _record_call(state: State, task: TaskState, event: events.ToolResult) -> Non
 
 
 def _record_evidence(task: TaskState, event: events.EvidenceChosen) -> None:
-    task.shown = event.shown
-    is_new = not task.judged.issuperset(event.shown)
+    is_new = not task.judged.issuperset(event.shown) or event.more or task.reads_on
+    task.shown, task.reads_on = event.shown, event.more
+    task.closest.append(event.closest)
     task.phase = "verify" if is_new else "decide"
-    focuses = [{str(call.args.get("focus") or "") for call in decision.calls} for decision in task.decisions]
+    focuses = [
+        {str(call.args.get(key) or "") for call in decision.calls for key in STEERING} for decision in task.decisions
+    ]
     if is_new and focuses and focuses[-1].difference([""], *focuses[:-1]):
         task.last_progress = task.round
 
@@ -144,7 +150,8 @@ def _record_evidence(task: TaskState, event: events.EvidenceChosen) -> None:
 def _record_verdict(task: TaskState, event: events.Judged) -> None:
     task.verdict, task.unapplied = event, []
     task.judged.update(task.shown)
-    task.phase = "verify" if event.retry else "decide"
+    task.read_in_order.update(task.shown)
+    task.phase = "verify" if event.retry else "calls" if task.reads_on else "decide"
     # A claim about the same sentences as an earlier one is its newer wording.
     restated = {key for claim in event.claims for key in (claim.text, frozenset(claim.cites))}
     task.claims = [claim for claim in task.claims if restated.isdisjoint((claim.text, frozenset(claim.cites)))]

@@ -50,6 +50,7 @@ class Success(Data):
     hits: tuple[Hit, ...] = omitted(())
     links: tuple[Hit, ...] = omitted(())
     tools: tuple[str, ...] = omitted(())  # those that find_tools found
+    warnings: tuple[str, ...] = omitted(())  # for the user
 
     @property
     def source_ids(self) -> tuple[int, ...]:

@@ -10,6 +10,7 @@ from research_agent.core.sources import Claim, Data, omitted
 
 SEARCH, BROWSE, CALCULATE = "search_web", "browse_page", "calculate"
 FIND_TOOLS = "find_tools"
+STEERING = ("focus", "section", "pages", "whole")  # the arguments that say which part of a document to show
 
 
 class Call(Data):
@@ -62,6 +63,7 @@ class Verdict(Data):
     can_reply: bool = False
     answer: str = ""
     values: tuple[Value, ...] = omitted(())
+    abstained: str = omitted("")  # why the host took no answer from a small model
 
 
 class Rejection(Claim):

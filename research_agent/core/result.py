@@ -21,6 +21,7 @@ class Citation(Data):
     title: str
     quote: str
     heading: str = ""
+    path: str = omitted("")  # of a user's file, from the name of its folder on
     date: str | None = None
     read_at: str = ""
     args: str = omitted("")
@@ -65,6 +66,12 @@ class FailedCall(Data):
     detail: str
 
 
+class Coverage(Data):
+    url: str
+    seen: int  # the sentences that the verifier was shown
+    size: int
+
+
 class Usage(Data):
     rounds: int
     model_requests: int
@@ -89,6 +96,8 @@ class Findings(Data):
     failures: list[FailedCall]
     fields: dict[str, FieldValue] = omitted({})
     as_of: str | None = omitted(None)  # for a question about the present, the newest date among the sources
+    closest: list[Citation] = omitted([])  # with no answer, the passages that matched best; they prove nothing
+    partly_seen: list[Coverage] = omitted([])  # of the documents that the question is about as a whole
     report: Report | None = omitted(None)
 
     @property

@@ -30,10 +30,11 @@ class Sentence:
     group: int = omitted(0)  # the items of one list, or the rows of one table, share a number
     aside: bool = omitted(False)  # outside the page's main text
     page: int | None = omitted(None)
+    passage: int = omitted(0)  # the sentences of one paragraph, short list or definition share a number
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Thousands come from a parser's process for each page, and the default is slow for frozen slots."""
-        return Sentence, (self.text, self.heading, self.kind, self.group, self.aside, self.page)
+        return Sentence, (self.text, self.heading, self.kind, self.group, self.aside, self.page, self.passage)
 
 
 class Hit(Data):
@@ -49,11 +50,12 @@ class Source(Data):
     id: int = 0  # given by the run, from 1
     origin: str
     title: str = ""
+    path: str = omitted("")  # of a user's file, from the name of its folder on
     args: str = omitted("")  # of the call that gave a tool's result, as JSON; the model's words, so no evidence
     date: str | None = None
     read_at: str = ""
     sentences: tuple[Sentence, ...]
-    left_out: int = omitted(0)  # sentences of a very long source that were not kept
+    left_out: int = omitted(0)  # sentences that were not kept, of a very long source or a file that was searched
     assumed: tuple[str, ...] = omitted(())  # a calculation's inputs that came from no source
 
     @property

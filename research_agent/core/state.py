@@ -26,6 +26,9 @@ class TaskState:
     source_ids: set[int] = field(default_factory=set)
     hit_urls: set[str] = field(default_factory=set)
     shown: tuple[str, ...] = ()
+    closest: list[tuple[events.Closest, ...]] = field(default_factory=list)  # each time that evidence was chosen
+    reads_on: bool = False  # a document is being read in order, and this round has more of it
+    read_in_order: set[str] = field(default_factory=set)  # the sentences that this round has judged
     judged: set[str] = field(default_factory=set)
     verdict: events.Judged | None = None
     claims: list[Claim] = field(default_factory=list)  # all that have passed

@@ -1,15 +1,27 @@
 """What a task does next, and what it has found: pure functions of the state."""
 
+import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from research_agent.core.outcomes import Failure
+from research_agent.core.outcomes import Failure, Success
 from research_agent.core.proposals import BROWSE, CALCULATE, SEARCH
-from research_agent.core.result import Citation, CitedClaim, FailedCall, FieldValue, Findings, Status, StopReason
-from research_agent.core.sources import Claim, locate
+from research_agent.core.result import (
+    Citation,
+    CitedClaim,
+    Coverage,
+    FailedCall,
+    FieldValue,
+    Findings,
+    Status,
+    StopReason,
+)
+from research_agent.core.sources import Claim, Sentence, locate, sentence_at
 from research_agent.core.state import State, TaskState
+from research_agent.core.text import shorten
 
 MAX_STALE_ROUNDS = 2
+MAX_CLOSEST, MAX_CLOSEST_CHARS = 3, 600
 WEB_AND_SUMS = frozenset({SEARCH, BROWSE, CALCULATE, "search_wikipedia", "current_time"})
 
 
@@ -102,9 +114,53 @@ def findings(state: State, task: TaskState, finish: Finish) -> Findings:
         missing=list(task.missing),
         failures=list(failures.values()),
     )
-    return found.model_copy(
-        update={"fields": _fields(state, task, found), "as_of": task.verdict.as_of if task.verdict and answer else None}
+    further = {
+        "fields": _fields(state, task, found),
+        "as_of": task.verdict.as_of if task.verdict and answer else None,
+        "closest": _closest(state, task) if status == "degraded" else [],
+        "partly_seen": _partly_seen(state, task),
+    }
+    return found.model_copy(update=further)
+
+
+def _closest(state: State, task: TaskState) -> list[Citation]:
+    """The best of each round before the second best of any, and none that is quoted already."""
+    ordered = [each for place in itertools.zip_longest(*task.closest) for each in place if each]
+    ordered.sort(key=lambda each: -(each.rank or 0))
+    quoted, found = {cite for claim in task.claims for cite in claim.cites}, dict[str, Citation]()
+    for each in ordered:
+        texts = (sentence_at(state.sources, cite) for cite in each.cites if quoted.isdisjoint(each.cites))
+        if text := shorten(" ".join(part.text for part in texts if part.kind != "heading"), MAX_CLOSEST_CHARS):
+            found.setdefault(text, citations(state, each.cites)[0].model_copy(update={"quote": text, "is_code": False}))
+    return list(found.values())[:MAX_CLOSEST]
+
+
+def coverage(state: State, task: TaskState, origin: str) -> tuple[int, int]:
+    """How many sentences of a page or file the verifier has judged, and how many it has, its furniture aside."""
+    copies = [state.sources[id_] for id_ in task.source_ids if state.sources[id_].origin == origin]
+    own = [(copy, at, each) for copy in copies for at, each in enumerate(copy.sentences) if _is_content(each)]
+    unseen = {(each.heading, each.text) for _, _, each in own}
+    unseen -= {(each.heading, each.text) for copy, at, each in own if copy.cite(at) in task.judged}
+    fullest = max(copies, key=lambda copy: len(copy.sentences))
+    kept = [each for each in fullest.sentences if _is_content(each)]
+    return sum((each.heading, each.text) not in unseen for each in kept), len(kept) + fullest.left_out
+
+
+def _is_content(sentence: Sentence) -> bool:
+    return not sentence.aside and sentence.kind != "heading"
+
+
+def _partly_seen(state: State, task: TaskState) -> list[Coverage]:
+    """The documents that the user pointed at, or that were to be read whole. A summary of a part must say so."""
+    asked = (
+        call
+        for call in task.history
+        if call.args.get("whole") or call.subject.split("://")[-1].rstrip("/") in task.question
     )
+    reads = (call.result for call in asked if call.action_id == BROWSE and isinstance(call.result, Success))
+    origins = dict.fromkeys(state.sources[id_].origin for read in reads for id_ in read.source_ids)
+    counts = {origin: coverage(state, task, origin) for origin in origins if task.judged}
+    return [Coverage(url=url, seen=seen, size=size) for url, (seen, size) in counts.items() if seen < size]
 
 
 def _fields(state: State, task: TaskState, found: Findings) -> dict[str, FieldValue]:
@@ -134,6 +190,7 @@ def citations(state: State, cites: Iterable[str]) -> list[Citation]:
                 title=source.title,
                 quote=sentence.text,
                 heading=sentence.heading,
+                path=source.path,
                 date=source.date,
                 read_at=source.read_at,
                 args=source.args,

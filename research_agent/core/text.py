@@ -18,6 +18,10 @@ _ASCII_MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
 _WIDE = re.compile(f"[{UNSPACED}]")
 # The second range keeps the vowel signs of Indic scripts inside their words.
 _TERM = re.compile(f"([{UNSPACED}]+)|((?:[^\\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
+_IDENTIFIER = re.compile(
+    r"(?<![\w-])(?:--?|%)[A-Za-z][\w-]*|(?<![\w.])[A-Za-z_]\w*(?:[._]\w+)+|\b[A-Za-z][a-z]+[A-Z]\w+", re.ASCII
+)
+_SPELLED = str.maketrans({"-": "0h", ".": "0d", "_": "0u", "%": "0p"})
 
 STOPWORDS = frozenset(
     """a about an and are as at be been by can could did do does for from had has have how i in into is it its me my
@@ -77,6 +81,18 @@ def terms(text: str) -> list[str]:
         else:
             found += [*run, *(run[at : at + 2] for at in range(len(run) - 1))]
     return found
+
+
+def identifiers(text: str) -> list[str]:
+    """Names such as max_size, gc.auto, KeepAlive and --force, each spelled as one word that no stemmer changes."""
+    whole = _IDENTIFIER.findall(text)
+    parts = [part for name in whole if "." in name for part in name.split(".") if _IDENTIFIER.fullmatch(part)]
+    return [f"{name.lower().translate(_SPELLED)}0" for name in (*whole, *parts) if len(name) > 3 or "." not in name]
+
+
+def indexed(text: str) -> str:
+    """As it is given to SQLite, which cannot find the words of an unspaced script."""
+    return " ".join([text if text.isascii() else " ".join(terms(text)), *identifiers(text)])
 
 
 def keywords(text: str) -> list[str]:

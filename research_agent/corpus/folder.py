@@ -1,4 +1,4 @@
-"""A folder that the user named: which files it holds, and the only way to read one."""
+"""A folder or file that the user named: which files it holds, and the only way to read one."""
 
 import contextlib
 import os
@@ -10,6 +10,7 @@ from urllib.request import url2pathname
 from research_agent.core import urls
 from research_agent.core.errors import SetupError
 from research_agent.core.outcomes import CallFailed
+from research_agent.core.text import one_line
 from research_agent.documents.read import MAX_BYTES, TYPES
 
 FILE_SECONDS = 60  # to extract the text of one
@@ -33,20 +34,20 @@ class Folder:
         """--read-dir takes any file that is text; --docs only documents."""
         self.root, self.takes_any_file = Path(os.path.realpath(path)), takes_any_file
         self._flag = "--read-dir" if takes_any_file else "--docs"
-        if not os.path.isdir(self.root):
-            problem = (
-                "is a file; name the folder that holds it" if os.path.exists(path) else "does not exist; check the path"
-            )
-            raise SetupError(f"The {self._flag} folder {path} {problem}.")
+        if not os.path.exists(self.root):
+            raise SetupError(f"The {self._flag} folder {path} does not exist; check the path.")
+        if takes_any_file and not os.path.isdir(self.root):
+            raise SetupError(f"The {self._flag} folder {path} is a file; name the folder that holds it.")
         if not takes_any_file and not any(self.files()):
             raise SetupError(
-                f"The --docs folder {path} has no readable HTML, Markdown, text, PDF, docx, CSV, JSON or XML file. "
-                "Name another."
+                f"--docs {path} has no readable HTML, Markdown, text, PDF, docx, CSV, JSON or XML file. Name another."
             )
 
-    def files(self) -> Iterator[os.DirEntry[str]]:
+    def files(self) -> Iterator[str]:
         """Links are passed over: what one leads to is either outside, or is found under its own name."""
         folders = [str(self.root)]
+        if os.path.isfile(self.root) and self._takes(self.root.name):
+            yield folders.pop()
         while folders:
             with contextlib.suppress(OSError), os.scandir(folders.pop()) as listing:
                 for entry in sorted(listing, key=lambda entry: entry.name):
@@ -55,7 +56,11 @@ class Folder:
                     if entry.is_dir(follow_symlinks=False):
                         folders.append(entry.path)
                     elif entry.is_file(follow_symlinks=False) and self._takes(entry.name):
-                        yield entry
+                        yield entry.path
+
+    def label(self, path: Path) -> str:
+        """How a file is shown: from the name of the folder on, which may tell it from its namesakes."""
+        return one_line(path.relative_to(self.root.parent).as_posix())
 
     def read(self, url: str) -> tuple[bytes, str, Path]:
         """A file's bytes, media type and real path."""

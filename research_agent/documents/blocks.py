@@ -8,12 +8,14 @@ from dataclasses import dataclass, field
 import sentencex
 
 from research_agent.core.language import CJK, OTHER, language
+from research_agent.core.passages import refers_back
 from research_agent.core.sources import Hit, Kind, Sentence
 from research_agent.core.text import estimate_tokens, is_unspaced, one_line, printable
 
 # Longer runs of text are cut, so that any sentence fits the smallest evidence budget.
 MAX_SENTENCE_TOKENS = 200
 MAX_CODE_TOKENS = 300
+SHORT_PASSAGE_TOKENS, PASSAGE_TOKENS = 25, 110
 _WORD = re.compile(r"\w")
 
 
@@ -60,16 +62,43 @@ def unwrap(lines: Iterable[str]) -> str:
 def sentences(blocks: Sequence[Block]) -> tuple[Sentence, ...]:
     code = language(" ".join(block.text for block in blocks[:200] if not block.aside and block.kind != "code"))
     rules = "en" if code in (*CJK, OTHER) else code  # the English rules also split CJK text
-    found = []
+    found: list[Sentence] = []
+    passage = size = 0
     for block in blocks:
-        for at, text in enumerate(_pieces(block, rules)):
+        pieces = list(_pieces(block, rules))
+        sizes = list(map(estimate_tokens, pieces))
+        left = sum(sizes)
+        for at, text in enumerate(pieces):
+            if not found or (
+                _ends_within(size, text, sizes[at], left) if at else _ends_before(block, found[-1], size, left)
+            ):
+                passage, size = passage + 1, 0
             follows = at > 0 and block.kind in ("item", "row")  # only its first sentence stands for a list item
             kind: Kind = "text" if follows else block.kind
-            group = 0 if follows else block.group
             found.append(
-                Sentence(text=text, heading=block.heading, kind=kind, group=group, aside=block.aside, page=block.page)
+                Sentence(text, block.heading, kind, 0 if follows else block.group, block.aside, block.page, passage)
             )
+            size, left = size + sizes[at], left - sizes[at]
     return tuple(found)
+
+
+def _ends_before(block: Block, last: Sentence, size: int, block_size: int) -> bool:
+    """Whether a passage of this size ends before the next block."""
+    if (block.heading, block.page) != (last.heading, last.page) or block.kind == "heading":
+        return True
+    if last.kind == "heading":
+        return False
+    if block.aside != last.aside:
+        return True
+    is_introduced = block.kind == "code" or last.text.endswith((":", "："))
+    belongs = is_introduced or size < SHORT_PASSAGE_TOKENS or bool(block.group and block.group == last.group)
+    return not belongs or size + block_size > PASSAGE_TOKENS * (1.5 if is_introduced else 1)
+
+
+def _ends_within(size: int, sentence: str, sentence_size: int, left: int) -> bool:
+    """A long paragraph is cut, but neither just before its end nor before a sentence such as "He won"."""
+    stays = left < SHORT_PASSAGE_TOKENS or refers_back(sentence)
+    return size >= SHORT_PASSAGE_TOKENS and size + sentence_size > PASSAGE_TOKENS * (1.5 if stays else 1)
 
 
 def _pieces(block: Block, rules: str) -> Iterator[str]:

@@ -52,7 +52,7 @@ def read_html(text: str, url: str, whole_page: bool = True) -> Document:
     _drop_menus(root)
     _simplify(root)
     document.title = shorten(document.title or next(map(inline_text, root.iter("h1")), ""), 200)
-    blocks = outline(root)
+    blocks = outline(root, marks_links=not whole_page)
     name = document.title if estimate_tokens(document.title) < MIN_HEADLINE_TOKENS else None  # it is shown as the title
     document.blocks = [block for block in blocks if (block.kind, block.text) != ("heading", name)] or blocks
     if whole_page and len(text) < MAX_ARTICLE_SEARCH_CHARS:

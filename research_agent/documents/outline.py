@@ -19,10 +19,14 @@ BREAKS = {
 }
 MAX_HEADING_CHARS = 120
 MAX_SPAN = 50
+_OWN_WORDS = (
+    "boolean((. | p | span | dl/dt)/text()[string-length(normalize-space()) > 2] | */self::*[not(self::a or .//a)])"
+)
 
 
-def outline(root: HtmlElement) -> list[Block]:
-    walker = _Walker()
+def outline(root: HtmlElement, marks_links: bool = False) -> list[Block]:
+    """If it `marks_links`, an item that is only a link, as in a table of contents, is an aside."""
+    walker = _Walker(marks_links)
     walker.visit(root)
     walker.flush()
     return walker.blocks
@@ -37,7 +41,8 @@ def inline_text(element: HtmlElement) -> str:
 
 
 class _Walker:
-    def __init__(self) -> None:
+    def __init__(self, marks_links: bool) -> None:
+        self.marks_links = marks_links
         self.blocks: list[Block] = []
         self.pending: list[str] = []
         self.headings: dict[int, str] = {}
@@ -94,11 +99,13 @@ class _Walker:
 
     def _item(self, element: HtmlElement, group: int, term: str) -> None:
         self.flush()
-        self.opening = (group, term)
+        self.opening, first = (group, term), len(self.blocks)
         self.terms.append(term)
         self.visit(element)
         self.terms.pop()
         self.opening = None
+        if self.marks_links and len(self.blocks) > first and not element.xpath(_OWN_WORDS):
+            self.blocks[first].aside = True
 
     def _line_break(self, element: HtmlElement) -> None:
         wraps_a_sentence = re.match(r"\s*[a-z]", element.tail or "")
@@ -138,10 +145,14 @@ class _Walker:
         if not text.strip():
             return
         sections = [name for level, name in self.headings.items() if level > 1][-2:] or list(self.headings.values())
-        terms = self.terms[:-1] if kind == "item" else self.terms  # an item already starts with its own term
-        path = [*sections, *[term for term in terms if term][-1:]]
+        path = [*sections, *[_brief(term) for term in self.terms if term][-2:]]
         heading = " › ".join(shorten(name, MAX_HEADING_CHARS) for name in path)
         self.blocks.append(Block(text, heading, kind, group, aside=self.in_footer))
+
+
+def _brief(term: str) -> str:
+    """A function's name, without a long list of its parameters."""
+    return re.sub(r"(?<=\w)\(.{30,}\)", "(…)", term)
 
 
 def _data_rows(table: HtmlElement) -> list[HtmlElement]:

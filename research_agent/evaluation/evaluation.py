@@ -53,7 +53,7 @@ def hidden_answer_columns(questions: Questions, wanted: Sequence[str], output: P
     for name in columns:
         if all(one_line(cell_text(row.cells.get(name))) == one_line(row.question) for row in questions.rows):
             raise SetupError(f"The column {name!r} cannot hold both. Name two with --column and --answer-column.")
-    for folder in filter(None, (settings.docs, *settings.read_dir)):
+    for folder in (*settings.docs, *settings.read_dir):
         for path in (Path(questions.origin or output), output):
             if path.resolve().is_relative_to(Path(folder).resolve()):
                 raise SetupError(f"{path} holds the answers, and the model could read it in {folder}. Keep it outside.")

@@ -1,51 +1,95 @@
 """Turns a task's state into the queries and the budget for choosing its evidence."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Sequence
 
+from research_agent.core import events
 from research_agent.core.outcomes import Success
 from research_agent.core.periods import is_about_now
 from research_agent.core.proposals import BROWSE, CALCULATE, FIND_TOOLS
+from research_agent.core.sources import locate
 from research_agent.core.state import State, TaskState
-from research_agent.evidence.selection import select
+from research_agent.evidence.candidates import Candidate, candidates
+from research_agent.evidence.reading import parts_asked_for
+from research_agent.evidence.selection import cost, select
 
 QUESTION, FOCUS, QUERY, MISSING, PURPOSE, EARLIER = 1.0, 1.3, 1.0, 0.8, 0.5, 0.5
-MAX_QUERIES = 20
+MAX_QUERIES, MAX_CLOSEST = 20, 4
+READING_ROOM = 3  # budgets of evidence, for each part of a document that is read in order
 
 
-def choose_evidence(
-    state: State, task: TaskState, room: float = 1.0, ranks: Mapping[str, float] | None = None
-) -> tuple[str, ...]:
-    """`room` multiplies the budget, to give a ranker more to choose from."""
-    if not task.source_ids:
-        return ()
-    calls = [call for round_ in task.results[-1:] for call in round_.values()]
-    latest = [call for call in calls if not call.by_host and call.how != "refused"]
-    reads = [call for call in latest if call.action_id in (BROWSE, "read_file") and call.result.ok]
-    if task.phase == "calls" and task.shown and calls and not reads and all(call.how != "ran" for call in calls):
-        return task.shown  # only repeats and refusals, which are no reason to ask the verifier again
-    # Several lines of inquiry get more room, up to double.
-    inquiries = len({call.hash for call in latest if call.action_id not in (CALCULATE, FIND_TOOLS)})
-    inquiries = max(inquiries, len(task.unfilled) - 1, state.limits.min_sources)
-    # So does a long page that is asked for again: the words that were looked for are not the ones it uses.
-    reads_again = bool(task.judged) and any(read.how == "reused" for read in reads)
-    inquiries += 2 * reads_again
-    most_halves = 4 if not ranks else 3 if task.judged else 2  # a ranker needs less to hold the answer
-    budget = state.limits.evidence_tokens * min(most_halves, max(2, inquiries + 1)) // 2
-    settled = [*(value.cites for value in task.values.values()), *(claim.cites for claim in reversed(task.claims))]
-    return tuple(
-        select(
-            [state.sources[id_] for id_ in task.source_ids],
-            queries(task),
-            int(room * min(budget, state.most_evidence or budget)),
-            cited=[cite for cites in settled for cite in cites],
-            judged=task.judged,
-            asked_for={id_ for read in reads if isinstance(read.result, Success) for id_ in read.result.source_ids},
-            reads_again=reads_again,
-            prefers_new=is_about_now(task.question),
-            ranks=ranks,
-        )
+def task_candidates(state: State, task: TaskState) -> list[Candidate]:
+    """Empty if the round's calls were only repeats and refusals, which are no reason to ask the verifier again."""
+    calls, reads = _latest(task), _reads(task)
+    is_idle = task.phase == "calls" and task.shown and calls and not reads and all(call.how != "ran" for call in calls)
+    if is_idle or task.reads_on or not task.source_ids:
+        return []
+    return candidates(
+        [state.sources[id_] for id_ in task.source_ids],
+        queries(task),
+        judged=task.judged,
+        asked_for={id_ for _, read in reads for id_ in read.source_ids},
+        reads_again=_reads_again(task),
+        prefers_new=is_about_now(task.question),
     )
+
+
+def choose_evidence(state: State, task: TaskState, found: Sequence[Candidate]) -> events.EvidenceChosen:
+    in_order, more = _next_part(state, task)
+    if not found and not in_order:
+        return events.EvidenceChosen(task=task.id, shown=task.shown)
+    settled = [*(value.cites for value in task.values.values()), *(claim.cites for claim in reversed(task.claims))]
+    only_reads_in_order = in_order and len([call for call in _latest(task) if not call.by_host]) == 1
+    shown = select(
+        {id_: state.sources[id_] for id_ in task.source_ids},
+        () if only_reads_in_order else found,
+        _budget(state, task),
+        cited=[cite for cites in settled for cite in cites],
+        judged=task.judged,
+    )
+    if in_order:
+        shown = sorted({*shown, *in_order}, key=locate)
+    best = [each for each in found if each.passage.text and each.passage.source.cite(each.best) in shown]
+    closest = tuple(
+        events.Closest(cites=tuple(cite for cite in each.passage.cites if cite in shown), rank=each.rank)
+        for each in best[:MAX_CLOSEST]
+    )
+    return events.EvidenceChosen(task=task.id, shown=tuple(shown), closest=closest, more=more)
+
+
+def _latest(task: TaskState) -> list[events.ToolResult]:
+    return [call for round_ in task.results[-1:] for call in round_.values()]
+
+
+def _reads(task: TaskState) -> list[tuple[events.ToolResult, Success]]:
+    """The pages and files that the decider itself asked for in this round."""
+    own = (call for call in _latest(task) if call.action_id in (BROWSE, "read_file") and not call.by_host)
+    return [(call, call.result) for call in sorted(own, key=lambda call: call.slot) if isinstance(call.result, Success)]
+
+
+def _reads_again(task: TaskState) -> bool:
+    return bool(task.judged) and any(call.how == "reused" for call, _ in _reads(task))
+
+
+def _budget(state: State, task: TaskState) -> int:
+    """Several lines of inquiry get more room, up to double. So does a long page that is asked for again."""
+    own = (call for call in _latest(task) if not call.by_host and call.how != "refused")
+    inquiries = len({call.hash for call in own if call.action_id not in (CALCULATE, FIND_TOOLS)})
+    inquiries = max(inquiries, len(task.unfilled) - 1, state.limits.min_sources) + (2 if _reads_again(task) else 0)
+    budget = state.limits.evidence_tokens * min(4, max(2, inquiries + 1)) // 2
+    return min(budget, state.most_evidence or budget)
+
+
+def _next_part(state: State, task: TaskState) -> tuple[list[str], bool]:
+    """As much as fits of what was asked for in order and is not yet judged, and whether more of that is left."""
+    room, cites = state.most_evidence or READING_ROOM * state.limits.evidence_tokens, list[str]()
+    for call, read in _reads(task):
+        for part in (part for id_ in read.source_ids for part in parts_asked_for(state.sources[id_], call.args)):
+            if not task.read_in_order.issuperset(part.cites):
+                if (room := room - cost(part.source, part.span)) < 0 and cites:
+                    return cites, True
+                cites += part.cites
+    return cites, False
 
 
 def has_one_aim(state: State, task: TaskState) -> bool:
@@ -61,7 +105,12 @@ def queries(task: TaskState) -> dict[str, float]:
     for decision in task.decisions:
         age = 1.0 if decision is task.decisions[-1] else EARLIER
         for call in decision.calls:
-            sought = ((call.args.get("focus"), FOCUS), (call.args.get("query"), QUERY), (call.purpose, PURPOSE))
+            sought = (
+                (call.args.get("focus"), FOCUS),
+                (call.args.get("section"), FOCUS),
+                (call.args.get("query"), QUERY),
+                (call.purpose, PURPOSE),
+            )
             weighted += [(str(text), weight * age) for text, weight in sought if text]
     strongest = sorted(weighted, key=lambda pair: -pair[1])[:MAX_QUERIES]
     return {re.sub(r"(?:https?|file)://[!-~]+", " ", text): weight for text, weight in reversed(strongest)}

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from research_agent.core.passages import heading_above
 from research_agent.core.sources import Source, locate
 
 _LABEL = re.compile(
@@ -31,17 +32,25 @@ def excerpt(sources: Mapping[int, Source], shown: Sequence[str], numbered: bool 
 
 
 def _one_source(source: Source, indexes: list[int], labels: dict[str, str]) -> str:
-    notes = [source.args, source.date, source.assumed and f"assumes {', '.join(source.assumed)}"]
+    notes = [
+        source.path != source.title and source.path,
+        source.args,
+        source.date,
+        source.assumed and f"assumes {', '.join(source.assumed)}",
+    ]
     lines = [defuse(f"# {source.title or source.origin}" + "".join(f" ({note})" for note in notes if note))]
     sizes = Counter(sentence.group for sentence in source.sentences)
     shown = Counter(source.sentences[index].group for index in indexes)
     last_of_list = {source.sentences[index].group: index for index in indexes}
-    heading = source.title
+    heading = section = ""
     for index in indexes:
         sentence = source.sentences[index]
-        if sentence.heading and sentence.heading != heading:
-            heading = sentence.heading
-            lines.append(defuse(f"## {heading}"))
+        if sentence.heading != heading:
+            # A term's first sentence begins with the term, so terms that follow each other need no line.
+            above = heading_above(sentence)
+            if (above == sentence.heading or above != section) and (len(lines) > 1 or above not in ("", source.title)):
+                lines.append(defuse(f"## {above or source.title}"))
+            heading, section = sentence.heading, above
         label = f"[{labels[source.cite(index)]}] "
         # Only the host's own lines start at the margin.
         lines.append(label + defuse(sentence.text).replace("\n", "\n" + " " * len(label)))

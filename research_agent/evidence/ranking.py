@@ -9,18 +9,20 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 
+from research_agent.core.passages import refers_back
 from research_agent.core.sources import Sentence, Source
-from research_agent.core.text import STOPWORDS, estimate_tokens, is_unspaced, keywords, terms
+from research_agent.core.text import STOPWORDS, estimate_tokens, identifiers, indexed, is_unspaced, keywords, terms
 
 # What a word is worth when it stands not in the sentence but around it.
 IN_HEADING, IN_TITLE, IN_PREVIOUS, IN_NEXT = 0.8, 0.85, 0.4, 0.25
+IN_PASSAGE = 0.6
+DEFINED = 2.0  # an identifier in the heading or term: the passage is about it, and does not just mention it
 IN_ANTECEDENT = 0.75  # the sentence before one such as "He won"
 PHRASE, LONE_CHARACTER, ASIDE = 0.35, 0.25, 0.6
 CROWDING = 0.1  # how fast one query's further rows give way to another's best
 LEAD, NAMED_LEAD, OPENING = 0.12, 0.4, (1.2, 0.7, 0.5, 0.4)
 IS_SUBJECT = 0.5
 MAX_KEYWORDS = 80
-_REFERS_BACK = re.compile(r"(?:He|She|It|They|His|Her|Its|Their|This|These|That|Those|Such)\b|[他她它其该該此这這]")
 
 
 def score(rows: Sequence[tuple[Source, Sentence]], queries: Mapping[str, float]) -> list[float]:
@@ -49,10 +51,6 @@ def subject_share(source: Source, queries: Mapping[str, float]) -> float:
     return share if share >= IS_SUBJECT or len(words) > 1 else 0.0
 
 
-def leans_on_previous(sentence: Sentence) -> bool:
-    return sentence.kind == "code" or _REFERS_BACK.match(sentence.text) is not None
-
-
 def subject(source: Source) -> str:
     return re.split(r"[(（|]| [-–—] ", source.title)[0]
 
@@ -72,6 +70,11 @@ def opening_bonuses(source: Source, share: float) -> dict[int, float]:
     return dict.fromkeys(itertools.islice(opening, 1), NAMED_LEAD if share else LEAD)
 
 
+def _opens_with(sentence: Sentence, identifier: str) -> bool:
+    """As the row or item that defines it does."""
+    return sentence.kind in ("row", "item") and identifier in identifiers(" ".join(sentence.text.split()[:3]))
+
+
 class _Index:
     """SQLite finds and stems the words. Its BM25 would count one twice, in a sentence and in its title.
 
@@ -80,16 +83,18 @@ class _Index:
 
     def __init__(self, rows: Sequence[tuple[Source, Sentence]]) -> None:
         self.rows = rows
+        self.passages: dict[tuple[int, int], list[int]] = defaultdict(list)
         labels: dict[tuple[str, float], list[int]] = defaultdict(list)
         for row, (source, sentence) in enumerate(rows):
-            labels[source.title, IN_TITLE].append(row)
+            self.passages[source.id, sentence.passage].append(row)
+            labels[f"{source.title} {source.path.rpartition('.')[0]}", IN_TITLE].append(row)
             labels[sentence.heading, IN_HEADING].append(row)
         self.labels = list(labels.items())
         self._words: dict[str, tuple[int, dict[int, float]]] = {}  # a task's queries share most of theirs
         self.db = sqlite3.connect(":memory:")
         for table, texts in (("sentence", (s.text for _, s in rows)), ("label", (text for text, _ in labels))):
             self.db.execute(f"create virtual table {table} using fts5(words, content='', tokenize='porter unicode61')")
-            spaced = json.dumps([text if text.isascii() else " ".join(terms(text)) for text in texts])
+            spaced = json.dumps(list(map(indexed, texts)))
             self.db.execute(f"insert into {table}(rowid, words) select key, value from json_each(?)", (spaced,))
 
     def close(self) -> None:
@@ -99,10 +104,11 @@ class _Index:
         """The share of the query's weight that each row covers."""
         found: dict[int, float] = defaultdict(float)
         possible = 0.0
-        for word in keywords(query)[:MAX_KEYWORDS]:
+        names = identifiers(query)
+        for word in [*dict.fromkeys(names), *keywords(query)][:MAX_KEYWORDS]:
             if word not in self._words:
                 holders = self._find("sentence", word)
-                self._words[word] = len(holders), self._reach(word, holders)
+                self._words[word] = len(holders), self._reach(word, holders, word in names)
             count, reach = self._words[word]
             weight = self._rarity(count or 3)
             weight *= LONE_CHARACTER if len(word) == 1 and is_unspaced(word) else 1.0
@@ -121,18 +127,18 @@ class _Index:
     def _rarity(self, count: int) -> float:
         return math.log(1 + (len(self.rows) + 10) / (count + 0.5))
 
-    def _reach(self, word: str, holders: list[int]) -> dict[int, float]:
-        offers = [(row, 1.0) for row in holders]
+    def _reach(self, word: str, holders: list[int], is_identifier: bool) -> dict[int, float]:
+        offers = [(row, DEFINED if is_identifier and _opens_with(self.rows[row][1], word) else 1.0) for row in holders]
+        for id_, passage in {(self.rows[row][0].id, self.rows[row][1].passage) for row in holders}:
+            offers += [(row, IN_PASSAGE) for row in self.passages[id_, passage] if passage]
         for row in holders:
             if self._beside(row, row + 1):
-                offers.append(
-                    (row + 1, IN_ANTECEDENT if _REFERS_BACK.match(self.rows[row + 1][1].text) else IN_PREVIOUS)
-                )
+                offers.append((row + 1, IN_ANTECEDENT if refers_back(self.rows[row + 1][1].text) else IN_PREVIOUS))
             if self._beside(row, row - 1):
                 offers.append((row - 1, IN_NEXT))
         for label in self._find("label", word):
             (_, worth), under = self.labels[label]
-            offers += [(row, worth) for row in under]
+            offers += [(row, DEFINED if is_identifier and worth == IN_HEADING else worth) for row in under]
         return dict(sorted(offers, key=lambda offer: offer[1]))
 
     def _beside(self, row: int, near: int) -> bool:

@@ -54,6 +54,7 @@ def judge(
         can_reply=verdict.can_reply,
         answer=verdict.answer,
         answer_problem=problem,
+        abstained=verdict.abstained,
     )
 
 
@@ -147,7 +148,7 @@ def _offered(cite: str, sources: Mapping[int, Source], claimed: list[Figure]) ->
     source, sentence = sources[locate(cite)[0]], sentence_at(sources, cite)
     if source.origin == CALCULATION:
         return computed.offered_by_calculation(sentence.text, claimed)
-    texts = filter(None, (sentence.text, sentence.heading, source.title, source.date))
+    texts = filter(None, (sentence.text, sentence.heading, source.title, source.path, source.date))
     return [figure for text in texts for figure in offered_by(text)]
 
 
@@ -158,7 +159,7 @@ def _cited_sources(claims: Sequence[Claim], sources: Mapping[int, Source]) -> li
 def near_text(claims: Sequence[Claim], sources: Mapping[int, Source]) -> str:
     """The cited sentences with their headings and titles."""
     sentences = [sentence_at(sources, cite) for claim in claims for cite in claim.cites]
-    titles = [source.title for source in _cited_sources(claims, sources)]
+    titles = [f"{source.title} {source.path}" for source in _cited_sources(claims, sources)]
     return "\n".join([*(f"{sentence.text} {sentence.heading}" for sentence in sentences), *titles])
 
 

@@ -17,6 +17,9 @@ def quotes_of(claim: Claim, sources: Mapping[int, Source]) -> list[tuple[str, st
     """Each after where it stands."""
     cited = [(sources[locate(cite)[0]], sentence_at(sources, cite)) for cite in claim.cites]
     return [
-        (", ".join(filter(None, dict.fromkeys((page.title, page.args, each.heading, page.date)))), one_line(each.text))
+        (
+            ", ".join(filter(None, dict.fromkeys((page.title, page.path, page.args, each.heading, page.date)))),
+            one_line(each.text),
+        )
         for page, each in cited
     ]

@@ -2,7 +2,7 @@
 
 import asyncio
 import functools
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 from research_agent.core import events
 from research_agent.core.outcomes import Success
@@ -10,7 +10,9 @@ from research_agent.core.proposals import BROWSE, SEARCH, Call, Decision, Judgem
 from research_agent.core.state import TaskState
 from research_agent.core.steps import Decide, Finish, RunCalls, Verify, next_step
 from research_agent.core.text import estimate_tokens
-from research_agent.evidence.choice import choose_evidence, has_one_aim
+from research_agent.core.urls import is_file
+from research_agent.evidence.candidates import Candidate
+from research_agent.evidence.choice import choose_evidence, has_one_aim, task_candidates
 from research_agent.evidence.excerpt import excerpt
 from research_agent.loop.verdict_checks import checked
 from research_agent.models.model import ModelError
@@ -23,7 +25,6 @@ from research_agent.tools.search_web import MAX_QUERY_CHARS
 
 MAX_SHRINKS = 4
 MIN_EVIDENCE_TOKENS = 30
-RANKER_ROOM = 7 / 3
 
 
 async def research(run: Run, task: events.Task) -> None:
@@ -86,19 +87,17 @@ async def _run_calls(run: Run, task: TaskState) -> None:
 
 
 async def _choose_evidence(run: Run, task: TaskState) -> None:
-    ranks = None
+    found: Sequence[Candidate] = await asyncio.to_thread(task_candidates, run.state, task)
     if run.encoders.ranker and has_one_aim(run.state, task):
-        pool = await asyncio.to_thread(choose_evidence, run.state, task, RANKER_ROOM)
-        if not task.judged.issuperset(pool):
-            ranks = await rerank.rank(task.question, run.state.sources, pool, run.skimmer(task))
-    shown = await asyncio.to_thread(choose_evidence, run.state, task, ranks=ranks)
-    run.emit(events.EvidenceChosen(task=task.id, shown=shown))
+        found = await rerank.reranked(task.question, found, task.judged, run.skimmer(task))
+    run.emit(await asyncio.to_thread(choose_evidence, run.state, task, found))
 
 
 async def _call_and_read(run: Run, task: TaskState, call: Call, slot: str) -> None:
     """After a search, reads its top hits through the same gate, moving down the list when one fails."""
     outcome = await run.call(task, call, slot)
-    queue = enumerate(outcome.hits if isinstance(outcome, Success) else ())
+    hits = outcome.hits if isinstance(outcome, Success) else ()
+    queue = ((rank, hit) for rank, hit in enumerate(hits) if not is_file(hit.url))  # a file's passages came with it
 
     async def read_one() -> None:
         for rank, hit in queue:

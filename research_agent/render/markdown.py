@@ -40,9 +40,12 @@ def reply(found: Findings) -> str:
     sections = [
         *(_report(found.report, quotes, words) if found.report else [_findings(found, quotes, words)]),
         (words["disputed"], _bullets(disputed)),
+        ("", "\n\n".join(f"*{as_text(words['partly_seen'].format(**dict(each)))}*" for each in found.partly_seen)),
         (words["missing"], _bullets([as_text(gap) for gap in found.missing])),
         (words["failures"], "" if is_answered else _bullets(_failures(found.failures, words))),
         (words["sources"], _sources(quotes, words)),
+        (words["closest"], _sources(found.closest, words, numbered=False)),
+        (words["next"], _advice(found, words)),
     ]
     parts = [form.format(title, body) if title else body for title, body in sections if body]
     return "\n\n".join(filter(None, [_opening(found, words), *parts]))
@@ -127,12 +130,23 @@ def _failures(failures: list[FailedCall], words: dict[str, str]) -> list[str]:
     return [*lines, words["more"].format(count=more)] if more else lines
 
 
-def _sources(quotes: list[Citation], words: dict[str, str]) -> str:
+def _advice(found: Findings, words: dict[str, str]) -> str:
+    """Any other reason to stop names its own remedy."""
+    if not found.closest or found.stop_reason not in ("max_rounds", "no_progress"):
+        return ""
+    return words["try_files" if all(each.url.startswith("file:") for each in found.closest) else "try_web"]
+
+
+def _sources(quotes: list[Citation], words: dict[str, str], numbered: bool = True) -> str:
     by_source: dict[str, list[str]] = {}
     for number, citation in enumerate(quotes, 1):
         quote = f"\n{fenced(citation.quote)}" if citation.is_code else f" {as_text(citation.quote)}"
-        page = f" ({words['page'].format(number=citation.page)})" if citation.page else ""
-        by_source.setdefault(_source_line(citation, words), []).append(f"[{number}]{quote}{page}")
+        # "The default is eleven" means nothing without the setting that it stands under.
+        place = [as_text(citation.heading)] if citation.heading not in ("", citation.title, citation.quote) else []
+        place += [words["page"].format(number=citation.page)] if citation.page else []
+        where = ("\n" if citation.is_code else " ") + f"({', '.join(place)})" if place else ""
+        line = f"[{number}]{quote}{where}" if numbered else f"{quote}{where}".lstrip()
+        by_source.setdefault(_source_line(citation, words), []).append(line)
     return "\n\n".join(
         source + "\n" + "\n".join(f"> {line}".rstrip() for line in "\n\n".join(texts).split("\n"))
         for source, texts in by_source.items()

@@ -107,6 +107,8 @@ class Progress:
     def _verdict(self, verdict: events.Judged) -> None:
         for problem in filter(None, [*(claim.problem for claim in verdict.rejected), verdict.answer_problem]):
             self.line(f"    rejected: {shorten(problem, 160)}", YELLOW)
+        if verdict.abstained:
+            self.line(f"    no answer taken: {shorten(verdict.abstained, 160)}", YELLOW)
         if verdict.retry:
             return
         checked = counted(len(verdict.claims) + len(verdict.values), "checked claim")

@@ -118,6 +118,6 @@ def _failure(failure: CallFailed) -> Failure:
 
 
 def _digest(source: Source) -> bytes:
-    """A page is its text under any URL, but "sunny" from two calls of a tool is two facts."""
-    lines = [source.origin, source.args] if source.is_tool_result else []
+    """A page is its text under any URL, but "sunny" from two calls of a tool, or in two files, is two facts."""
+    lines = [source.origin, source.args] if source.is_tool_result or source.path else []
     return hashlib.sha256("\n".join([*lines, *(f"{s.heading}\t{s.text}" for s in source.sentences)]).encode()).digest()

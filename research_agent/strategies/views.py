@@ -3,18 +3,30 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from research_agent.core.events import ToolResult
+from research_agent.core.events import Closest, ToolResult
 from research_agent.core.fields import FieldSpec
 from research_agent.core.outcomes import Outcome
 from research_agent.core.proposals import BROWSE, Judgement, ToolCard
-from research_agent.core.sources import Hit, Source
+from research_agent.core.sources import Hit, Source, locate
 from research_agent.core.state import State, TaskState
-from research_agent.core.steps import rounds_left
+from research_agent.core.steps import coverage, rounds_left
 from research_agent.evidence.links import best_links
+from research_agent.evidence.reading import outline
 from research_agent.tools.shortlist import shortlist
 
-MAX_CALLS, MAX_HITS, MAX_CLAIMS = 60, 8, 20
+MAX_CALLS, MAX_HITS, MAX_CLAIMS, MAX_DOCUMENTS = 60, 8, 20, 4
 ANOTHER_SITE = "the same answer from another, independent site"
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A page or file that the run has some or all of."""
+
+    url: str
+    seen: int  # sentences that the verifier has judged
+    size: int
+    pages: int | None
+    sections: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -32,6 +44,7 @@ class DecideView:
     calls: list[tuple[ToolResult, Outcome]]
     hits: list[Hit]  # unread
     links: list[Hit]
+    documents: list[Opened]  # the closest to the question first
     claims: list[str]
     missing: tuple[str, ...]
     has_begun: bool
@@ -45,6 +58,7 @@ class VerifyView:
     rounds_left: int
     sources: Mapping[int, Source]
     shown: tuple[str, ...]
+    closest: tuple[Closest, ...]  # the best of the passages shown
     user_instructions: str
     context: tuple[str, ...]
     min_sources: int
@@ -79,11 +93,27 @@ def decide_view(state: State, task: TaskState, tools: Mapping[str, ToolCard]) ->
         calls=[(call, state.outcome(call)) for call in calls[-fitting(MAX_CALLS, len(calls)) :]],
         hits=list(hits.values())[: fitting(MAX_HITS, len(hits))],
         links=offered[: len(offered) >> state.shrinks["decide"]],
+        documents=_opened(state, task)[: MAX_DOCUMENTS >> state.shrinks["decide"]],
         claims=known[-fitting(MAX_CLAIMS, len(known)) :],
         missing=(*task.missing, ANOTHER_SITE) if task.verdict and task.verdict.sites_lacking else task.missing,
         has_begun=task.has_begun,
         fields=task.unfilled,
     )
+
+
+def _opened(state: State, task: TaskState) -> list[Opened]:
+    """Those that the verifier has seen only a part of."""
+    origins = dict.fromkeys(state.sources[locate(cite)[0]].origin for cite in task.shown)
+    found = []
+    for origin in origins:
+        seen, size = coverage(state, task, origin)
+        copies = (state.sources[id_] for id_ in sorted(task.source_ids) if state.sources[id_].origin == origin)
+        source = max(copies, key=lambda each: len(each.sentences))
+        if seen < size and not source.is_tool_result:
+            found.append(
+                Opened(origin, seen, size, None if source.left_out else source.sentences[-1].page, outline(source))
+            )
+    return found
 
 
 def verify_view(state: State, task: TaskState) -> VerifyView:
@@ -93,6 +123,7 @@ def verify_view(state: State, task: TaskState) -> VerifyView:
         rounds_left=rounds_left(state, task),
         sources=state.sources,
         shown=task.shown,
+        closest=task.closest[-1] if task.closest else (),
         min_sources=state.limits.min_sources,
         user_instructions=state.started.instructions,
         context=task.context,

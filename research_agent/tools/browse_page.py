@@ -20,7 +20,11 @@ from research_agent.web.pages import Pages
 
 class BrowseArgs(Args):
     url: str
-    focus: str | None = None  # steers the choice of evidence, so it is no part of the call's identity
+    # These steer the choice of evidence, so they are no part of the call's identity.
+    focus: str | None = None
+    section: str | None = None
+    pages: str | int | None = None
+    whole: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class BrowsePage(BuiltIn):
     @property
     def card(self) -> ToolCard:
         return ToolCard(
-            hint='{"url": "a listed URL"} (optional: focus, words to look for)',
+            hint='{"url": "a listed URL"} (optional: focus, words to find in it; section; pages "3-5"; whole true)',
             description="reads a page, or another part of one",
             parameters=BrowseArgs.parameters(),
         )
@@ -72,9 +76,13 @@ class BrowsePage(BuiltIn):
         return Success(sources=read.sources, links=tuple(link for link in links if self.guard.permits_domain(link.url)))
 
     async def _read_file(self, url: str) -> Success:
-        data, kind, path = await asyncio.to_thread(self._folder(url).read, url)
+        folder = self._folder(url)
+        data, kind, path = await asyncio.to_thread(folder.read, url)
         read = await self.parsers.run(FILE_SECONDS, read_source, data, kind, file_url(path))
-        sources = (source.model_copy(update={"title": source.title or one_line(path.name)}) for source in read.sources)
+        sources = (
+            source.model_copy(update={"title": source.title or one_line(path.name), "path": folder.label(path)})
+            for source in read.sources
+        )
         return Success(sources=tuple(sources), links=tuple(link for link in read.links if urls.is_file(link.url)))
 
 

@@ -60,6 +60,6 @@ class ReadFile(BuiltIn):
 
 
 def _listing(folder: Folder, path: Path) -> list[str]:
-    inside = (Path(entry.path) for entry in folder.files() if Path(entry.path).is_relative_to(path))
-    names = [one_line(str(file.relative_to(folder.root.parent))) for file in itertools.islice(inside, MAX_LISTED + 1)]
+    inside = (file for file in map(Path, folder.files()) if file.is_relative_to(path))
+    names = [folder.label(file) for file in itertools.islice(inside, MAX_LISTED + 1)]
     return names if len(names) <= MAX_LISTED else [*names[:-1], "There are more files than these."]

@@ -1,9 +1,7 @@
 """The search tool. Its hits are hints; only a page that was read can be cited."""
 
-import asyncio
 import itertools
 import unicodedata
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Annotated, Any
@@ -11,14 +9,13 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from research_agent.core import urls
-from research_agent.core.errors import BatchStopped
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.periods import PERIOD_DAYS, Period, today
 from research_agent.core.proposals import SEARCH, ToolCard
 from research_agent.core.query import MAX_HITS, Query
-from research_agent.core.sources import Hit
 from research_agent.core.state import State, TaskState
 from research_agent.core.text import one_line
+from research_agent.corpus.docs import Docs
 from research_agent.search.backend import Backend
 from research_agent.tools.tool import Args, BuiltIn, Plan
 from research_agent.web.guard import Guard
@@ -40,16 +37,18 @@ class SearchArgs(Args):
 
 @dataclass(frozen=True)
 class SearchWeb(BuiltIn):
-    places: Sequence[Backend]  # the user's documents, the web, or both: all are searched
+    web: Backend | None
     guard: Guard
     since: date | None = None
     region: str | None = None
     name: str = SEARCH
+    docs: Docs | None = None
 
     @property
     def card(self) -> ToolCard:
-        where = " and ".join("the user's documents" if place.name == "docs" else "the web" for place in self.places)
-        options = " (optional: recency day|week|month|year, site)" if "web" in where else ""
+        places = {"the user's documents": self.docs, "the web": self.web}
+        where = " and ".join(name for name, place in places.items() if place)
+        options = " (optional: recency day|week|month|year, site)" if self.web else ""
         return ToolCard(
             hint=f'{{"query": "a few words"}}{options}',
             description=f"searches {where}",
@@ -72,7 +71,10 @@ class SearchWeb(BuiltIn):
             language or None,
         )
         identity = {"query": unicodedata.normalize("NFKC", text).casefold(), "recency": asked.recency, "site": site}
-        return Plan({name: value for name, value in identity.items() if value}, lambda: self._search(query))
+        return Plan(
+            {name: value for name, value in identity.items() if value},
+            lambda: self._search(query, state.limits.read_top > 0),
+        )
 
     def _sites(self, site: str | None) -> tuple[str, ...]:
         """The model may narrow the allowed domains, never widen them."""
@@ -83,16 +85,19 @@ class SearchWeb(BuiltIn):
         self.guard.check_domain(urls.normalise(f"[{site}]" if ":" in site else site) or "")
         return (site.removeprefix("www."),)
 
-    async def _search(self, query: Query) -> Success:
-        replies = await asyncio.gather(*(place.search(query) for place in self.places), return_exceptions=True)
-        if stop := next((reply for reply in replies if isinstance(reply, BatchStopped)), None):
-            raise stop
-        lists = [reply for reply in replies if isinstance(reply, list)]
-        hits: list[Hit] = [hit for rank in itertools.zip_longest(*lists) for hit in rank if hit]
-        if hits:
-            return Success(hits=tuple(hits[:MAX_HITS]))
-        errors = (reply for reply in replies if isinstance(reply, BaseException))
-        raise next(errors, CallFailed("no_results", "nothing matches the query"))
+    async def _search(self, query: Query, reads: bool) -> Success:
+        """Unless it `reads`, the passages of the user's files are only hits too."""
+        local = await self.docs.search(query.text) if self.docs else Success()
+        try:
+            remote = await self.web.search(query) if self.web else []
+        except CallFailed:
+            if not local.hits:
+                raise
+            remote = []
+        hits = [hit for rank in itertools.zip_longest(local.hits[:MAX_HITS], remote) for hit in rank if hit]
+        if not hits:
+            raise CallFailed("no_results", " ".join(("nothing matches the query", *local.warnings)))
+        return Success(hits=tuple(hits[:MAX_HITS]), sources=local.sources if reads else (), warnings=local.warnings)
 
 
 @dataclass(frozen=True)

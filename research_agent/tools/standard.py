@@ -34,7 +34,7 @@ from research_agent.web.tls import tls_context
 
 def build_reader(settings: Settings, stack: contextlib.ExitStack) -> tuple[BrowsePage, Cache]:
     folders = [Folder(path, takes_any_file=True) for path in settings.read_dir]
-    folders += [Folder(settings.docs)] if settings.docs else []
+    folders += [Folder(path) for path in settings.docs]
     tls_context()  # a mistake in these is the user's to mend, not a failure of each call
     if settings.backends:
         check_proxies()
@@ -56,18 +56,21 @@ def build_gate(settings: Settings, notify: Notify | None, stack: contextlib.Exit
     ]
     reader, cache = build_reader(settings, stack)
     guard, chain = reader.guard, Chain(links, reader.guard, cache, settings.fetch_timeout)
-    places: list[Backend] = (
-        [OutageTolerantSearch(chain, settings.max_wait, notify) if waits and notify else chain] if links else []
+    web: Backend = OutageTolerantSearch(chain, settings.max_wait, notify) if waits and notify else chain
+    docs = (
+        Docs(reader.folders[len(settings.read_dir) :], _stored_in(settings), reader.parsers, notify or (lambda _: None))
+        if settings.docs
+        else None
     )
-    tools: list[Tool] = [SearchWeb(places, guard, settings.since, settings.region), reader, Calculate(), CurrentTime()]
+    search = SearchWeb(web if links else None, guard, settings.since, settings.region, docs=docs)
+    tools: list[Tool] = [search, reader, Calculate(), CurrentTime()]
     wikipedia = [link for link in links if link.backend.name == "wikipedia"]
     if wikipedia or (links and guard.permits_domain("https://en.wikipedia.org/")):
         wikipedia = wikipedia or [catalogue.link("wikipedia", settings.contact)]
-        tools.append(SearchWikipedia([Chain(wikipedia, guard, cache, settings.fetch_timeout)], guard, settings.since))
+        tools.append(SearchWikipedia(Chain(wikipedia, guard, cache, settings.fetch_timeout), guard, settings.since))
     gate = Gate([*tools, *([ReadFile(reader)] if reader.folders else []), *_own_tools(settings, stack)], settings)
-    if settings.docs and notify:  # indexed only now, so that a mistake in --tools is reported first
-        docs = Docs(reader.folders[-1], _stored_in(settings), reader.parsers, notify)
-        places.insert(0, stack.enter_context(contextlib.closing(docs)))
+    if docs and notify:  # indexed only now, so that a mistake in --tools is reported first
+        stack.enter_context(contextlib.closing(docs)).prepare()
     return gate
 
 

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from research_agent.core.passages import leans_on_previous
 from research_agent.core.sources import Claim, Sentence, Source, locate, sentence_at
 from research_agent.core.text import keywords, one_line
-from research_agent.evidence.ranking import leans_on_previous, subject
+from research_agent.evidence.ranking import subject
 from research_agent.grounding.figures import figures
 
 STEM_CHARS = 5

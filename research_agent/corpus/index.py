@@ -1,0 +1,131 @@
+"""An FTS5 index of the passages of some folders. Only the files that changed are read again."""
+
+import contextlib
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from research_agent.core.errors import SetupError
+from research_agent.core.notices import Notice, Notify
+from research_agent.core.outcomes import CallFailed
+from research_agent.core.sources import Sentence, Source
+from research_agent.core.text import indexed, one_line, shorten
+from research_agent.corpus.folder import FILE_SECONDS, Folder, file_url
+from research_agent.documents.parsers import Parsers
+from research_agent.documents.passages import STORED, Passages, read_passages
+
+VERSION = 3  # in the file's name: raise it when reading or indexing changes
+FILES_PER_COMMIT = 200
+PASSAGE_BITS = 24  # a passage's rowid is its file's id, then its own number
+TITLE, HEADING, ASIDE = 2, 3, 0.5  # what a word is worth there
+SCHEMA = """
+create table if not exists file(
+    id integer primary key, path blob unique, stamp text, url text, label text, title text, date text, size integer,
+    problem text);
+create table if not exists passage(id integer primary key, aside integer, sentences blob);
+create virtual table if not exists words using fts5(title, heading, text, tokenize='porter unicode61');
+"""
+SEARCH = f"""
+select id, sentences from (
+    select rowid, bm25(words, {TITLE}, {HEADING}, 1) as score from words where words match ?1
+    order by score limit 10 * ?2
+) as found join passage on id = found.rowid
+order by score * iif(aside, {ASIDE}, 1), id limit ?2
+"""
+
+
+@dataclass(frozen=True)
+class Match:
+    file: int
+    id: int  # in the order of the file
+    sentences: tuple[Sentence, ...]
+
+
+class Index:
+    def __init__(self, path: Path | str, folders: Sequence[Folder], parsers: Parsers, notify: Notify) -> None:
+        self._folders, self._parsers, self._notify = folders, parsers, notify
+        self._db = sqlite3.connect(path, timeout=60, check_same_thread=False)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def search(self, words: Sequence[str], most: int) -> list[Match]:
+        rows = self._db.execute(SEARCH, (" OR ".join(f'"{word}"' for word in words) or '""', most))
+        return [Match(id_ >> PASSAGE_BITS, id_, STORED.validate_json(stored)) for id_, stored in rows]
+
+    def source(self, file: int, matches: Sequence[Match]) -> Source:
+        """These passages of a file, after its first one, which says what the file is about."""
+        about = "select url, label, title, date, size from file where id = ?"
+        url, label, title, date, size = self._db.execute(about, (file,)).fetchone()
+        first = "select id, sentences from passage where id between ? and ? and not aside limit 1"
+        parts = {match.id: match.sentences for match in matches}
+        for id_, stored in self._db.execute(first, _span(file)):
+            parts[id_] = STORED.validate_json(stored)
+        kept = tuple(sentence for id_ in sorted(parts) for sentence in parts[id_])
+        return Source(origin=url, path=label, title=title, date=date, sentences=kept, left_out=size - len(kept))
+
+    def skipped(self) -> list[tuple[str, str]]:
+        """Each file that was left out, and why."""
+        return self._db.execute("select label, problem from file where problem is not null order by label").fetchall()
+
+    def refresh(self) -> bool:
+        """Whether it had to read any file."""
+        self._db.executescript(SCHEMA)
+        now = {path: (stamp, folder) for path, stamp, folder in self._stamps()}
+        for id_, path, stamp in self._db.execute("select id, path, stamp from file").fetchall():
+            if path in now and now[path][0] == stamp:
+                del now[path]
+                continue
+            for table in ("passage", "words"):
+                self._db.execute(f"delete from {table} where rowid between ? and ?", _span(id_))
+            self._db.execute("delete from file where id = ?", (id_,))
+        changed = list(now)
+        for start in range(0, len(changed), FILES_PER_COMMIT):
+            part = changed[start : start + FILES_PER_COMMIT]
+            reads = self._parsers.threads.map(lambda path: self._read(path, now[path][1]), part)
+            for done, (path, read) in enumerate(zip(part, reads, strict=True), 1):
+                self._add(path, *now[path], read)
+                if len(changed) > 50:
+                    self._notify(Notice(f"Indexing {len(changed):,} files", (start + done) / len(changed)))
+            self._db.commit()  # so that an interrupted first index is not lost
+        self._db.commit()
+        return bool(changed)
+
+    def _stamps(self) -> Iterator[tuple[bytes, str, Folder]]:
+        for folder in self._folders:
+            for path in folder.files():
+                with contextlib.suppress(FileNotFoundError):
+                    stat = os.stat(path)
+                    yield os.fsencode(path), f"{stat.st_mtime_ns} {stat.st_ctime_ns} {stat.st_size}", folder
+
+    def _read(self, path: bytes, folder: Folder) -> Passages | CallFailed:
+        url = file_url(Path(os.fsdecode(path)))
+        try:
+            data, kind, _ = folder.read(url)
+            return self._parsers.run_blocking(FILE_SECONDS, read_passages, data, kind, url)
+        except CallFailed as failure:
+            if failure.reason == "tool_error":  # no fault of this file, so not to be remembered against it
+                raise SetupError(f"Cannot index --docs: {failure.detail}. Check the memory that is free.") from None
+            return failure
+
+    def _add(self, path: bytes, stamp: str, folder: Folder, read: Passages | CallFailed) -> None:
+        file = Path(os.fsdecode(path))
+        insert, label = "insert into file values (null, ?, ?, ?, ?, ?, ?, ?, ?)", folder.label(file)
+        if isinstance(read, CallFailed):
+            self._db.execute(insert, (path, stamp, file_url(file), label, "", None, 0, shorten(read.detail, 200)))
+            return
+        row = (path, stamp, file_url(file), label, read.title or one_line(file.name), read.date, read.size, None)
+        first, _ = _span(self._db.execute(insert, row).lastrowid or 0)
+        title = indexed(f"{read.title} {label.removesuffix(file.suffix)}")
+        rows = list(enumerate(read.rows, first))
+        self._db.executemany(
+            "insert into words(rowid, title, heading, text) values (?, ?, ?, ?)",
+            ((id_, title, heading, text) for id_, (heading, text, _, _) in rows),
+        )
+        self._db.executemany("insert into passage values (?, ?, ?)", ((id_, *row[2:]) for id_, row in rows))
+
+
+def _span(file: int) -> tuple[int, int]:
+    return file << PASSAGE_BITS, ((file + 1) << PASSAGE_BITS) - 1
