@@ -8,6 +8,7 @@ from typing import Any
 
 from research_agent.core.errors import SetupError
 from research_agent.runlog.lock import try_lock
+from research_agent.system.files import sidecar_opener
 
 LEDGER_VERSION = 1
 
@@ -20,7 +21,7 @@ class Ledger:
     """Holding it open is the batch's lock, which dies with the process."""
 
     def __init__(self, output: Path) -> None:
-        self._file = io.FileIO(ledger_path(output), "a+")
+        self._file = io.FileIO(ledger_path(output), "a+", opener=sidecar_opener)
         self._forget()
         try:
             if not try_lock(self._file.fileno()):

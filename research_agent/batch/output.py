@@ -15,7 +15,7 @@ from research_agent.batch.writing import TABLE_SUFFIXES, write_table
 from research_agent.core.errors import SetupError
 from research_agent.core.fields import FieldSpec
 from research_agent.core.notices import Notice, Notify
-from research_agent.system.files import replacing
+from research_agent.system.files import private_opener, replacing
 
 MAX_TRIAL_ROWS = 20  # so few results are a trial, which a changed template or field may replace
 
@@ -94,7 +94,7 @@ class Output:
 
     def _set_aside(self) -> Path:
         kept = _unused(self.results.path, "earlier")
-        with self.results.path.open("rb") as file, kept.open("xb") as copy:
+        with self.results.path.open("rb") as file, open(kept, "xb", opener=private_opener) as copy:
             for line in (line for key, line in self.results.lines.items() if key not in self.rows):
                 file.seek(line.offset)
                 copy.write(file.readline().rstrip() + b"\n")

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from research_agent.batch.input.questions import Row, row_key
 from research_agent.core.errors import SetupError
 from research_agent.core.result import Result, Status
-from research_agent.system.files import replacing
+from research_agent.system.files import private_opener, replacing
 
 
 class RowResult(Result):
@@ -40,7 +40,7 @@ class Results:
         earlier = self.lines.get(row.key)
         if earlier and not earlier.was_cut_off and _line(0, result).was_cut_off:
             return
-        with self.path.open("ab") as file:
+        with open(self.path, "ab", opener=private_opener) as file:
             offset = file.tell()
             file.write(_encoded(row, result.model_dump(mode="json")))
             file.flush()

@@ -113,11 +113,11 @@ def tool_limit(typed: str) -> str:
 
 
 def instructions(typed: str) -> str:
-    from research_agent.core.text import printable
+    from research_agent.core.text import printable, without_passwords
 
     if len(typed) > MAX_INSTRUCTIONS_CHARS:
         raise ValueError(f"keep it within {MAX_INSTRUCTIONS_CHARS:,} characters")
-    return printable(typed).strip()
+    return without_passwords(printable(typed).strip())
 
 
 def paths(given: object) -> tuple[Path, ...]:
@@ -128,4 +128,6 @@ def paths(given: object) -> tuple[Path, ...]:
 
 
 def folder(path: Path) -> Path:
+    if "\0" in str(path):
+        raise ValueError("give a path without a null character")
     return Path(os.path.expanduser(path))

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from research_agent.core.sources import Data, omitted
-from research_agent.core.text import one_line
+from research_agent.core.text import one_line, without_passwords
 
 MAX_FIELDS = 30
 FieldType = Literal["text", "int", "number", "bool", "date", "url", "list", "choice"]
@@ -84,7 +84,7 @@ def field_specs(given: object) -> tuple[FieldSpec, ...]:
 
 
 def _from_text(text: str) -> FieldSpec:
-    name, kind, description = (*map(str.strip, one_line(text).split(":", 2)), "", "")[:3]
+    name, kind, description = (*map(str.strip, without_passwords(one_line(text)).split(":", 2)), "", "")[:3]
     if not re.fullmatch(r"\w[\w -]{0,59}", name):
         raise ValueError("begin with a name of letters, digits, spaces, _ or -, as in founded:int")
     if len(choices := tuple(filter(None, map(str.strip, kind.split("|"))))) > 1:
@@ -107,7 +107,7 @@ def _from_model(model: type[BaseModel]) -> list[FieldSpec]:
 
 
 def _from_schema(name: str, node: dict[str, Any]) -> FieldSpec:
-    description = one_line(node["description"])
+    description = without_passwords(one_line(node["description"]))
     if choices := node.get("enum"):
         return FieldSpec(name=name, type="choice", description=description, choices=tuple(map(str, choices)))
     kind = TYPES.get(node.get("format", "")) or TYPES.get(node.get("type", ""))

@@ -1,12 +1,13 @@
 """What counts as a question."""
 
 from research_agent.core.errors import SetupError
-from research_agent.core.text import printable
+from research_agent.core.text import printable, without_passwords
 
 MAX_QUESTION_CHARS = 4000
 
 
 def checked_question(text: str) -> str:
+    """As it is logged and sent to a model."""
     question = printable(text).strip()
     if not question:
         raise SetupError('The question is empty. Give one, such as "How tall is the Eiffel Tower?"')
@@ -14,4 +15,4 @@ def checked_question(text: str) -> str:
         raise SetupError(
             f"The question is longer than {MAX_QUESTION_CHARS:,} characters. Shorten it; pass long text with --docs."
         )
-    return question
+    return without_passwords(question)

@@ -18,6 +18,18 @@ _ASCII_MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
 _WIDE = re.compile(f"[{UNSPACED}]")
 # The second range keeps the vowel signs of Indic scripts inside their words.
 _TERM = re.compile(f"([{UNSPACED}]+)|((?:[^\\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
+_IN_URL = r"[^\s<>\"`，。；！？、（）《》「」“”]"
+_IN_HOST = rf"(?:(?![/?#]){_IN_URL})"
+# A password may hold an unescaped @, / or #. Digits before a slash are a port, as in host:8080/@name.
+_LOGIN = re.compile(
+    rf"(?P<scheme>[a-z0-9]{{1,20}})://(?P<user>[\w.%+~@$!=-]{{0,256}})"
+    rf"(?::(?!\d*[/?#]|\d+[^!-~])\S{{0,512}}?)?@(?:{_IN_HOST}{{0,512}}@)?(?=[\w\[$])",
+    re.IGNORECASE,
+)
+_BARE_LOGIN = re.compile(
+    r"(?<![!#-'*-;=?-Z^_a-~])[\w.-]{1,64}:[^\s/]{1,256}@(?=[a-z0-9-]+(?:\.[a-z0-9-]+)+(?:/|:\d))", re.ASCII
+)
+_PASSWORD_PARAMETER = re.compile(rf"(?<=[?&])(?:password|passwd|pwd)=(?:(?![&#]){_IN_URL})+&?", re.IGNORECASE)
 
 STOPWORDS = frozenset(
     """a about an and are as at be been by can could did do does for from had has have how i in into is it its me my
@@ -52,9 +64,26 @@ def redact(text: str, key: str) -> str:
     return text.replace(key, "[key]").replace(key.replace("/", "\\/"), "[key]") if len(key) >= 8 else text
 
 
+def spelled_out(text: str) -> str:
+    """With an escape for each invisible character, so that what is shown is all there is."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def without_passwords(text: str) -> str:
+    """Drops the password of each URL in it. A web address loses its user too, which is often a token."""
+
+    def kept(login: re.Match[str]) -> str:
+        keeps_user = login["user"] and not login["scheme"].lower().endswith(("http", "https"))
+        return f"{login['scheme']}://" + (f"{login['user']}@" if keeps_user else "")
+
+    if "@" in text:
+        text = _BARE_LOGIN.sub("", _LOGIN.sub(kept, text))
+    return _PASSWORD_PARAMETER.sub("", text) if "=" in text else text
+
+
 def without_secrets(text: str) -> str:
     """Drops the user, password and query of each URL in it."""
-    return re.sub(r"(?<=://)(?:[^/\s]*@)?([^?#\s]*)\S*", r"\1", text)
+    return re.sub(r"(?<=://)(?:[^/\s]*@)?([^?#\s]*)\S*", r"\1", without_passwords(text))
 
 
 def squeeze(text: str) -> str:

@@ -15,6 +15,7 @@ from research_agent.core.errors import SetupError
 from research_agent.core.events import Event
 from research_agent.runlog.lock import try_lock
 from research_agent.runlog.reader import is_whole
+from research_agent.system.files import private_opener
 
 LOCK_TRIES, LOCK_PAUSE_SECONDS = 10, 0.02  # a reader holds the lock for an instant, to see whether it is free
 
@@ -26,7 +27,7 @@ def new_run_id() -> str:
 
 def check_writable(folder: Path) -> None:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise SetupError(
@@ -41,7 +42,7 @@ class Log:
         self.path, self.problem = Path(os.path.abspath(path)), ""
         self._file: io.FileIO | None = None
         try:
-            self._file = file = io.FileIO(path, "a+")
+            self._file = file = io.FileIO(path, "a+", opener=private_opener)
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                 raise SetupError(

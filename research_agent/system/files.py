@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Writing files that only the user can read, and writing one whole or not at all."""
 
 import contextlib
 import os
@@ -7,12 +7,42 @@ from collections.abc import Iterator
 from pathlib import Path
 
 
+def private_opener(path: str | os.PathLike[str], flags: int) -> int:
+    """An `opener` for `open`. A file that exists keeps the permissions that its owner gave it."""
+    return os.open(path, flags, 0o600)
+
+
+def sidecar_opener(path: str | os.PathLike[str], flags: int) -> int:
+    """For a hidden file of ours in the user's folder, where a link of that name could lead to any other file."""
+    return private_opener(path, flags | getattr(os, "O_NOFOLLOW", 0))
+
+
+def private_folder(path: Path) -> None:
+    """Makes one of the program's own folders, or closes it to others if it exists. Raises OSError."""
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with contextlib.suppress(OSError):  # not every file system has modes
+        path.chmod(0o700)
+
+
+def private_database(path: Path) -> Path:
+    """Makes the file, in a private folder, before SQLite would. Its journals take the same mode. Raises OSError."""
+    private_folder(path.parent)
+    # One that exists is not opened, since closing it would drop this process's locks on it.
+    with contextlib.suppress(FileExistsError):
+        path.touch(0o600, exist_ok=False)
+    with contextlib.suppress(OSError):
+        path.chmod(0o600)
+    return path
+
+
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Gives a draft to write, which then takes the file's place and its permissions."""
+    """Gives a draft to write, which then takes the file's place and its permissions. A new file is private."""
     path = Path(os.path.realpath(path))
     draft = path.with_name(f".{path.name}.draft")
     try:
+        draft.unlink(missing_ok=True)  # it may be a link, or open to others
+        draft.touch(0o600)
         yield draft
         with draft.open("ab") as written:
             os.fsync(written.fileno())

@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 
 from research_agent.core.sources import Data
 from research_agent.core.version import __version__
+from research_agent.system.files import private_database
 
 T = TypeVar("T")
 BUSY_SECONDS = 2
@@ -103,8 +104,7 @@ class Cache:
         for _ in range(2):
             try:
                 if not self._db:
-                    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                    self._db = sqlite3.connect(path, timeout=BUSY_SECONDS)
+                    self._db = sqlite3.connect(private_database(path), timeout=BUSY_SECONDS)
                     self._db.executescript(SCHEMA)
                 return action(self._db)
             except (OSError, ValueError, TypeError, zlib.error):  # no folder, or one damaged entry
