@@ -81,5 +81,5 @@ def test_a_browser_that_is_named_must_be_usable(monkeypatch):
     with pytest.raises(SetupError, match="--browser cannot be used"):
         Browser("no-such-browser")
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(SetupError, match=r"pip install '\.\[browser\]'"):
+    with pytest.raises(SetupError, match=r"pip install .*\[browser\]'"):
         Browser("chromium")

@@ -17,6 +17,7 @@ from research_agent.core.errors import SetupError
 from research_agent.core.outcomes import CallFailed
 from research_agent.core.text import shorten
 from research_agent.documents.read import MAX_BYTES
+from research_agent.system.extras import install_hint
 from research_agent.web.deadline import Deadline
 from research_agent.web.exchange import Incoming, Outgoing
 from research_agent.web.failures import status_failure
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from playwright.async_api import Page, Route
 
 PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "msedge")
-INSTALL = "install the browser extra (in a clone: pip install '.[browser]')"
 AT_ONCE = 2
 MAX_REQUESTS = 200
 QUIET_SECONDS, EMPTY_SECONDS, POLL_SECONDS = 0.5, 3.0, 0.1
@@ -62,20 +62,26 @@ class Browser:
     def __init__(self, setting: str | None) -> None:
         has_playwright = importlib.util.find_spec("playwright") is not None
         self._program = next(filter(None, map(shutil.which, [setting] if setting else PROGRAMS)), None)
-        self._lacks = ""
+        self._lacks, self._fix = "", ""
         if setting == "off":
             self._lacks = "--browser is off"
         elif not has_playwright:
-            self._lacks = f"to run them, {INSTALL}"
+            self._lacks = "to run them, install the browser extra, as `research-agent doctor` says"
+            self._fix = install_hint("browser")  # it names local paths, which a model has no need of
         elif not self._program:
             self._lacks = "to run them, install Chromium or name it with --browser"
         if setting not in (None, "off") and self._lacks:
-            fix = f"{setting} is not a program; give the path of Chromium, or off" if has_playwright else INSTALL
-            raise SetupError(f"--browser cannot be used: {fix}.")
+            if self._fix:
+                raise SetupError(f"--browser needs an extra. {self._fix}")
+            raise SetupError(
+                f"--browser cannot be used: {setting} is not a program; give the path of Chromium, or off."
+            )
         self._slots = asyncio.Semaphore(AT_ONCE)
 
     @property
     def status(self) -> str:
+        if self._fix:
+            return f"scripts are not run without the browser extra. {self._fix}"
         return f"scripts are not run; {self._lacks}" if self._lacks else f"{self._program} renders script pages"
 
     async def render(self, shell: Incoming, fetcher: Fetcher, deadline: Deadline) -> tuple[Incoming, list[Incoming]]:
