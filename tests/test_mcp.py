@@ -18,7 +18,8 @@ from research_agent import SetupError
 from research_agent.runlog.lock import is_live
 
 SERVER = str(Path(__file__).with_name("harbour_server.py"))
-OVER_STDIO = {"sea": {"command": sys.executable, "args": [SERVER], "env": {"HARBOUR_KEY": "${MY_KEY:-none}"}}}
+ENTRY = {"command": sys.executable, "args": [SERVER], "env": {"HARBOUR_KEY": "${MY_KEY:-none}"}}
+OVER_STDIO = {"sea": ENTRY | {"trusted": True}}
 TIDE = "High tide is at 14:05"
 
 
@@ -52,7 +53,8 @@ def test_a_server_over_http_that_dies(ask, model):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", port)) == 0
 
-    Path("research-agent.toml").write_text(f"[mcpServers.sea]\nurl = 'http://127.0.0.1:{port}/mcp'")
+    Path("research-agent.toml").write_text(f"[mcpServers.sea]\nurl = 'http://127.0.0.1:{port}/mcp'\ntrusted = true")
+    assert cli("trust").returncode == 0
     with subprocess.Popen([sys.executable, SERVER, str(port)], stderr=subprocess.DEVNULL) as server:
         try:
             until(is_listening)
@@ -69,12 +71,18 @@ def test_a_server_over_http_that_dies(ask, model):
         ({"command": "no-such-program"}, "sea cannot be used.*No such file"),
         ({"command": sys.executable, "args": ["-c", "exit('needs a licence')"]}, "needs a licence"),
         ({"command": "x", "env": {"KEY": "${UNSET_KEY}"}}, "needs UNSET_KEY"),
+        ({"command": "x", "trusted": "false"}, "true or false"),
         ({"headers": {"Authorization": "sesame"}}, "cannot be used: give sea either a command or a url"),
     ],
 )
 def test_a_server_that_cannot_be_used_is_named(ask, entry, words):
     with pytest.raises(SetupError, match=words):
         ask(mcp_servers={"sea": entry})
+
+
+def test_only_a_trusted_server_is_believed_that_a_tool_only_reads(ask, model):
+    model.script = answering([tide("Ostrel")], fact=TIDE)
+    assert reasons(ask(mcp_servers={"sea": ENTRY}, max_rounds=1)) == ["not_allowed"]
 
 
 def test_the_tools_command_lists_a_server():

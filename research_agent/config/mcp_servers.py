@@ -12,8 +12,11 @@ from typing import Any
 from w3lib.encoding import html_to_unicode
 
 from research_agent.core.errors import SetupError
+from research_agent.system.extras import install_hint
 
 NESTED_VARIABLE = "RESEARCH_AGENT_AS_MCP_CHILD"  # set for the servers that we start
+VARIABLE = re.compile(r"\$\{(?:env:|input:)?([\w-]+?)(?::-([^}]*))?\}")  # its name, and any default
+MAX_FILE_BYTES = 2**26
 SHAPE = 'give {"mcpServers": {"NAME": {"command": "…", "args": […]}}}, or a "url" in place of the command'
 
 
@@ -28,6 +31,13 @@ class McpServer:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     left_out: tuple[str, ...] = field(default=(), repr=False)  # of its tools
     is_sse: bool = field(default=False, repr=False)
+    is_trusted: bool = field(default=False, repr=False)  # to say truly which of its tools only read
+
+    @property
+    def variables(self) -> set[str]:
+        """Those that its entry names."""
+        texts = (self.command, self.url, self.cwd or "", *self.args, *self.env.values(), *self.headers.values())
+        return {named[1] for text in texts for named in VARIABLE.finditer(text)}
 
     def __str__(self) -> str:
         return self.name
@@ -35,7 +45,7 @@ class McpServer:
 
 def require_sdk() -> None:
     if not importlib.util.find_spec("mcp"):
-        raise SetupError("MCP needs an extra. Install it with: pip install 'research-agent[mcp]'")
+        raise SetupError(f"MCP needs an extra. {install_hint('mcp')}")
 
 
 def mcp_servers(given: object) -> tuple[McpServer, ...]:
@@ -61,7 +71,8 @@ def _parsed(text: str) -> Any:
 
     try:
         if not text.lstrip().startswith("{"):
-            text = html_to_unicode(None, Path(text).expanduser().read_bytes())[1]
+            with Path(text).expanduser().open("rb") as file:
+                text = html_to_unicode(None, file.read(MAX_FILE_BYTES))[1]
         return json5.loads(text)
     except OSError as error:
         raise ValueError(f"{text} cannot be read ({error.strerror}); name a JSON file") from None
@@ -84,8 +95,21 @@ def _server(name: str, entry: Mapping[str, Any]) -> McpServer:
         raise ValueError(f"begin the url of {name} with http:// or https://")
     if not isinstance(args, list | tuple):
         raise ValueError(f"make the args of {name} a list")
+    if not isinstance(cwd := entry.get("cwd"), str | os.PathLike | None):
+        raise ValueError(f"make the cwd of {name} a path")
+    if not isinstance(is_trusted := entry.get("trusted", False), bool):
+        raise ValueError(f"make the trusted of {name} true or false, without quotes")
     left_out = tuple(map(str, entry.get("disabledTools") or entry.get("excludeTools") or ()))
     is_sse = entry.get("type", entry.get("transport")) == "sse"
     return McpServer(
-        name, command, tuple(map(str, args)), texts("env"), entry.get("cwd"), url, texts("headers"), left_out, is_sse
+        name,
+        command,
+        tuple(map(str, args)),
+        texts("env"),
+        os.fspath(cwd) if cwd else None,
+        url,
+        texts("headers"),
+        left_out,
+        is_sse,
+        is_trusted,
     )

@@ -17,7 +17,7 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
-from research_agent.config.mcp_servers import NESTED_VARIABLE, McpServer
+from research_agent.config.mcp_servers import NESTED_VARIABLE, VARIABLE, McpServer
 from research_agent.config.variables import is_secret_name, scrubbed, variable
 from research_agent.core.errors import SetupError, first_of
 from research_agent.core.outcomes import CallFailed
@@ -33,6 +33,7 @@ class Connection:
     def __init__(self, server: McpServer) -> None:
         """Raises SetupError if the server's settings name a variable that is not set."""
         self.name, self._server, self._secrets = server.name, server, list[str]()
+        self.is_trusted = server.is_trusted
         self._args, self._url = [self._expanded(arg) for arg in server.args], self._expanded(server.url)
         self._env, self._headers = ({k: self._expanded(v) for k, v in t.items()} for t in (server.env, server.headers))
         named = (self._env | self._headers).items()
@@ -146,4 +147,4 @@ class Connection:
             self._secrets += [found] if is_secret_name(named[1]) else []
             return found or named[2]
 
-        return re.sub(r"\$\{(?:env:|input:)?([\w-]+?)(?::-([^}]*))?\}", value, text)
+        return VARIABLE.sub(value, text)

@@ -32,7 +32,8 @@ class McpTool:
     def __init__(self, listed: mcp.types.Tool, connection: Connection, submit: Submit, seconds: float) -> None:
         self.name = re.sub(r"[^A-Za-z0-9_-]", "_", f"{connection.name}_{listed.name}")[:64]
         self.origin = f"MCP server {connection.name}"
-        self.traits = Traits(side_effects=not (listed.annotations and listed.annotations.read_only_hint))
+        only_reads = connection.is_trusted and listed.annotations and listed.annotations.read_only_hint
+        self.traits = Traits(side_effects=not only_reads)
         self.card = own_card(listed.description or listed.title or "", listed.input_schema)
         self._listed, self._connection, self._submit, self._seconds = listed, connection, submit, seconds
 
