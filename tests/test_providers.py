@@ -88,6 +88,7 @@ def test_ollama_host_is_read_as_ollama_reads_it(monkeypatch, typed, url):
 )
 def test_a_model_that_cannot_be_used_is_refused_at_once(ask, monkeypatch, spec, dotenv, message):
     monkeypatch.setenv("OPENAI_API_KEY", "secret-of-openai")
+    monkeypatch.setenv("RESEARCH_AGENT_TRUST", "1")
     Path(".env").write_text(dotenv)
     with pytest.raises(SetupError, match=message):
         ask(model=spec, base_url=None)

@@ -34,6 +34,12 @@ def test_files_saved_on_windows_are_read(encoding):
     ("name", "content", "message"),
     [
         ("research-agent.toml", "max_round = 1", "max_round in research-agent.toml is not a setting"),
+        ("research-agent.toml", "MAX_COST = 1", "The nearest is max_cost;"),
+        (".env", "RESEARCH_AGENT_MAX_BATCH_COSTS=5", "The nearest is RESEARCH_AGENT_MAX_BATCH_COST;"),
+        (".env", "research_agent_max_cost=5", "The nearest is RESEARCH_AGENT_MAX_COST;"),
+        (".env", "RESEARCHAGENT_APIKEY=5", "The nearest is RESEARCH_AGENT_API_KEY;"),
+        (".env", "RESEARCH_AGENT_MAX_COST: 5", "Write it as RESEARCH_AGENT_MAX_COST=VALUE"),
+        ("research-agent.toml", 'docs = "a\\u0000"', "null character"),
         ("research-agent.toml", "model = gpt", "not valid TOML"),
         ("research-agent.toml", "api_key = 'x'", "must not hold a key"),
         ("research-agent.toml", "docs = ''", "give a value"),
@@ -50,9 +56,18 @@ def test_files_saved_on_windows_are_read(encoding):
         (".env", "RESEARCH_AGENT_ALLOW_PRIVATE=http://x/", "give HOST:PORT"),
     ],
 )
-def test_a_bad_setting_is_named_with_its_place(name, content, message):
+def test_a_bad_setting_is_named_with_its_place(name, content, message, monkeypatch):
+    monkeypatch.setenv("RESEARCH_AGENT_TRUST", "1")
     Path(name).write_text(content)
     with pytest.raises(SetupError, match=message):
+        load({})
+
+
+def test_an_unknown_variable_of_the_environment_is_an_error(monkeypatch):
+    monkeypatch.setenv("RESEARCH_AGENT_Max_Cost", "5")
+    with pytest.raises(
+        SetupError, match="in the environment is not a setting\\. The nearest is RESEARCH_AGENT_MAX_COST;"
+    ):
         load({})
 
 

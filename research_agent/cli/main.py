@@ -50,7 +50,7 @@ def _complain(message: str) -> None:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    from research_agent.cli import ask, batch, chat, doctor, eval, mcp, runs, serve, tools, worker
+    from research_agent.cli import ask, batch, chat, doctor, eval, mcp, runs, serve, tools, trust, worker
 
     commands: dict[str, Callable[[list[str]], int]] = {
         "ask": ask.run,
@@ -63,6 +63,7 @@ def _dispatch(arguments: list[str]) -> int:
         "tools": tools.run,
         "mcp": mcp.run,
         "doctor": doctor.run,
+        "trust": trust.run,
         "help": lambda _: ask.run(["--help"]),
     }
     if arguments and arguments[0] in commands:
