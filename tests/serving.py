@@ -12,10 +12,11 @@ from servers import answering
 
 @contextlib.contextmanager
 def serving(*flags, **env):
+    """Gives the link that it prints."""
     command = [*COMMAND, "serve", "--port=0", *flags]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=os.environ | env) as server:
         try:
-            yield "http://127.0.0.1:" + re.search(r":(\d+)$", server.stderr.readline())[1]
+            yield re.search(r"http://\S+$", server.stderr.readline())[0]
         finally:
             server.terminate()
             assert not re.search("Traceback|A request failed|broke off", server.communicate(timeout=30)[1])

@@ -21,7 +21,7 @@ def page():
     expect.set_options(timeout=30_000)
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=next(filter(None, map(shutil.which, PROGRAMS))))
-        tab, errors = browser.new_page(), []
+        tab, errors = browser.new_context().new_page(), []
         tab.on("pageerror", lambda error: errors.append(error))
         tab.on("console", lambda message: "Content Security" in message.text and errors.append(message.text))
         tab.has = lambda selector, text: expect(tab.locator(selector).first).to_contain_text(text)
@@ -66,6 +66,17 @@ def test_by_keyboard_from_a_question_to_its_quote_with_markup_as_text(page, flag
         page.has(".facts", "follows an earlier run")
 
 
+def test_after_the_link_a_new_tab_needs_no_token(page, ask):
+    ask()
+    with serving() as link:
+        page.goto(link)
+        page.has("main", QUESTION)
+        assert "token" not in page.url
+        other = page.context.new_page()
+        other.goto(f"{page.url}#/runs")
+        other.get_by_text(QUESTION).wait_for()
+
+
 def test_cancelling_behind_a_token(page, flags, model):
     hold_the_verifier(model)
     with serving(*flags, RESEARCH_AGENT_TOKEN="a-token-of-some-length") as url:
@@ -84,7 +95,9 @@ def test_every_view_fits_a_narrow_window(page, ask, site, model):
     report = ask("Compare the bridges.", depth="deep")
     page.set_viewport_size({"width": 360, "height": 700})
     views = {"": "Recent", "runs?text=bridges": "1 of 1", "batches": "No batches", "stats": "Outcomes"}
-    with serving() as url:
+    with serving() as link:
+        page.goto(link)
+        url = link.partition("/?")[0]
         for view, text in (views | {f"runs/{report.run_id}": "How long is Varnik?", "runs/absent": "no run"}).items():
             page.goto(f"{url}/#/{view}")
             page.has("main", text)

@@ -20,8 +20,11 @@ TOKEN = "a-token-of-some-length"
 
 @pytest.fixture
 def api(flags):
-    with serving(*flags, "--concurrency=2") as url, httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
-        yield client
+    with serving(*flags, "--concurrency=2") as link:
+        url, token = link.split("?token=")
+        headers = {"Authorization": f"Bearer {token}"}
+        with httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False) as client:
+            yield client
 
 
 def start(api, question=QUESTION, **more):
@@ -121,9 +124,18 @@ def test_what_is_refused(api, model):
     assert all(reply.json()["error"] and "'none'" in reply.headers["Content-Security-Policy"] for _, reply in refusals)
 
 
-def test_a_token_is_needed_beyond_loopback_and_then_by_every_route():
+def test_each_start_makes_a_token_without_which_nothing_stored_is_given(api):
+    run = finished(api)
+    with serving() as other:
+        for token in ("", "Bearer", f"Bearer {other.split('?token=')[1]}"):
+            paths = ("/api/runs", "/api/stats", run, f"{run}/sources/1", f"{run}/events")
+            assert {api.get(path, headers={"Authorization": token}).status_code for path in paths} == {401}
+
+
+def test_a_token_of_ones_own_is_needed_beyond_loopback_and_then_by_every_route():
     assert "RESEARCH_AGENT_TOKEN" in cli("serve", "--host=0.0.0.0").stderr
     with serving(RESEARCH_AGENT_TOKEN=TOKEN) as url, httpx.Client(base_url=url, trust_env=False) as client:
+        assert TOKEN not in url
         given = [{}, {"Authorization": "Bearer wrong"}, {"Authorization": f"Bearer {TOKEN}", "Host": "box.example"}]
         assert [client.get("/api/runs", headers=headers).status_code for headers in given] == [401, 401, 200]
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import secrets
 import socket
 from collections.abc import AsyncIterator
 
@@ -9,10 +10,10 @@ import uvicorn
 from starlette.applications import Starlette
 
 from research_agent.config.settings import Settings
-from research_agent.config.variables import api_key
+from research_agent.config.variables import TOKEN_VARIABLE, api_key
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notice, Notify
-from research_agent.servers.viewer.guard import TOKEN_VARIABLE, Guard, is_loopback
+from research_agent.servers.viewer.guard import Guard, is_loopback
 from research_agent.servers.viewer.library import Library
 from research_agent.servers.viewer.live import Live
 from research_agent.servers.viewer.routes import error_handlers, routes
@@ -22,19 +23,22 @@ MIN_TOKEN_CHARS, MAX_CONNECTIONS = 16, 500
 
 def serve(settings: Settings, notify: Notify) -> None:
     """Until it is interrupted."""
-    token = api_key(TOKEN_VARIABLE)
-    if (token or not is_loopback(settings.host)) and len(token) < MIN_TOKEN_CHARS:
-        cause = "The token is too short." if token else "Listening beyond this machine needs a token."
+    own = api_key(TOKEN_VARIABLE)
+    if (own or not is_loopback(settings.host)) and len(own) < MIN_TOKEN_CHARS:
+        cause = "The token is too short." if own else "Listening beyond this machine needs a token of your own."
         raise SetupError(
             f"{cause} Set {TOKEN_VARIABLE} to {MIN_TOKEN_CHARS} or more random characters, in the environment or .env."
         )
+    token = own or secrets.token_hex(24)
     with contextlib.ExitStack() as stack:
         listener, live = stack.enter_context(_listen(settings.host, settings.port)), Live(settings, notify, stack)
 
         @contextlib.asynccontextmanager
         async def lifespan(_: Starlette) -> AsyncIterator[None]:
             host = f"[{settings.host}]" if listener.family == socket.AF_INET6 else settings.host
-            notify(Notice(f"Serving {settings.log_dir.absolute()} at http://{host}:{listener.getsockname()[1]}"))
+            link = f"http://{host}:{listener.getsockname()[1]}"
+            link += "" if own else f"/?token={token}"  # a lasting token stays out of a service's log
+            notify(Notice(f"Serving {settings.log_dir.absolute()} at {link}"))
             yield
             await live.close()
 
@@ -42,7 +46,7 @@ def serve(settings: Settings, notify: Notify) -> None:
             routes=routes(Library(settings.log_dir), live), exception_handlers=error_handlers(notify), lifespan=lifespan
         )
         config = uvicorn.Config(
-            Guard(app, token),
+            Guard(app, token, any_name=bool(own)),
             log_level="critical",
             lifespan="on",
             ws="none",

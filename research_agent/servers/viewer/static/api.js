@@ -1,7 +1,7 @@
 // The server's API.
 
 const RETRY_MS = 1000;
-const authorization = () => (sessionStorage.token ? { Authorization: `Bearer ${sessionStorage.token}` } : {});
+const authorization = () => (localStorage.token ? { Authorization: `Bearer ${localStorage.token}` } : {});
 
 async function send(path, options) {
   const headers = { ...authorization(), ...options.headers };

@@ -28,27 +28,38 @@ async function show() {
   (document.getElementById(again) ?? main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
 }
 
+// Every tab shares this storage. A cookie would also go to whatever listens on the machine's other ports.
+function keepToken(token) {
+  localStorage.token = token.trim().replace(/[^!-~]/g, "?");
+}
+
 function tokenForm() {
   const field = h("input", { type: "password", required: "", autofocus: "", autocomplete: "current-password" });
   const submit = (event) => {
     event.preventDefault();
-    sessionStorage.token = field.value.trim().replace(/[^!-~]/g, "?");
+    keepToken(field.value);
     show();
   };
-  const wrong = sessionStorage.token && problem({ message: "That token is not the server's." });
+  const wrong = localStorage.token && problem({ message: "That token is not the server's." });
+  const hint = h("p.faint", {}, "Open the link that research-agent serve printed, or enter the token here.");
   const form = h(
     "form.filters",
     { onsubmit: submit },
     h("label", {}, "Token", field),
     h("button.primary", {}, "Enter"),
   );
-  return [h("h1", {}, "This server needs its token"), form, wrong];
+  return [h("h1", {}, "This server needs its token"), hint, form, wrong];
 }
 
 function setTheme(theme) {
   if (theme) document.documentElement.dataset.theme = localStorage.theme = theme;
 }
 
+const linked = new URLSearchParams(location.search).get("token");
+if (linked) {
+  keepToken(linked);
+  history.replaceState(null, "", location.pathname + location.hash);
+}
 setTheme(localStorage.theme);
 document.querySelector("#theme").addEventListener("click", () => {
   const preferred = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
