@@ -18,7 +18,8 @@ def test_a_cached_page_says_when_it_was_really_read(site, reader, monkeypatch):
     first = asyncio.run(reader().read(f"{site.url}/ostrel"))
     later = time.time() + 3600
     monkeypatch.setattr(time, "time", lambda: later)
-    assert asyncio.run(reader().read(f"{site.url}/ostrel")) == first and site.requests["/ostrel"] == 1
+    [again] = asyncio.run(reader().read(f"{site.url}/ostrel")).sources
+    assert again == first.sources[0].model_copy(update={"unconfirmed": True}) and site.requests["/ostrel"] == 1
     assert asyncio.run(reader(hours=0.5).read(f"{site.url}/ostrel")).sources[0].read_at > first.sources[0].read_at
 
 

@@ -6,13 +6,38 @@ import re
 from datetime import date, datetime, timedelta
 from typing import Literal
 
+from research_agent.core.text import unaccented
+
 Period = Literal["day", "week", "month", "year"]
 PERIOD_DAYS: dict[Period, int] = {"day": 1, "week": 7, "month": 31, "year": 366}
+# Both are matched in lower case and without accents.
 _NOW = re.compile(
-    r"\b(?:current(?:ly)?|now(?:adays)?|today|latest|newest|still|at present|these days|this (?:year|month|week)"
-    r"|aktuell\w*|derzeit\w*|actuel\w*|actualmente|who is the (?:ceo|president|mayor|chief|head|leader))\b"
-    r"|现在|現在|目前|当前|如今|最新|现任|現任|今年",
-    re.IGNORECASE,
+    r"\b(?:current(?:ly)?|now(?:adays)?|today|tonight|latest|newest|still|at present|presently|at th(?:e|is) moment"
+    r"|these days|this (?:year|month|week|weekend|morning|afternoon|evening|season)"
+    r"|who is the (?:ceo|president|mayor|chief|head|leader)"
+    r"|aktuell\w*|derzeit\w*|jetzt|heute|heutig\w*|momentan\w*|zur ?zeit|im moment|neueste\w*"
+    r"|diese[ns]? (?:jahr|monat|woche)"
+    r"|actuel\w*|maintenant|aujourd.?hui|en ce moment|ce soir|ce matin|cette (?:annee|semaine)"
+    r"|actualmente|ahora|hoy|en este momento|esta (?:noche|semana)|este (?:ano|mes)"
+    r"|atual(?:mente)?|atuais|agora|hoje|neste momento|esta noite"
+    r"|attual\w+|adesso|oggi|stasera|in questo momento|quest.anno|questa settimana"
+    r"|vandaag|vanavond|momenteel|huidige?|nieuwste|op dit moment|dit jaar|deze week"
+    r"|сеичас|сегодня\w*|текущ\w+|нынешн\w+)\b"
+    r"|现在|現在|目前|当前|當前|如今|最新|现任|現任|此刻|眼下|本[周週月日]|[这這](?:周|週|个月|個月)|今[年天日晚夜朝週月]"
+    r"|(?<![\u4e00-\u9fff])今(?![\u4e00-\u9fff])|今[何誰]|いま[、のはも]|現時点"
+    r"|지금|현재|오늘|최신|올해|요즘|이번 ?[주달]"
+)
+# These may mean something else, or a day close to this one. That is reason enough to ask a server again.
+_NEAR_NOW = re.compile(
+    r"\b(?:tomorrow|yesterday|last night|recent(?:ly)?|yet|so far|present|ongoing|breaking|real.?time|live|news|weather"
+    r"|gerade|noch|morgen|gestern|wetter"
+    r"|encore|toujours|demain|hier|dernier\w*|meteo"
+    r"|actual(?:es)?|todavia|aun|sigue|manana|ayer|ultim[oaie]s?|recientes?"
+    r"|ainda|amanha|ontem|recente?s?"
+    r"|ora|ancora|domani|ieri"
+    r"|nu|nog|gisteren|laatste|actuele"
+    r"|завтра|вчера|последн\w+)\b"
+    r"|最近|明[天日]|昨[天日]|实时|實時|天[气氣気]|还在|還在|正在|まだ|きょう|내일|어제|최근|아직|날씨"
 )
 
 
@@ -36,4 +61,10 @@ def past_date(typed: object, last: bool = False) -> date:
 
 
 def is_about_now(question: str) -> bool:
-    return _NOW.search(question) is not None
+    return _NOW.search(unaccented(question)) is not None
+
+
+def needs_fresh(*texts: str) -> bool:
+    """Whether a page or a search from hours ago could mislead whoever wrote one of these."""
+    text = unaccented("\n".join(texts))
+    return bool(_NOW.search(text) or _NEAR_NOW.search(text)) or today().isoformat() in text

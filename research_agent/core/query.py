@@ -1,6 +1,6 @@
 """What a search is asked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 
 from research_agent.core.periods import PERIOD_DAYS, Period, today
@@ -17,6 +17,7 @@ class Query:
     since: date | None = None
     country: str | None = None  # ISO 3166, in lower case
     language: str | None = None  # ISO 639, if --region names one
+    is_fresh: bool = field(default=False, repr=False)  # no stored hits will do; left out of the cache's key
 
     @property
     def period(self) -> Period | None:

@@ -23,6 +23,7 @@ class Citation(Data):
     heading: str = ""
     date: str | None = None
     read_at: str = ""
+    unconfirmed: bool = omitted(False)
     args: str = omitted("")
     page: int | None = omitted(None)
     is_code: bool = omitted(False)

@@ -52,6 +52,7 @@ class Source(Data):
     args: str = omitted("")  # of the call that gave a tool's result, as JSON; the model's words, so no evidence
     date: str | None = None
     read_at: str = ""
+    unconfirmed: bool = omitted(False)  # it came from the cache or an earlier run, and may have changed since
     sentences: tuple[Sentence, ...]
     left_out: int = omitted(0)  # sentences of a very long source that were not kept
     assumed: tuple[str, ...] = omitted(())  # a calculation's inputs that came from no source

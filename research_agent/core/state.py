@@ -7,6 +7,7 @@ from typing import Literal
 from research_agent.core import events
 from research_agent.core.fields import FieldSpec, Value
 from research_agent.core.outcomes import Outcome, Success
+from research_agent.core.periods import needs_fresh
 from research_agent.core.result import Result
 from research_agent.core.sources import Claim, Hit, Source
 
@@ -105,6 +106,16 @@ class State:
     @property
     def planned(self) -> list[events.Task]:
         return [task for plan in self.plans for task in plan.questions]
+
+    def needs_fresh(self, task: TaskState) -> bool:
+        """A sub-question or a follow-up is about the present if what it came from is."""
+        return needs_fresh(
+            task.question,
+            self.started.question,
+            *self.started.context,
+            self.started.instructions,
+            *(spec.label for spec in self.started.fields),
+        )
 
     def outcome(self, call: events.ToolResult) -> Outcome:
         """A repeat's own line is short; this is the first call's outcome."""

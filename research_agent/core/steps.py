@@ -136,6 +136,7 @@ def citations(state: State, cites: Iterable[str]) -> list[Citation]:
                 heading=sentence.heading,
                 date=source.date,
                 read_at=source.read_at,
+                unconfirmed=source.unconfirmed,
                 args=source.args,
                 page=sentence.page,
                 is_code=sentence.kind == "code",

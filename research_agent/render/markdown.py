@@ -143,9 +143,11 @@ def _source_line(citation: Citation, words: dict[str, str]) -> str:
     if citation.url == CALCULATION:
         assumed = words["assumed"].format(numbers=", ".join(citation.assumed))
         return f"{words['calculation']} ({assumed})" if citation.assumed else words["calculation"]
+    time = as_text(f"{citation.read_at[:16].replace('T', ' ')} UTC")
+    age = f" ({words['read_at'].format(time=time)})" if citation.unconfirmed else ""
     if citation.url.startswith("tool:"):
-        return as_text(f"{citation.url} {citation.args}".strip())
+        return as_text(f"{citation.url} {citation.args}".strip()) + age
     url = re.sub(r"[`<> \t\n]", lambda found: f"%{ord(found[0]):02X}", citation.url)
     link = f"<{url}>" if url.startswith(("http://", "https://", "file:")) else as_text(url)
     parts = (as_text(citation.title), citation.date and f"({as_text(citation.date)})", link)
-    return " ".join(filter(None, parts))
+    return " ".join(filter(None, parts)) + age

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from research_agent.core import urls
 from research_agent.core.outcomes import CallFailed
+from research_agent.core.periods import needs_fresh
 from research_agent.core.query import Query
 from research_agent.core.sources import Hit
 from research_agent.search.backend import Backend
@@ -88,8 +89,10 @@ class Chain:
         # Only Wikipedia's choice of language depends on the question.
         key = f"{link.identity} {query if '{lang}' in link.identity else dataclasses.replace(query, question='')}"
 
+        is_fresh = query.is_fresh or query.period == "day" or needs_fresh(query.text)
+
         async def load() -> list[Hit]:
-            if (stored := await self.cache.get(StoredSearch, key)) and self.cache.is_fresh(stored):
+            if not is_fresh and (stored := await self.cache.get(StoredSearch, key)) and self.cache.is_fresh(stored):
                 return list(stored.hits)
             try:
                 hits = await self._ask(link, query, may_retry)
@@ -103,7 +106,7 @@ class Chain:
                 await self.cache.put(key, StoredSearch(stored=time.time(), lifetime=LIFETIME_SECONDS, hits=tuple(hits)))
             return hits
 
-        return await self._searching.get(key, load)
+        return await self._searching.get(f"{is_fresh} {key}", load)
 
     async def _ask(self, link: Link, query: Query, may_retry: bool) -> list[Hit]:
         deadline = Deadline(self.seconds)

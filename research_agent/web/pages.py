@@ -40,23 +40,26 @@ class StoredPage(Entry):
 class Pages:
     def __init__(self, fetcher: Fetcher, cache: Cache, parsers: Parsers, browser: Browser) -> None:
         self._fetcher, self._cache, self._parsers, self._browser = fetcher, cache, parsers, browser
-        self._reading: Shared[StoredPage] = Shared()
+        self._reading: Shared[tuple[StoredPage, bool]] = Shared()
 
-    async def read(self, url: str) -> Success:
-        page = await self._reading.get(url, lambda: self._load(url))
+    async def read(self, url: str, fresh: bool = False) -> Success:
+        """If `fresh`, the server is asked however young the cached page is."""
+        page, is_confirmed = await self._reading.get(f"{fresh} {url}", lambda: self._load(url, fresh))
         read_at = datetime.fromtimestamp(page.stored, UTC).isoformat(timespec="seconds")
-        sources = tuple(source.model_copy(update={"read_at": read_at}) for source in page.read.sources)
+        stamp = {"read_at": read_at, "unconfirmed": not is_confirmed}
+        sources = tuple(source.model_copy(update=stamp) for source in page.read.sources)
         return page.read.model_copy(update={"sources": sources})
 
-    async def _load(self, url: str) -> StoredPage:
-        deadline = Deadline(self._fetcher.seconds)
-        if (stored := await self._stored(url)) and self._cache.is_fresh(stored):
-            return stored
+    async def _load(self, url: str, fresh: bool) -> tuple[StoredPage, bool]:
+        """The page, and whether its server gave or confirmed it just now."""
+        deadline, began = Deadline(self._fetcher.seconds), time.time()
+        if (stored := await self._stored(url)) and self._cache.is_fresh(stored) and not fresh:
+            return stored, False
         with contextlib.ExitStack() as held:
             async with deadline.running():
                 await self._cache.claim(StoredPage, url, held)
-            if (stored := await self._stored(url)) and self._cache.is_fresh(stored):
-                return stored
+            if (stored := await self._stored(url)) and self._cache.is_fresh(stored) and stored.stored >= began:
+                return stored, True  # another process has just fetched it
             try:
                 page = await self._visit(url, stored, deadline)
             except PassingFault as fault:
@@ -66,7 +69,7 @@ class Pages:
                     await asyncio.sleep(fault.wait)
                 page = await self._visit(url, stored, deadline)
             await (self._cache.put(url, page) if page.lifetime >= 0 else self._cache.drop(StoredPage, url))
-        return page
+        return page, True
 
     async def _stored(self, url: str) -> StoredPage | None:
         page = await self._cache.get(StoredPage, url)

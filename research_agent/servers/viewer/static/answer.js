@@ -1,7 +1,7 @@
 // A run's result, with each citation as a button that opens its source.
 
 import { post, runPath } from "./api.js";
-import { badge, h, outside, present, problem, section, words } from "./dom.js";
+import { badge, h, outside, present, problem, section, when, words } from "./dom.js";
 import { showSource } from "./sheets.js";
 
 const isSame = (one, other) =>
@@ -140,6 +140,7 @@ export function quotes(run) {
           [citation.date, citation.args, citation.page && `page ${citation.page}`]
             .filter(Boolean)
             .map((part) => ` · ${part}`),
+          citation.unconfirmed && ` · read ${when(citation.read_at)}, and not checked again for this reply`,
           citation.assumed && ` · assumes ${citation.assumed.join(", ")}`,
         ),
         verdicts[at],
