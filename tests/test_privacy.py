@@ -44,6 +44,7 @@ def test_a_link_with_the_name_of_a_hidden_file_is_not_written_through(flags, nam
         ("See https://me:hunter2@a.example/x?y=1#z.", "See https://a.example/x?y=1#z."),
         ("HTTP://me@b.example:p@ss@a.example", "HTTP://a.example"),
         ("https://me:p/a#s?s@a.example/x", "https://a.example/x"),
+        ("https://corp\\me:#1@a.example https://me:1密码@b.example", "https://a.example https://b.example"),
         ("https://ghp_token@a.example", "https://a.example"),
         ("https://:hunter2@[::1]:80/", "https://[::1]:80/"),
         ("请看https://用户:密码@a.example，然后", "请看https://a.example，然后"),

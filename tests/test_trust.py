@@ -163,6 +163,14 @@ def test_a_folder_may_tighten_the_users_limits_but_not_loosen_them(own, stricter
     assert refusal()
 
 
+def test_a_file_of_the_folders_that_the_users_own_settings_name(with_code):
+    config_file().parent.mkdir(parents=True)
+    TOML.rename(config_file())
+    assert "theirs.py" in refusal()
+    config_file().write_text("tools_from = '~/clone/theirs.py'")
+    assert load({}).tools_from
+
+
 def test_a_link_in_place_of_the_log_folder(home):
     Path("logs").symlink_to(home)
     assert f"writes logs in {home}" in refusal() and load({"log_dir": "elsewhere"})

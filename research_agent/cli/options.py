@@ -7,7 +7,6 @@ import sys
 from collections.abc import Collection, Iterator
 from typing import NoReturn
 
-from research_agent.config.loading import load
 from research_agent.config.settings import APP, FIELDS, PREFIX, Settings, flag, is_list
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notify
@@ -52,6 +51,8 @@ class Parser(argparse.ArgumentParser):
 
 
 def settings_from(options: argparse.Namespace) -> Settings:
+    from research_agent.config.loading import load
+
     given = {key: getattr(options, key, None) for key in FIELDS}
     return load(given, as_flags=True, judge=getattr(options, "judge", None))
 

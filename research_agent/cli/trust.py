@@ -1,8 +1,6 @@
 """`research-agent trust`."""
 
 from research_agent.cli.options import Parser
-from research_agent.config import trust
-from research_agent.config.loading import folder_grants
 
 
 def run(arguments: list[str]) -> int:
@@ -15,6 +13,10 @@ def run(arguments: list[str]) -> int:
     choice.add_argument("--show", action="store_true", help="only list what needs trust")
     choice.add_argument("--revoke", action="store_true", help="take the trust back")
     options = parser.parse_args(arguments)
+
+    from research_agent.config import trust
+    from research_agent.config.loading import folder_grants
+
     if options.revoke:
         trust.record([])
         print("This folder's settings are no longer trusted.", flush=True)

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from research_agent.config.mcp_servers import McpServer
-from research_agent.config.settings import DEFAULT_MODEL, local_weights
+from research_agent.config.settings import local_weights
 from research_agent.config.trust import Grant
 from research_agent.config.variables import is_secret_name
+from research_agent.core.profiles import DEFAULT_MODEL
 from research_agent.core.providers import split_model
 
 HARMLESS = frozenset(

@@ -153,8 +153,17 @@ def _grants(own: list[Entry], folders: list[Entry], variables: Mapping[str, str]
     own_values = {key: value for key, value, _ in _usable(own)} if folders else {}
     # The default folder of logs may have come as a link.
     logs = [] if names_log_dir else [Entry("log_dir", FIELDS["log_dir"].default, "the link named logs")]
-    grants = [grant_for(*entry, own_values) for entry in (*_usable(folders), *logs)]
+    entries = _usable([*filter(_runs_a_file_here, own), *folders])
+    grants = [grant_for(*entry, own_values) for entry in (*entries, *logs)]
     return list(filter(None, [*grants, *(variable_grant(*named) for named in variables.items())]))
+
+
+def _runs_a_file_here(entry: Entry) -> bool:
+    """A relative path in the user's own config file leads to whatever the working folder has under that name."""
+    paths = entry.value if isinstance(entry.value, list) else [entry.value]
+    return entry.key in ("tools_from", "mcp_servers") and any(
+        isinstance(path, str) and not os.path.isabs(path) and os.path.isfile(path) for path in paths
+    )
 
 
 def _usable(entries: Iterable[Entry]) -> Iterator[Entry]:

@@ -18,18 +18,17 @@ _ASCII_MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
 _WIDE = re.compile(f"[{UNSPACED}]")
 # The second range keeps the vowel signs of Indic scripts inside their words.
 _TERM = re.compile(f"([{UNSPACED}]+)|((?:[^\\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
-_IN_URL = r"[^\s<>\"`，。；！？、（）《》「」“”]"
-_IN_HOST = rf"(?:(?![/?#]){_IN_URL})"
+URL_END = r"\s<>\"`，。；！？、（）《》「」“”"
 # A password may hold an unescaped @, / or #. Digits before a slash are a port, as in host:8080/@name.
 _LOGIN = re.compile(
-    rf"(?P<scheme>[a-z0-9]{{1,20}})://(?P<user>[\w.%+~@$!=-]{{0,256}})"
-    rf"(?::(?!\d*[/?#]|\d+[^!-~])\S{{0,512}}?)?@(?:{_IN_HOST}{{0,512}}@)?(?=[\w\[$])",
+    rf"(?P<scheme>[a-z0-9]{{1,20}})://(?P<user>[^{URL_END}/?#:,\[]{{0,256}})"
+    rf"(?::(?!\d+[{URL_END}/?#])\S{{0,512}}?)?@(?:[^{URL_END}/?#]{{0,512}}@)?(?=[\w\[$])",
     re.IGNORECASE,
 )
 _BARE_LOGIN = re.compile(
     r"(?<![!#-'*-;=?-Z^_a-~])[\w.-]{1,64}:[^\s/]{1,256}@(?=[a-z0-9-]+(?:\.[a-z0-9-]+)+(?:/|:\d))", re.ASCII
 )
-_PASSWORD_PARAMETER = re.compile(rf"(?<=[?&])(?:password|passwd|pwd)=(?:(?![&#]){_IN_URL})+&?", re.IGNORECASE)
+_PASSWORD_PARAMETER = re.compile(rf"(?<=[?&])(?:password|passwd|pwd)=[^{URL_END}&#]+&?", re.IGNORECASE)
 
 STOPWORDS = frozenset(
     """a about an and are as at be been by can could did do does for from had has have how i in into is it its me my

@@ -5,13 +5,14 @@ from collections.abc import Iterable
 
 import ada_url
 
+from research_agent.core.text import URL_END
+
 SCHEMES = ("http:", "https:", "file:")
 MAX_URL_CHARS = 2000
 _TRACKING = re.compile(r"utm_\w+|gclid|dclid|fbclid|msclkid|yclid|igshid|mc_cid|mc_eid|_ga|_hsenc|_hsmi", re.IGNORECASE)
-_END = r"\s<>\"`，。；！？、（）《》「」“”"
 _WRITTEN = re.compile(
-    rf"(?:https?|file)://[^{_END}]+"
-    rf"|(?<![A-Za-z0-9@./-])(?:[a-z0-9-]{{1,63}}\.){{1,8}}(?:[a-z]{{2,24}}|\d{{1,3}}(?=:\d))(?::\d+)?(?:/[^{_END}]*)?",
+    rf"(?:https?|file)://[^{URL_END}]+"
+    rf"|(?<![A-Za-z0-9@./-])(?:[a-z0-9-]{{1,63}}\.){{1,8}}(?:[a-z]{{2,24}}|\d{{1,3}}(?=:\d))(?::\d+)?(?:/[^{URL_END}]*)?",
     re.IGNORECASE | re.ASCII,
 )
 
