@@ -8,6 +8,7 @@ import pytest
 from conftest import cli
 from servers import QUESTION
 
+from research_agent.batch.input.questions import read_questions, row_key
 from research_agent.core.text import without_passwords
 
 
@@ -58,6 +59,11 @@ def test_a_link_with_the_name_of_a_hidden_file_is_not_written_through(flags, nam
 )
 def test_a_password_is_dropped_from_a_url(typed, kept):
     assert without_passwords(typed) == (kept or typed)
+
+
+def test_a_row_keeps_the_key_that_stored_results_know_it_by():
+    [row] = read_questions([typed := "What is at https://me:hunter2@a.example?"]).rows
+    assert (row.key, row.question) == (row_key(typed), "What is at https://a.example?")
 
 
 def test_a_password_reaches_no_model_and_no_file(flags, site, model, home):

@@ -13,7 +13,7 @@ from research_agent.core import events
 from research_agent.core.errors import first_of
 from research_agent.core.folding import fold
 from research_agent.core.notices import Notify
-from research_agent.core.periods import today
+from research_agent.core.periods import needs_fresh, today
 from research_agent.core.proposals import FIND_TOOLS
 from research_agent.core.question import checked_question
 from research_agent.core.report import conclusion
@@ -120,7 +120,8 @@ class Engine:
         earlier: State | None = None,
     ) -> Result:
         """With `earlier`, it is a follow-up to that run."""
-        before = earlier and recall(earlier, self._may_recall)
+        is_about_now = needs_fresh(question)
+        before = earlier and recall(earlier, lambda source: not is_about_now and self._may_recall(source))
         started = events.RunStarted(
             **dict(config_of(self.settings)),
             question=checked_question(question),

@@ -11,7 +11,7 @@ from research_agent.core.proposals import BROWSE
 from research_agent.core.result import Result
 from research_agent.core.sources import Source
 from research_agent.core.state import State
-from research_agent.core.text import shorten
+from research_agent.core.text import shorten, without_passwords
 from research_agent.runlog.naming import find_log
 from research_agent.runlog.reader import logged_state
 
@@ -38,7 +38,7 @@ def recall(state: State, may_use: Callable[[Source], bool]) -> Earlier:
     for source in filter(may_use, sorted(every, key=lambda source: source.origin not in quoted)):
         if len(ids) < MAX_SOURCES and (size := sum(len(sentence.text) for sentence in source.sentences)) <= room:
             ids[source.id], room = len(ids) + 1, room - size
-            sources.append(source.model_copy(update={"id": ids[source.id]}))
+            sources.append(source.model_copy(update={"id": ids[source.id], "unconfirmed": True}))
     reads = {call.hash for task in state.tasks.values() for call in task.history if call.action_id == BROWSE}
     hashes = {
         hash_: tuple(ids[id_] for id_ in outcome.source_ids)
@@ -47,7 +47,7 @@ def recall(state: State, may_use: Callable[[Source], bool]) -> Earlier:
         and isinstance(outcome, Success)
         and ids.keys() >= {*outcome.source_ids}
     }
-    context = (*turns[:1], *turns[1:][1 - MAX_TURNS :])
+    context = tuple(map(without_passwords, (*turns[:1], *turns[1:][1 - MAX_TURNS :])))  # an old log may hold one
     return Earlier(state.started.run_id, context, events.Recalled(sources=tuple(sources), hashes=hashes))
 
 

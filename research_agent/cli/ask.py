@@ -14,7 +14,7 @@ USAGE = "\n       ".join(
         "batch FILE -o OUT",
         "eval FILE",
         "runs list|show|stats|replay|resume|recheck|export",
-        "chat|serve|worker|tools|mcp|doctor",
+        "chat|serve|worker|tools|mcp|doctor|trust",
     )
 )
 MAX_STDIN_BYTES = 100_000

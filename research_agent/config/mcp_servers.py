@@ -9,10 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from w3lib.encoding import html_to_unicode
-
 from research_agent.core.errors import SetupError
 from research_agent.system.extras import install_hint
+from research_agent.system.text import decode
 
 NESTED_VARIABLE = "RESEARCH_AGENT_AS_MCP_CHILD"  # set for the servers that we start
 VARIABLE = re.compile(r"\$\{(?:env:|input:)?([\w-]+?)(?::-([^}]*))?\}")  # its name, and any default
@@ -72,7 +71,7 @@ def _parsed(text: str) -> Any:
     try:
         if not text.lstrip().startswith("{"):
             with Path(text).expanduser().open("rb") as file:
-                text = html_to_unicode(None, file.read(MAX_FILE_BYTES))[1]
+                text = decode(file.read(MAX_FILE_BYTES))
         return json5.loads(text)
     except OSError as error:
         raise ValueError(f"{text} cannot be read ({error.strerror}); name a JSON file") from None

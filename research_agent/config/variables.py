@@ -73,10 +73,10 @@ def api_key(name: str) -> str:
 def file_text(path: Path) -> str:
     if not os.path.isfile(path):
         return ""
-    from w3lib.encoding import html_to_unicode
+    from research_agent.system.text import decode
 
     try:
-        return html_to_unicode(None, path.read_bytes())[1]
+        return decode(path.read_bytes())
     except OSError as error:
         raise SetupError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from None
 

@@ -6,12 +6,10 @@ import re
 from datetime import date, datetime, timedelta
 from typing import Literal
 
-from research_agent.core.text import unaccented
-
 Period = Literal["day", "week", "month", "year"]
 PERIOD_DAYS: dict[Period, int] = {"day": 1, "week": 7, "month": 31, "year": 366}
 # Both are matched in lower case and without accents.
-_NOW = re.compile(
+_NOW = (
     r"\b(?:current(?:ly)?|now(?:adays)?|today|tonight|latest|newest|still|at present|presently|at th(?:e|is) moment"
     r"|these days|this (?:year|month|week|weekend|morning|afternoon|evening|season)"
     r"|who is the (?:ceo|president|mayor|chief|head|leader)"
@@ -28,7 +26,7 @@ _NOW = re.compile(
     r"|지금|현재|오늘|최신|올해|요즘|이번 ?[주달]"
 )
 # These may mean something else, or a day close to this one. That is reason enough to ask a server again.
-_NEAR_NOW = re.compile(
+_NEAR_NOW = (
     r"\b(?:tomorrow|yesterday|last night|recent(?:ly)?|yet|so far|present|ongoing|breaking|real.?time|live|news|weather"
     r"|gerade|noch|morgen|gestern|wetter"
     r"|encore|toujours|demain|hier|dernier\w*|meteo"
@@ -61,10 +59,15 @@ def past_date(typed: object, last: bool = False) -> date:
 
 
 def is_about_now(question: str) -> bool:
-    return _NOW.search(unaccented(question)) is not None
+    return _says(_NOW, question)
 
 
 def needs_fresh(*texts: str) -> bool:
     """Whether a page or a search from hours ago could mislead whoever wrote one of these."""
-    text = unaccented("\n".join(texts))
-    return bool(_NOW.search(text) or _NEAR_NOW.search(text)) or today().isoformat() in text
+    return _says(f"{_NOW}|{_NEAR_NOW}|{today()}", "\n".join(texts))
+
+
+def _says(pattern: str, text: str) -> bool:
+    from research_agent.core.text import unaccented  # the settings import this module, and --help must be quick
+
+    return re.search(pattern, unaccented(text)) is not None

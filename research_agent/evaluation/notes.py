@@ -9,6 +9,7 @@ from pathlib import Path
 from research_agent.core.errors import SetupError
 from research_agent.core.sources import Data
 from research_agent.evaluation.scoring import Mark
+from research_agent.system.files import sidecar_opener
 
 EVAL_VERSION = 1
 
@@ -50,7 +51,7 @@ class Notes:
                 self._apply((JudgeRequest if "key" in entry else Setup).model_validate(entry))
 
     def add(self, entry: Setup | JudgeRequest) -> None:
-        with self._path.open("ab") as file:
+        with open(self._path, "ab", opener=sidecar_opener) as file:
             file.write(
                 (b"\n" if self._is_torn else b"") + json.dumps({"v": EVAL_VERSION, **dict(entry)}).encode() + b"\n"
             )

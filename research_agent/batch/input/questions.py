@@ -16,7 +16,7 @@ from research_agent.batch.input.table import IsHeader, Table, asks, cell_text, f
 from research_agent.core.errors import SetupError
 from research_agent.core.fields import FieldSpec
 from research_agent.core.question import checked_question
-from research_agent.core.text import one_line, printable
+from research_agent.core.text import one_line, printable, without_passwords
 
 Source = str | os.PathLike[str] | Iterable[Any]
 USUAL_NAMES = frozenset(
@@ -138,8 +138,9 @@ def _entries(
 ) -> list[Row | Skipped]:
     entries: list[Row | Skipped] = []
     seen, count = Counter[str](), 0
-    for cells in table.records:
-        if not printable(text := wording(cells)).strip():
+    for given in table.records:
+        text, cells = wording(given), _without_passwords(given)
+        if not printable(text).strip():
             entries.append(Skipped("The cell that its question needs is empty.", False, cells))
             continue
         try:
@@ -147,6 +148,17 @@ def _entries(
         except SetupError as error:
             entries.append(Skipped(str(error), True, cells))
             continue
-        entries.append(Row(count := count + 1, row_key(question, fields, seen[one_line(question)]), question, cells))
-        seen[one_line(question)] += 1
+        typed = one_line(printable(text))  # with any password, as stored results know their rows
+        entries.append(Row(count := count + 1, row_key(typed, fields, seen[typed]), question, cells))
+        seen[typed] += 1
     return entries
+
+
+def _without_passwords(cells: dict[str, Any]) -> dict[str, Any]:
+    """The cells are copied into the results."""
+    changed = {
+        name: kept
+        for name, cell in cells.items()
+        if isinstance(cell, str) and (kept := without_passwords(cell)) != cell
+    }
+    return cells | changed if changed else cells
