@@ -70,6 +70,7 @@ class SearchWeb(BuiltIn):
             max(filter(None, limits), default=None),
             country or None,
             language or None,
+            is_fresh=state.needs_fresh(task),
         )
         identity = {"query": unicodedata.normalize("NFKC", text).casefold(), "recency": asked.recency, "site": site}
         return Plan({name: value for name, value in identity.items() if value}, lambda: self._search(query))
