@@ -53,7 +53,7 @@ class BrowsePage(BuiltIn):
             _check_seen(url, state, task)
         if not self.web_is_open and urls.loosely(url) not in map(urls.loosely, urls.urls_in(state.started.question)):
             raise CallFailed("not_allowed", "only the user's documents may be read")
-        return Plan({"url": url}, lambda: self.read(url))
+        return Plan({"url": url}, lambda: self._read_page(url, state.needs_fresh(task)))
 
     async def read(self, url: str) -> Success:
         """Under the guard, but whether or not a run has seen the URL."""
@@ -66,8 +66,8 @@ class BrowsePage(BuiltIn):
             raise CallFailed("not_allowed", "files are read only from a --docs or --read-dir folder")
         return next((folder for folder in self.folders if path_of(url).is_relative_to(folder.root)), self.folders[0])
 
-    async def _read_page(self, url: str) -> Success:
-        read = await self.pages.read(url)
+    async def _read_page(self, url: str, fresh: bool = False) -> Success:
+        read = await self.pages.read(url, fresh)
         links = [link for link in read.links if self.web_is_open and not urls.is_file(link.url)]
         return Success(sources=read.sources, links=tuple(link for link in links if self.guard.permits_domain(link.url)))
 
