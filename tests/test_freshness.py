@@ -67,4 +67,4 @@ def test_a_follow_up_about_now_does_not_reuse_the_earlier_pages(ask, site, model
     site.pages["/ostrel"], model.script = html("Ostrel bridge", CHANGED), answering(fact="metres long")
     model.asked.clear()
     ask("And today?", follows=first, max_rounds=1)
-    assert CHANGED in model.prompts("verify")[0] and FACT not in model.prompts("verify")[0]
+    assert CHANGED in model.prompts("verify")[0] and not model.asked[-1].ids("640")
