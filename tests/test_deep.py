@@ -125,7 +125,7 @@ def test_a_deep_run_goes_on_from_any_line(deep, model, wiring):
             Path("cut.jsonl").write_bytes(b"".join(lines[:end]))
             assert (await agent.resume(Path("cut.jsonl"))).reply == whole.reply, end
 
-    with Engine(load(wiring | {"depth": "deep"}), print) as agent:
+    with Engine(load(wiring | {"depth": "deep", "no_cache": True}), print) as agent:
         asyncio.run(from_each_line(agent))
 
 
