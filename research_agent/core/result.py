@@ -24,6 +24,7 @@ class Citation(Data):
     path: str = omitted("")  # of a user's file, from the name of its folder on
     date: str | None = None
     read_at: str = ""
+    unconfirmed: bool = omitted(False)
     args: str = omitted("")
     page: int | None = omitted(None)
     is_code: bool = omitted(False)
