@@ -22,6 +22,7 @@ from research_agent.core.text import identifiers, keywords, shorten, terms
 from research_agent.corpus.folder import Folder
 from research_agent.corpus.index import VERSION, Index, Match
 from research_agent.documents.parsers import Parsers
+from research_agent.system.files import private_database, private_folder
 
 T = TypeVar("T")
 MAX_PASSAGES, MAX_WORDS, MAX_NAMED = 60, 80, 5
@@ -53,7 +54,7 @@ class Docs:
     def _using(self, work: Callable[[Index], T]) -> T:
         try:
             if self._path:
-                self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                private_folder(self._path.parent)
             with self._lock, FileLock(self._path.with_suffix(".lock")) if self._path else contextlib.nullcontext():
                 try:
                     return work(self._current())
@@ -67,7 +68,9 @@ class Docs:
             raise SetupError(f"Cannot keep the --docs index in {place}: {error}. Add --no-cache.") from None
 
     def _current(self) -> Index:
-        self._index = self._index or Index(self._path or ":memory:", self._folders, self._parsers, self._notify)
+        self._index = self._index or Index(
+            private_database(self._path) if self._path else ":memory:", self._folders, self._parsers, self._notify
+        )
         if (began := time.monotonic()) >= self._next_scan:
             changed = self._index.refresh()
             seconds = time.monotonic() - began

@@ -89,6 +89,8 @@ def _verdict(verdict: events.Judged) -> Iterator[tuple[int, str]]:
     yield from (
         (2, f"rejected: {claim.text} [{', '.join(claim.cites)}]: {claim.problem}") for claim in verdict.rejected
     )
+    if verdict.abstained:
+        yield 2, f"no answer taken: {verdict.abstained}"
     if verdict.can_reply:
         yield (
             2,
