@@ -27,8 +27,8 @@ from research_agent.models.configured import (
     check_model,
     model_names,
     models_by_role,
-    open_encoders,
     open_model,
+    open_ranker,
 )
 from research_agent.models.metering import most_prompt_tokens
 from research_agent.models.model import GREETING, ModelError
@@ -62,7 +62,7 @@ class Engine:
                 announce_default(notify)
             models = {name: open_model(name, settings, notify, stack) for name in names}
             self._models = {role: [models[name] for name in order] for role, order in roles.items()}
-            self._encoders = open_encoders(settings, notify, stack)
+            self._ranker = open_ranker(settings, notify, stack)
             self._resources = stack.pop_all()
         self._notify, self._gates = notify, {_gate_key(settings, bool(batch_budget)): self._gate}
 
@@ -144,7 +144,7 @@ class Engine:
                 log.append(event)
                 listener(event)
             return await self._carry_on(
-                Run(fold(opening), log, self._models, self._encoders, self._gate, self._shared_budget, listener)
+                Run(fold(opening), log, self._models, self._ranker, self._gate, self._shared_budget, listener)
             )
 
     def _may_recall(self, source: Source) -> bool:
@@ -162,7 +162,7 @@ class Engine:
             if state.result and why_it_stays(state, config):  # another resume has just finished it
                 return state.result
             log.mend_ending()
-            run = Run(state, log, self._models, self._encoders, self._gate, self._shared_budget, listener)
+            run = Run(state, log, self._models, self._ranker, self._gate, self._shared_budget, listener)
             run.emit(events.Resumed(**dict(config)))
             with consistent(path):
                 return await self._carry_on(run)

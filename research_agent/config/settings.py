@@ -98,7 +98,7 @@ class Settings:
         None, "", "ask whether each claim's quotes support it; unset, in a deep run only"
     )
     skim: bool | None = _setting(
-        None, "", "let two small models rank and read the evidence first; unset, for the default model only"
+        None, "", "let a small model rank the passages first; unset, for the default model only"
     )
     max_rounds: int = _setting(4, "N", "decisions for one question or sub-question", ge=1)
     max_calls: int = _setting(5, "N", "the decider's calls in one round", ge=1)

@@ -15,12 +15,13 @@ class ModelProfile:
     prompts: Literal["standard", "small"] = "standard"
     evidence_tokens: int = 1100  # shown for one search
     logit_bias: Mapping[str, float] = field(default_factory=dict)  # of a word that gives a verdict; tuned to one model
-    skim: bool = False  # the encoders go first, unless the user says otherwise
+    skim: bool = False  # the ranker goes first, unless the user says otherwise
 
 
 PROFILES = {"standard": ModelProfile(), "small": ModelProfile("small", 300)}
-# Granite doubts right answers a little and wrong ones a lot, and leans to "true" when it judges a claim.
-GRANITE = replace(PROFILES["small"], logit_bias={"yes": 1.5, "true": -4.0}, skim=True)
+# Granite answers where it half suspects "unknown", doubts right answers a little and wrong ones a lot, and leans to
+# "true" when it judges a claim.
+GRANITE = replace(PROFILES["small"], logit_bias={"unknown": 1.5, "yes": 1.0, "true": -4.0}, skim=True)
 
 
 def profile_named(name: str) -> ModelProfile:

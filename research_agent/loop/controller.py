@@ -88,8 +88,8 @@ async def _run_calls(run: Run, task: TaskState) -> None:
 
 async def _choose_evidence(run: Run, task: TaskState) -> None:
     found: Sequence[Candidate] = await asyncio.to_thread(task_candidates, run.state, task)
-    if run.encoders.ranker and has_one_aim(run.state, task):
-        found = await rerank.reranked(task.question, found, task.judged, run.skimmer(task))
+    if has_one_aim(run.state, task):
+        found = await rerank.reranked(task.question, found, task.judged, functools.partial(run.rank, task))
     run.emit(await asyncio.to_thread(choose_evidence, run.state, task, found))
 
 
@@ -112,7 +112,7 @@ async def _call_and_read(run: Run, task: TaskState, call: Call, slot: str) -> No
 
 async def _verify(run: Run, task: TaskState) -> None:
     view = verify_view(run.state, task)
-    verdict = await strategy(run, "verify").verify(view, functools.partial(run.ask, task, "verify"), run.skimmer(task))
+    verdict = await strategy(run, "verify").verify(view, functools.partial(run.ask, task, "verify"))
     judgement = await checked(run, task, verdict)
     if view.refused and view.refused.answers and judgement.answer_problem:  # the second try came out worse
         judgement = Judgement.model_validate(

@@ -14,8 +14,8 @@ from research_agent.core.providers import ANY_SERVER, PROVIDERS, split_model
 from research_agent.models.endpoint import locate
 from research_agent.models.gateway import Gateway
 from research_agent.models.local.embedded import EMBEDDED, Embedded
-from research_agent.models.local.encoders import Encoders, Ranker, Reader
-from research_agent.models.local.weights import RANKER, READER, obtain
+from research_agent.models.local.ranker import Ranker
+from research_agent.models.local.weights import RANKER, obtain
 from research_agent.models.model import GREETING, Model, ModelError, Remedy, Reply, Request, Tokens
 from research_agent.models.own import OwnModel
 from research_agent.models.prices import Price, listed_price, own_price
@@ -103,18 +103,15 @@ def open_model(name: str, settings: Settings, notify: Notify, stack: contextlib.
     return ConfiguredModel(name, gateway, price, profile, seconds, endpoint.provider.more_context)
 
 
-def open_encoders(settings: Settings, notify: Notify, stack: contextlib.ExitStack) -> Encoders:
-    """Only a small verifier needs the reader. A run can do without either."""
-    profile, encoders = settings.profile(settings.verifier), Encoders()
-    if profile.skim if settings.skim is None else settings.skim:
-        try:
-            encoders.ranker = Ranker(stack, obtain(RANKER, cache_folder(), notify))
-            if profile.prompts == "small":
-                encoders.reader = Reader(stack, obtain(READER, cache_folder(), notify))
-        except ModelUnavailable as error:
-            cause = str(error).partition(". ")[0]
-            notify(Notice(f"{cause}. Going on without it, which is slower. --no-skim saves this try."))
-    return encoders
+def open_ranker(settings: Settings, notify: Notify, stack: contextlib.ExitStack) -> Ranker | None:
+    if not (settings.profile(settings.verifier).skim if settings.skim is None else settings.skim):
+        return None
+    try:
+        return Ranker(stack, obtain(RANKER, cache_folder(), notify))
+    except ModelUnavailable as error:
+        cause = str(error).partition(". ")[0]
+        notify(Notice(f"{cause}. Going on without it, which is slower and more often wrong. --no-skim saves this try."))
+        return None
 
 
 def price_of(name: str, settings: Settings) -> Price:

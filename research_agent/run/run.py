@@ -2,8 +2,9 @@
 
 import dataclasses
 import functools
+import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import TypeVar
 
@@ -15,13 +16,13 @@ from research_agent.core.result import Result
 from research_agent.core.state import State, TaskState
 from research_agent.core.waiting import PAUSE
 from research_agent.models.configured import ConfiguredModel, ModelsByRole
-from research_agent.models.local.encoders import Encoders
+from research_agent.models.local.ranker import Ranker
+from research_agent.models.local.weights import RANKER
 from research_agent.models.model import ModelError, Reply, Request, Tokens
 from research_agent.run.budget import Budget
 from research_agent.run.clock import RunClock
 from research_agent.run.model_requests import metered, until_usable
 from research_agent.run.shared_budget import SharedBudget
-from research_agent.run.skimming import Skimmer
 from research_agent.run.tool_calls import Calls
 from research_agent.runlog.writer import Log
 from research_agent.tools.gate import Gate
@@ -41,12 +42,12 @@ class Run:
         state: State,
         log: Log,
         models: ModelsByRole,
-        encoders: Encoders,
+        ranker: Ranker | None,
         gate: Gate,
         shared_budget: SharedBudget,
         listener: Listener,
     ) -> None:
-        self.state, self.log, self.gate, self.encoders = state, log, gate, encoders
+        self.state, self.log, self.gate, self._ranker = state, log, gate, ranker
         self.clock = RunClock(state.elapsed, state.limits.max_seconds)
         self._budget = Budget(state, self.clock, shared_budget)
         self._models, self._listener = models, listener
@@ -63,8 +64,24 @@ class Run:
         models = self._models[role]
         return [model for model in models if model.name not in self.state.lost_models] or models[-1:]
 
-    def skimmer(self, task: TaskState) -> Skimmer:
-        return Skimmer(self.encoders, task.id, self.emit)
+    async def rank(self, task: TaskState, question: str, passages: Sequence[str]) -> list[float] | None:
+        """Logged as a request. None if there is no ranker or it fails, and the run goes on without it."""
+        if not self._ranker:
+            return None
+        asked = json.dumps({"question": question, "passages": passages}, ensure_ascii=False)
+        name = f"local:{RANKER}"
+        self.emit(
+            events.ModelRequest(
+                task=task.id, role="rank", model=name, instructions_id="rank", prompt=asked, max_tokens=0
+            )
+        )
+        try:
+            scores = await self._ranker.rank(question, passages)
+        except ModelError as error:
+            self.emit(events.ModelReply(task=task.id, role="rank", error=str(error)))
+            return None
+        self.emit(events.ModelReply(task=task.id, role="rank", text=json.dumps({"scores": scores}), cost_usd=0.0))
+        return scores
 
     def emit(self, event: events.Event) -> None:
         event = stamp(event, self.state.started.run_id, self.state.seq + 1, self.clock.elapsed)

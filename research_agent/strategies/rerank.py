@@ -1,38 +1,52 @@
 """Has the ranker order the best keyword matches, and keeps those that are close to the first."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import replace
 
-from research_agent.core.text import shorten
+from research_agent.core.text import identifiers, shorten
 from research_agent.evidence.candidates import Candidate
-from research_agent.run.skimming import Skimmer
+
+Rank = Callable[[str, Sequence[str]], Awaitable[list[float] | None]]
 
 MAX_QUESTION_CHARS, MAX_PASSAGE_CHARS = 500, 900
-MAX_RANKED = 24
-KEYWORDS, JUDGED, FAR_BEHIND = 3.0, 4.0, 4.0  # in the ranker's logits
+MAX_RANKED, MAX_KEPT = 24, 4
+# In the ranker's logits. It hardly tells one identifier from another, so keywords keep a say.
+KEYWORDS, LACKS_IDENTIFIER = 3.0, 4.0
+FAR_BEHIND, FAR_BEHIND_IN_SECTION, UNRELATED = 4.0, 7.0, -4.0
 
 
 async def reranked(
-    question: str, found: Sequence[Candidate], judged: Collection[str], skimmer: Skimmer
+    question: str, found: Sequence[Candidate], judged: Collection[str], rank: Rank
 ) -> Sequence[Candidate]:
     pool = [each for each in found if each.passage.text][:MAX_RANKED]
-    if all(cite in judged for each in pool for cite in each.passage.cites):
-        return []
-    texts = [shorten(f"{each.passage.place}: {each.passage.text}", MAX_PASSAGE_CHARS) for each in pool]
-    if not (ranks := await skimmer.rank(shorten(question, MAX_QUESTION_CHARS), texts)):
+    if not pool:
         return found
-    return nearest([replace(each, rank=rank) for each, rank in zip(pool, ranks, strict=True)], judged)
+    ranks = await rank(shorten(question, MAX_QUESTION_CHARS), [_text(each) for each in pool])
+    if ranks is None:
+        return found
+    return nearest(question, [replace(each, rank=own) for each, own in zip(pool, ranks, strict=True)], judged)
 
 
-def nearest(ranked: Sequence[Candidate], judged: Collection[str]) -> list[Candidate]:
+def nearest(question: str, ranked: Sequence[Candidate], judged: Collection[str]) -> list[Candidate]:
+    """The best stays though it has been judged, since it may be the first step of two."""
+    asked = set(identifiers(question))
+
     def worth(each: Candidate) -> float:
-        return (each.rank or 0) + KEYWORDS * each.score - (JUDGED if each.passage.cites[-1] in judged else 0)
+        return (each.rank or 0) + KEYWORDS * each.score - LACKS_IDENTIFIER * len(asked - {*identifiers(_text(each))})
 
     best, *others = sorted(ranked, key=worth, reverse=True)
     kept = [best]
-    for each in others:
+    for each in (each for each in others if each.passage.cites[-1] not in judged):
+        source = each.passage.source
         # A page that is asked for by name holds one step of the question, and a ranker undervalues half an answer.
-        is_a_step = each.is_named and all(other.passage.source.origin != each.passage.source.origin for other in kept)
-        if is_a_step or worth(each) >= worth(best) - FAR_BEHIND:
+        is_a_step = each.is_named and (each.rank or 0) > UNRELATED and not source.path
+        is_a_step = is_a_step and all(other.passage.source is not source for other in kept)
+        heading = each.passage.sentences[0].heading
+        in_section = source is best.passage.source and "" != heading == best.passage.sentences[0].heading
+        if is_a_step or worth(best) - worth(each) <= (FAR_BEHIND_IN_SECTION if in_section else FAR_BEHIND):
             kept.append(each)
-    return kept
+    return kept[:MAX_KEPT]
+
+
+def _text(found: Candidate) -> str:
+    return shorten(f"{found.passage.place}: {found.passage.text}", MAX_PASSAGE_CHARS)

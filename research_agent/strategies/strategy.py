@@ -8,13 +8,12 @@ from research_agent.core.proposals import Decision, Verdict
 from research_agent.core.sources import Claim, Source
 from research_agent.core.state import State, TaskState
 from research_agent.run.run import Run
-from research_agent.run.skimming import Skimmer
 from research_agent.strategies.small import closed_book as small_closed_book
 from research_agent.strategies.small import decide as small_decide
 from research_agent.strategies.small import entail as small_entail
 from research_agent.strategies.small import fields as small_fields
+from research_agent.strategies.small import own_decisions
 from research_agent.strategies.small import plan as small_plan
-from research_agent.strategies.small import second_hop, span_answer
 from research_agent.strategies.small import verify as small_verify
 from research_agent.strategies.stage import Ask, Decider
 from research_agent.strategies.standard import closed_book, decide, entail, native_decide, plan, react_decide, verify
@@ -27,16 +26,10 @@ class Strategy:
     own_decision: Callable[[State, TaskState], Decision | None]  # one that needs no request
     decide: Mapping[str, Decider]  # by protocol
     closed_book: Decider
-    verify: Callable[[VerifyView, Ask, Skimmer], Awaitable[Verdict]]
+    verify: Callable[[VerifyView, Ask], Awaitable[Verdict]]
     entail: Callable[[Sequence[Claim], Mapping[int, Source], Ask], Awaitable[dict[Claim, str]]]
     plan: Callable[[plan.PlanView, Ask], Awaitable[list[plan.SubQuestion]]]
     write: Writer
-
-
-async def _verify_small(view: VerifyView, ask: Ask, skimmer: Skimmer) -> Verdict:
-    if view.fields:
-        return await small_fields.verify(view, ask)
-    return await span_answer.verify(view, ask, skimmer) or await small_verify.verify(view, ask)
 
 
 async def _write_nothing(*_: object) -> Writing:
@@ -48,16 +41,16 @@ STANDARD = Strategy(
     own_decision=lambda *_: None,
     decide={"json": decide.decide, "native": native_decide.decide, "react": react_decide.decide},
     closed_book=closed_book.decide,
-    verify=lambda view, ask, _: verify.verify(view, ask),
+    verify=verify.verify,
     entail=entail.entail,
     plan=plan.plan,
     write=write,
 )
 SMALL = Strategy(
-    own_decision=second_hop.own_decision,
+    own_decision=own_decisions.own_decision,
     decide={**STANDARD.decide, "json": small_decide.decide},
     closed_book=small_closed_book.decide,
-    verify=_verify_small,
+    verify=lambda view, ask: (small_fields.verify if view.fields else small_verify.verify)(view, ask),
     entail=small_entail.entail,
     plan=small_plan.plan,
     write=_write_nothing,

@@ -1,4 +1,4 @@
-"""Safetensors to GGUF for RoBERTa-shaped encoders: one that ranks passages, and one that marks an answer in them."""
+"""Safetensors to GGUF for the ranker, which has the shape of XLM-RoBERTa."""
 
 import base64
 import contextlib
@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import gguf
-import numpy as np
 
-from research_agent.models.local.checkpoint import Progress, Quant, Tensor, float32, read_json, stored_tensors, write
+from research_agent.models.local.checkpoint import Progress, Quant, Tensor, read_json, stored_tensors, write
 
 BOS, PAD, EOS, UNKNOWN = range(4)
 UNUSED_POSITIONS = 2  # RoBERTa counts positions from after its padding token
@@ -20,7 +19,7 @@ def convert(folder: Path, target: Path, progress: Progress) -> None:
     stored = {name.removeprefix("roberta."): values for name, values in stored_tensors(folder)}
     tensors = []
     for name, values in stored.items():
-        if "position_ids" in name or name.startswith(("pooler", "qa_outputs")):
+        if "position_ids" in name or name.startswith("pooler"):
             continue
         is_small = values.ndim == 1 or any(part in name for part in ("position", "token_type", "classifier"))
         rows = values[UNUSED_POSITIONS:] if "position_embeddings" in name else values
@@ -28,13 +27,9 @@ def convert(folder: Path, target: Path, progress: Progress) -> None:
         tensors.append(Tensor(renamed, rows, Quant.F32 if is_small else Quant.Q8_0))
     with contextlib.closing(gguf.GGUFWriter(target, "bert")) as writer:
         _describe_network(writer, config)
-        (_describe_unigrams if config["model_type"] == "xlm-roberta" else _describe_merges)(writer, folder, config)
+        _describe_unigrams(writer, folder, config)
         _describe_marks(writer)
         write(writer, tensors, progress)
-    if "qa_outputs.weight" in stored:  # llama.cpp has no such layer, and ignores what follows its own
-        head = np.column_stack([float32(stored["qa_outputs.weight"]), float32(stored["qa_outputs.bias"])])
-        with target.open("ab") as file:
-            file.write(head.astype("<f4").tobytes())
 
 
 def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
@@ -59,14 +54,6 @@ def _describe_unigrams(writer: gguf.GGUFWriter, folder: Path, config: dict[str, 
     writer.add_precompiled_charsmap(base64.b64decode(normalizers[0]["precompiled_charsmap"]))
     writer.add_add_space_prefix(True)
     writer.add_remove_extra_whitespaces(True)
-
-
-def _describe_merges(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any]) -> None:
-    numbers = read_json(folder / "vocab.json")
-    writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("roberta-bpe")
-    _add_tokens(writer, sorted(numbers, key=numbers.__getitem__), config)
-    writer.add_token_merges((folder / "merges.txt").read_text("utf-8").splitlines()[1:])
 
 
 def _add_tokens(writer: gguf.GGUFWriter, texts: list[str], config: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""An embedded model's own process: `python server.py WEIGHTS chat PREFIX_FOLDER`, or `WEIGHTS rank`, or `WEIGHTS read`.
+"""An embedded model's own process: `python server.py WEIGHTS chat PREFIX_FOLDER`, or `WEIGHTS rank`.
 
 It reads its key from stdin, prints its address, and ends when stdin closes, so it never outlives its parent.
 A crash in the runtime is then an error that the parent can report.
@@ -22,9 +22,7 @@ def main(weights: str, job: str, prefix_folder: str = "") -> None:
     if job == "chat":
         params.n_ctx, params.slot_save_path = CONTEXT_TOKENS, prefix_folder + os.sep
     else:
-        pooling = xllamacpp.llama_pooling_type
-        params.embedding = True
-        params.pooling_type = pooling.LLAMA_POOLING_TYPE_RANK if job == "rank" else pooling.LLAMA_POOLING_TYPE_NONE
+        params.embedding, params.pooling_type = True, xllamacpp.llama_pooling_type.LLAMA_POOLING_TYPE_RANK
         params.n_ctx = params.n_batch = params.n_ubatch = ENCODER_TOKENS
     if not any("GPU" in str(device["type"]) for device in xllamacpp.get_device_info()):
         params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED  # slower on a CPU

@@ -35,9 +35,9 @@ INSTRUCTIONS = taught(
     ("Rounds left: 3\nQuestion: How does lumo sync differ from lumo copy?", {"search": ["lumo sync", "lumo copy"]}),
     ("Rounds left: 2\nQuestion: What is 12% of 850?", {"calculate": "850 * 12%"}),
     (
-        "Rounds left: 3\nQuestion: Where was the director of Night Ferry born?\n"
-        "Known: Tomas Reyl directed Night Ferry.\nMissing: where Tomas Reyl was born",
-        {"search": ["Tomas Reyl birthplace"]},
+        "Rounds left: 3\nQuestion: How do I stop it from eating all my bandwidth?\n"
+        "Seen: lumo-sync.html: Options; Transfer rates; Examples\nMissing: the answer",
+        {"search": ["lumo sync transfer rate limit", "throttle upload speed"]},
     ),
     ("Rounds left: 4\nQuestion: What is on lumo.example/faq?\nPage 1: https://lumo.example/faq", {"read": [1]}),
     ("Rounds left: 4\nQuestion: How do I rename a file, and can it be undone?", {"search": []}),
@@ -117,6 +117,8 @@ def _pages(view: DecideView) -> list[Hit]:
         return []
     if not view.has_begun:
         return [Hit(url=url) for url in urls.urls_in(view.question) if f"//{urls.hostname(url)}" in view.question][:3]
+    if view.read_top and view.documents and not view.links and all(urls.is_file(hit.url) for hit in view.hits):
+        return []  # their passages have been ranked already
     return [*view.hits, *view.links][: 2 if view.read_top else 5]
 
 
@@ -132,6 +134,11 @@ def _prompt(view: DecideView, pages: list[Hit]) -> str:
             f"{'Searched' if call.action_id == SEARCH else 'Tried'}: {name}{shorten(call.subject, 100)}{failure}"
         )
     lines += [f"Page {number}: {shorten(page.title or page.url, 80)}" for number, page in enumerate(pages, 1)]
+    lines += [
+        f"Seen: {shorten(each.url.rpartition('/')[2], 40)}: {shorten('; '.join(each.sections), 160)}"
+        for each in view.documents[:1]
+        if urls.is_file(each.url)
+    ]
     lines += [f"Known: {shorten(claim, 250)}" for claim in view.claims[-3:]]
     lines += [f"Missing: {'the answer' if gap == view.question else gap}" for gap in view.missing]
     return defuse("\n".join(lines))

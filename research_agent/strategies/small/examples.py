@@ -18,7 +18,7 @@ def taught(system: str, *examples: tuple[str, Any]) -> tuple[dict[str, str], ...
     """A system message, then each example as a question and its answer."""
     messages = [{"role": "system", "content": system}]
     for prompt, reply in examples:
-        compact = json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
+        compact = reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
         messages += [{"role": "user", "content": prompt}, {"role": "assistant", "content": compact}]
     return tuple(messages)
 

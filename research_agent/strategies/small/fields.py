@@ -1,7 +1,7 @@
 """Fills typed fields with a small local model, by asking for one at a time."""
 
+import re
 from dataclasses import replace
-from typing import Any
 
 from research_agent.core.fields import FieldSpec, Value
 from research_agent.core.proposals import Verdict
@@ -9,7 +9,6 @@ from research_agent.strategies.small import verify as single_verify
 from research_agent.strategies.stage import Ask
 from research_agent.strategies.views import VerifyView
 
-_NUMBER = {"type": "string", "pattern": r"^-?[0-9][0-9,.]{0,20}( thousand| million| billion)?$"}
 _ASKING = {
     "int": "as a number",
     "number": "as a number",
@@ -23,10 +22,10 @@ async def verify(view: VerifyView, ask: Ask) -> Verdict:
     values, missing = list[Value](), list[str]()
     for spec in view.fields:
         single = replace(view, question=_question(view.question, spec), fields=(), refused=None)
-        verdict = await single_verify.verify(single, ask, _answer_schema(spec))
+        verdict = await single_verify.verify(single, ask)
         if verdict.can_reply:
             cites = tuple(cite for claim in verdict.claims for cite in claim.cites)
-            values.append(Value(field=spec.name, text=verdict.answer.rstrip(".。"), cites=cites))
+            values.append(Value(field=spec.name, text=_value(verdict.answer, spec), cites=cites))
         else:
             missing.append(f"{view.question} {spec.label}")
     return Verdict(values=tuple(values), missing=tuple(missing), can_reply=not missing)
@@ -37,7 +36,7 @@ def _question(question: str, spec: FieldSpec) -> str:
     return f"{question.rstrip()}\nGive only: {spec.label}" + (f", {form}" if form else "")
 
 
-def _answer_schema(spec: FieldSpec) -> dict[str, Any]:
-    if spec.type in ("bool", "choice"):
-        return {"enum": list(spec.choices or ("yes", "no"))}
-    return _NUMBER if spec.type in ("int", "number") else single_verify.ONE_SENTENCE
+def _value(answer: str, spec: FieldSpec) -> str:
+    """The model tends to give a reason after its choice."""
+    choices = sorted(("yes", "no") if spec.type == "bool" else spec.choices, key=len, reverse=True)
+    return next((each for each in choices if re.match(rf"{re.escape(each)}\b", answer, re.I)), answer.rstrip(".。"))

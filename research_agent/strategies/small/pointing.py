@@ -1,42 +1,45 @@
-"""Makes claims of the sentences that a model pointed at, for a model that cannot be trusted to write them."""
+"""Finds the sentences that a small model's answer was copied from, and makes claims of them."""
 
-import re
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 
 from research_agent.core.passages import leans_on_previous
 from research_agent.core.sources import Claim, Sentence, Source, locate, sentence_at
-from research_agent.core.text import keywords, one_line
+from research_agent.core.text import keywords, one_line, squeeze
 from research_agent.evidence.ranking import subject
 from research_agent.grounding.figures import figures
 
 STEM_CHARS = 5
-OWN_WORDS = 3
-_CHOICE = re.compile(r"\b(?:or|and|vs|versus|oder|ou|o)\b|[还還]是|[和与與或吗嗎否とか]", re.IGNORECASE)
-_ASKS_FOR_A_FIGURE = re.compile(r"(?:when (?:was|were|did)|(?:in )?what year|how (?:many|much|old))\b", re.IGNORECASE)
-_FULL_NAME = re.compile(r"(?!The |In |After |Before |During )[A-Z][a-z]+(?: [A-Z][a-z]+)+")
+OWN_WORDS = 2
 
 
-def best_cites(
-    answer: str, question: str, cites: Sequence[str], sources: Mapping[int, Source], shown: Sequence[str]
-) -> list[str]:
-    """A small model often misses the number of the sentence that it read its answer from. This adds that sentence."""
+def holders(answer: str, question: str, sources: Mapping[int, Source], shown: Sequence[str]) -> list[str] | None:
+    """Empty if the answer has no words but the question's. None if much of it is in no sentence: it is from memory."""
     asked = _stems(question)
-    wanted = _stems(answer) - asked
+    lacking = wanted = _stems(answer) - asked
     held = {cite: _held(sources, cite) for cite in shown}
-    found = list(cites)
-    while lacking := wanted.difference(*(held[cite] for cite in found)):
-        best = max(shown, key=lambda cite: (len(held[cite] & lacking), len(held[cite] & asked)))
+    spelled = {cite: squeeze(answer) in squeeze(sentence_at(sources, cite).text) for cite in shown}
+    found = set()
+    while lacking:
+        best = max(shown, key=lambda cite: (len(held[cite] & lacking), spelled[cite], len(held[cite] & asked)))
         gain = len(held[best] & lacking)
         if not gain or (gain < 2 and gain < len(wanted) / 3):
             break
-        found.append(best)
-    if len(found) > len(cites):  # it did miss, so a sentence with nothing of the answer was the slip
-        found = [cite for cite in found if held[cite] & wanted or 2 * len(held[cite] & asked) >= len(asked)]
+        found.add(best)
+        lacking = lacking - held[best]
+    if wanted and (not found or len(lacking) > max(OWN_WORDS, len(wanted) / 2)):
+        return None
     return [cite for cite in shown if cite in found]
 
 
+def unmatched(question: str, cites: Sequence[str], sources: Mapping[int, Source]) -> set[str]:
+    """The question's words that neither these sentences nor their headings and titles have."""
+    titles = (f"{sources[id_].title} {sources[id_].path}" for id_, _ in map(locate, cites))
+    return _stems(question).difference(*(_held(sources, cite) for cite in cites), *map(_stems, titles))
+
+
 def with_bridge(question: str, cites: Sequence[str], sources: Mapping[int, Source], shown: Sequence[str]) -> list[str]:
-    """For a question of two steps it points only at the last. This adds the sentence that leads to that one."""
+    """The answer to a question of two steps is in the last one. This adds the sentence that leads to that one."""
     subjects = {id_: _stems(subject(sources[id_])) for id_, _ in map(locate, shown)}
     pages = {locate(cite)[0] for cite in cites}
     said = set[str]().union(*(_held(sources, cite) for cite in cites), *(subjects[id_] for id_ in pages))
@@ -49,19 +52,6 @@ def with_bridge(question: str, cites: Sequence[str], sources: Mapping[int, Sourc
 
     best = max(shown, key=gain)
     return [cite for cite in shown if cite in cites or (cite == best and gain(best) >= max(2, len(lacking) / 2))]
-
-
-def is_drawn_from(answer: str, question: str, cites: Sequence[str], sources: Mapping[int, Source]) -> bool:
-    """False for a long answer that is mostly in none of the cited sentences: the model wrote it from memory."""
-    wanted = _stems(answer) - _stems(question)
-    lacking = wanted.difference(*(_held(sources, cite) for cite in cites))
-    return len(lacking) <= max(OWN_WORDS, len(wanted) / 2)
-
-
-def evades(answer: str, question: str) -> bool:
-    """The answer is just words of a question that offers no choice among them, or a name where a date is due."""
-    echoes = set() < set(keywords(answer)) <= set(keywords(question)) and not _CHOICE.search(question)
-    return echoes or bool(_ASKS_FOR_A_FIGURE.match(question) and _FULL_NAME.fullmatch(answer) and not figures(answer))
 
 
 def quoted_claims(cites: Sequence[str], sources: Mapping[int, Source], shown: Sequence[str]) -> tuple[Claim, ...]:
@@ -92,4 +82,6 @@ def _held(sources: Mapping[int, Source], cite: str) -> set[str]:
 
 
 def _stems(text: str) -> set[str]:
-    return {word.removesuffix("s")[:STEM_CHARS] for word in keywords(text) if word not in ("yes", "no")}
+    """With each figure's value, so that 5 is found in "five"."""
+    words = {word.removesuffix("s")[:STEM_CHARS] for word in keywords(text) if word not in ("yes", "no")}
+    return words | {str(value) for figure in figures(text) for value in figure.values if isinstance(value, Decimal)}

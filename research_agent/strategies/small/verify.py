@@ -1,126 +1,116 @@
-"""The verify request for a small local model.
+"""The verify request for a small model.
 
-The model only points at sentences, and they become the claims: its own prose invents facts. It also finds an answer
-in almost any evidence, so a second request checks that answer against the cited sentences alone.
+The model only copies a few words from the passages. The host finds the sentences that hold them, and those become the
+claims, since the model's own prose invents facts. It finds an answer in almost any text, so the host may not take it.
 """
 
+import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable
-from typing import Any
-
-from pydantic import Field
+from collections.abc import Iterable, Sequence
 
 from research_agent.core.language import NAMES, language
+from research_agent.core.passages import heading_above
 from research_agent.core.proposals import Verdict
-from research_agent.core.sources import CALCULATION, Claim, locate, sentence_at
+from research_agent.core.sources import CALCULATION, locate, sentence_at
 from research_agent.core.text import keywords, one_line
-from research_agent.evidence.excerpt import defuse, excerpt
+from research_agent.evidence.excerpt import defuse
 from research_agent.grounding.claims import judge, names_not_covered
-from research_agent.grounding.computed import offered_by_calculation
-from research_agent.grounding.figures import figures
 from research_agent.grounding.sites import holds
-from research_agent.models.model import Request
+from research_agent.models.model import Reply, Request
 from research_agent.render.wording import wording
-from research_agent.strategies.replies import TEXT, Line, Shape, array_schema, object_schema, parse
+from research_agent.strategies.small import pointing
 from research_agent.strategies.small.confirm import confirm
 from research_agent.strategies.small.examples import opening_lines, taught
-from research_agent.strategies.small.pointing import best_cites, evades, is_drawn_from, quoted_claims, with_bridge
 from research_agent.strategies.stage import Ask
-from research_agent.strategies.standard.verify import objections
 from research_agent.strategies.views import VerifyView
 
-MAX_REPLY_TOKENS = 300
-MAX_CITES = 5
-# Left to go on, the model explains from memory. A length limit would cut it off in mid-sentence.
-ONE_SENTENCE = {"type": "string", "pattern": r'^([^"\\.。\n]|\.[A-Za-z0-9./)]|[A-Z]\. |\\")+[.。]?$'}
+MAX_REPLY_TOKENS = 120
+UNKNOWN = "unknown"
+MIN_RANK = 0.5  # on the tuning questions, 7 of the 8 answers from passages below this were wrong
+MAX_UNMATCHED_WORDS = 2  # of the question; with more, the quotes may prove only a part of it
 LONG_LIST = 30  # past this it is a reference to look things up in, not a list to recite
-_DENIAL = re.compile(r"no\b|不|否|いいえ", re.IGNORECASE)
+_YES_OR_NO = re.compile(r"(?:yes|no|ja|nein|oui|non|sí|sim|não|да|нет)\b|[是不否对没]|はい|いいえ", re.IGNORECASE)
 INSTRUCTIONS = taught(
-    "You answer a question from numbered evidence sentences, and from nothing else. Reply in JSON.\n"
-    'If the evidence states the answer, give "answer" in a few words, in the language of the question, and in "cites" '
-    "the numbers of the sentences that prove it. For a broad question, a few findings are enough.\n"
-    'If the evidence is about something else, or one step is not in it, give "missing": the fact to look for next.',
+    "Answer the question from the passages alone. Copy the few words that answer it, in the language of the question. "
+    f'If the passages do not state the answer about the very thing that is asked, reply "{UNKNOWN}".',
     (
-        "# Orla Dam\n[1] The Orla Dam holds back the Tay river.\n[2] Edith Marr designed it.\n\n"
-        "# Kinloch Dam\n[3] Peter Voss designed the Kinloch Dam.\n\n"
-        "Rounds left: 3\nQuestion: Who designed the Orla Dam?",
-        {"answer": "Edith Marr", "cites": [2]},
+        "Orla Dam:\nThe Orla Dam holds back the Tay river. Edith Marr designed it in 1928.\n\n"
+        "Kinloch Dam:\nPeter Voss designed the Kinloch Dam.\n\nQuestion: Who designed the Orla Dam?",
+        "Edith Marr",
     ),
     (
-        "# Night Ferry\n[1] Night Ferry is a film directed by Tomas Reyl.\n\n# Anna Reyl\n[2] Anna Reyl was born in "
-        "Ghent.\n\nRounds left: 2\nQuestion: In which city was the director of Night Ferry born?",
-        {"missing": "where Tomas Reyl was born", "cites": [1]},
+        "Lumo > Settings:\nretry_wait: How long to wait between tries. The default is 5 seconds, twice max_tries.\n\n"
+        "Question: What is the default value of max_tries?",
+        UNKNOWN,
     ),
     (
-        "# Lumo\n[1] Backups are kept for a week.\n[2] Lumo saves a backup every hour.\n\n"
-        "Rounds left: 3\nQuestion: Lumo 多久备份一次？",
-        {"answer": "每小时一次", "statement": "Lumo 每小时保存一次备份。", "cites": [2]},
+        "Lumo > Options:\n--prune: Removes old backups.\n--wipe: Deletes every file.\n\n"
+        "Question: Which option gets rid of backups that are out of date?",
+        "--prune",
     ),
     (
-        "# Lumo\n[1] lumo wipe deletes your files.\n[2] lumo prune removes old backups.\n\n"
-        "Rounds left: 1\nQuestion: Is it true that lumo prune deletes my files?",
-        {"answer": "No, it removes old backups", "cites": [2]},
+        "Night Ferry:\nNight Ferry is a film directed by Tomas Reyl.\n\nAnna Reyl:\nAnna Reyl was born in Ghent.\n\n"
+        "Question: In which city was the director of Night Ferry born?",
+        UNKNOWN,
+    ),
+    ("青屿灯塔:\n灯塔建于1875年，塔高18米，由英国人设计。\n\nQuestion: 青屿灯塔有多高？", "18米"),
+    (
+        "Kinloch Canal:\nWork on the canal stopped in 1840, when the money ran out. It was filled in later.\n\n"
+        "Question: Why was the Kinloch Canal never finished?",
+        "the money ran out",
     ),
     (
-        "# Lumo\n[1] sync mirrors a folder both ways.\n[2] copy sends files one way, once.\n\n"
-        "Rounds left: 2\nQuestion: What is the difference between sync and copy?",
-        {"answer": "sync mirrors both ways; copy sends one way", "cites": [1, 2]},
-    ),
-    (
-        "# Brisa\n[1] In May Brisa released a picking arm.\n[2] Its logo is blue.\n[3] A second factory opened in "
-        "Porto.\n\nRounds left: 3\nQuestion: What progress has Brisa made?",
-        {"answer": "A new picking arm and a second factory", "cites": [1, 3]},
+        "Lumo:\nlumo wipe deletes your files. lumo prune removes old backups.\n\n"
+        "Question: Does lumo prune delete my files?",
+        "No, it removes old backups",
     ),
 )
 
 
-class SmallVerdict(Shape):
-    answer: Line = ""
-    missing: Line = ""
-    cites: list[int] = Field(default_factory=list)
-    statement: Line = ""  # the claim in the question's language, when the evidence is in another
+async def verify(view: VerifyView, ask: Ask) -> Verdict:
+    def abstain(why: str) -> Verdict:
+        return Verdict(missing=(one_line(view.question),), abstained=why)
+
+    ranks = [each.rank for each in view.closest if each.rank is not None]
+    origins = {view.sources[locate(cite)[0]].origin for cite in view.shown}
+    is_pointed_at = any(each.startswith("tool:") or each.split("://")[-1] in view.question for each in origins)
+    if ranks and max(ranks) < MIN_RANK and not is_pointed_at:
+        return abstain(f"no passage is close to the question: the ranker gives {max(ranks)}, and {MIN_RANK} is needed")
+    request = Request(INSTRUCTIONS, _prompt(view), None, MAX_REPLY_TOKENS, stop=("\n\n",), verdict_words=(UNKNOWN,))
+    if not (answer := await ask(request, _answer)):
+        return abstain("the model found no short answer in the passages")
+
+    is_yes_or_no, is_translated = bool(_YES_OR_NO.match(answer)), _needs_translating(view)
+    copied = pointing.holders(answer, view.question, view.sources, view.shown)
+    if copied is None and not (is_yes_or_no or is_translated):
+        return abstain(f'"{answer}" is not in the passages')
+    cites = copied or list(view.closest[0].cites if view.closest else view.shown)
+    cites = pointing.with_bridge(view.question, cites, view.sources, view.shown)
+    claims = pointing.quoted_claims([*cites, *_echoes(view, answer, cites)], view.sources, view.shown)
+    cites = [cite for claim in claims for cite in claim.cites]
+    verdict = Verdict(claims=claims, missing=_partial_lists(view, cites), can_reply=True, answer=answer)
+    if problem := judge(verdict, view.question, view.sources, view.shown).answer_problem:
+        return abstain(f'"{answer}": {problem}')
+    if any(view.sources[locate(cite)[0]].origin == CALCULATION for cite in cites):
+        return verdict  # the model cannot confirm a sum, and the host has worked it out
+    if absent := names_not_covered(view.question, claims, view.sources):
+        return abstain(f'"{answer}" comes from a text that does not mention {", ".join(absent)}')
+    unmatched = pointing.unmatched(view.question, cites, view.sources)
+    needs_proof = is_yes_or_no or not copied or len(unmatched) > MAX_UNMATCHED_WORDS
+    if needs_proof and not await confirm(view, cites, answer, ask):
+        return abstain(f'the model did not confirm that the quotes prove "{answer}"')
+    return verdict
 
 
-async def verify(view: VerifyView, ask: Ask, answer_schema: dict[str, Any] = ONE_SENTENCE) -> Verdict:
-    request = Request(INSTRUCTIONS, _prompt(view), _schema(view, answer_schema), MAX_REPLY_TOKENS)
-    return await vetted(view, await ask(request, lambda reply: parse(SmallVerdict, reply)), ask)
-
-
-async def vetted(view: VerifyView, reply: SmallVerdict, ask: Ask) -> Verdict:
-    cites = [cite for number, cite in enumerate(view.shown, 1) if number in reply.cites]
-    if reply.answer:
-        cites = best_cites(reply.answer, view.question, cites, view.sources, view.shown)
-        cites = with_bridge(view.question, cites, view.sources, view.shown)
-        cites += _echoes(view, reply.answer, cites)
-    quoted = quoted_claims(cites, view.sources, view.shown)
-    unanswered = Verdict(claims=quoted, missing=(reply.missing or one_line(view.question),))
-    if not reply.answer:
-        return unanswered
-
-    cites = [cite for claim in quoted for cite in claim.cites]
-    statement = _statement(reply, language(view.question))
-    claims = (Claim(text=statement, cites=tuple(cites)),) if statement else quoted
-    verdict = Verdict(claims=claims, missing=_partial_lists(view, cites), can_reply=True, answer=reply.answer)
-    if not judge(verdict, view.question, view.sources, view.shown).answers:
-        return verdict  # not worth confirming: the host will refuse it, and say why
-    is_from_memory = not statement and not is_drawn_from(reply.answer, view.question, cites, view.sources)
-    # "No" may rest on a page that never mentions what the question supposes.
-    is_beside_the_point = not _DENIAL.match(reply.answer) and names_not_covered(view.question, claims, view.sources)
-    if _is_calculated(view, reply.answer, cites):  # the model cannot confirm a sum, and the host has worked it out
-        return verdict
-    if is_from_memory or is_beside_the_point or evades(reply.answer, view.question):
-        return unanswered
-    return verdict if await confirm(view, cites, statement or reply.answer, ask) else unanswered
-
-
-def _is_calculated(view: VerifyView, answer: str, cites: list[str]) -> bool:
-    sums = (cite for cite in cites if view.sources[locate(cite)[0]].origin == CALCULATION)
-    return any(offered_by_calculation(sentence_at(view.sources, cite).text, figures(answer)) for cite in sums)
+def _answer(reply: Reply) -> str:
+    """Empty if it has none. One that runs on is no copy of a few words, and asking again would give the same."""
+    text = one_line("; ".join(line.strip() for line in reply.text.strip().splitlines()))
+    return "" if reply.cut_off or text.strip('"*').lower().startswith(UNKNOWN) else text
 
 
 def _echoes(view: VerifyView, answer: str, cites: list[str]) -> list[str]:
-    """For --min-sources: the model points at one sentence, though other pages give the same answer."""
+    """For --min-sources: one sentence is enough to hold the answer, though other pages give it too."""
     asked, found = set(keywords(view.question)), dict.fromkeys(locate(cite)[0] for cite in cites)
     echoes = {
         locate(cite)[0]: cite
@@ -129,11 +119,6 @@ def _echoes(view: VerifyView, answer: str, cites: list[str]) -> list[str]:
         and 2 * len(asked.intersection(keywords(text))) >= len(asked)
     }
     return [cite for id_, cite in echoes.items() if id_ not in found]
-
-
-def _statement(reply: SmallVerdict, asked_in: str) -> str:
-    """The model sometimes copies the page where it should translate it; then the answer has to serve."""
-    return reply.answer if reply.statement and language(reply.statement, asked_in) != asked_in else reply.statement
 
 
 def _partial_lists(view: VerifyView, cites: list[str]) -> tuple[str, ...]:
@@ -156,20 +141,32 @@ def _needs_translating(view: VerifyView) -> bool:
 
 
 def _prompt(view: VerifyView) -> str:
-    lines = opening_lines(view)
+    lines = [line for line in opening_lines(view) if not line.startswith("Rounds left")]
     if _needs_translating(view):
         lines.append(f"Answer briefly, in {NAMES.get(language(view.question), 'the language of the question')}.")
-    else:
-        lines.append("Copy only the few words that answer it.")
-    if view.refused:
-        lines += [f"Wrong: {objection}" for objection in objections(view.refused)[:2]]
-    return f"{excerpt(view.sources, view.shown, numbered=True)}\n\n" + defuse("\n".join(lines))
+    return defuse("\n\n".join([*_passages(view), "\n".join(lines)]))
 
 
-def _schema(view: VerifyView, answer_schema: dict[str, Any]) -> dict[str, Any]:
-    number = {"enum": list(range(1, len(view.shown) + 1))}
-    answer: dict[str, Any] = {"answer": answer_schema}
-    if _needs_translating(view):
-        answer["statement"] = ONE_SENTENCE
-    answer["cites"] = array_schema(number, minItems=1, maxItems=MAX_CITES)
-    return {"anyOf": [object_schema(**answer), object_schema(missing=TEXT, cites=array_schema(number, maxItems=2))]}
+def _passages(view: VerifyView) -> Iterable[str]:
+    """Each under its file, title and headings."""
+
+    def place(cite: str) -> str:
+        source, sentence = view.sources[locate(cite)[0]], sentence_at(view.sources, cite)
+        names = (source.path, f"{source.title} {source.args}".strip(), heading_above(sentence))
+        return " > ".join(dict.fromkeys(filter(None, names)))
+
+    def passage(cite: str) -> tuple[int, int]:
+        return locate(cite)[0], sentence_at(view.sources, cite).passage
+
+    parts = [list(cites) for _, cites in itertools.groupby(view.shown, passage)]
+    places = {cite: at for at, each in enumerate(view.closest) for cite in each.cites}
+    parts.sort(key=lambda cites: places.get(cites[0], len(places)))
+    for name, together in itertools.groupby(parts, lambda cites: place(cites[0])):
+        yield f"{name}:\n" + "\n".join(_text(view, cites) for cites in together)
+
+
+def _text(view: VerifyView, cites: Sequence[str]) -> str:
+    sentences = (sentence_at(view.sources, cite) for cite in cites)
+    return "".join(
+        (" " if each.kind == "text" else "\n") + each.text for each in sentences if each.kind != "heading"
+    ).strip()
