@@ -66,6 +66,26 @@ def test_by_keyboard_from_a_question_to_its_quote_with_markup_as_text(page, flag
         page.has(".facts", "follows an earlier run")
 
 
+def test_a_file_is_shown_with_its_path_and_a_miss_with_its_closest_passages(page, ask, home):
+    (home / "notes").mkdir()
+    others = "".join(f"## Ferry {n}\n\nA ferry sails hourly.\n\n" for n in range(3))
+    (home / "notes/river.md").write_text(f"# River\n\n{others}## Size\n\n{FACT}")
+    found = ask(docs="notes", search=())
+    (home / "notes/river.md").write_text("The Ostrel bridge is grey.")
+    missed = ask(docs="notes", search=(), max_rounds=1)
+    with serving() as link:
+        page.goto(link)
+        page.has("main", QUESTION)
+        page.goto(f"{link.partition('/?')[0]}/#/runs/{found.run_id}")
+        page.has(".quotes", "notes/river.md · Size")
+        page.locator("article .cite").click()
+        page.has("dialog .notice", "only the passages of the file that matched")
+        page.keyboard.press("Escape")
+        page.goto(f"{link.partition('/?')[0]}/#/runs/{missed.run_id}")
+        page.has(".closest", "The Ostrel bridge is grey.")
+        page.has("article", "were not found to answer the question")
+
+
 def test_after_the_link_a_new_tab_needs_no_token(page, ask):
     ask()
     with serving() as link:

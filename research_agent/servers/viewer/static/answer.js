@@ -14,6 +14,19 @@ const list = (items) =>
     items.map((item) => h("li", { dir: "auto" }, item)),
   );
 
+const place = ({ title, path, heading, quote, date, args, page }) =>
+  [path !== title && path, ![title, quote].includes(heading) && heading, date, args, page && `page ${page}`]
+    .filter(Boolean)
+    .map((part) => ` · ${part}`);
+
+const closest = (passage) =>
+  h(
+    "div.closest",
+    {},
+    h("blockquote", { dir: "auto" }, passage.quote),
+    h("div.faint", {}, passage.title || passage.url, place(passage)),
+  );
+
 const direct = (text) =>
   text
     .split(/^```\w*\n?/m)
@@ -97,7 +110,15 @@ export function answer(run) {
         ]
       : list([...Object.entries(fields).map(field), ...claims.filter((claim) => !claim.disputed).map(cited)]),
     titled("Disputed", claims.filter((claim) => claim.disputed).map(dated)),
+    result.partly_seen?.map(({ url, seen, size }) =>
+      h("p.notice", {}, `Only ${seen} of the ${size} sentences of ${url} were looked at.`),
+    ),
     titled("Still unknown", result.missing),
+    result.closest &&
+      section("Closest passages", [
+        h("p.faint", {}, "These matched best, but were not found to answer the question."),
+        result.closest.map(closest),
+      ]),
   );
 }
 
@@ -137,9 +158,7 @@ export function quotes(run) {
           "div.faint",
           {},
           citation.link ? outside(citation.link, title) : title,
-          [citation.date, citation.args, citation.page && `page ${citation.page}`]
-            .filter(Boolean)
-            .map((part) => ` · ${part}`),
+          place(citation),
           citation.unconfirmed && ` · read ${when(citation.read_at)}, and not checked again for this reply`,
           citation.assumed && ` · assumes ${citation.assumed.join(", ")}`,
         ),
