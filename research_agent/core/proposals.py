@@ -13,6 +13,11 @@ FIND_TOOLS = "find_tools"
 STEERING = ("focus", "section", "pages", "whole")  # the arguments that say which part of a document to show
 
 
+def asks_for_whole(args: Mapping[str, Any]) -> bool:
+    """A model may write the value as a string."""
+    return str(args.get("whole")).lower() in ("true", "yes", "1")
+
+
 class Call(Data):
     action_id: str
     args: dict[str, Any]

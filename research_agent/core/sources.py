@@ -31,10 +31,12 @@ class Sentence:
     aside: bool = omitted(False)  # outside the page's main text
     page: int | None = omitted(None)
     passage: int = omitted(0)  # the sentences of one paragraph, short list or definition share a number
+    group_size: int = omitted(0)  # of its list or table, in a source that may hold only a part of that
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Thousands come from a parser's process for each page, and the default is slow for frozen slots."""
-        return Sentence, (self.text, self.heading, self.kind, self.group, self.aside, self.page, self.passage)
+        own = self.text, self.heading, self.kind, self.group, self.aside, self.page, self.passage, self.group_size
+        return Sentence, own
 
 
 class Hit(Data):

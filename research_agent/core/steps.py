@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from research_agent.core.outcomes import Failure, Success
-from research_agent.core.proposals import BROWSE, CALCULATE, SEARCH
+from research_agent.core.proposals import BROWSE, CALCULATE, SEARCH, asks_for_whole
 from research_agent.core.result import (
     Citation,
     CitedClaim,
@@ -139,11 +139,11 @@ def coverage(state: State, task: TaskState, origin: str) -> tuple[int, int]:
     """How many sentences of a page or file the verifier has judged, and how many it has, its furniture aside."""
     copies = [state.sources[id_] for id_ in task.source_ids if state.sources[id_].origin == origin]
     own = [(copy, at, each) for copy in copies for at, each in enumerate(copy.sentences) if _is_content(each)]
-    unseen = {(each.heading, each.text) for _, _, each in own}
-    unseen -= {(each.heading, each.text) for copy, at, each in own if copy.cite(at) in task.judged}
+    seen = {(each.heading, each.text) for copy, at, each in own if copy.cite(at) in task.judged}
     fullest = max(copies, key=lambda copy: len(copy.sentences))
-    kept = [each for each in fullest.sentences if _is_content(each)]
-    return sum((each.heading, each.text) not in unseen for each in kept), len(kept) + fullest.left_out
+    kept = [(each.heading, each.text) for each in fullest.sentences if _is_content(each)]
+    from_other_searches = min(len(seen.difference(kept)), fullest.left_out)
+    return sum(each in seen for each in kept) + from_other_searches, len(kept) + fullest.left_out
 
 
 def _is_content(sentence: Sentence) -> bool:
@@ -155,7 +155,7 @@ def _partly_seen(state: State, task: TaskState) -> list[Coverage]:
     asked = (
         call
         for call in task.history
-        if call.args.get("whole") or call.subject.split("://")[-1].rstrip("/") in task.question
+        if asks_for_whole(call.args) or call.subject.split("://")[-1].rstrip("/") in task.question
     )
     reads = (call.result for call in asked if call.action_id == BROWSE and isinstance(call.result, Success))
     origins = dict.fromkeys(state.sources[id_].origin for read in reads for id_ in read.source_ids)

@@ -1,6 +1,7 @@
 """Cuts a file into the rows of a search index."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 
 from pydantic import TypeAdapter
 
@@ -27,6 +28,8 @@ def read_passages(data: bytes, content_type: str, url: str) -> Passages:
     found = sentences(document.blocks)
     if not found and data.strip():
         raise CallFailed("empty_content", "no text was found in it")
+    sizes = Counter(each.group for each in found)
+    found = tuple(replace(each, group_size=sizes[each.group]) if each.group else each for each in found)
     parts = (found[span.start : span.stop] for span in spans(found))
     rows = [
         (

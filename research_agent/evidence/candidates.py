@@ -1,5 +1,7 @@
 """The passages that could be evidence, the most promising first."""
 
+import functools
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from posixpath import splitext
@@ -105,10 +107,13 @@ def _in_one_format(found: list[Candidate]) -> list[Candidate]:
     return [each for each, _, _ in kept]
 
 
+@functools.lru_cache(maxsize=4096)
 def _are_twins(path: str, other: str) -> bool:
     """As library/os.html and _sources/library/os.rst.txt are, and 2021/lease.pdf and 2022/lease.docx are not."""
-    names, others = (set(each.split(".")[0].split("/")) for each in (path, other))
-    return splitext(path)[1] != splitext(other)[1] and bool(path and other) and (names <= others or others <= names)
+    if not (path and other) or splitext(path)[1] == splitext(other)[1]:
+        return False
+    (*folders, name), (*others, other_name) = (re.sub(r"(\.[a-z]\w*)+$", "", each).split("/") for each in (path, other))
+    return name == other_name and ({*folders} <= {*others} or {*others} <= {*folders})
 
 
 def _figures(words: set[str]) -> set[str]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from research_agent.core import events
 from research_agent.core.outcomes import Success
 from research_agent.core.periods import is_about_now
-from research_agent.core.proposals import BROWSE, CALCULATE, FIND_TOOLS
+from research_agent.core.proposals import BROWSE, CALCULATE, FIND_TOOLS, asks_for_whole
 from research_agent.core.sources import locate
 from research_agent.core.state import State, TaskState
 from research_agent.evidence.candidates import Candidate, candidates
@@ -83,13 +83,19 @@ def _budget(state: State, task: TaskState) -> int:
 def _next_part(state: State, task: TaskState) -> tuple[list[str], bool]:
     """As much as fits of what was asked for in order and is not yet judged, and whether more of that is left."""
     room, cites = state.most_evidence or READING_ROOM * state.limits.evidence_tokens, list[str]()
+    earlier = [_part_named(call) for round_ in task.results[:-1] for call in round_.values()]
     for call, read in _reads(task):
+        done = task.judged if _part_named(call) in earlier else task.read_in_order  # a repeat is not paid for twice
         for part in (part for id_ in read.source_ids for part in parts_asked_for(state.sources[id_], call.args)):
-            if not task.read_in_order.issuperset(part.cites):
+            if not done.issuperset(part.cites):
                 if (room := room - cost(part.source, part.span)) < 0 and cites:
                     return cites, True
                 cites += part.cites
     return cites, False
+
+
+def _part_named(call: events.ToolResult) -> tuple[object, ...]:
+    return call.hash, call.args.get("section"), call.args.get("pages"), asks_for_whole(call.args)
 
 
 def has_one_aim(state: State, task: TaskState) -> bool:

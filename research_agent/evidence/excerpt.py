@@ -54,7 +54,7 @@ def _one_source(source: Source, indexes: list[int], labels: dict[str, str]) -> s
         label = f"[{labels[source.cite(index)]}] "
         # Only the host's own lines start at the margin.
         lines.append(label + defuse(sentence.text).replace("\n", "\n" + " " * len(label)))
-        group = sentence.group
-        if group and last_of_list[group] == index and shown[group] < sizes[group]:
-            lines.append(f"(only {shown[group]} of {sizes[group]} {sentence.kind}s shown)")
+        group, size = sentence.group, sentence.group_size or sizes[sentence.group]
+        if group and last_of_list[group] == index and shown[group] < size:
+            lines.append(f"(only {shown[group]} of {size} {sentence.kind}s shown)")
     return "\n".join(lines)

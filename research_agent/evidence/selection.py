@@ -62,7 +62,9 @@ def _whole_list(found: Candidate) -> list[int]:
     """The list or table that a passage introduces or belongs to, with its introduction."""
     sentences, span = found.passage.source.sentences, found.passage.span
     last = sentences[span[-1]]
-    introduces = last.kind == "heading" or last.text.endswith((":", "："))
+    # In a file that was searched, the next sentence may come from far away.
+    is_followed = span.stop < len(sentences) and sentences[span.stop].passage <= last.passage + 1
+    introduces = is_followed and (last.kind == "heading" or last.text.endswith((":", "：")))
     groups = [sentence.group for sentence in sentences[found.best : span.stop + introduces] if sentence.group]
     members = [at for at, sentence in enumerate(sentences) if sentence.group == groups[0]] if groups else []
     if not members or (found.rank is not None and members[0] < span.start):

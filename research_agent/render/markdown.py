@@ -163,5 +163,11 @@ def _source_line(citation: Citation, words: dict[str, str]) -> str:
         return as_text(f"{citation.url} {citation.args}".strip()) + age
     url = re.sub(r"[`<> \t\n]", lambda found: f"%{ord(found[0]):02X}", citation.url)
     link = f"<{url}>" if url.startswith(("http://", "https://", "file:")) else as_text(url)
-    parts = (as_text(citation.title), citation.date and f"({as_text(citation.date)})", link)
+    path = citation.path if citation.path not in url else ""  # a URL hides a name that has spaces or is not in ASCII
+    parts = (
+        as_text(citation.title),
+        path and f"({as_text(path)})",
+        citation.date and f"({as_text(citation.date)})",
+        link,
+    )
     return " ".join(filter(None, parts)) + age

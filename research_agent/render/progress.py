@@ -7,8 +7,9 @@ from typing import TextIO
 from research_agent.core import events
 from research_agent.core.notices import Notice
 from research_agent.core.outcomes import Failure
-from research_agent.core.proposals import Call
+from research_agent.core.proposals import BROWSE, STEERING, Call
 from research_agent.core.text import one_line, shorten
+from research_agent.core.urls import is_file
 
 BOLD, DIM, GREEN, YELLOW = "1", "2", "32", "33"
 
@@ -154,8 +155,14 @@ def describe_outcome(call: events.ToolResult) -> str:
     subject, result = shorten(call.subject, 200), call.result
     if isinstance(result, Failure):
         return f"{result.reason}: {subject} ({result.detail})"
+    if call.how == "reused" and call.action_id == BROWSE and any(call.args.get(key) for key in STEERING):
+        return f"read again, for another part: {subject}"
     if call.how == "reused":
         return f"a repeat, reused: {subject}"
+    if files := len(result.source_ids) if result.hits else 0:
+        web = sum(not is_file(hit.url) for hit in result.hits)
+        others = f", and {counted(web, 'hit')}" if web else ""
+        return f"passages in {counted(files, 'file')}{others}: {subject}"
     if result.hits:
         return f"{counted(len(result.hits), 'hit')}: {subject}"
     if result.tools:

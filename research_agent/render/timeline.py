@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from research_agent.core import events
 from research_agent.core.outcomes import Success
+from research_agent.core.sources import Source
 from research_agent.core.text import one_line, shorten
 from research_agent.render.progress import (
     counted,
@@ -13,6 +14,8 @@ from research_agent.render.progress import (
     describe_usage,
     task_label,
 )
+
+MAX_FILES = 5  # of a search, the best first
 
 
 class Timeline:
@@ -59,12 +62,19 @@ class Timeline:
                     yield 1, f"no calls; the decider replies: {shorten(event.reply, 300)}"
             case events.ToolResult():
                 sources = event.result.sources if isinstance(event.result, Success) else ()
+                if isinstance(event.result, Success) and event.result.hits:
+                    yield 2, describe_outcome(event)
+                    yield from ((2, _searched(source)) for source in sources[:MAX_FILES])
+                    return
                 notes = "".join(
                     f" (source {source.id}, {counted(len(source.sentences), 'sentence')})" for source in sources
                 )
                 yield 2, describe_outcome(event) + notes
             case events.EvidenceChosen():
-                yield 1, f"selected {counted(len(event.shown), 'sentence')}"
+                yield (
+                    1,
+                    f"selected {counted(len(event.shown), 'sentence')}{', with more to come' if event.more else ''}",
+                )
             case events.Judged():
                 yield from _verdict(event)
             case events.Shrunk():
@@ -75,6 +85,11 @@ class Timeline:
                 yield 0, f"Stopped: {event.reason}. {event.detail}"
             case events.RunFinished():
                 yield 0, f"{event.result.status} ({event.result.stop_reason}): {describe_usage(event)}"
+
+
+def _searched(source: Source) -> str:
+    size = counted(len(source.sentences) + source.left_out, "sentence")
+    return f"{source.path} (source {source.id}, {len(source.sentences)} of {size})"
 
 
 def _models(config: events.RunConfig) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Literal
 
 from research_agent.core.outcomes import CallFailed, Reason, Success
+from research_agent.core.passages import heading_above
 from research_agent.core.result import Citation
 from research_agent.core.sources import Data, Sentence
 from research_agent.core.text import terms
@@ -46,7 +47,8 @@ def _compare(cited: Citation, page: list[Sentence] | CallFailed) -> Rechecked:
     if isinstance(page, CallFailed):
         return Rechecked(url=url, quote=quote, status="unreachable", reason=page.reason, detail=page.detail)
     texts = [sentence.text for sentence in page]
-    if headings := [page[at].heading for at in _places(cited, texts)]:
+    # An older log has a definition's first sentence under its section alone.
+    if headings := [name for at in _places(cited, texts) for name in (page[at].heading, heading_above(page[at]))]:
         moved = None if cited.heading in headings else f'it is now under "{headings[0]}", not "{cited.heading}"'
         return Rechecked(url=url, quote=quote, status="still_there", detail=moved)
     words = set(terms(quote))

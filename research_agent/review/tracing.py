@@ -113,7 +113,9 @@ def _in_hits(state: State, wanted: str) -> Iterator[Sighting]:
         for hit in (*outcome.hits, *outcome.links) if isinstance(outcome, Success) else ():
             if wanted not in _words((text := f"{hit.title}: {hit.snippet}".removesuffix(": ")) + f" {hit.url}"):
                 continue
-            read, note = reads.get(hit.url), "no call asked for its page"
+            searched = tuple(id_ for id_, source in state.sources.items() if source.path and source.origin == hit.url)
+            read = reads.get(hit.url, Success(known=searched) if searched else None)
+            note = "no call asked for its page"
             if isinstance(read, Failure):
                 note = f"{read.reason} ({read.detail})"
             elif read:
