@@ -2,16 +2,17 @@
 
 import asyncio
 import contextlib
+import json
 import os
 import sqlite3
 
 import pytest
-from conftest import reasons
+from conftest import cli, reasons
 from files import pdf, word
-from servers import FACT, QUESTION, answering, browse, html
+from servers import FACT, QUESTION, answering, browse, calls, html, search, verdict
 
+from research_agent import Agent
 from research_agent.core.outcomes import CallFailed
-from research_agent.core.query import Query
 from research_agent.corpus import docs as indexing
 from research_agent.corpus.folder import Folder, file_url
 
@@ -25,12 +26,13 @@ def folder(home):
 
 @pytest.fixture
 def find(folder, home, parsers):
-    def search(query, notices=None):
+    def names(query, notices=None):
         notify = (notices if notices is not None else []).append
-        with contextlib.closing(indexing.Docs(Folder(folder), home / "cache", parsers, notify)) as docs:
-            return [hit.url.rpartition("/")[2] for hit in asyncio.run(docs.search(Query(query)))]
+        with contextlib.closing(indexing.Docs([Folder(folder)], home / "cache", parsers, notify)) as docs:
+            docs.prepare()
+            return [hit.url.rpartition("/")[2] for hit in asyncio.run(docs.search(query)).hits]
 
-    return search
+    return names
 
 
 @pytest.mark.parametrize(
@@ -84,7 +86,7 @@ def test_a_damaged_file_is_named_and_a_damaged_index_rebuilt(find, folder, home)
 def test_damage_that_only_a_search_meets_is_mended(find, home):
     find("ferry")
     with contextlib.closing(sqlite3.connect(next(home.glob("cache/docs/*.sqlite")))) as db, db:
-        db.execute("delete from passage_content")
+        db.execute("drop table words_idx")
     assert find("ferry") == ["other.md"]
 
 
@@ -105,3 +107,72 @@ def test_a_document_cannot_send_the_run_to_the_web(ask, folder, model, site):
     model.script = answering([("search_web", {"query": "Ostrel"})], [browse(f"{site.url}/ostrel")])
     assert reasons(ask(docs=folder, search=())) == ["not_allowed"] and not site.requests
     assert ask(f"{QUESTION} {site.url}/ostrel", docs=folder, search=()).status == "answered"
+
+
+@pytest.mark.parametrize("year", [2019, 2021])
+def test_names_of_files_and_folders_are_ranked_and_shown(ask, folder, model, year):
+    rents = {(at, town): 1000 * at + len(town) for at in range(2010, 2025) for town in ("oslo", "bergen", "narvik2")}
+    for (at, town), rent in rents.items():
+        (folder / str(at)).mkdir(exist_ok=True)
+        (folder / f"{at}/lease-{town}.txt").write_text(f"The monthly rent is {rent} crowns.")
+    question, fact = f"What is the rent in the Oslo lease of {year}?", f"rent is {rents[year, 'oslo']} crowns"
+
+    def script(asked):
+        claim = f"In {year} the Oslo {fact}."  # only the path gives the year and the town
+        return calls(search(question)) if asked.role == "decide" else verdict(claim, (claim, asked.ids(fact)))
+
+    model.script = script
+    result, path = ask(question, docs=folder, search=()), f"{folder.name}/{year}/lease-oslo.txt"
+    assert result.status == "answered" and result.citations[0].path == path and path in result.reply
+    assert next(line for line in model.prompts("verify")[0].splitlines() if "lease-" in line).endswith(f"({path})")
+
+
+def test_several_folders_and_a_single_file(flags, folder, home, model):
+    (home / "bridge.txt").write_text(FACT)
+    (home / "beside.txt").write_text("The Ostrel bridge has a secret.")
+    model.script = answering([search("Ostrel ferry"), browse((home / "beside.txt").as_uri())])
+    done = cli("ask", QUESTION, "--json", *flags[:2], "--docs", folder, "--docs", "bridge.txt")
+    result, [evidence] = json.loads(done.stdout), model.prompts("verify")
+    assert result["claims"][0]["citations"][0]["path"] == "bridge.txt" and "passages in 2 files" in done.stderr
+    assert "ferry sails" in evidence and "secret" not in evidence and len(result["failures"]) == 1
+    assert "bridge.txt (source " in cli("runs", "show", "last").stdout
+
+
+def test_one_agent_follows_changes_to_the_files(wiring, folder, model):
+    with Agent(**wiring | {"search": (), "docs": folder, "max_rounds": 1}) as agent:
+        assert agent.research(QUESTION).status == "degraded"
+        (folder / "new.txt").write_text(FACT)
+        assert agent.research(QUESTION).answer == FACT
+        (folder / "new.txt").write_text("The Ostrel bridge was pulled down.")
+        assert [each.quote for each in agent.research(QUESTION).closest] == ["The Ostrel bridge was pulled down."]
+
+
+def test_a_file_with_very_many_matches(ask, folder):
+    parts = "".join(f"## Part {n}\n\nThe bridge number {n} is painted white.\n\n" for n in range(700))
+    (folder / "a.md").write_text(f"{parts}## Ostrel\n\n{FACT}")
+    assert ask(docs=folder, search=()).answer == FACT
+
+
+def test_a_search_opens_no_file_that_is_indexed(ask, folder, monkeypatch):
+    (folder / "a.txt").write_text(FACT)
+    ask(docs=folder, search=())
+    monkeypatch.setattr(Folder, "read", lambda self, url: pytest.fail(f"{url} was read"))
+    result = ask(docs=folder, search=())
+    assert (result.answer, result.usage.tool_calls) == (FACT, 1)
+
+
+def test_a_page_in_two_formats_is_shown_once(ask, folder, model):
+    (folder / "v3.1/_sources").mkdir(parents=True)
+    (folder / "v3.1/bridge.html").write_text(html("Bridge", FACT))
+    (folder / "v3.1/_sources/bridge.rst.txt").write_text(FACT)
+    (folder / "v3.1/copy.txt").write_text(FACT)
+    cited = {each.path.rpartition("/")[2] for each in ask(docs=folder, search=()).citations}
+    assert cited == {"bridge.html", "copy.txt"} and model.prompts("verify")[0].count(FACT) == 2
+
+
+def test_a_list_that_a_search_found_a_part_of_is_said_to_be_partial(ask, folder, model):
+    items = "".join(f"- Pier number {n} stands on rock.\n" for n in range(300))
+    (folder / "a.md").write_text(f"The Ostrel bridge has these supports:\n\n{items}")
+    ask(docs=folder, search=(), max_rounds=1)
+    [evidence] = model.prompts("verify")
+    assert f"(only {evidence.count('Pier number')} of 300 items shown)" in evidence

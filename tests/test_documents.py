@@ -52,8 +52,8 @@ def test_code_keeps_its_whitespace_and_items_their_terms_and_headings():
     page = html("t", "<h2>Modes</h2><dl><dt>--soft<dd><p>Keeps it. Truly.</dl><pre>if a:\n    b()  # c. D</pre>")
     assert [(s.text, s.kind, s.heading) for s in read(page).sentences] == [
         ("Modes", "heading", "Modes"),
-        ("--soft: Keeps it.", "item", "Modes"),
-        ("Truly.", "text", "Modes"),
+        ("--soft: Keeps it.", "item", "Modes › --soft"),
+        ("Truly.", "text", "Modes › --soft"),
         ("if a:\n    b()  # c. D", "code", "Modes"),
     ]
 

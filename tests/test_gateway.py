@@ -153,7 +153,7 @@ def long_page(site):
 @pytest.mark.usefixtures("long_page")
 def test_evidence_shrinks_until_it_fits(ask, model):
     overflow = refusal(400, "Too long", "context_length_exceeded")
-    model.script = lambda asked: overflow if len(asked.prompt) > 1500 else GOOD(asked)
+    model.script = lambda asked: overflow if len(asked.prompt) > 1100 else GOOD(asked)
     result = ask()
     assert result.status == "answered" and [line["type"] for line in lines_of(result.log)].count("shrunk") == 2
 

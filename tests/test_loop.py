@@ -96,7 +96,7 @@ def test_a_round_of_repeats_does_not_ask_the_verifier_again(ask, model, site):
 def test_each_new_focus_on_a_long_page_is_progress(ask, model, site):
     topics = ["lamps", "tolls", "rivets", "paint", "length"]
     texts = [f"Note {n} on {topic} is kept in the town archive." for topic in topics[:4] for n in range(60)]
-    site.pages["/long"] = html("Archive", *texts, "Its length is 640 metres.")
+    site.pages["/long"] = html("Archive", *texts, "Its length is 640 metres." + " So says the surveyor." * 14)
     url = f"{site.url}/long"
     model.script = answering(*([browse(url, focus=topic)] for topic in topics), fact="Its length is 640 metres.")
     result = ask(f"What is in the notes? {url}", max_rounds=6, evidence_tokens=250)

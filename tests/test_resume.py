@@ -10,6 +10,9 @@ import pytest
 from conftest import COMMAND, cli, lines_of
 from servers import FACT, Response, answering, html, refusal, search, verdict
 
+from research_agent import Agent
+from research_agent.review.replay import replay
+
 GOOD = answering()
 
 
@@ -125,3 +128,16 @@ def test_a_log_cannot_raise_the_limit_on_money(ask, flags, model):
     cut_after(ask(max_cost=100, price="1/1"), "run_started")
     Path("research-agent.toml").write_text("max_cost = 0")
     assert resume(*flags, "--price=1/1")["stop_reason"] == "max_cost" and len(model.asked) == 2
+
+
+def test_a_search_of_files_that_an_earlier_version_logged_replays_and_resumes(model, home):
+    (home / "docs").mkdir()
+    (home / "docs/bridge.md").write_text(f"# Bridge\n\n## Size\n\n{FACT}")
+    logged = (Path(__file__).parent / "data/log-v1-docs.jsonl").read_text("utf-8").replace("/srv/example", str(home))
+    (log := home / "old.jsonl").write_text(logged, "utf-8")
+    assert replay(log).faults == []
+    lines = logged.splitlines(keepends=True)
+    with Agent(model="scripted", base_url=model.url, docs="docs") as agent:
+        for end in (*range(1, 7), *range(9, len(lines))):
+            log.write_text("".join(lines[:end]), "utf-8")
+            assert (end, agent.resume(log).answer, replay(log).faults) == (end, FACT, [])

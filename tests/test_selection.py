@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from research_agent.core.sources import Sentence, Source
 from research_agent.core.text import estimate_tokens
+from research_agent.evidence.candidates import candidates
 from research_agent.evidence.excerpt import excerpt
 from research_agent.evidence.selection import select
 
@@ -17,8 +18,13 @@ def source(*texts, id=1, title="Register"):
     return Source(id=id, origin=f"https://example.org/{id}", title=title, sentences=found)
 
 
+def chosen(sources, query, budget=250, cited=(), judged=(), **state):
+    found = candidates(sources, dict.fromkeys(query.split("|"), 1.0), judged=judged, **state)
+    return select({s.id: s for s in sources}, found, budget, cited=cited, judged=judged)
+
+
 def shown(sources, query, budget=250, **state):
-    return excerpt({s.id: s for s in sources}, select(sources, dict.fromkeys(query.split("|"), 1.0), budget, **state))
+    return excerpt({s.id: s for s in sources}, chosen(sources, query, budget, **state))
 
 
 @pytest.mark.parametrize(
@@ -64,14 +70,14 @@ def test_each_query_gets_its_share():
 
 def test_a_cited_sentence_stays_in_view_and_a_judged_one_makes_way():
     page = [source(*FILLER)]
-    first = select(page, {"weather": 1.0}, 250)
-    second = select(page, {"weather": 1.0}, 250, judged=first, cited=first[-1:])
+    first = chosen(page, "weather")
+    second = chosen(page, "weather", judged=first, cited=first[-1:])
     assert set(first) & set(second) == {first[-1]}
 
 
 @given(st.lists(st.text(min_size=1, max_size=200), min_size=1, max_size=40), st.text(), st.integers(250, 600))
 def test_any_query_is_safe_and_the_budget_holds(texts, query, budget):
-    indexes = [int(cite[2:]) - 1 for cite in select([source(*texts)], {query: 1.0}, budget)]
+    indexes = [int(cite[2:]) - 1 for cite in chosen([source(*texts)], query, budget)]
     assert indexes and indexes == sorted(set(indexes))
     assert sum(estimate_tokens(texts[index]) for index in indexes) <= budget
 

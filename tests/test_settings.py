@@ -27,7 +27,7 @@ def test_each_place_wins_over_the_next(monkeypatch):
 def test_files_saved_on_windows_are_read(encoding):
     Path("research-agent.toml").write_bytes('docs = "café"\r\n'.encode(encoding))
     Path(".env").write_bytes("RESEARCH_AGENT_BLOCK_DOMAIN=https://A.example/, *.b.example\r\n".encode(encoding))
-    assert (load({}).docs, load({}).block_domain) == (Path("café"), ("a.example", "b.example"))
+    assert (load({}).docs, load({}).block_domain) == ((Path("café"),), ("a.example", "b.example"))
 
 
 @pytest.mark.parametrize(
