@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import sqlite3
+from pathlib import Path
 
 import pytest
 from conftest import cli, reasons
@@ -15,6 +16,8 @@ from research_agent import Agent
 from research_agent.core.outcomes import CallFailed
 from research_agent.corpus import docs as indexing
 from research_agent.corpus.folder import Folder, file_url
+from research_agent.review.tracing import trace
+from research_agent.runlog.reader import read_events
 
 
 @pytest.fixture
@@ -176,3 +179,17 @@ def test_a_list_that_a_search_found_a_part_of_is_said_to_be_partial(ask, folder,
     ask(docs=folder, search=(), max_rounds=1)
     [evidence] = model.prompts("verify")
     assert f"(only {evidence.count('Pier number')} of 300 items shown)" in evidence
+
+
+def test_a_text_that_a_search_found_is_traced_as_read(ask, folder):
+    (folder / "a.txt").write_text(FACT)
+    log = read_events(Path(ask(docs=folder, search=()).log))
+    assert {each.stage for each in trace(log, "640 metres").sightings} == {"cited"}
+
+
+def test_the_decider_is_told_what_all_searches_showed_of_a_file(ask, folder, model):
+    topics = ("Town", "Tolls", "Lamps", "Paint", "Piers")
+    (folder / "a.html").write_text(html("Bridge", *(f"<h2>{name}</h2><p>{name} are noted.</p>" for name in topics)))
+    model.script = answering([search("tolls"), search("lamps")])
+    ask(docs=folder, search=(), max_rounds=2)
+    assert "a.html (3 of " in model.prompts("decide")[1]
