@@ -193,3 +193,16 @@ def test_the_decider_is_told_what_all_searches_showed_of_a_file(ask, folder, mod
     model.script = answering([search("tolls"), search("lamps")])
     ask(docs=folder, search=(), max_rounds=2)
     assert "a.html (3 of " in model.prompts("decide")[1]
+
+
+def test_a_short_list_is_found_whole_by_its_introduction(ask, folder, model):
+    items = "".join(f"- Pier number {n} stands on rock.\n" for n in range(30))
+    (folder / "a.md").write_text(f"The Ostrel bridge has these supports:\n\n{items}")
+    ask(docs=folder, search=(), max_rounds=1)
+    assert model.prompts("verify")[0].count("Pier number") == 30
+
+
+def test_a_file_that_two_searches_found_counts_as_one_page(ask, folder, model):
+    (folder / "a.md").write_text(f"## Town\n\nIt is old.\n\n## Tolls\n\nTolls ended.\n\n## Size\n\n{FACT}")
+    model.script = answering([search("tolls"), search("metres")])
+    assert "1 round, 1 page," in cli("runs", "show", ask(docs=folder, search=()).log).stdout

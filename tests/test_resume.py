@@ -138,6 +138,6 @@ def test_a_search_of_files_that_an_earlier_version_logged_replays_and_resumes(mo
     assert replay(log).faults == []
     lines = logged.splitlines(keepends=True)
     with Agent(model="scripted", base_url=model.url, docs="docs") as agent:
-        for end in (*range(1, 7), *range(9, len(lines))):
+        for end in range(1, len(lines)):
             log.write_text("".join(lines[:end]), "utf-8")
             assert (end, agent.resume(log).answer, replay(log).faults) == (end, FACT, [])

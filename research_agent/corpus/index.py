@@ -19,6 +19,7 @@ from research_agent.documents.passages import STORED, Passages, read_passages
 VERSION = 3  # in the file's name: raise it when reading or indexing changes
 FILES_PER_COMMIT = 200
 PASSAGE_BITS = 24  # a passage's rowid is its file's id, then its own number
+MAX_LIST_ITEMS, LIST_REACH = 60, 8  # a list is fetched whole if it is this short; the reach is in passages
 TITLE, HEADING, ASIDE = 2, 3, 0.5  # what a word is worth there
 SCHEMA = """
 create table if not exists file(
@@ -61,10 +62,26 @@ class Index:
         url, label, title, date, size = self._db.execute(about, (file,)).fetchone()
         first = "select id, sentences from passage where id between ? and ? and not aside limit 1"
         parts = {match.id: match.sentences for match in matches}
+        for match in matches[:2]:
+            parts |= self._rest_of_list(match)
         for id_, stored in self._db.execute(first, _span(file)):
             parts[id_] = STORED.validate_json(stored)
         kept = tuple(sentence for id_ in sorted(parts) for sentence in parts[id_])
         return Source(origin=url, path=label, title=title, date=date, sentences=kept, left_out=size - len(kept))
+
+    def _rest_of_list(self, match: Match) -> dict[int, tuple[Sentence, ...]]:
+        """The list that a passage belongs to or introduces. Its other items need not share a word with the query."""
+        group = max(each.group for each in match.sentences)
+        if not group and not match.sentences[-1].text.endswith((":", "：")):
+            return {}
+        near = "select id, sentences from passage where id between ?1 - ?2 and ?1 + ?2"
+        parts = {id_: STORED.validate_json(stored) for id_, stored in self._db.execute(near, (match.id, LIST_REACH))}
+        group = group or next((each.group for each in parts.get(match.id + 1, ())), 0)
+        return {
+            id_: part
+            for id_, part in parts.items()
+            if group and any(each.group == group and each.group_size <= MAX_LIST_ITEMS for each in part)
+        }
 
     def skipped(self) -> list[tuple[str, str]]:
         """Each file that was left out, and why."""

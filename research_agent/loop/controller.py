@@ -97,7 +97,8 @@ async def _call_and_read(run: Run, task: TaskState, call: Call, slot: str) -> No
     """After a search, reads its top hits through the same gate, moving down the list when one fails."""
     outcome = await run.call(task, call, slot)
     hits = outcome.hits if isinstance(outcome, Success) else ()
-    queue = ((rank, hit) for rank, hit in enumerate(hits) if not is_file(hit.url))  # a file's passages came with it
+    has_passages = isinstance(outcome, Success) and outcome.source_ids  # in an older log, files are only hits
+    queue = ((rank, hit) for rank, hit in enumerate(hits) if not (has_passages and is_file(hit.url)))
 
     async def read_one() -> None:
         for rank, hit in queue:

@@ -23,7 +23,7 @@ def closing_event(state: State, found: Findings, seconds: float, log: Path) -> e
         seconds=round(seconds, 2),
     )
     statistics = events.Statistics(
-        sources_read=len(state.sources),
+        sources_read=len({source.origin for source in state.sources.values()}),
         calls_reused=sum(call.how == "reused" for task in state.tasks.values() for call in task.history),
         claims_rejected=state.claims_rejected,
     )
