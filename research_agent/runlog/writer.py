@@ -26,8 +26,13 @@ def new_run_id() -> str:
 
 
 def check_writable(folder: Path) -> None:
+    """Makes the folder if it is missing, and then keeps it out of git, since logs hold private documents."""
     try:
+        is_new = not folder.exists()
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if is_new:
+            with open(folder / ".gitignore", "wb", opener=private_opener) as file:
+                file.write(b"*\n")
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise SetupError(

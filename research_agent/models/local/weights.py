@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from research_agent.core.errors import ModelUnavailable, SetupError
 from research_agent.core.notices import Notice, Notify
+from research_agent.core.profiles import DEFAULT_MODEL
 
 PREFERRED_QUANTS = ("q4_0", "q4_k_m", "q4_k_s", "q5_k_m", "q8_0", "")
 CHECKPOINT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
@@ -44,9 +45,11 @@ def obtain(spec: str, cache: Path, notify: Notify) -> Path:
 def _locate(spec: str, cache: Path) -> tuple[Path, Path | str]:
     """Where the file is or will be, and the folder or repository to make it from."""
     local = Path(os.path.expanduser(spec))
-    if os.path.isfile(local):
+    # The user did not name these, so a folder of that name in a cloned repository must not stand in for them.
+    may_be_path = spec not in ENCODER_FILES and f"local:{spec}" != DEFAULT_MODEL
+    if may_be_path and os.path.isfile(local):
         return local, local
-    if spec and os.path.isdir(local):
+    if may_be_path and spec and os.path.isdir(local):
         name = _best_gguf([path.name for path in local.iterdir()])
         return local / name if name else cache / "models" / f"{_folder_name(local)}.gguf", local
     if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", spec) or spec.endswith(".gguf"):
