@@ -14,6 +14,7 @@ from research_agent.core.urls import is_file
 from research_agent.evidence.candidates import Candidate
 from research_agent.evidence.choice import choose_evidence, has_one_aim, task_candidates
 from research_agent.evidence.excerpt import excerpt
+from research_agent.loop.small_talk import is_small_talk
 from research_agent.loop.verdict_checks import checked
 from research_agent.models.model import ModelError
 from research_agent.run.budget import Stop
@@ -73,7 +74,8 @@ async def _decide(run: Run, task: TaskState) -> None:
     decide = prompts.closed_book if is_closed_book else prompts.decide[run.state.config.protocol]
     decision = await decide(decide_view(run.state, task, run.gate.cards), functools.partial(run.ask, task, "decide"))
     from_memory = not decision.calls and not task.has_begun and not is_closed_book
-    if from_memory and (needs_sources or not decision.reply):
+    is_for_files = run.state.config.setup.get("docs") and not is_small_talk(task.question, decision.reply)
+    if from_memory and (needs_sources or is_for_files or not decision.reply):
         search = Call(action_id=SEARCH, args={"query": task.question[:MAX_QUERY_CHARS]}, purpose="")
         decision = Decision(calls=(search,), reply=decision.reply)
     run.emit(events.Decided(task=task.id, round=task.round + 1, **dict(decision)))
