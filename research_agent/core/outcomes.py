@@ -41,6 +41,8 @@ MAY_PASS: tuple[Reason, ...] = (
     "timeout", "rate_limited", "unreachable", "tls_error", "http_error", "login_required", "blocked_address",
     "not_allowed", "needs_javascript", "tool_error",
 )  # fmt: skip
+# Opens a warning that the decider is given too.
+WEB_LEFT_OUT = "The web was left out"
 
 
 class Success(Data):

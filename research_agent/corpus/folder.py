@@ -11,10 +11,14 @@ from research_agent.core import urls
 from research_agent.core.errors import SetupError
 from research_agent.core.outcomes import CallFailed
 from research_agent.core.text import one_line
-from research_agent.documents.read import MAX_BYTES, TYPES
+from research_agent.corpus.credentials import holds_credentials
+from research_agent.corpus.own_output import is_own_output
+from research_agent.documents.read import DOCX, MAX_BYTES, TYPES
+from research_agent.system.text import decode
 
 FILE_SECONDS = 60  # to extract the text of one
 INDEXED = TYPES.keys() - {".jsonl"}  # run logs and batch results would offer a model's words as evidence
+PACKED = ("application/pdf", DOCX)  # their text can be screened only once it is extracted
 _SKIPPED = (".", "~$", "node_modules")  # hidden, Word's lock files, installed packages
 
 
@@ -33,6 +37,7 @@ class Folder:
     def __init__(self, path: Path, takes_any_file: bool = False) -> None:
         """--read-dir takes any file that is text; --docs only documents."""
         self.root, self.takes_any_file = Path(os.path.realpath(path)), takes_any_file
+        self._is_file = os.path.isfile(self.root)
         self._flag = "--read-dir" if takes_any_file else "--docs"
         if not os.path.exists(self.root):
             raise SetupError(f"The {self._flag} folder {path} does not exist; check the path.")
@@ -46,7 +51,7 @@ class Folder:
     def files(self) -> Iterator[str]:
         """Links are passed over: what one leads to is either outside, or is found under its own name."""
         folders = [str(self.root)]
-        if os.path.isfile(self.root) and self._takes(self.root.name):
+        if self._is_file and self._takes(self.root.name):
             yield folders.pop()
         while folders:
             with contextlib.suppress(OSError), os.scandir(folders.pop()) as listing:
@@ -73,12 +78,24 @@ class Folder:
         try:
             if path.stat().st_size > MAX_BYTES:
                 raise CallFailed("too_large", f"more than {MAX_BYTES // 2**20} MB")
-            return path.read_bytes(), TYPES.get(_suffix(path.name), "text/plain"), path
+            data, kind = path.read_bytes(), TYPES.get(_suffix(path.name), "text/plain")
         except OSError as error:
             raise CallFailed("unreadable", str(error.strerror)) from None
+        if kind not in PACKED:
+            self.screen(path, decode(data))
+        return data, kind, path
+
+    def screen(self, path: Path, text: str) -> None:
+        """Raises CallFailed for a file that is read only if the user names it."""
+        if path == self.root:
+            return
+        if is_own_output(text):
+            raise CallFailed("not_allowed", "it is this program's own output; to read it, name it with --docs")
+        if holds_credentials(path.name, text):
+            raise CallFailed("not_allowed", "it seems to hold credentials; to read it, name it with --docs")
 
     def _takes(self, name: str) -> bool:
-        return self.takes_any_file or _suffix(name) in INDEXED
+        return self.takes_any_file or _suffix(name) in (TYPES if self._is_file else INDEXED)
 
 
 def _suffix(name: str) -> str:

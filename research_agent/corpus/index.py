@@ -12,11 +12,11 @@ from research_agent.core.notices import Notice, Notify
 from research_agent.core.outcomes import CallFailed
 from research_agent.core.sources import Sentence, Source
 from research_agent.core.text import indexed, one_line, shorten
-from research_agent.corpus.folder import FILE_SECONDS, Folder, file_url
+from research_agent.corpus.folder import FILE_SECONDS, PACKED, Folder, file_url
 from research_agent.documents.parsers import Parsers
 from research_agent.documents.passages import STORED, Passages, read_passages
 
-VERSION = 3  # in the file's name: raise it when reading or indexing changes
+VERSION = 4  # in the file's name: raise it when reading or indexing changes
 FILES_PER_COMMIT = 200
 PASSAGE_BITS = 24  # a passage's rowid is its file's id, then its own number
 TITLE, HEADING, ASIDE = 2, 3, 0.5  # what a word is worth there
@@ -94,7 +94,8 @@ class Index:
         return bool(changed)
 
     def _stamps(self) -> Iterator[tuple[bytes, str, Folder]]:
-        for folder in self._folders:
+        # A file that the user named comes last, to replace its entry as a member of a folder.
+        for folder in sorted(self._folders, key=lambda folder: os.path.isfile(folder.root)):
             for path in folder.files():
                 with contextlib.suppress(FileNotFoundError):
                     stat = os.stat(path)
@@ -103,12 +104,15 @@ class Index:
     def _read(self, path: bytes, folder: Folder) -> Passages | CallFailed:
         url = file_url(Path(os.fsdecode(path)))
         try:
-            data, kind, _ = folder.read(url)
-            return self._parsers.run_blocking(FILE_SECONDS, read_passages, data, kind, url)
+            data, kind, real = folder.read(url)
+            read = self._parsers.run_blocking(FILE_SECONDS, read_passages, data, kind, url)
+            if kind in PACKED:
+                folder.screen(real, "\n".join(each.text for row in read.rows for each in STORED.validate_json(row[-1])))
         except CallFailed as failure:
             if failure.reason == "tool_error":  # no fault of this file, so not to be remembered against it
                 raise SetupError(f"Cannot index --docs: {failure.detail}. Check the memory that is free.") from None
             return failure
+        return read
 
     def _add(self, path: bytes, stamp: str, folder: Folder, read: Passages | CallFailed) -> None:
         file = Path(os.fsdecode(path))

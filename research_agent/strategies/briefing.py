@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from research_agent.core.events import ToolResult
 from research_agent.core.language import NAMES, language
-from research_agent.core.outcomes import HINTS, Failure, Outcome
+from research_agent.core.outcomes import HINTS, WEB_LEFT_OUT, Failure, Outcome
 from research_agent.core.proposals import BROWSE, STEERING
 from research_agent.core.text import shorten
 from research_agent.evidence.excerpt import defuse
@@ -100,7 +100,8 @@ def _call_parts(call: ToolResult, outcome: Outcome) -> tuple[str, str, str]:
     if isinstance(outcome, Failure):
         ending = f"{outcome.reason} ({outcome.detail}): {HINTS[outcome.reason]}"
     elif outcome.hits:
-        ending = f"{len(outcome.hits)} hits"
+        why = (warning for warning in outcome.warnings if warning.startswith(WEB_LEFT_OUT))
+        ending = ". ".join([f"{len(outcome.hits)} hits", *why])
     elif outcome.sources:
         source = outcome.sources[0]
         result = shorten(" ".join(sentence.text for sentence in source.sentences[:50]), MAX_RESULT_CHARS)

@@ -10,9 +10,10 @@ from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.proposals import BROWSE, ToolCard
 from research_agent.core.state import State, TaskState
 from research_agent.core.text import one_line
-from research_agent.corpus.folder import FILE_SECONDS, Folder, file_url, path_of
+from research_agent.corpus.folder import FILE_SECONDS, PACKED, Folder, file_url, path_of
 from research_agent.documents.parsers import Parsers
 from research_agent.documents.read import read_source
+from research_agent.tools.provenance import private_in_url, why_left_out
 from research_agent.tools.tool import Args, BuiltIn, Plan
 from research_agent.web.guard import Guard
 from research_agent.web.pages import Pages
@@ -57,6 +58,8 @@ class BrowsePage(BuiltIn):
             _check_seen(url, state, task)
         if not self.web_is_open and urls.loosely(url) not in map(urls.loosely, urls.urls_in(state.started.question)):
             raise CallFailed("not_allowed", "only the user's documents may be read")
+        if private := private_in_url(url, state):
+            raise CallFailed("not_allowed", why_left_out(private))
         return Plan({"url": url}, lambda: self._read_page(url, state.needs_fresh(task)))
 
     async def read(self, url: str) -> Success:
@@ -68,7 +71,9 @@ class BrowsePage(BuiltIn):
     def _folder(self, url: str) -> Folder:
         if not self.folders:
             raise CallFailed("not_allowed", "files are read only from a --docs or --read-dir folder")
-        return next((folder for folder in self.folders if path_of(url).is_relative_to(folder.root)), self.folders[0])
+        path = path_of(url)
+        holders = [folder for folder in self.folders if path.is_relative_to(folder.root)]
+        return max(holders, key=lambda folder: folder.root == path, default=self.folders[0])
 
     async def _read_page(self, url: str, fresh: bool = False) -> Success:
         read = await self.pages.read(url, fresh)
@@ -79,6 +84,8 @@ class BrowsePage(BuiltIn):
         folder = self._folder(url)
         data, kind, path = await asyncio.to_thread(folder.read, url)
         read = await self.parsers.run(FILE_SECONDS, read_source, data, kind, file_url(path))
+        if kind in PACKED:
+            folder.screen(path, "\n".join(each.text for source in read.sources for each in source.sentences))
         sources = (
             source.model_copy(update={"title": source.title or one_line(path.name), "path": folder.label(path)})
             for source in read.sources

@@ -2,7 +2,7 @@
 
 import itertools
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Annotated, Any
 
@@ -17,6 +17,8 @@ from research_agent.core.state import State, TaskState
 from research_agent.core.text import one_line
 from research_agent.corpus.docs import Docs
 from research_agent.search.backend import Backend
+from research_agent.tools.private_text import private_parts
+from research_agent.tools.provenance import known_to, why_left_out
 from research_agent.tools.tool import Args, BuiltIn, Plan
 from research_agent.web.guard import Guard
 
@@ -62,9 +64,15 @@ class SearchWeb(BuiltIn):
             raise CallFailed("invalid_args", "site: give one domain, such as example.org")
         limits = [self.since, asked.recency and today() - timedelta(PERIOD_DAYS[asked.recency])]
         country, _, language = (self.region or "").partition("-")
+        known = known_to(state)
+        private = private_parts(f"{text} {(asked.site or '').removeprefix('site:')}", known) if self.web else []
+        if private and not self.docs:
+            raise CallFailed("not_allowed", why_left_out(private))
+        # A sub-question is a model's, and a backend may send it on.
+        is_public = task.question == state.started.question or not (self.web and private_parts(task.question, known))
         query = Query(
             text,
-            task.question,
+            task.question if is_public else state.started.question,
             self._sites(site),
             max(filter(None, limits), default=None),
             country or None,
@@ -72,9 +80,11 @@ class SearchWeb(BuiltIn):
             is_fresh=state.needs_fresh(task),
         )
         identity = {"query": unicodedata.normalize("NFKC", text).casefold(), "recency": asked.recency, "site": site}
+        # The same query may go out later, once the web has given its words.
+        tool, notes = (replace(self, web=None), (why_left_out(private),)) if private else (self, ())
         return Plan(
-            {name: value for name, value in identity.items() if value},
-            lambda: self._search(query, state.limits.read_top > 0),
+            {name: value for name, value in (identity | {"files_only": bool(private)}).items() if value},
+            lambda: tool._search(query, state.limits.read_top > 0, notes),
         )
 
     def _sites(self, site: str | None) -> tuple[str, ...]:
@@ -86,7 +96,7 @@ class SearchWeb(BuiltIn):
         self.guard.check_domain(urls.normalise(f"[{site}]" if ":" in site else site) or "")
         return (site.removeprefix("www."),)
 
-    async def _search(self, query: Query, reads: bool) -> Success:
+    async def _search(self, query: Query, reads: bool, notes: tuple[str, ...]) -> Success:
         """Unless it `reads`, the passages of the user's files are only hits too."""
         local = await self.docs.search(query.text) if self.docs else Success()
         try:
@@ -96,9 +106,10 @@ class SearchWeb(BuiltIn):
                 raise
             remote = []
         hits = [hit for rank in itertools.zip_longest(local.hits[:MAX_HITS], remote) for hit in rank if hit]
+        warnings = (*notes, *local.warnings)
         if not hits:
-            raise CallFailed("no_results", " ".join(("nothing matches the query", *local.warnings)))
-        return Success(hits=tuple(hits[:MAX_HITS]), sources=local.sources if reads else (), warnings=local.warnings)
+            raise CallFailed("no_results", ". ".join(filter(None, ("nothing matches the query", " ".join(warnings)))))
+        return Success(hits=tuple(hits[:MAX_HITS]), sources=local.sources if reads else (), warnings=warnings)
 
 
 @dataclass(frozen=True)
