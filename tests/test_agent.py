@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from conftest import lines_of
 from servers import FACT, QUESTION, html
-from test_small_prompts import SEARCH, YES, Replies
+from test_small_prompts import SEARCH, WORDY, YES, Replies
 
 from research_agent import Agent, Hit, Options, SetupError, research, research_batch
 from research_agent.config.loading import load
@@ -127,11 +127,11 @@ def test_the_name_gives_the_profile_and_a_setting_overrides_it(name, prompts):
     assert load({"model": name, "prompts": other}).profile(name) == PROFILES[other]
 
 
-@pytest.mark.parametrize(("profile", "bias"), [(GRANITE, (("yes", 1.5),)), (PROFILES["small"], ())])
-def test_a_bias_goes_only_to_the_model_that_it_was_tuned_to(wiring, profile, bias):
-    model = Replies([SEARCH, {"answer": "640 metres", "cites": [FACT]}, YES], profile)
-    research(QUESTION, **wiring | {"model": model, "base_url": None}, skim=False)
-    assert [request.bias for request in model.requests] == [(), (), bias]
+@pytest.mark.parametrize(("profile", "words"), [(GRANITE, ["unknown", "yes"]), (PROFILES["small"], [])])
+def test_a_bias_goes_only_to_the_model_that_it_was_tuned_to(wiring, profile, words):
+    model = Replies([SEARCH, "640 metres", YES], profile)
+    research(WORDY, **wiring | {"model": model, "base_url": None}, skim=False)
+    assert [word for request in model.requests for word, _ in request.bias] == words and len(model.requests) == 3
 
 
 def example(name, settings, *arguments):

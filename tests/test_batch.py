@@ -170,7 +170,7 @@ def test_an_interrupted_batch_goes_on_from_its_logs_and_admits_no_second_runner(
         results.write('{"row": 2, "ke')
     gate.set()
     assert cli(*command).returncode == 0 and statuses("out.csv.jsonl") == ["answered"] * 3
-    assert len(model.prompts("decide")) == len(os.listdir("logs")) == 3
+    assert len(model.prompts("decide")) == len(list(Path("logs").glob("*.jsonl"))) == 3
 
 
 @pytest.mark.parametrize("status", [429, 403, 503])
@@ -244,7 +244,9 @@ def test_the_cost_cap_holds_across_resumes(flags, model):
     command = ["batch", questions(*range(30)), "-o", "out.jsonl", "--price", "100/1", *flags]
     for _ in range(2):
         done = cli(*command, "--max-batch-cost", 0.5)
-        replies = [line for log in Path("logs").iterdir() for line in lines_of(log) if line["type"] == "model_reply"]
+        replies = [
+            line for log in Path("logs").glob("*.jsonl") for line in lines_of(log) if line["type"] == "model_reply"
+        ]
         assert 0.3 < sum(reply["cost_usd"] for reply in replies) <= 0.5
         assert done.returncode == 3 and "--max-batch-cost" in done.stderr and set(statuses()) == {"answered"}
     assert cli(*command, "--max-batch-cost", 5).returncode == 0 and len(model.asked) == 60

@@ -77,7 +77,7 @@ def test_ctrl_c_ends_cleanly_and_leaves_a_whole_log(flags, model):
         process.send_signal(signal.SIGINT)
         errors = process.communicate(timeout=60)[1]
     assert process.returncode == 130 and errors.endswith("interrupted\n") and "Traceback" not in errors
-    assert lines_of(next(Path("logs").iterdir()))[-1]["type"] == "model_request"
+    assert lines_of(next(Path("logs").glob("*.jsonl")))[-1]["type"] == "model_request"
 
 
 def test_help_loads_nothing_heavy():

@@ -35,7 +35,7 @@ def test_six_questions_run_together_in_one_log_that_replays(deep, model):
     together = threading.Barrier(6, timeout=30)
     model.script = reporter(BRIDGES, decide=lambda asked: (together.wait(), None)[1])
     result = deep()
-    assert (result.status, len(result.report.sections), len(list(Path("logs").iterdir()))) == ("answered", 6, 1)
+    assert (result.status, len(result.report.sections), len(list(Path("logs").glob("*.jsonl")))) == ("answered", 6, 1)
     assert all(sentence.citations for sentence in result.report.parts)
     assert "## How long is Keldum?\n\nIn all, Keldum is 975 metres long. [3]" in result.reply
     replayed = cli("runs", "replay", "last")

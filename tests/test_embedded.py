@@ -41,14 +41,12 @@ def test_the_converted_model_makes_sense_and_keeps_its_instructions(weights, hom
     assert ask_afresh() == ("Paris", 1)
 
 
-def test_a_question_about_files_goes_through_both_requests(weights):
+def test_a_question_about_files_is_answered_with_its_quote(weights):
     Path("docs").mkdir()
     Path("docs/ostrel.txt").write_text(FACT)
-    flags = ("--model", f"local:{weights}", "--docs", "docs", "--max-rounds", 1, "--require-sources")
-    result = json.loads(cli(QUESTION, "--json", *flags).stdout)
-    assert {"decision", "tool_result", "verdict"} <= {line["type"] for line in lines_of(result["log"])}
-    assert result["stop_reason"] in ("verified", "max_rounds") and result["usage"]["output_tokens"] > 0
-    assert {citation["quote"] for claim in result["claims"] for citation in claim["citations"]} <= {FACT}
+    result = json.loads(cli(QUESTION, "--json", "--model", f"local:{weights}", "--docs", "docs").stdout)
+    assert "640" in result["answer"] and result["usage"]["output_tokens"] > 0
+    assert [citation["quote"] for claim in result["claims"] for citation in claim["citations"]] == [FACT]
 
 
 @pytest.fixture(scope="module")

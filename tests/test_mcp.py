@@ -109,9 +109,9 @@ def test_our_server_gives_progress_and_citations_and_can_be_cancelled(flags, mod
             model.script = lambda asked: stuck.set() or model.closing.wait()
             calling = asyncio.create_task(client.call_tool("research", {"question": "Why?"}))
             await asyncio.to_thread(stuck.wait, 60)
-            assert any(map(is_live, Path("logs").iterdir()))
+            assert any(map(is_live, Path("logs").glob("*.jsonl")))
             calling.cancel()
-            await asyncio.to_thread(until, lambda: not any(map(is_live, Path("logs").iterdir())))
+            await asyncio.to_thread(until, lambda: not any(map(is_live, Path("logs").glob("*.jsonl"))))
             return answer, refusal
 
     answer, refusal = asyncio.run(host())

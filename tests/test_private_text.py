@@ -93,6 +93,7 @@ def test_a_follow_up_keeps_it_private(ask, model, docs, sent):
     model.script = answering([search("Brenna Holdings")])
     ask("Who owns that firm?", follows=first, max_rounds=1)
     ask("Who owns that firm right now?", follows=first, docs=docs, max_rounds=1)
+    ask("Who owns that firm right now?", follows=first, max_rounds=1)
     assert len(sent) == 1
 
 

@@ -106,7 +106,7 @@ def test_a_full_disk_costs_the_log_and_not_the_answer(flags):
     assert (
         done.returncode == 0 and FACT in done.stdout and "is incomplete" in done.stderr and "--log-dir" in done.stderr
     )
-    [log] = Path("logs").iterdir()
+    [log] = Path("logs").glob("*.jsonl")
     assert lines_of(log) and FACT in cli("runs", "resume", "last", *flags).stdout
 
 

@@ -1,110 +1,106 @@
-"""The requests for a small local model, with scripted replies."""
+"""The requests for a small model, with scripted replies."""
 
 import json
-import re
 
 import pytest
+from conftest import lines_of
 from servers import FACT, QUESTION, html
 
-from research_agent import research
+from research_agent import Reply, research
 from research_agent.core.profiles import PROFILES
-from research_agent.models.model import Reply
 
 SEARCH, YES, NO = {"search": ["Ostrel"]}, {"proved": "yes"}, {"proved": "no"}
+WORDY = "How long is the famous old stone Ostrel bridge that travellers admire?"
 
 
 class Replies:
-    """Gives its replies in turn. A text in "cites" stands for the number of the sentence that holds it."""
+    """Gives its replies in turn."""
 
     def __init__(self, replies, profile=PROFILES["small"]):
-        self.profile = profile
-        self.replies, self.requests = iter(replies), []
+        self.profile, self.replies, self.requests = profile, iter(replies), []
 
     async def complete(self, request):
         self.requests.append(request)
-        reply = dict(next(self.replies))
-        numbered = re.findall(r"^\[(\d+)\] (.*)", request.prompt, re.M)
-        reply["cites"] = [int(n) for n, line in numbered for text in reply.get("cites", ()) if text in line]
-        return Reply(json.dumps(reply))
+        reply = next(self.replies)
+        return reply if isinstance(reply, Reply) else Reply(reply if isinstance(reply, str) else json.dumps(reply))
 
 
 @pytest.fixture
 def ask(site):
-    def run(question, *replies, rounds=1):
+    def run(question, *replies, **settings):
         model = Replies(replies)
-        wiring = {"search": f"searxng={site.url}", "allow_private": site.address}
-        return research(question, model=model, max_rounds=rounds, **wiring), model.requests
+        wiring = {"search": f"searxng={site.url}", "allow_private": site.address, "max_rounds": 1}
+        return research(question, model=model, **wiring | settings), model.requests
 
     return run
 
 
-def test_the_cited_sentence_is_the_claim_and_is_confirmed_alone(ask):
-    result, requests = ask(QUESTION, SEARCH, {"answer": "640 metres", "cites": [FACT]}, YES)
-    assert (result.status, [claim.text for claim in result.claims]) == ("answered", [FACT])
-    assert FACT in requests[2].prompt and "ferry" not in requests[2].prompt
+def why_not(result):
+    assert (result.status, result.answer) == ("degraded", "")
+    return " ".join(line.get("abstained", "") for line in lines_of(result.log))
 
 
-def test_an_answer_that_is_not_confirmed_is_not_given(ask):
-    result, _ = ask(QUESTION, SEARCH, {"answer": "1931", "cites": ["1931"]}, NO)
-    assert (result.status, result.answer, result.missing) == ("degraded", "", [QUESTION])
+def test_the_sentence_that_holds_the_answer_is_the_claim(ask):
+    result, requests = ask(QUESTION, SEARCH, "640 metres")
+    assert (result.status, [claim.text for claim in result.claims], len(requests)) == ("answered", [FACT], 2)
 
 
-@pytest.mark.parametrize("answer", ["a long bridge", "It spans a wide valley between steep wooded hills"])
-def test_an_echo_of_the_question_or_an_answer_from_memory_is_not_given(ask, answer):
-    result, requests = ask(QUESTION, SEARCH, {"answer": answer, "cites": [FACT]}, YES)
-    assert (result.status, len(requests)) == ("degraded", 2)
+def test_a_figure_is_found_by_its_value(ask, site):
+    site.pages["/ostrel"] = html("Ostrel bridge", "The Ostrel bridge is old.", "It has five piers.")
+    result, _ = ask("How many piers has the Ostrel bridge?", SEARCH, "5")
+    assert result.citations[-1].quote == "It has five piers."
+
+
+def test_an_answer_to_part_of_a_question_is_confirmed_against_its_quotes_alone(ask):
+    result, requests = ask(WORDY, SEARCH, "640 metres", YES)
+    assert result.status == "answered" and FACT in requests[2].prompt and "ferry" not in requests[2].prompt
+    assert "did not confirm" in why_not(ask(WORDY, SEARCH, "640 metres", NO)[0])
+
+
+@pytest.mark.parametrize("answer", ["Yes", "No, 640 metres", "the Ostrel bridge"])
+def test_an_answer_that_is_not_a_copy_is_always_confirmed(ask, answer):
+    assert "did not confirm" in why_not(ask("Is the Ostrel bridge long?", SEARCH, answer, NO)[0])
 
 
 @pytest.mark.parametrize(
-    ("question", "answer", "status"),
+    ("question", "answer", "why"),
     [
-        ("How long is the bridge in Varnby?", "640 metres", "degraded"),
-        ("How long was the bridge in 1850?", "640 metres", "degraded"),
-        ("When was it built?", "Ostrel Bridge", "degraded"),
-        ("Is the Ostrel bridge as short as Varnby?", "No, 640 metres", "answered"),
-        ("Which of the bridges is longest?", "Ostrel", "answered"),
+        (QUESTION, "unknown", "no short answer"),
+        (QUESTION, Reply("It is 640 metres, which", cut_off=True), "no short answer"),
+        (QUESTION, "It spans a wide valley between steep wooded hills", "not in the passages"),
+        (QUESTION, "900 metres", "900"),
+        ("How long is the bridge in Varnby?", "640 metres", "does not mention Varnby"),
+        ("How long was the bridge in 1850?", "640 metres", "does not mention 1850"),
     ],
 )
-def test_a_fact_about_something_else_is_not_given(ask, question, answer, status):
-    assert ask(question, SEARCH, {"answer": answer, "cites": [FACT]}, YES)[0].status == status
+def test_the_log_says_why_no_answer_was_taken(ask, question, answer, why):
+    result, requests = ask(question, SEARCH, answer)
+    assert why in why_not(result) and len(requests) == 2 and "900" not in result.reply
+    assert FACT in result.closest[0].quote
 
 
 def test_an_answer_from_part_of_a_list_says_so(ask, site):
     items = "".join(f"<li>The Ostrel pier number {n} stands on rock and is made of stone." for n in range(25))
     site.pages["/ostrel"] = html("Ostrel", f"<ul>{items}</ul>")
-    result, _ = ask(
-        "Name all the Ostrel piers", SEARCH, {"answer": "numbers 1 and 2", "cites": ["number 1 ", "number 2 "]}, YES
-    )
-    assert result.status == "answered" and "of its 25 items" in result.missing[0]
-
-
-def test_a_missed_sentence_number_is_mended(ask):
-    result, _ = ask(QUESTION, SEARCH, {"answer": "640 metres", "cites": ["ferry"]}, YES)
-    assert [claim.text for claim in result.claims] == [FACT]
-
-
-def test_an_invented_answer_gets_one_more_try_and_no_confirmation(ask):
-    invented = {"answer": "900 metres", "cites": [FACT]}
-    result, requests = ask(QUESTION, SEARCH, invented, invented)
-    assert result.status == "degraded" and "900" in requests[2].prompt and "900" not in result.reply
+    result, _ = ask("Name all the Ostrel piers", SEARCH, "1\n2", YES)
+    assert result.answer == "1; 2" and "of its 25 items" in result.missing[0]
 
 
 def test_code_comes_with_the_sentence_that_introduces_it(ask, site):
     site.pages["/ostrel"] = html("Ostrel", "To raise the deck:", "<pre>deck raise 2</pre>")
-    result, _ = ask("How is the deck raised?", SEARCH, {"answer": "deck raise 2", "cites": ["deck raise"]}, YES)
+    result, _ = ask("How is the deck raised?", SEARCH, "deck raise 2")
     assert result.reply.startswith("**deck raise 2**\n\nTo raise the deck: [1][2]\n\n```\ndeck raise 2\n```")
 
 
-def test_another_language_needs_an_english_query_and_a_claim_in_its_own_words(ask, site):
-    answer = {"answer": "640米", "cites": [FACT], "statement": "大桥长640米。"}
-    result, requests = ask("大桥有多长？", {"search": ["大桥"], "english": "Ostrel"}, answer, YES)
+def test_another_language_needs_an_english_query(ask, site):
+    result, requests = ask("大桥有多长？", {"search": ["大桥"], "english": "Ostrel"}, "640米", YES)
     assert "english" in requests[0].schema["anyOf"][0]["required"] and site.requests["/search"] == 2
-    assert "statement" in requests[1].schema["anyOf"][0]["required"]
-    assert [(claim.text, claim.citations[0].quote) for claim in result.claims] == [("大桥长640米。", FACT)]
+    assert "in Chinese" in requests[1].prompt
+    assert (result.answer, [claim.text for claim in result.claims]) == ("640米", [FACT])
 
 
 def test_a_typed_page_is_read_by_its_number(ask, site):
-    result, _ = ask(f"{QUESTION} {site.url}/ostrel", {"read": [1]}, {"answer": "640 metres", "cites": [FACT]}, YES)
+    result, _ = ask(f"{QUESTION} {site.url}/ostrel", {"read": [1]}, "640 metres", YES)
     assert result.status == "answered" and not site.requests["/search"]
 
 
@@ -116,6 +112,23 @@ def test_the_sentence_that_leads_to_the_answer_is_cited_too(ask, site):
         "/ferry": html("Ferry", "The Ostrel bridge put the designer of a ferry out of work."),
     }
     question, search = "Where was the designer of the Ostrel bridge born?", {"search": ["Ostrel", "Marrow"]}
-    result, requests = ask(question, search, {"answer": "Ghent", "cites": [born]}, YES)
+    result, _ = ask(question, search, "Ghent")
     assert (result.answer, {claim.text for claim in result.claims}) == ("Ghent", {designed, born})
-    assert designed in requests[2].prompt
+
+
+def test_files_are_searched_at_once_and_then_in_their_own_words(ask, home):
+    (home / "docs").mkdir()
+    (home / "docs/lamp.md").write_text(
+        "# Lamp\n\n## Ignition\n\nThe lamp is lit at dusk.\n\n## Fuel\n\nOil lasts a week."
+    )
+    (home / "docs/bell.md").write_text("# Bell\n\n## Ignition\n\nIts motor starts at 18:00.")
+    replies = ("unknown", {"search": ["ignition"]}, "unknown")
+    result, requests = ask("When does the lamp come on?", *replies, docs="docs", search=(), max_rounds=4)
+    assert "docs/lamp.md > Lamp > Ignition:\nThe lamp is lit at dusk." in requests[0].prompt
+    assert "18:00" in requests[2].prompt and (result.stop_reason, len(requests)) == ("no_progress", 3)
+
+
+def test_fields_are_asked_for_one_at_a_time(ask):
+    replies = (SEARCH, "640 metres", "Yes, it is 640 metres long", YES)
+    result, _ = ask("Ostrel bridge", *replies, fields=["metres:int:its length in metres", "long:bool"])
+    assert result.values == {"metres": 640, "long": True}

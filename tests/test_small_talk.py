@@ -3,7 +3,7 @@
 import pytest
 from servers import FACT, QUESTION, answering, say
 
-from research_agent.loop.small_talk import is_small_talk
+from research_agent.core.small_talk import is_small_talk
 
 
 @pytest.mark.parametrize(

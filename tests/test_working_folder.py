@@ -9,7 +9,7 @@ from research_agent.models.local import weights
 from research_agent.runlog.writer import check_writable
 
 
-@pytest.mark.parametrize("name", [DEFAULT_MODEL.removeprefix("local:"), weights.RANKER, weights.READER])
+@pytest.mark.parametrize("name", [DEFAULT_MODEL.removeprefix("local:"), weights.RANKER])
 def test_a_folder_does_not_stand_in_for_a_default_model(home, name):
     Path(name).mkdir(parents=True)
     Path(name, "model.gguf").touch()

@@ -132,6 +132,7 @@ class Engine:
             is_deep=self.settings.depth == "deep",
             follows=before.run_id if before else None,
             context=before.context if before else (),
+            context_is_private=bool(before and before.has_read_files),
             batch=batch,
             row=row,
         )

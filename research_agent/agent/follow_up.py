@@ -12,6 +12,7 @@ from research_agent.core.result import Result
 from research_agent.core.sources import Source
 from research_agent.core.state import State
 from research_agent.core.text import shorten, without_passwords
+from research_agent.core.urls import is_file
 from research_agent.runlog.naming import find_log
 from research_agent.runlog.reader import logged_state
 
@@ -24,6 +25,7 @@ class Earlier:
     run_id: str
     context: tuple[str, ...]
     recalled: events.Recalled
+    has_read_files: bool
 
 
 def recall(state: State, may_use: Callable[[Source], bool]) -> Earlier:
@@ -48,7 +50,10 @@ def recall(state: State, may_use: Callable[[Source], bool]) -> Earlier:
         and ids.keys() >= {*outcome.source_ids}
     }
     context = tuple(map(without_passwords, (*turns[:1], *turns[1:][1 - MAX_TURNS :])))  # an old log may hold one
-    return Earlier(state.started.run_id, context, events.Recalled(sources=tuple(sources), hashes=hashes))
+    has_read_files = state.started.context_is_private or any(is_file(source.origin) for source in every)
+    return Earlier(
+        state.started.run_id, context, events.Recalled(sources=tuple(sources), hashes=hashes), has_read_files
+    )
 
 
 def earlier_state(run: str | os.PathLike[str] | Result | None, settings: Settings) -> State | None:

@@ -121,7 +121,7 @@ class Settings:
     )
     browser: str | None = _setting(None, "PATH", "the Chromium that renders script pages, or off; unset, one on PATH")
     require_sources: bool | None = _setting(
-        None, "", "search when the decider replies from memory; unset, on in a batch only"
+        None, "", "search when the decider replies from memory; unset, in a batch or with --docs"
     )
     concurrency: int = _setting(4, "N", "questions at once in a batch or a server; a local model takes one", ge=1)
     queue: str | None = _setting(None, "URL", "the PostgreSQL database of batch and worker", validators.database)

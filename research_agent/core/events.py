@@ -83,6 +83,7 @@ class RunStarted(RunConfig, Event):
     is_deep: bool = omitted(False)
     follows: str | None = omitted(None)  # the run that it is a follow-up to
     context: tuple[str, ...] = omitted(())
+    context_is_private: bool = omitted(False)  # an earlier run read the user's files
     batch: str | None = omitted(None)  # the name of its output file
     row: int | None = omitted(None)
 

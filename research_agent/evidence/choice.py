@@ -22,7 +22,9 @@ def task_candidates(state: State, task: TaskState) -> list[Candidate]:
     """Empty if the round's calls were only repeats and refusals, which are no reason to ask the verifier again."""
     calls, reads = _latest(task), _reads(task)
     is_idle = task.phase == "calls" and task.shown and calls and not reads and all(call.how != "ran" for call in calls)
-    if is_idle or task.reads_on or not task.source_ids:
+    # A wish to finish gets one last look at other passages, unless a ranker has shown all that were close.
+    is_spent = task.shown and not calls and any(each.rank is not None for last in task.closest[-1:] for each in last)
+    if is_idle or is_spent or task.reads_on or not task.source_ids:
         return []
     return candidates(
         [state.sources[id_] for id_ in task.source_ids],

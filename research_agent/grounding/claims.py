@@ -92,7 +92,8 @@ def names_not_covered(question: str, claims: Sequence[Claim], sources: Mapping[i
     asked = _LITERAL.sub("", question)
     near = near_text(claims, sources)
     years = [year for year in _YEAR.findall(asked) if not any(year in line for line in (near, *lines))]
-    return years + unsupported_names(asked, language(question), near, lines) if pages else []
+    names = [name for name in unsupported_names(asked, language(question), near, lines) if len(name) > 1]  # not "I"
+    return years + names if pages else []
 
 
 def _answer_problem(
@@ -166,4 +167,4 @@ def near_text(claims: Sequence[Claim], sources: Mapping[int, Source]) -> str:
 def _lines(source: Source) -> list[str]:
     site = source.origin.split("/")[2:3]  # "according to Reuters"
     headings = dict.fromkeys(sentence.heading for sentence in source.sentences)
-    return [*map(str.title, site), *headings, *(sentence.text for sentence in source.sentences)]
+    return [*map(str.title, site), source.path, *headings, *(sentence.text for sentence in source.sentences)]

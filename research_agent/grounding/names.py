@@ -58,7 +58,7 @@ def unsupported_names(claim: str, asked_in: str, near: str, sources: Sequence[st
             for at, word in enumerate(run)
             if not _is_known(word, known, lines)
             and not ((word.lower() in vocabulary or (opens_sentence and at == 0)) and _is_ordinary(word, claim))
-            and not (written_in == "en" and read_in != "en" and _dictionary().lookup(word))  # Munich for München
+            and not (written_in == "en" and read_in != "en" and dictionary().lookup(word))  # Munich for München
         ]
         missing += absent or _recombined(run, lines, near_words)
     return list(dict.fromkeys(missing))
@@ -122,7 +122,7 @@ def _recombined(run: list[str], lines: list[list[str]], near_words: set[str]) ->
     return [
         " ".join(pair)
         for pair in pairs
-        if all(any(word in line for line in lines) and not _dictionary().lookup(word.lower()) for word in pair)
+        if all(any(word in line for line in lines) and not dictionary().lookup(word.lower()) for word in pair)
         and not pair[0].endswith(("an", "ish", "ese", "ch"))  # a nationality
         and not any(set(pair) <= set(line) for line in lines)
     ]
@@ -133,14 +133,14 @@ def _is_ordinary(word: str, claim: str) -> bool:
     if not word.istitle() or len(word) == 1:
         return False
     lowered = word.lower()
-    if _dictionary().dic.homonyms(word):  # it is also a name
-        return bool(_dictionary().lookup(lowered)) and not _VERB_FOLLOWS.match(claim.partition(word)[2])
+    if dictionary().dic.homonyms(word):  # it is also a name
+        return bool(dictionary().lookup(lowered)) and not _VERB_FOLLOWS.match(claim.partition(word)[2])
     american = lowered.replace("our", "or").replace("tre", "ter").replace("isa", "iza")
-    return any(map(_dictionary().lookup, {lowered, american, re.sub(r"^(?:un|re|pre)(?=\w{5})", "", lowered)}))
+    return any(map(dictionary().lookup, {lowered, american, re.sub(r"^(?:un|re|pre)(?=\w{5})", "", lowered)}))
 
 
 @functools.cache
-def _dictionary() -> Any:
+def dictionary() -> Any:
     """Hunspell's English, which knows case. Loading takes a second, so it waits for a word that needs it."""
     from spylls.hunspell import Dictionary
 

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from research_agent.core import events
 from research_agent.core.outcomes import Success
 from research_agent.core.proposals import BROWSE, SEARCH, Call, Decision, Judgement
+from research_agent.core.small_talk import is_small_talk
 from research_agent.core.state import TaskState
 from research_agent.core.steps import Decide, Finish, RunCalls, Verify, next_step
 from research_agent.core.text import estimate_tokens
@@ -14,7 +15,6 @@ from research_agent.core.urls import is_file
 from research_agent.evidence.candidates import Candidate
 from research_agent.evidence.choice import choose_evidence, has_one_aim, task_candidates
 from research_agent.evidence.excerpt import excerpt
-from research_agent.loop.small_talk import is_small_talk
 from research_agent.loop.verdict_checks import checked
 from research_agent.models.model import ModelError
 from research_agent.run.budget import Stop

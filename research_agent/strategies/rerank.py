@@ -28,15 +28,16 @@ async def reranked(
 
 
 def nearest(question: str, ranked: Sequence[Candidate], judged: Collection[str]) -> list[Candidate]:
-    """The best stays though it has been judged, since it may be the first step of two."""
+    """The best of those that have been judged stays, since it may be the first step of two."""
     asked = set(identifiers(question))
 
     def worth(each: Candidate) -> float:
         return (each.rank or 0) + KEYWORDS * each.score - LACKS_IDENTIFIER * len(asked - {*identifiers(_text(each))})
 
-    best, *others = sorted(ranked, key=worth, reverse=True)
-    kept = [best]
-    for each in (each for each in others if each.passage.cites[-1] not in judged):
+    ordered = sorted(ranked, key=worth, reverse=True)
+    best, first_step = ordered[0], [each for each in ordered if each.passage.cites[-1] in judged][:1]
+    kept = list(dict.fromkeys([best, *first_step]))
+    for each in (each for each in ordered[1:] if each.passage.cites[-1] not in judged):
         source = each.passage.source
         # A page that is asked for by name holds one step of the question, and a ranker undervalues half an answer.
         is_a_step = each.is_named and (each.rank or 0) > UNRELATED and not source.path

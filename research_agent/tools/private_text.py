@@ -11,7 +11,7 @@ from decimal import Decimal
 from research_agent.core.language import CJK, language
 from research_agent.core.text import HAN, STOPWORDS, UNSPACED, is_unspaced, one_line, unaccented
 from research_agent.grounding.figures import Figure, figures
-from research_agent.grounding.names import _dictionary, capitalised_runs
+from research_agent.grounding.names import capitalised_runs, dictionary
 
 PHRASE_WORDS, NEW_WORDS = 3, 2  # a phrase is so many words in a row, of which the user did not type so many
 MIN_NAME_IN_A_WORD = 4  # letters, to be found in brennaholdings.example
@@ -99,13 +99,13 @@ def _small_words(line: str) -> list[str]:
 
 def _owes_capital_to_its_place(word: str, line: str) -> bool:
     """As in "Price rises", but not in "Price resigned"."""
-    return not (_dictionary().dic.homonyms(word) and _ACTS.match(line.partition(word)[2]))
+    return not (dictionary().dic.homonyms(word) and _ACTS.match(line.partition(word)[2]))
 
 
 @functools.lru_cache(4096)
 def _is_english(word: str) -> bool:
     american = word.replace("our", "or").replace("tre", "ter").replace("isa", "iza").replace("ise", "ize")
-    return word.isalpha() and any(map(_dictionary().lookup, {word, american, word.replace("ence", "ense")}))
+    return word.isalpha() and any(map(dictionary().lookup, {word, american, word.replace("ence", "ense")}))
 
 
 def _figures(text: str, files: Sequence[str], public: Sequence[str]) -> list[str]:

@@ -30,7 +30,7 @@ def known_to(state: State) -> Known:
         for hit in (*outcome.hits, *outcome.links):
             (files if urls.is_file(hit.url) else web).extend((unquote(hit.url), hit.title, hit.snippet))
     turns = [turn.partition(" A: ") for turn in started.context]
-    if files or started.setup.keys() & {"docs", "read_dir"}:
+    if files or started.context_is_private:
         files += (answer for _, _, answer in turns)  # it may rest on a file that was not recalled
     if files:
         sums = (source for source in state.sources.values() if source.origin == CALCULATION)

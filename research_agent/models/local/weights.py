@@ -18,8 +18,7 @@ from research_agent.core.profiles import DEFAULT_MODEL
 
 PREFERRED_QUANTS = ("q4_0", "q4_k_m", "q4_k_s", "q5_k_m", "q8_0", "")
 CHECKPOINT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
-RANKER, READER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1", "deepset/roberta-base-squad2"
-ENCODER_FILES = {RANKER: ("config.json", "tokenizer.json"), READER: ("config.json", "vocab.json", "merges.txt")}
+RANKER, RANKER_FILES = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1", ("config.json", "tokenizer.json")
 HUB_SECONDS = 10
 CONVERTED_SHARE = 0.55  # of the checkpoint's size, at the most
 
@@ -46,7 +45,7 @@ def _locate(spec: str, cache: Path) -> tuple[Path, Path | str]:
     """Where the file is or will be, and the folder or repository to make it from."""
     local = Path(os.path.expanduser(spec))
     # The user did not name these, so a folder of that name in a cloned repository must not stand in for them.
-    may_be_path = spec not in ENCODER_FILES and f"local:{spec}" != DEFAULT_MODEL
+    may_be_path = spec != RANKER and f"local:{spec}" != DEFAULT_MODEL
     if may_be_path and os.path.isfile(local):
         return local, local
     if may_be_path and spec and os.path.isdir(local):
@@ -86,10 +85,10 @@ def _build(target: Path, origin: Path | str, notify: Notify) -> None:
 def _convert(folder: Path, origin: str, target: Path, notify: Notify) -> Path:
     from research_agent.models.local import convert_decoder, convert_encoder
 
-    needed = ENCODER_FILES.get(origin, CHECKPOINT_FILES)
+    needed = RANKER_FILES if origin == RANKER else CHECKPOINT_FILES
     if not all((folder / name).is_file() for name in needed) or not any(folder.glob("*.safetensors")):
         raise SetupError(f"{folder} holds neither a GGUF file nor safetensors with {', '.join(needed)}.")
-    convert = (convert_encoder if origin in ENCODER_FILES else convert_decoder).convert
+    convert = (convert_encoder if origin == RANKER else convert_decoder).convert
     try:
         convert(folder, target, lambda done, total: notify(Notice("Converting the model", done / total)))
     except BaseException as error:
@@ -114,8 +113,8 @@ def _download(repo: str, staging: Path, notify: Notify) -> Path:
         return [file.rfilename for file in hub.model_info(name, timeout=HUB_SECONDS).siblings or ()]
 
     try:
-        if repo in ENCODER_FILES:
-            names = [*ENCODER_FILES[repo], "model.safetensors"]
+        if repo == RANKER:
+            names = [*RANKER_FILES, "model.safetensors"]
             return _download_files(repo, names, 1 + CONVERTED_SHARE, staging, notify)
         try:
             if name := _best_gguf(listing(f"{repo}-GGUF")):

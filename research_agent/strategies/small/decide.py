@@ -7,7 +7,7 @@ from pydantic import Field
 
 from research_agent.core import urls
 from research_agent.core.language import language
-from research_agent.core.outcomes import Failure
+from research_agent.core.outcomes import WEB_LEFT_OUT, Failure, Success
 from research_agent.core.proposals import BROWSE, CALCULATE, SEARCH, Call, Decision, ToolCard
 from research_agent.core.schemas import bare
 from research_agent.core.sources import Hit
@@ -129,6 +129,8 @@ def _prompt(view: DecideView, pages: list[Hit]) -> str:
         if call.subject == view.question and outcome.ok:
             continue
         failure = f" ({outcome.reason})" if isinstance(outcome, Failure) else ""
+        if isinstance(outcome, Success) and any(each.startswith(WEB_LEFT_OUT) for each in outcome.warnings):
+            failure = " (not on the web, since it has words from the user's files)"
         name = "" if call.action_id in (SEARCH, BROWSE, CALCULATE) else f"{call.action_id} "
         lines.append(
             f"{'Searched' if call.action_id == SEARCH else 'Tried'}: {name}{shorten(call.subject, 100)}{failure}"

@@ -19,7 +19,7 @@ _ASKING = {
 
 
 async def verify(view: VerifyView, ask: Ask) -> Verdict:
-    values, missing = list[Value](), list[str]()
+    values, missing, reasons = list[Value](), list[str](), list[str]()
     for spec in view.fields:
         single = replace(view, question=_question(view.question, spec), fields=(), refused=None)
         verdict = await single_verify.verify(single, ask)
@@ -28,7 +28,8 @@ async def verify(view: VerifyView, ask: Ask) -> Verdict:
             values.append(Value(field=spec.name, text=_value(verdict.answer, spec), cites=cites))
         else:
             missing.append(f"{view.question} {spec.label}")
-    return Verdict(values=tuple(values), missing=tuple(missing), can_reply=not missing)
+            reasons.append(f"{spec.name}: {verdict.abstained}")
+    return Verdict(values=tuple(values), missing=tuple(missing), can_reply=not missing, abstained="; ".join(reasons))
 
 
 def _question(question: str, spec: FieldSpec) -> str:

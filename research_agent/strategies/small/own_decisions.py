@@ -3,20 +3,17 @@
 import re
 from collections.abc import Sequence
 
-from research_agent.core.language import language
 from research_agent.core.proposals import SEARCH, Call, Decision
+from research_agent.core.small_talk import is_small_talk
 from research_agent.core.state import State, TaskState
 from research_agent.core.steps import WEB_AND_SUMS
-from research_agent.core.text import keywords
 from research_agent.evidence.choice import has_one_aim
 from research_agent.strategies.small.names_to_search import names_to_search
 from research_agent.tools.search_web import MAX_QUERY_CHARS
 
-MIN_KEYWORDS = 3  # fewer may be small talk
-
 
 def own_decision(state: State, task: TaskState) -> Decision | None:
-    """None leaves it to the model, as does any run with tools of the user's, or in which the model did more than search.
+    """None leaves it to the model, as does any run with tools of the user's, or where the model did more than search.
 
     A plain question about files is searched for as it stands. After a first miss on the web, the names that were met
     are looked up. After a second miss, the research ends.
@@ -40,9 +37,9 @@ def own_decision(state: State, task: TaskState) -> Decision | None:
 
 
 def _is_a_plain_question(text: str) -> bool:
-    """One in English, which needs no translation, and has no page or sum for the model to choose."""
-    is_asking = text.rstrip().endswith("?") and len(keywords(text)) >= MIN_KEYWORDS
-    return is_asking and language(text) == "en" and not re.search(r"://|\d\s*[-+*/x×%]\s|\d[+*/×%]", text)
+    """It has no page or sum for the model to choose. If it misses, the next search is in English too."""
+    has_choices = re.search(r"://|\d\s*[-+*/x×%]\s|\d[+*/×%]", text)
+    return text.rstrip().endswith(("?", "？")) and not is_small_talk(text, "") and not has_choices
 
 
 def _searches(state: State, queries: Sequence[str]) -> Decision:

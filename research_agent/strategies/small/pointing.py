@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from research_agent.core.passages import leans_on_previous
 from research_agent.core.sources import Claim, Sentence, Source, locate, sentence_at
-from research_agent.core.text import keywords, one_line, squeeze
+from research_agent.core.text import is_unspaced, keywords, one_line, squeeze
 from research_agent.evidence.ranking import subject
 from research_agent.grounding.figures import figures
 
@@ -32,10 +32,11 @@ def holders(answer: str, question: str, sources: Mapping[int, Source], shown: Se
     return [cite for cite in shown if cite in found]
 
 
-def unmatched(question: str, cites: Sequence[str], sources: Mapping[int, Source]) -> set[str]:
-    """The question's words that neither these sentences nor their headings and titles have."""
+def unmatched(question: str, cites: Sequence[str], sources: Mapping[int, Source]) -> float:
+    """How many of the question's words are neither in these sentences nor in their headings and titles."""
     titles = (f"{sources[id_].title} {sources[id_].path}" for id_, _ in map(locate, cites))
-    return _stems(question).difference(*(_held(sources, cite) for cite in cites), *map(_stems, titles))
+    lacking = _stems(question).difference(*(_held(sources, cite) for cite in cites), *map(_stems, titles))
+    return sum((0.5 if len(word) == 1 else 0) if is_unspaced(word) else 1 for word in lacking)  # two characters a word
 
 
 def with_bridge(question: str, cites: Sequence[str], sources: Mapping[int, Source], shown: Sequence[str]) -> list[str]:

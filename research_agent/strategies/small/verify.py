@@ -97,7 +97,7 @@ async def verify(view: VerifyView, ask: Ask) -> Verdict:
     if absent := names_not_covered(view.question, claims, view.sources):
         return abstain(f'"{answer}" comes from a text that does not mention {", ".join(absent)}')
     unmatched = pointing.unmatched(view.question, cites, view.sources)
-    needs_proof = is_yes_or_no or not copied or len(unmatched) > MAX_UNMATCHED_WORDS
+    needs_proof = is_yes_or_no or not copied or unmatched > MAX_UNMATCHED_WORDS
     if needs_proof and not await confirm(view, cites, answer, ask):
         return abstain(f'the model did not confirm that the quotes prove "{answer}"')
     return verdict
@@ -129,7 +129,8 @@ def _partial_lists(view: VerifyView, cites: list[str]) -> tuple[str, ...]:
 
     shown, notes = lists(view.shown), []
     for (id_, group), cited in lists(cites).items():
-        size = sum(sentence.group == group for sentence in view.sources[id_].sentences)
+        members = [sentence for sentence in view.sources[id_].sentences if sentence.group == group]
+        size = members[0].group_size or len(members)
         if cited > 1 and shown[id_, group] < size <= LONG_LIST:
             notes.append(wording(view.question)["partial"].format(shown=shown[id_, group], size=size))
     return tuple(notes)
