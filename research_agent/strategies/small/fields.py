@@ -33,8 +33,9 @@ async def verify(view: VerifyView, ask: Ask) -> Verdict:
 
 
 def _question(question: str, spec: FieldSpec) -> str:
+    """In lower case, since a capitalised word of a question is a name that the page must have."""
     form = spec.form if spec.choices else _ASKING.get(spec.type)
-    return f"{question.rstrip()}\nGive only: {spec.label}" + (f", {form}" if form else "")
+    return f"{question.rstrip()}\ngive only: {spec.label}" + (f", {form}" if form else "")
 
 
 def _value(answer: str, spec: FieldSpec) -> str:

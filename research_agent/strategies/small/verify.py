@@ -28,7 +28,8 @@ from research_agent.strategies.views import VerifyView
 MAX_REPLY_TOKENS = 120
 UNKNOWN = "unknown"
 MIN_RANK = 0.5  # on the tuning questions, 7 of the 8 answers from passages below this were wrong
-MAX_UNMATCHED_WORDS = 2  # of the question; with more, the quotes may prove only a part of it
+# Of the question. With more, it may have several steps, and the quotes may prove only one.
+MAX_WORDS, MAX_UNMATCHED_WORDS = 8, 2
 LONG_LIST = 30  # past this it is a reference to look things up in, not a list to recite
 _YES_OR_NO = re.compile(r"(?:yes|no|ja|nein|oui|non|sí|sim|não|да|нет)\b|[是不否对没]|はい|いいえ", re.IGNORECASE)
 INSTRUCTIONS = taught(
@@ -97,7 +98,8 @@ async def verify(view: VerifyView, ask: Ask) -> Verdict:
     if absent := names_not_covered(view.question, claims, view.sources):
         return abstain(f'"{answer}" comes from a text that does not mention {", ".join(absent)}')
     unmatched = pointing.unmatched(view.question, cites, view.sources)
-    needs_proof = is_yes_or_no or not copied or unmatched > MAX_UNMATCHED_WORDS
+    is_long = pointing.unmatched(view.question, (), view.sources) > MAX_WORDS
+    needs_proof = is_yes_or_no or not copied or is_long or unmatched > MAX_UNMATCHED_WORDS
     if needs_proof and not await confirm(view, cites, answer, ask):
         return abstain(f'the model did not confirm that the quotes prove "{answer}"')
     return verdict
