@@ -12,7 +12,7 @@ MAX_QUESTION_CHARS, MAX_PASSAGE_CHARS = 500, 900
 MAX_RANKED, MAX_KEPT = 24, 4
 # In the ranker's logits. It hardly tells one identifier from another, so keywords keep a say.
 KEYWORDS, LACKS_IDENTIFIER = 3.0, 4.0
-FAR_BEHIND, FAR_BEHIND_IN_SECTION, UNRELATED = 4.0, 7.0, -4.0
+FAR_BEHIND, FAR_BEHIND_IN_SECTION, UNLIKELY, UNRELATED = 4.0, 7.0, -2.0, -4.0
 
 
 async def reranked(
@@ -44,7 +44,8 @@ def nearest(question: str, ranked: Sequence[Candidate], judged: Collection[str])
         is_a_step = is_a_step and all(other.passage.source is not source for other in kept)
         heading = each.passage.sentences[0].heading
         in_section = source is best.passage.source and "" != heading == best.passage.sentences[0].heading
-        if is_a_step or worth(best) - worth(each) <= (FAR_BEHIND_IN_SECTION if in_section else FAR_BEHIND):
+        is_close = worth(best) - worth(each) <= (FAR_BEHIND_IN_SECTION if in_section else FAR_BEHIND)
+        if is_a_step or (is_close and (each.rank or 0) > UNLIKELY):
             kept.append(each)
     return kept[:MAX_KEPT]
 

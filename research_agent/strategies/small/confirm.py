@@ -46,6 +46,7 @@ _EXAMPLES = [
     ),
     ("Lumo: Lumo saves a backup every hour.", "Does Lumo back up once a day?", "No, every hour", "yes"),
     ("Lumo: Run lumo prune, then lumo wipe to delete files.", "Does lumo prune delete files?", "Yes", "no"),
+    ("Varn: The harbour was built by Dutch traders.", "瓦恩的港口是谁修建的？", "荷兰商人", "yes"),
     ("Brisa: In May Brisa released a picking arm.", "What progress has Brisa made?", "A new picking arm", "yes"),
 ]
 INSTRUCTIONS = taught(

@@ -15,6 +15,7 @@ from research_agent.core.proposals import Verdict
 from research_agent.core.sources import CALCULATION, locate, sentence_at
 from research_agent.core.text import keywords, one_line
 from research_agent.evidence.excerpt import defuse
+from research_agent.evidence.ranking import subject
 from research_agent.grounding.claims import judge, names_not_covered
 from research_agent.grounding.sites import holds
 from research_agent.models.model import Reply, Request
@@ -27,7 +28,7 @@ from research_agent.strategies.views import VerifyView
 
 MAX_REPLY_TOKENS = 120
 UNKNOWN = "unknown"
-MIN_RANK = 0.5  # on the tuning questions, 7 of the 8 answers from passages below this were wrong
+MIN_RANK = 0.5  # on the tuning questions, 8 of the 9 answers from passages below this were wrong
 # Of the question. With more, it may have several steps, and the quotes may prove only one.
 MAX_WORDS, MAX_UNMATCHED_WORDS = 8, 2
 LONG_LIST = 30  # past this it is a reference to look things up in, not a list to recite
@@ -56,6 +57,7 @@ INSTRUCTIONS = taught(
         UNKNOWN,
     ),
     ("青屿灯塔:\n灯塔建于1875年，塔高18米，由英国人设计。\n\nQuestion: 青屿灯塔有多高？", "18米"),
+    ("Lumo:\nLumo saves a backup every hour.\n\nQuestion: Lumo 多久备份一次？\nAnswer briefly, in Chinese.", "每小时"),
     (
         "Kinloch Canal:\nWork on the canal stopped in 1840, when the money ran out. It was filled in later.\n\n"
         "Question: Why was the Kinloch Canal never finished?",
@@ -86,7 +88,7 @@ async def verify(view: VerifyView, ask: Ask) -> Verdict:
     copied = pointing.holders(answer, view.question, view.sources, view.shown)
     if copied is None and not (is_yes_or_no or is_translated):
         return abstain(f'"{answer}" is not in the passages')
-    cites = copied or list(view.closest[0].cites if view.closest else view.shown)
+    cites = copied or _about_the_question(view)
     cites = pointing.with_bridge(view.question, cites, view.sources, view.shown)
     claims = pointing.quoted_claims([*cites, *_echoes(view, answer, cites)], view.sources, view.shown)
     cites = [cite for claim in claims for cite in claim.cites]
@@ -109,6 +111,16 @@ def _answer(reply: Reply) -> str:
     """Empty if it has none. One that runs on is no copy of a few words, and asking again would give the same."""
     text = one_line("; ".join(line.strip() for line in reply.text.strip().splitlines()))
     return "" if reply.cut_off or text.strip('"*').lower().startswith(UNKNOWN) else text
+
+
+def _about_the_question(view: VerifyView) -> list[str]:
+    """For an answer that no sentence spells out: the best passage, and one of each page that the question names."""
+    asked, found = set(keywords(view.question)), dict[int, tuple[str, ...]]()
+    for each in view.closest:
+        id_, _ = locate(each.cites[0])
+        if not found or set() < set(keywords(subject(view.sources[id_]))) <= asked:
+            found.setdefault(id_, each.cites)
+    return [cite for cites in found.values() for cite in cites] or list(view.shown)
 
 
 def _echoes(view: VerifyView, answer: str, cites: list[str]) -> list[str]:
