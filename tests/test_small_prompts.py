@@ -129,6 +129,6 @@ def test_files_are_searched_at_once_and_then_in_their_own_words(ask, home):
 
 
 def test_fields_are_asked_for_one_at_a_time(ask):
-    replies = (SEARCH, "640 metres", YES, "Yes, it is 640 metres long", YES)
+    replies = (SEARCH, "640 metres", "Yes, it is 640 metres long", YES)
     result, _ = ask("Ostrel bridge", *replies, fields=["metres:int:its length in metres", "long:bool"])
     assert result.values == {"metres": 640, "long": True}

@@ -21,8 +21,8 @@ _ASKING = {
 async def verify(view: VerifyView, ask: Ask) -> Verdict:
     values, missing, reasons = list[Value](), list[str](), list[str]()
     for spec in view.fields:
-        single = replace(view, question=_question(view.question, spec), fields=(), refused=None)
-        verdict = await single_verify.verify(single, ask)
+        single = replace(view, question=f"{view.question.rstrip()} What is the {spec.label}?", fields=(), refused=None)
+        verdict = await single_verify.verify(single, ask, _wording(view.question, spec))
         if verdict.can_reply:
             cites = tuple(cite for claim in verdict.claims for cite in claim.cites)
             values.append(Value(field=spec.name, text=_value(verdict.answer, spec), cites=cites))
@@ -32,8 +32,8 @@ async def verify(view: VerifyView, ask: Ask) -> Verdict:
     return Verdict(values=tuple(values), missing=tuple(missing), can_reply=not missing, abstained="; ".join(reasons))
 
 
-def _question(question: str, spec: FieldSpec) -> str:
-    """In lower case, since a capitalised word of a question is a name that the page must have."""
+def _wording(question: str, spec: FieldSpec) -> str:
+    """Asked "what is the director?" after a broad question, the model answers the broad one."""
     form = spec.form if spec.choices else _ASKING.get(spec.type)
     return f"{question.rstrip()}\ngive only: {spec.label}" + (f", {form}" if form else "")
 

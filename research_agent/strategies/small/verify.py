@@ -8,6 +8,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from research_agent.core.language import NAMES, language
 from research_agent.core.passages import heading_above
@@ -71,7 +72,9 @@ INSTRUCTIONS = taught(
 )
 
 
-async def verify(view: VerifyView, ask: Ask) -> Verdict:
+async def verify(view: VerifyView, ask: Ask, worded: str = "") -> Verdict:
+    """The model gets the question as `worded`, if that is given. The checks get the view's."""
+
     def abstain(why: str) -> Verdict:
         return Verdict(missing=(one_line(view.question),), abstained=why)
 
@@ -80,7 +83,8 @@ async def verify(view: VerifyView, ask: Ask) -> Verdict:
     is_pointed_at = any(each.startswith("tool:") or each.split("://")[-1] in view.question for each in origins)
     if ranks and max(ranks) < MIN_RANK and not is_pointed_at:
         return abstain(f"no passage is close to the question: the ranker gives {max(ranks)}, and {MIN_RANK} is needed")
-    request = Request(INSTRUCTIONS, _prompt(view), None, MAX_REPLY_TOKENS, stop=("\n\n",), verdict_words=(UNKNOWN,))
+    prompt = _prompt(replace(view, question=worded or view.question))
+    request = Request(INSTRUCTIONS, prompt, None, MAX_REPLY_TOKENS, stop=("\n\n",), verdict_words=(UNKNOWN,))
     if not (answer := await ask(request, _answer)):
         return abstain("the model found no short answer in the passages")
 
