@@ -45,6 +45,12 @@ def test_the_sentence_that_holds_the_answer_is_the_claim(ask):
     assert (result.status, [claim.text for claim in result.claims], len(requests)) == ("answered", [FACT], 2)
 
 
+def test_a_model_that_thinks_first_gets_room_for_it(ask):
+    replies = Reply("<think>The question", cut_off=True), "<think>It asks\n\nfor 1 thing.</think>\n\n640 metres"
+    result, (_, first, second) = ask(QUESTION, SEARCH, *replies)
+    assert result.answer == "640 metres" and second.max_tokens > first.max_tokens and not second.stop
+
+
 def test_a_figure_is_found_by_its_value(ask, site):
     site.pages["/ostrel"] = html("Ostrel bridge", "The Ostrel bridge is old.", "It has five piers.")
     result, _ = ask("How many piers has the Ostrel bridge?", SEARCH, "5")

@@ -21,6 +21,7 @@ from research_agent.grounding.claims import judge, names_not_covered
 from research_agent.grounding.sites import holds
 from research_agent.models.model import Reply, Request
 from research_agent.render.wording import wording
+from research_agent.strategies.replies import after_thinking
 from research_agent.strategies.small import pointing
 from research_agent.strategies.small.confirm import confirm
 from research_agent.strategies.small.examples import opening_lines, taught
@@ -113,7 +114,9 @@ async def verify(view: VerifyView, ask: Ask, worded: str = "") -> Verdict:
 
 def _answer(reply: Reply) -> str:
     """Empty if it has none. One that runs on is no copy of a few words, and asking again would give the same."""
-    text = one_line("; ".join(line.strip() for line in reply.text.strip().splitlines()))
+    if not (said := after_thinking(reply.text).strip()):
+        raise ValueError("it has no answer")  # a model that thinks first is asked again, with more room and no stop
+    text = one_line("; ".join(line.strip() for line in said.partition("\n\n")[0].splitlines()))
     return "" if reply.cut_off or text.strip('"*').lower().startswith(UNKNOWN) else text
 
 
