@@ -74,6 +74,7 @@ def test_an_answer_that_is_not_a_copy_is_always_confirmed(ask, answer):
         (QUESTION, "unknown", "no short answer"),
         (QUESTION, Reply("It is 640 metres, which", cut_off=True), "no short answer"),
         (QUESTION, "It spans a wide valley between steep wooded hills", "not in the passages"),
+        (QUESTION, "640 metres, as deck_length says", "not in the passages"),
         (QUESTION, "900 metres", "900"),
         ("How long is the bridge in Varnby?", "640 metres", "does not mention Varnby"),
         ("How long was the bridge in 1850?", "640 metres", "does not mention 1850"),
@@ -83,6 +84,13 @@ def test_the_log_says_why_no_answer_was_taken(ask, question, answer, why):
     result, requests = ask(question, SEARCH, answer)
     assert why in why_not(result) and len(requests) == 2 and "900" not in result.reply
     assert FACT in result.closest[0].quote
+
+
+def test_an_answer_from_the_next_line_of_a_list_is_not_taken(ask, site):
+    site.pages["/ostrel"] = html("Ostrel", "<ul><li>deck: up to 32 tonnes<li>stairs: up to 8 tonnes</ul>")
+    question = "How many tonnes can the Ostrel deck take?"
+    assert "another line" in why_not(ask(question, SEARCH, "8 tonnes")[0])
+    assert ask(question, SEARCH, "32 tonnes", YES)[0].answer == "32 tonnes"
 
 
 def test_an_answer_from_part_of_a_list_says_so(ask, site):

@@ -7,7 +7,7 @@ from research_agent.core.sources import locate
 from research_agent.evidence.excerpt import defuse
 from research_agent.models.model import Request
 from research_agent.strategies.replies import Shape, object_schema, parse
-from research_agent.strategies.small.examples import earlier_lines, taught
+from research_agent.strategies.small.examples import earlier_lines, place, taught
 from research_agent.strategies.stage import Ask
 from research_agent.strategies.views import VerifyView
 
@@ -70,10 +70,7 @@ async def confirm(view: VerifyView, cites: Sequence[str], answer: str, ask: Ask)
         # What a command does is often said after it.
         after = source.sentences[index + 1 :][: sentence.kind == "code" and source.cite(index + 1) in view.shown]
         text = " ".join(part.text for part in (sentence, *after))
-        quotes.append(
-            ", ".join(filter(None, dict.fromkeys((f"{source.title} {source.args}".strip(), sentence.heading))))
-            + f": {text}"
-        )
+        quotes.append(f"{place(view.sources, source.cite(index))}: {text}")
     request = Request(
         INSTRUCTIONS,
         defuse(_prompt("\n".join([*quotes, *earlier_lines(view)]), view.question, answer)),

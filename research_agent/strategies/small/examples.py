@@ -2,8 +2,11 @@
 
 import json
 import re
+from collections.abc import Mapping
 from typing import Any
 
+from research_agent.core.passages import heading_above
+from research_agent.core.sources import Source, locate, sentence_at
 from research_agent.core.text import one_line, shorten
 from research_agent.strategies.views import DecideView, VerifyView
 
@@ -21,6 +24,14 @@ def taught(system: str, *examples: tuple[str, Any]) -> tuple[dict[str, str], ...
         compact = reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
         messages += [{"role": "user", "content": prompt}, {"role": "assistant", "content": compact}]
     return tuple(messages)
+
+
+def place(sources: Mapping[int, Source], cite: str) -> str:
+    """A sentence's file, title and headings, with nothing said twice: each ten words take a CPU half a second."""
+    source = sources[locate(cite)[0]]
+    title = re.sub(r" [-–—|] [^-–—|]*(?i:documentation|manual|version)[^-–—|]*$", "", source.title)
+    headings = [name for name in heading_above(sentence_at(sources, cite)).split(" › ") if name != title]
+    return " > ".join(dict.fromkeys(filter(None, (source.path, f"{title} {source.args}".strip(), *headings))))
 
 
 def earlier_lines(view: DecideView | VerifyView) -> list[str]:

@@ -1,5 +1,6 @@
 """Finds the sentences that a small model's answer was copied from, and makes claims of them."""
 
+import re
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
@@ -15,6 +16,10 @@ OWN_WORDS = 2
 
 def holders(answer: str, question: str, sources: Mapping[int, Source], shown: Sequence[str]) -> list[str] | None:
     """Empty if the answer has no words but the question's. None if much of it is in no sentence: it is from memory."""
+    texts = (f"{each.heading} {each.text}" for each in (sentence_at(sources, cite) for cite in shown))
+    said = squeeze(" ".join([question, *(sources[id_].title for id_, _ in map(locate, shown)), *texts]))
+    if any(squeeze(part) not in said for part in re.findall(r"\w+_\w+", answer, re.ASCII)):
+        return None  # an identifier of its own making
     asked = _stems(question)
     lacking = wanted = _stems(answer) - asked
     held = {cite: _held(sources, cite) for cite in shown}
@@ -30,6 +35,18 @@ def holders(answer: str, question: str, sources: Mapping[int, Source], shown: Se
     if wanted and (not found or len(lacking) > max(OWN_WORDS, len(wanted) / 2)):
         return None
     return [cite for cite in shown if cite in found]
+
+
+def better_item(question: str, cites: Sequence[str], sources: Mapping[int, Source], shown: Sequence[str]) -> str | None:
+    """A small model slips to the next line of a list. This is a line that has all of that one's words, and more."""
+    asked = _stems(question)
+    used = asked.intersection(word for cite in cites for word in _held(sources, cite))
+    lists = {(locate(cite)[0], sentence_at(sources, cite).group) for cite in cites if sentence_at(sources, cite).group}
+    for cite in shown:
+        item = sentence_at(sources, cite)
+        if (locate(cite)[0], item.group) in lists and used < asked & _held(sources, cite) and figures(item.text):
+            return item.text
+    return None
 
 
 def unmatched(question: str, cites: Sequence[str], sources: Mapping[int, Source]) -> float:

@@ -11,26 +11,28 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from research_agent.core.language import NAMES, language
-from research_agent.core.passages import heading_above
 from research_agent.core.proposals import Verdict
 from research_agent.core.sources import CALCULATION, locate, sentence_at
 from research_agent.core.text import keywords, one_line
+from research_agent.core.urls import is_file
 from research_agent.evidence.excerpt import defuse
 from research_agent.evidence.ranking import subject
 from research_agent.grounding.claims import judge, names_not_covered
+from research_agent.grounding.figures import figures
 from research_agent.grounding.sites import holds
 from research_agent.models.model import Reply, Request
 from research_agent.render.wording import wording
 from research_agent.strategies.replies import after_thinking
 from research_agent.strategies.small import pointing
 from research_agent.strategies.small.confirm import confirm
-from research_agent.strategies.small.examples import opening_lines, taught
+from research_agent.strategies.small.examples import opening_lines, place, taught
 from research_agent.strategies.stage import Ask
 from research_agent.strategies.views import VerifyView
 
 MAX_REPLY_TOKENS = 120
 UNKNOWN = "unknown"
 MIN_RANK = 0.5  # on the tuning questions, 8 of the 9 answers from passages below this were wrong
+MIN_RANK_LATER = 3.0  # a second look at the same files is another chance to find an answer that is not there
 # Of the question. With more, it may have several steps, and the quotes may prove only one.
 MAX_WORDS, MAX_UNMATCHED_WORDS = 8, 2
 LONG_LIST = 30  # past this it is a reference to look things up in, not a list to recite
@@ -82,8 +84,9 @@ async def verify(view: VerifyView, ask: Ask, worded: str = "") -> Verdict:
     ranks = [each.rank for each in view.closest if each.rank is not None]
     origins = {view.sources[locate(cite)[0]].origin for cite in view.shown}
     is_pointed_at = any(each.startswith("tool:") or each.split("://")[-1] in view.question for each in origins)
-    if ranks and max(ranks) < MIN_RANK and not is_pointed_at:
-        return abstain(f"no passage is close to the question: the ranker gives {max(ranks)}, and {MIN_RANK} is needed")
+    least = MIN_RANK_LATER if view.has_judged and all(map(is_file, origins)) else MIN_RANK
+    if ranks and max(ranks) < least and not is_pointed_at:
+        return abstain(f"no passage is close to the question: the ranker gives {max(ranks)}, and {least} is needed")
     prompt = _prompt(replace(view, question=worded or view.question))
     request = Request(INSTRUCTIONS, prompt, None, MAX_REPLY_TOKENS, stop=("\n\n",), verdict_words=(UNKNOWN,))
     if not (answer := await ask(request, _answer)):
@@ -104,6 +107,8 @@ async def verify(view: VerifyView, ask: Ask, worded: str = "") -> Verdict:
         return verdict  # the model cannot confirm a sum, and the host has worked it out
     if absent := names_not_covered(view.question, claims, view.sources):
         return abstain(f'"{answer}" comes from a text that does not mention {", ".join(absent)}')
+    if figures(answer) and (other := pointing.better_item(view.question, cites, view.sources, view.shown)):
+        return abstain(f'"{answer}" is from another line than the one that fits the question best: {other}')
     unmatched = pointing.unmatched(view.question, cites, view.sources)
     is_long = pointing.unmatched(view.question, (), view.sources) > MAX_WORDS
     needs_proof = is_yes_or_no or not copied or is_long or unmatched > MAX_UNMATCHED_WORDS
@@ -172,18 +177,13 @@ def _prompt(view: VerifyView) -> str:
 def _passages(view: VerifyView) -> Iterable[str]:
     """Each under its file, title and headings."""
 
-    def place(cite: str) -> str:
-        source, sentence = view.sources[locate(cite)[0]], sentence_at(view.sources, cite)
-        names = (source.path, f"{source.title} {source.args}".strip(), heading_above(sentence))
-        return " > ".join(dict.fromkeys(filter(None, names)))
-
     def passage(cite: str) -> tuple[int, int]:
         return locate(cite)[0], sentence_at(view.sources, cite).passage
 
     parts = [list(cites) for _, cites in itertools.groupby(view.shown, passage)]
     places = {cite: at for at, each in enumerate(view.closest) for cite in each.cites}
     parts.sort(key=lambda cites: places.get(cites[0], len(places)))
-    for name, together in itertools.groupby(parts, lambda cites: place(cites[0])):
+    for name, together in itertools.groupby(parts, lambda cites: place(view.sources, cites[0])):
         yield f"{name}:\n" + "\n".join(_text(view, cites) for cites in together)
 
 
