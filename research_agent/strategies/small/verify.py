@@ -107,7 +107,7 @@ async def verify(view: VerifyView, ask: Ask, worded: str = "") -> Verdict:
         return verdict  # the model cannot confirm a sum, and the host has worked it out
     if absent := names_not_covered(view.question, claims, view.sources):
         return abstain(f'"{answer}" comes from a text that does not mention {", ".join(absent)}')
-    if figures(answer) and (other := pointing.better_item(view.question, cites, view.sources, view.shown)):
+    if copied and figures(answer) and (other := pointing.better_item(view.question, copied, view.sources, view.shown)):
         return abstain(f'"{answer}" is from another line than the one that fits the question best: {other}')
     unmatched = pointing.unmatched(view.question, cites, view.sources)
     is_long = pointing.unmatched(view.question, (), view.sources) > MAX_WORDS
