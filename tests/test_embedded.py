@@ -81,7 +81,7 @@ def llama_server(weights):
 
 @pytest.mark.parametrize("protocol", ["json", "native", "react"])
 def test_llama_server_takes_each_protocol(ask, llama_server, protocol):
-    result = ask(model="llamacpp:smol", base_url=llama_server, protocol=protocol, max_rounds=1, max_tokens=1400)
+    result = ask(model="llamacpp:smol", base_url=llama_server, protocol=protocol, max_rounds=1, max_tokens=1600)
     first = next(line for line in lines_of(result.log) if line["type"] == "model_reply")
     assert "error" not in first and first["input_tokens"] > 100 and (first["text"] or first["calls"])
-    assert result.usage.input_tokens + result.usage.output_tokens <= 1400 and not result.warnings
+    assert result.usage.input_tokens + result.usage.output_tokens <= 1600 and not result.warnings
