@@ -6,7 +6,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
-from conftest import cli, reasons
+from conftest import cli, lines_of, reasons
 from hypothesis import given
 from hypothesis import strategies as st
 from servers import FACT, answering, as_json, html
@@ -87,3 +87,9 @@ def test_wikipedia_is_asked_by_name(ask, model, site):
 def test_wikipedia_is_not_offered_where_it_is_closed(flag):
     Path("a.txt").write_text("A file.")
     assert "search_wikipedia" in cli("tools").stdout and "search_wikipedia" not in cli("tools", flag).stdout
+
+
+def test_the_time_is_quoted_from_the_clock(ask, model):
+    model.script = answering([("current_time", {"zone": "UTC"})])
+    results = (line["result"] for line in lines_of(ask(max_rounds=1).log) if line["type"] == "tool_result")
+    assert [source["title"] for result in results for source in result["sources"]] == ["Clock"]

@@ -44,7 +44,7 @@ class CurrentTime(BuiltIn):
             offset = now.isoformat(timespec="minutes")[16:]
             text = f"The time in {zone.replace('_', ' ')} is {now:%H:%M} on {day} ({now.tzname()}, UTC{offset})."
             return Success(
-                sources=(Source(origin=f"tool:{self.name}", title="Deadline", sentences=(Sentence(text=text),)),)
+                sources=(Source(origin=f"tool:{self.name}", title="Clock", sentences=(Sentence(text=text),)),)
             )
 
         return Plan({"zone": zone}, run)
