@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar, Unpack
 
 from research_agent.agent.approval import asking_at_terminal
 from research_agent.agent.engine import Engine
-from research_agent.agent.follow_up import earlier_state
+from research_agent.agent.follow_up import earlier_state, log_of
 from research_agent.agent.options import Options, settings_of
 from research_agent.agent.resume import settings_to_resume
 from research_agent.core.errors import SetupError
@@ -18,7 +18,6 @@ from research_agent.core.events import Event
 from research_agent.core.question import checked_question
 from research_agent.core.result import Result
 from research_agent.render.progress import Progress
-from research_agent.runlog.naming import find_log
 from research_agent.system.loop_thread import await_on, own_loop, relayed, wait_on
 
 T = TypeVar("T")
@@ -73,7 +72,7 @@ class Agent:
         return self._wait(self.resume_async(run))
 
     async def resume_async(self, run: RunName) -> Result:
-        path = find_log(run.log if isinstance(run, Result) else os.fspath(run), self._settings.log_dir)
+        path = log_of(run, self._settings)
         settings = await asyncio.to_thread(settings_to_resume, path, self._settings, self._notify)
         if isinstance(settings, Result):
             return settings

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from research_agent.config.settings import Settings
 from research_agent.core import events
@@ -56,8 +57,12 @@ def recall(state: State, may_use: Callable[[Source], bool]) -> Earlier:
     )
 
 
+def log_of(run: str | os.PathLike[str] | Result, settings: Settings) -> Path:
+    return find_log(run.log if isinstance(run, Result) else os.fspath(run), settings.log_dir)
+
+
 def earlier_state(run: str | os.PathLike[str] | Result | None, settings: Settings) -> State | None:
     """Of the run that a follow-up continues, however it is named."""
     if run is None:
         return None
-    return logged_state(find_log(run.log if isinstance(run, Result) else os.fspath(run), settings.log_dir))
+    return logged_state(log_of(run, settings))

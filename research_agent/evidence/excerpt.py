@@ -24,14 +24,12 @@ def defuse(text: str) -> str:
     return _CONTROL_TOKEN.sub(r"\g<0> ", _LABEL.sub(r"(\1\2\3)", text))
 
 
-def excerpt(sources: Mapping[int, Source], shown: Sequence[str], numbered: bool = False) -> str:
-    """`numbered` labels the sentences 1, 2, 3 in place of their ids, which a small model confuses."""
-    labels = {cite: str(number) if numbered else cite for number, cite in enumerate(shown, 1)}
+def excerpt(sources: Mapping[int, Source], shown: Sequence[str]) -> str:
     places = itertools.groupby(map(locate, shown), key=lambda place: place[0])
-    return "\n\n".join(_one_source(sources[id_], [index for _, index in group], labels) for id_, group in places)
+    return "\n\n".join(_one_source(sources[id_], [index for _, index in group]) for id_, group in places)
 
 
-def _one_source(source: Source, indexes: list[int], labels: dict[str, str]) -> str:
+def _one_source(source: Source, indexes: list[int]) -> str:
     notes = [
         source.path != source.title and source.path,
         source.args,
@@ -51,7 +49,7 @@ def _one_source(source: Source, indexes: list[int], labels: dict[str, str]) -> s
             if (above == sentence.heading or above != section) and (len(lines) > 1 or above not in ("", source.title)):
                 lines.append(defuse(f"## {above or source.title}"))
             heading, section = sentence.heading, above
-        label = f"[{labels[source.cite(index)]}] "
+        label = f"[{source.cite(index)}] "
         # Only the host's own lines start at the margin.
         lines.append(label + defuse(sentence.text).replace("\n", "\n" + " " * len(label)))
         group, size = sentence.group, sentence.group_size or sizes[sentence.group]

@@ -29,8 +29,10 @@ def own_decision(state: State, task: TaskState) -> Decision | None:
         return None
     if task.round > task.reopened_at + 1:
         return Decision()
+    if has_only_files:
+        return None
     names = names_to_search(task.question, {id_: state.sources[id_] for id_ in task.source_ids}, task.shown)
-    if has_only_files or not names:
+    if not names:
         return None
     searched = {call.subject for call in task.decisions[0].calls}
     return _searches(state, [query for query in dict.fromkeys([task.question, *names]) if query not in searched])
