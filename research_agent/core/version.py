@@ -1,2 +1,2 @@
-__version__ = "0.2.0.dev0"
+__version__ = "0.3.0.dev0"
 FORMAT_VERSION = 1  # of run logs
