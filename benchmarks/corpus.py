@@ -19,7 +19,7 @@ from urllib.parse import parse_qs, urlsplit
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from servers import Response, Server, as_json, html
 
-from research_agent.core.text import keywords, terms
+from research_agent.core.text.words import keywords, terms
 
 Row = dict[str, Any]
 

@@ -18,7 +18,7 @@ import tempfile
 from pathlib import Path
 
 from research_agent import Agent, Reply
-from research_agent.core.text import estimate_tokens, keywords
+from research_agent.core.text.words import estimate_tokens, keywords
 
 
 class NeverSatisfied:

@@ -18,7 +18,7 @@ from corpus import Row, Web, held_out, question_sets, web_flags, write_rows
 from peer_job.meter import measure
 from servers import Asked, ScriptedModel, browse, calls, search, verdict
 
-from research_agent.core.text import estimate_tokens, squeeze
+from research_agent.core.text.words import estimate_tokens, squeeze
 
 
 def oracle(web: Web, rows: list[Row], asked: Asked) -> Row:

@@ -24,7 +24,7 @@ from statistics import median
 from answers import ROOT, agent
 from corpus import Row
 
-from research_agent.evaluation.scoring import mark
+from research_agent.batch.evaluation.scoring import mark
 
 
 def ask(checkout: Path, row: Row, manuals: Path, folder: Path, flags: list[str]) -> Row:

@@ -9,7 +9,7 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from research_agent.core.providers import Provider
+from research_agent.config.providers import Provider
 from research_agent.models.endpoint import Endpoint
 from research_agent.models.gateway import Gateway
 from research_agent.models.model import Request

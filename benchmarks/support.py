@@ -18,17 +18,17 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+from research_agent.config.profiles import DEFAULT_MODEL
 from research_agent.config.settings import Settings
-from research_agent.core.profiles import DEFAULT_MODEL
+from research_agent.core.judge import Statement
 from research_agent.core.sources import Claim, Sentence, Source
-from research_agent.core.support import Statement
-from research_agent.core.text import keywords
+from research_agent.core.text.words import keywords
 from research_agent.documents.blocks import Block, sentences
 from research_agent.grounding.claims import claim_problem
-from research_agent.grounding.closest import Finder
 from research_agent.models.configured import open_model
-from research_agent.run.model_requests import until_usable
-from research_agent.strategies.small.support import judge
+from research_agent.researching.run.model_requests import until_usable
+from research_agent.researching.strategies.small.judge import judge
+from research_agent.retrieval.closest import Finder
 
 QUOTED_TOKENS = 220
 

@@ -14,7 +14,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from servers import ScriptedModel, say
 
 from research_agent import research
-from research_agent.core.text import estimate_tokens
+from research_agent.core.text.words import estimate_tokens
 from research_agent.tools.decorator import MARK
 
 DATA = Path(__file__).with_name("data")

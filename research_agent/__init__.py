@@ -11,15 +11,15 @@ if TYPE_CHECKING:
     from research_agent.agent.options import Options
     from research_agent.batch.api import research_batch
     from research_agent.batch.backing import RowResult
-    from research_agent.core.audit import CheckResult
+    from research_agent.config.profiles import ModelProfile
+    from research_agent.core.check import CheckResult
     from research_agent.core.errors import BatchStopped, SetupError
     from research_agent.core.events import Event
-    from research_agent.core.profiles import ModelProfile
     from research_agent.core.query import Query
     from research_agent.core.result import Result
     from research_agent.core.sources import Hit
     from research_agent.models.model import Model, ModelError, Reply, Request, Tokens
-    from research_agent.search.backend import Backend
+    from research_agent.sources.search.backend import Backend
     from research_agent.tools.decorator import tool
 
 __all__ = [
@@ -33,15 +33,15 @@ _HOMES = {
     "agent.options": "Options",
     "batch.api": "research_batch",
     "batch.backing": "RowResult",
-    "core.audit": "CheckResult",
+    "core.check": "CheckResult",
     "core.errors": "BatchStopped SetupError",
     "core.events": "Event",
-    "core.profiles": "ModelProfile",
+    "config.profiles": "ModelProfile",
     "core.query": "Query",
     "core.result": "Result",
     "core.sources": "Hit",
     "models.model": "Model ModelError Reply Request Tokens",
-    "search.backend": "Backend",
+    "sources.search.backend": "Backend",
     "tools.decorator": "tool",
 }
 

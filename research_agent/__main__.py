@@ -1,3 +1,3 @@
-from research_agent.cli.main import main
+from research_agent.interfaces.cli.main import main
 
 main()

@@ -18,11 +18,14 @@ from servers import QUESTION, ScriptedModel, Site
 from research_agent import research
 from research_agent.core.outcomes import CallFailed
 from research_agent.documents.parsers import shared_parsers
-from research_agent.web.browser import Browser
-from research_agent.web.cache import Cache
-from research_agent.web.fetch import Fetcher
-from research_agent.web.guard import Guard
-from research_agent.web.pages import Pages
+from research_agent.sources.web.browser import Browser
+from research_agent.sources.web.cache import Cache
+from research_agent.sources.web.fetch import Fetcher
+from research_agent.sources.web.guard import Guard
+from research_agent.sources.web.pages import Pages
+
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / "tests/data"
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

@@ -8,8 +8,8 @@ import pytest
 from conftest import until
 
 from research_agent.config.loading import load
-from research_agent.servers.viewer.server import listening
-from research_agent.web.browser import PROGRAMS
+from research_agent.interfaces.page.server import listening
+from research_agent.sources.web.browser import PROGRAMS
 
 MARKUP = "<img src=x onerror=alert(1)>"
 PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}

@@ -14,13 +14,13 @@ from research_agent.agent.engine import Engine
 from research_agent.agent.follow_up import earlier_state, log_of
 from research_agent.agent.options import Options, settings_of
 from research_agent.agent.resume import settings_to_resume
-from research_agent.core.audit import CheckResult
+from research_agent.core.check import CheckResult
 from research_agent.core.errors import SetupError
 from research_agent.core.events import Event
 from research_agent.core.question import checked_question
 from research_agent.core.result import Result
-from research_agent.render.progress import Progress
-from research_agent.system.loop_thread import await_on, own_loop, relayed, wait_on
+from research_agent.core.system.loop_thread import await_on, own_loop, relayed, wait_on
+from research_agent.output.render.progress import Progress
 
 T = TypeVar("T")
 Place = str | os.PathLike[str]  # of a document: a path or a URL

@@ -6,11 +6,11 @@ from typing import Unpack
 
 from research_agent.agent.agent import Agent, Place, RunName
 from research_agent.agent.options import Options
-from research_agent.core.audit import CheckResult
+from research_agent.core.check import CheckResult
 from research_agent.core.events import Event
 from research_agent.core.question import checked_question
 from research_agent.core.result import Result
-from research_agent.system.loop_thread import run_blocking
+from research_agent.core.system.loop_thread import run_blocking
 
 
 def research(question: str, *, follows: RunName | None = None, **settings: Unpack[Options]) -> Result:

@@ -8,21 +8,21 @@ import re
 from pathlib import Path
 
 from research_agent.config.settings import Settings
-from research_agent.core import urls
-from research_agent.core.audit import CitingDocument
+from research_agent.core.check import CitingDocument
 from research_agent.core.errors import SetupError
 from research_agent.core.outcomes import CallFailed
-from research_agent.core.text import one_line, shorten
-from research_agent.corpus.folder import FILE_SECONDS, file_url
+from research_agent.core.text import urls
+from research_agent.core.text.words import one_line, shorten
 from research_agent.documents.citing.read import read_citing
 from research_agent.documents.parsers import shared_parsers
 from research_agent.documents.read import MAX_BYTES
-from research_agent.web.cache import Cache
-from research_agent.web.deadline import Deadline
-from research_agent.web.exchange import Outgoing
-from research_agent.web.failures import status_failure
-from research_agent.web.fetch import Fetcher
-from research_agent.web.guard import Guard
+from research_agent.sources.files.folder import FILE_SECONDS, file_url
+from research_agent.sources.web.cache import Cache
+from research_agent.sources.web.deadline import Deadline
+from research_agent.sources.web.exchange import Outgoing
+from research_agent.sources.web.failures import status_failure
+from research_agent.sources.web.fetch import Fetcher
+from research_agent.sources.web.guard import Guard
 
 # For two looks by a small model on a slow machine. A standard model uses about a tenth of either.
 TOKENS_EACH, SECONDS_EACH = 5000, 30

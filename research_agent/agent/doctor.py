@@ -13,19 +13,19 @@ from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notify
 from research_agent.core.outcomes import CallFailed, Reason
 from research_agent.core.query import Query
-from research_agent.core.text import without_secrets
-from research_agent.corpus.folder import Folder
+from research_agent.core.text.words import without_secrets
 from research_agent.models import offer
 from research_agent.models.configured import model_names, models_by_role, open_model, uses_ranker
 from research_agent.models.local.ranker import Ranker
 from research_agent.models.local.weights import RANKER, is_downloaded, obtain
 from research_agent.models.model import ModelError, Tokens
-from research_agent.runlog.writer import check_writable
-from research_agent.search import catalogue
-from research_agent.web.browser import Browser
-from research_agent.web.deadline import Deadline
-from research_agent.web.proxy import check_proxies, proxy_for
-from research_agent.web.tls import tls_context
+from research_agent.output.logs.writer import check_writable
+from research_agent.sources.files.folder import Folder
+from research_agent.sources.search import catalogue
+from research_agent.sources.web.browser import Browser
+from research_agent.sources.web.deadline import Deadline
+from research_agent.sources.web.proxy import check_proxies, proxy_for
+from research_agent.sources.web.tls import tls_context
 
 TOOL = {"name": "wave", "description": "waves", "parameters": {"type": "object", "properties": {}}}
 GREETING_SECONDS = 120

@@ -12,23 +12,20 @@ from research_agent.agent.follow_up import Earlier, recall
 from research_agent.agent.resume import config_of, setup_of, why_it_stays
 from research_agent.config.settings import Settings
 from research_agent.core import events
-from research_agent.core.audit import CheckResult, CitingDocument
+from research_agent.core.check import CheckResult, CitingDocument
 from research_agent.core.errors import SetupError, first_of
 from research_agent.core.fields import FieldSpec
 from research_agent.core.folding import fold
 from research_agent.core.notices import Notify
 from research_agent.core.outcomes import CallFailed
-from research_agent.core.periods import needs_fresh, today
 from research_agent.core.proposals import BROWSE, FIND_TOOLS
 from research_agent.core.question import checked_question
 from research_agent.core.report import conclusion
 from research_agent.core.result import Result
 from research_agent.core.sources import Source
 from research_agent.core.state import State
-from research_agent.core.urls import is_file
-from research_agent.loop import controller
-from research_agent.loop.audit.checking import check_document
-from research_agent.loop.report.deep import research_deeply
+from research_agent.core.text.periods import needs_fresh, today
+from research_agent.core.text.urls import is_file
 from research_agent.models.configured import (
     check_model,
     model_names,
@@ -39,15 +36,18 @@ from research_agent.models.configured import (
 from research_agent.models.metering import most_prompt_tokens
 from research_agent.models.model import GREETING, ModelError
 from research_agent.models.offer import announce_default
-from research_agent.run.run import Listener, Run, stamp
-from research_agent.run.shared_budget import SharedBudget
-from research_agent.runlog import writer
-from research_agent.runlog.closing import closing_event
-from research_agent.runlog.reader import consistent, logged_state
+from research_agent.output.logs import writer
+from research_agent.output.logs.closing import closing_event
+from research_agent.output.logs.reader import consistent, logged_state
+from research_agent.researching import controller
+from research_agent.researching.check.checking import check_document
+from research_agent.researching.check.tools import for_a_check
+from research_agent.researching.report.deep import research_deeply
+from research_agent.researching.run.run import Listener, Run, stamp
+from research_agent.researching.run.shared_budget import SharedBudget
+from research_agent.sources.web.guard import Guard
 from research_agent.tools.browse_page import BrowsePage
-from research_agent.tools.cited import for_a_check
 from research_agent.tools.standard import build_gate
-from research_agent.web.guard import Guard
 
 
 class Engine:

@@ -14,11 +14,11 @@ from research_agent.core.question import BASIS
 from research_agent.core.result import Result
 from research_agent.core.sources import Source
 from research_agent.core.state import State
-from research_agent.core.text import shorten, without_passwords
-from research_agent.core.urls import is_file
-from research_agent.evidence.trimming import is_oversized, trimmed
-from research_agent.runlog.naming import find_log
-from research_agent.runlog.reader import logged_state
+from research_agent.core.text.urls import is_file
+from research_agent.core.text.words import shorten, without_passwords
+from research_agent.output.logs.naming import find_log
+from research_agent.output.logs.reader import logged_state
+from research_agent.retrieval.trimming import is_oversized, trimmed
 
 MAX_TURNS = 4  # the first, which usually names the subject, and the latest
 MAX_SOURCES, MAX_CHARS = 12, 2_000_000

@@ -15,9 +15,9 @@ from research_agent.core.notices import Notice, Notify
 from research_agent.core.outcomes import Failure
 from research_agent.core.proposals import BROWSE, SEARCH
 from research_agent.core.result import Result
-from research_agent.render.progress import counted
-from research_agent.render.timeline import Timeline
-from research_agent.system.loop_thread import run_blocking
+from research_agent.core.system.loop_thread import run_blocking
+from research_agent.output.render.progress import counted
+from research_agent.output.render.timeline import Timeline
 
 PAGE_FIX = "Check the network, the proxy variables, --allow-domain and --block-domain"
 

@@ -12,7 +12,7 @@ from research_agent.config.loading import load, validated
 from research_agent.config.settings import Settings
 from research_agent.core.errors import SetupError
 from research_agent.models.model import Model
-from research_agent.search.backend import Backend
+from research_agent.sources.search.backend import Backend
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]

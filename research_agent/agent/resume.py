@@ -5,22 +5,22 @@ import shlex
 from pathlib import Path
 
 from research_agent.config.loading import validated
+from research_agent.config.profiles import DEFAULT_MODEL
+from research_agent.config.providers import split_model
 from research_agent.config.settings import APP, Settings, flag, local_weights
 from research_agent.core import events
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notice, Notify
-from research_agent.core.profiles import DEFAULT_MODEL
-from research_agent.core.providers import split_model
 from research_agent.core.report import unfinished_tasks
 from research_agent.core.result import Result
 from research_agent.core.state import State
-from research_agent.core.text import without_secrets
+from research_agent.core.text.words import without_secrets
 from research_agent.core.version import __version__
-from research_agent.render.check import reply_of
-from research_agent.runlog import writer
-from research_agent.runlog.closing import log_name
-from research_agent.runlog.lock import is_live
-from research_agent.runlog.reader import logged_state
+from research_agent.output.logs import writer
+from research_agent.output.logs.closing import log_name
+from research_agent.output.logs.lock import is_live
+from research_agent.output.logs.reader import logged_state
+from research_agent.output.render.check import reply_of
 
 GRANTED = ("base_url", "search", "docs", "allow_domain", "allow_private", "tools_from", "mcp_servers", "read_dir")
 RESTRICTIONS = ("block_domain", "deny_tool", "ask_tool")  # the log's and today's add up

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from research_agent.agent.engine import Engine
 from research_agent.agent.follow_up import Earlier, recall, with_pages
+from research_agent.agent.review.recheck import has_news, still_stands
 from research_agent.batch.backing import ANSWER, RowResult, state_of
 from research_agent.core.events import Recalled
 from research_agent.core.fields import FieldSpec, spelled
 from research_agent.core.outcomes import CallFailed
-from research_agent.core.periods import needs_fresh
 from research_agent.core.result import Citation
 from research_agent.core.sources import CALCULATION, Data, Source
-from research_agent.review.recheck import has_news, still_stands
+from research_agent.core.text.periods import needs_fresh
 
 YOUNG = timedelta(days=1)  # an older copy of a page cannot say what holds now
 

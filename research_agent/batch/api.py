@@ -21,8 +21,8 @@ from research_agent.config.loading import validated
 from research_agent.config.settings import Settings
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notice
-from research_agent.render.progress import Progress
-from research_agent.system.loop_thread import await_on, relayed
+from research_agent.core.system.loop_thread import await_on, relayed
+from research_agent.output.render.progress import Progress
 
 BATCH_SETTINGS = ("fields", "instructions", "require_sources", "concurrency", "max_batch_cost", "requests_per_minute")
 

@@ -14,7 +14,7 @@ from research_agent.core.state import State
 from research_agent.core.steps import final_claims
 from research_agent.grounding.disputes import with_disputes
 from research_agent.grounding.sites import sites_behind
-from research_agent.runlog.reader import logged_state
+from research_agent.output.logs.reader import logged_state
 
 ANSWER = "(answer)"  # beside the names of fields, none of which has a bracket
 Support = Literal["one_site", "several_sites", "disputed", "inferred"]

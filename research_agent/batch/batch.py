@@ -19,8 +19,8 @@ from research_agent.config.settings import Settings
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.result import Result
-from research_agent.core.text import shorten
-from research_agent.run.shared_budget import SharedBudget
+from research_agent.core.text.words import shorten
+from research_agent.researching.run.shared_budget import SharedBudget
 
 if TYPE_CHECKING:
     from research_agent.batch.queue.runner import Mode

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from research_agent.batch.backing import ANSWER, RowResult
 from research_agent.core.fields import Typed, spelled
-from research_agent.core.text import shorten
+from research_agent.core.text.words import shorten
 
 
 def change_lines(results: Iterable[RowResult]) -> Iterator[str]:

@@ -7,7 +7,7 @@ from research_agent.batch.amendment import Review
 from research_agent.batch.backing import ANSWER, RowResult
 from research_agent.batch.results import was_cut_off
 from research_agent.core.result import Usage
-from research_agent.render.markdown import reply
+from research_agent.output.render.markdown import reply
 
 
 def redone(earlier: RowResult, new: RowResult, asked: Collection[str], keeps_found: bool) -> RowResult | None:

@@ -8,9 +8,9 @@ from typing import Any
 
 from research_agent.config.settings import Settings, flag
 from research_agent.core.fields import FieldSpec
-from research_agent.core.periods import today
 from research_agent.core.state import State
-from research_agent.core.text import shorten
+from research_agent.core.text.periods import today
+from research_agent.core.text.words import shorten
 
 PATHS = ("docs", "read_dir", "tools_from")
 DOMAINS = ("allow_domain", "block_domain")

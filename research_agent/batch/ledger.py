@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from research_agent.core.errors import SetupError
-from research_agent.runlog.lock import try_lock
-from research_agent.system.files import sidecar_opener
+from research_agent.core.system.files import sidecar_opener
+from research_agent.output.logs.lock import try_lock
 
 LEDGER_VERSION = 2
 _LATEST = ("queue", "is_queued", "spent_in_queue", "job", "refresh", "refresh_began", "old_fields")

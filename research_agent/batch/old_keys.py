@@ -10,7 +10,7 @@ from research_agent.batch.input.table import Shown, plain
 from research_agent.batch.ledger import Ledger
 from research_agent.batch.results import OLD, Results
 from research_agent.core.fields import FieldSpec
-from research_agent.core.text import one_line, printable
+from research_agent.core.text.words import one_line, printable
 
 
 def old_keys(questions: Questions, fields: Sequence[FieldSpec]) -> dict[str, str]:

@@ -23,8 +23,8 @@ from research_agent.core.events import BatchPlace
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.result import Result
 from research_agent.core.state import State
-from research_agent.runlog.closing import log_name
-from research_agent.system.files import private_opener
+from research_agent.core.system.files import private_opener
+from research_agent.output.logs.closing import log_name
 
 MAX_TRIAL_ROWS = 20  # so few results are a trial, which a changed template or field may replace
 

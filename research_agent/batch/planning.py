@@ -13,7 +13,7 @@ from research_agent.batch.results import Line
 from research_agent.config.settings import Settings
 from research_agent.core.errors import SetupError
 from research_agent.core.fields import FieldSpec
-from research_agent.core.periods import past_date, today
+from research_agent.core.text.periods import past_date, today
 from research_agent.models.configured import model_names, price_of
 from research_agent.models.metering import most_cost
 from research_agent.models.model import Tokens

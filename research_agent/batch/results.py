@@ -15,7 +15,7 @@ from research_agent.batch.input.questions import Row, row_key
 from research_agent.core.errors import SetupError
 from research_agent.core.fields import FieldSpec
 from research_agent.core.result import Result, Status
-from research_agent.system.files import private_opener, replacing
+from research_agent.core.system.files import private_opener, replacing
 
 RESULTS_VERSION = 2
 OLD = "v1:"  # before the key of a line of version 1, until its row is found

@@ -14,7 +14,7 @@ from research_agent.core.errors import SetupError
 from research_agent.core.folding import fold
 from research_agent.core.result import Result
 from research_agent.core.state import State
-from research_agent.runlog.reader import logged_state
+from research_agent.output.logs.reader import logged_state
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from research_agent.batch.columns import Layout
 from research_agent.batch.input.table import cell_text
+from research_agent.batch.result_cells import Layout
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 MAX_WORKBOOK_ROWS = 1_048_576

@@ -13,8 +13,8 @@ from openpyxl.styles import Font, PatternFill
 from openpyxl.styles.differential import DifferentialStyle
 from openpyxl.utils import get_column_letter
 
-from research_agent.batch.columns import Layout, ValueColumns
 from research_agent.batch.input.table import Shown, cell_text
+from research_agent.batch.result_cells import Layout, ValueColumns
 from research_agent.batch.writing import MAX_WORKBOOK_ROWS
 
 SHEET = "Results"

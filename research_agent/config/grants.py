@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from research_agent.config.mcp_servers import McpServer
+from research_agent.config.profiles import DEFAULT_MODEL
+from research_agent.config.providers import split_model
 from research_agent.config.settings import local_weights
 from research_agent.config.trust import Grant
 from research_agent.config.variables import is_secret_name
-from research_agent.core.profiles import DEFAULT_MODEL
-from research_agent.core.providers import split_model
 
 HARMLESS = frozenset(
     """cache_hours cache_mb concurrency contact depth entailment evidence_tokens fetch_timeout fields instructions json

@@ -22,8 +22,8 @@ from research_agent.config.variables import (
     variable_grant,
 )
 from research_agent.core.errors import SetupError
-from research_agent.core.text import without_passwords
-from research_agent.system.files import replacing
+from research_agent.core.system.files import replacing
+from research_agent.core.text.words import without_passwords
 
 DEPTHS: dict[str, dict[str, Any]] = {
     "quick": {"max_rounds": 2, "max_calls": 3, "read_top": 2, "max_seconds": 240.0, "max_tokens": 20_000},

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from research_agent.core.errors import SetupError
-from research_agent.system.extras import install_hint
-from research_agent.system.text import decode
+from research_agent.core.system.decoding import decode
+from research_agent.core.system.extras import install_hint
 
 NESTED_VARIABLE = "RESEARCH_AGENT_AS_MCP_CHILD"  # set for the servers that we start
 VARIABLE = re.compile(r"\$\{(?:env:|input:)?([\w-]+?)(?::-([^}]*))?\}")  # its name, and any default

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from research_agent.config.settings import APP, PREFIX
 from research_agent.core.errors import SetupError
-from research_agent.core.text import spelled_out, without_passwords
-from research_agent.system.files import private_folder, replacing
+from research_agent.core.system.files import private_folder, replacing
+from research_agent.core.text.words import spelled_out, without_passwords
 
 TRUST_VARIABLE = f"{PREFIX}TRUST"
 

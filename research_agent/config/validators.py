@@ -59,7 +59,7 @@ def contact(typed: str) -> str:
 
 
 def domain(typed: str) -> str:
-    from research_agent.core import urls
+    from research_agent.core.text import urls
 
     if not (host := urls.domain(typed)):
         raise ValueError("give a domain, such as example.org")
@@ -113,7 +113,7 @@ def tool_limit(typed: str) -> str:
 
 
 def instructions(typed: str) -> str:
-    from research_agent.core.text import printable, without_passwords
+    from research_agent.core.text.words import printable, without_passwords
 
     if len(typed) > MAX_INSTRUCTIONS_CHARS:
         raise ValueError(f"keep it within {MAX_INSTRUCTIONS_CHARS:,} characters")

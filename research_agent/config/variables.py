@@ -5,11 +5,11 @@ import os
 import re
 from pathlib import Path
 
+from research_agent.config.providers import PROVIDERS
 from research_agent.config.settings import PREFIX
 from research_agent.config.trust import Grant, require
 from research_agent.core.errors import SetupError
-from research_agent.core.providers import PROVIDERS
-from research_agent.core.text import redact, without_secrets
+from research_agent.core.text.words import redact, without_secrets
 
 TOKEN_VARIABLE = f"{PREFIX}TOKEN"
 URL_VARIABLES = frozenset(provider.url_variable for provider in PROVIDERS.values())
@@ -73,7 +73,7 @@ def api_key(name: str) -> str:
 def file_text(path: Path) -> str:
     if not os.path.isfile(path):
         return ""
-    from research_agent.system.text import decode
+    from research_agent.core.system.decoding import decode
 
     try:
         return decode(path.read_bytes())

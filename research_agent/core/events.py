@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from research_agent.core.audit import CheckResult, CitingDocument, Finding
+from research_agent.core.check import CheckResult, CitingDocument, Finding
 from research_agent.core.fields import FieldSpec
 from research_agent.core.outcomes import Outcome
 from research_agent.core.proposals import Call, Decision, Judgement, NativeCall, Rejection

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from research_agent.core.sources import Data, omitted
-from research_agent.core.text import one_line, without_passwords
+from research_agent.core.text.words import one_line, without_passwords
 
 MAX_FIELDS = 30
 FieldType = Literal["text", "int", "number", "bool", "date", "url", "list", "choice"]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import date
 
-from research_agent.core.periods import PERIOD_DAYS, Period, today
+from research_agent.core.text.periods import PERIOD_DAYS, Period, today
 
 MAX_HITS = 10
 MAX_SITE_OPERATORS = 5

@@ -1,7 +1,7 @@
 """What counts as a question."""
 
 from research_agent.core.errors import SetupError
-from research_agent.core.text import printable, without_passwords
+from research_agent.core.text.words import printable, without_passwords
 
 MAX_QUESTION_CHARS = 4000
 BASIS = " Basis: "  # in an earlier turn of a conversation, between the short answer and its first claim

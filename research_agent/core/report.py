@@ -1,7 +1,7 @@
 """What a run has found, as one answer or as a report: pure functions of the state."""
 
 from research_agent.core import events
-from research_agent.core.audit import CheckedStatement, Finding, tally
+from research_agent.core.check import CheckedStatement, Finding, tally
 from research_agent.core.result import Findings, Report, Section, Status
 from research_agent.core.sources import Claim
 from research_agent.core.state import State, TaskState

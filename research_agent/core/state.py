@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from research_agent.core import events
-from research_agent.core.audit import CitingDocument
+from research_agent.core.check import CitingDocument
 from research_agent.core.fields import FieldSpec, Value
 from research_agent.core.outcomes import Outcome, Success
-from research_agent.core.periods import needs_fresh
 from research_agent.core.result import Result
 from research_agent.core.sources import Claim, Hit, Source
+from research_agent.core.text.periods import needs_fresh
 
 
 @dataclass

@@ -18,7 +18,7 @@ from research_agent.core.result import (
 )
 from research_agent.core.sources import Claim, Sentence, locate, sentence_at
 from research_agent.core.state import State, TaskState
-from research_agent.core.text import shorten
+from research_agent.core.text.words import shorten
 
 MAX_STALE_ROUNDS = 2
 MAX_CLOSEST, MAX_CLOSEST_CHARS = 3, 600

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 
 import sentencex
 
-from research_agent.core.language import CJK, OTHER, language
 from research_agent.core.passages import refers_back
 from research_agent.core.sources import Box, Hit, Kind, Sentence
-from research_agent.core.text import NOTE_MARK, estimate_tokens, is_unspaced, one_line, printable
+from research_agent.core.text.language import CJK, OTHER, language
+from research_agent.core.text.words import NOTE_MARK, estimate_tokens, is_unspaced, one_line, printable
 
 # Longer runs of text are cut, so that any sentence fits the smallest evidence budget.
 MAX_SENTENCE_TOKENS = 200

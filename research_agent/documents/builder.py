@@ -9,14 +9,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from research_agent.core.outcomes import CallFailed
-from research_agent.core.scales import scale_words, states_scale
 from research_agent.core.sources import Hit, Kind
-from research_agent.core.text import one_line, shorten
-from research_agent.core.urls import resolve
+from research_agent.core.text.scales import scale_words, states_scale
+from research_agent.core.text.urls import resolve
+from research_agent.core.text.words import one_line, shorten
 from research_agent.documents.blocks import Block, Document
-from research_agent.documents.grid import tables
-from research_agent.documents.headers import Row
-from research_agent.documents.tables import MAX_CAPTION_CHARS, MAX_INTRODUCTION_CHARS, Table
+from research_agent.documents.tables.grid import tables
+from research_agent.documents.tables.headers import Row
+from research_agent.documents.tables.table import MAX_CAPTION_CHARS, MAX_INTRODUCTION_CHARS, Table
 
 MAX_HEADING_CHARS = 120
 MAX_LINKS = 300

@@ -5,11 +5,11 @@ import re
 from w3lib.encoding import html_to_unicode
 
 from research_agent.core.outcomes import CallFailed
+from research_agent.core.system.decoding import decode
 from research_agent.documents.blocks import Document
 from research_agent.documents.builder import Builder
-from research_agent.documents.html import read_html
+from research_agent.documents.html.reader import read_html
 from research_agent.documents.office.package import Package, beside
-from research_agent.system.text import decode
 
 _SELF_CLOSED = re.compile(r"<(?!br|hr|img|link|meta)(\w+)((?:\s[^<>]*)?)/>")  # HTML would leave <title/> open
 _STYLE_SHEET = re.compile(r"""<link\s[^<>]*href=["']([^"'<>]+\.css)["'][^<>]*>""")

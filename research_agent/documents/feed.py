@@ -10,11 +10,11 @@ from typing import Any
 import feedparser
 
 from research_agent.core.sources import Hit
-from research_agent.core.text import shorten
-from research_agent.core.urls import resolve
+from research_agent.core.text.urls import resolve
+from research_agent.core.text.words import shorten
 from research_agent.documents.blocks import Block, Document
 from research_agent.documents.builder import MAX_LINKS
-from research_agent.documents.html import read_html
+from research_agent.documents.html.reader import read_html
 
 
 def parse_feed(text: str) -> Any:

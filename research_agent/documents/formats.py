@@ -34,18 +34,23 @@ def _in(module: str) -> ModuleType:
     return importlib.import_module(f"research_agent.documents.{module}")
 
 
+def _html(file: File) -> Document:
+    document: Document = _in("html.reader").read_html(file.text, file.url, file.whole_page)
+    return document
+
+
 def _open_document(file: File) -> Document:
     document: Document = _in("office.open_document").read_open_document(file.data)
     return document
 
 
 _FORMATS = (
-    Format("HTML", "text/html", ".html .htm .xhtml", lambda f: _in("html").read_html(f.text, f.url, f.whole_page)),
-    Format("Markdown", "text/markdown", ".md .markdown", lambda f: _in("html").read_markdown(f.text, f.url)),
+    Format("HTML", "text/html", ".html .htm .xhtml", _html),
+    Format("Markdown", "text/markdown", ".md .markdown", lambda f: _in("html.reader").read_markdown(f.text, f.url)),
     Format("text", "text/plain", ".txt .text .rst .adoc", lambda f: _in("plain").read_plain(f.text)),
-    Format("CSV", "text/csv", ".csv .tsv", lambda f: _in("csv_file").read_csv(f.text)),
-    Format("JSON", "application/json", ".json .jsonl .ndjson", lambda f: _in("structured").read_json(f.text)),
-    Format("XML", "application/xml", ".xml", lambda f: _in("structured").read_xml(f.text)),
+    Format("CSV", "text/csv", ".csv .tsv", lambda f: _in("tables.csv_file").read_csv(f.text)),
+    Format("JSON", "application/json", ".json .jsonl .ndjson", lambda f: _in("tables.structured").read_json(f.text)),
+    Format("XML", "application/xml", ".xml", lambda f: _in("tables.structured").read_xml(f.text)),
     Format("feed", "application/rss+xml", ".rss .atom", lambda f: _in("feed").read_feed(f.text, f.url)),
     Format("ipynb", "application/x-ipynb+json", ".ipynb", lambda f: _in("notebook").read_notebook(f.text, f.url)),
     Format("PDF", "application/pdf", ".pdf", lambda f: _in("pdf").read_pdf(f.data), True),

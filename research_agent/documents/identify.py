@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 from w3lib.encoding import html_to_unicode
 
 from research_agent.core.outcomes import CallFailed
+from research_agent.core.system.decoding import decode
 from research_agent.documents.formats import FORMATS, NOT_READ, PACKED, TYPES, Format
-from research_agent.system.text import decode
 
 # Servers send these when they do not know; Windows calls a CSV file Excel's.
 _VAGUE = re.compile(r"|text/plain|\w+/(x-)?(octet-stream|unknown|download|force-download)|application/vnd\.ms-excel")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from research_agent.core.text import note_mark, one_line
+from research_agent.core.text.words import note_mark, one_line
 
 HEIGHTS = {"superscript": 1, "subscript": -1}
 _LEVEL_WITH_THE_LINE = re.compile(r"st|nd|rd|th|[eè]me|[eè]?re?|er|e|[ºª°®™©℠+]|TM|SM|\[.*\]|:.*|[^\w*†‡§¶]+")

@@ -8,12 +8,12 @@ from email.message import EmailMessage
 from urllib.parse import quote
 
 from research_agent.core.outcomes import CallFailed
-from research_agent.core.text import one_line, shorten
+from research_agent.core.system.decoding import decode
+from research_agent.core.text.words import one_line, shorten
 from research_agent.documents.blocks import Document
 from research_agent.documents.builder import Builder
 from research_agent.documents.plain import read_plain
 from research_agent.documents.read import read_document
-from research_agent.system.text import decode
 
 MAX_ATTACHMENTS = 50
 _SIGNATURES = ("application/pgp-signature", "application/pkcs7-signature", "application/x-pkcs7-signature")

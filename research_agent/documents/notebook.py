@@ -6,7 +6,7 @@ from typing import Any
 
 from research_agent.core.outcomes import CallFailed
 from research_agent.documents.blocks import Document
-from research_agent.documents.html import markdown_as_html, read_fragment
+from research_agent.documents.html.reader import markdown_as_html, read_fragment
 
 
 def read_notebook(text: str, url: str) -> Document:

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.sources import Paper, Source
-from research_agent.core.text import one_line
+from research_agent.core.text.words import one_line
 from research_agent.documents.blocks import Block, sentences
 
 _STYLE = re.compile(r"</?(?:jats:)?(?:i|b|em|strong|italic|bold|scp?|sub|sup|p)>", re.IGNORECASE)

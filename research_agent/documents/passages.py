@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from research_agent.core.passages import MAX_WHOLE_LIST, spans
 from research_agent.core.sources import Sentence
-from research_agent.core.text import indexed
+from research_agent.core.text.words import indexed
 from research_agent.documents.blocks import sentences
 from research_agent.documents.read import digest_of, no_text, read_document
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from research_agent.core.text import shorten
+from research_agent.core.text.words import shorten
 from research_agent.documents.blocks import Block, Document, unwrap
 
 FENCE = re.compile(r"(```)\w*|(-{4,})")

@@ -10,8 +10,8 @@ from urllib.parse import unquote
 
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.sources import Sentence, Source
-from research_agent.core.text import estimate_tokens, shorten
-from research_agent.core.urls import is_file, resolve
+from research_agent.core.text.urls import is_file, resolve
+from research_agent.core.text.words import estimate_tokens, shorten
 from research_agent.documents.blocks import Document, sentences
 from research_agent.documents.builder import check_text
 from research_agent.documents.formats import File
@@ -37,7 +37,7 @@ def read_source(data: bytes, content_type: str, url: str) -> Success:
 
 def read_page(data: bytes, content_type: str, url: str, refresh_header: str = "") -> Success | Forward:
     """As `read_source`, for the web, where a page may not be the content that was asked for."""
-    from research_agent.documents.walls import find_wall
+    from research_agent.documents.html.walls import find_wall
 
     document = read_document(data, content_type, url)
     found = sentences(document.blocks)

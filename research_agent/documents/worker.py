@@ -15,9 +15,9 @@ MAX_MEMORY_BYTES = 2 * 2**30
 RECURSION_LIMIT = 20_000  # several frames for each level of the deepest page that is read
 PRELOADED = (
     "research_agent.documents.read",
-    "research_agent.documents.html",
-    "research_agent.documents.dates",
-    "research_agent.documents.walls",
+    "research_agent.documents.html.reader",
+    "research_agent.documents.html.dates",
+    "research_agent.documents.html.walls",
     "trafilatura",
 )
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 
-from research_agent.core.claim_text import statement
-from research_agent.core.language import CJK, language
 from research_agent.core.proposals import Rejection
 from research_agent.core.sources import Claim, Source, sentence_at
-from research_agent.core.text import HAN, is_unspaced, keywords
+from research_agent.core.text.claim_text import statement
+from research_agent.core.text.language import CJK, language
+from research_agent.core.text.words import HAN, is_unspaced, keywords
 from research_agent.grounding.claims import absent_words
 from research_agent.grounding.figures import Figure, figures
 from research_agent.grounding.qualifiers import may_tell_of_a_fall

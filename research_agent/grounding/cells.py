@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from research_agent.core.periods import YEAR
-from research_agent.core.scales import scales, scales_for
 from research_agent.core.sources import Sentence
-from research_agent.core.text import NOTE_MARK
+from research_agent.core.text.periods import YEAR
+from research_agent.core.text.scales import scales, scales_for
+from research_agent.core.text.words import NOTE_MARK
 from research_agent.grounding.figures import Figure, figures, offered_by
 from research_agent.grounding.matching import gives
 from research_agent.grounding.units import CURRENCIES, currencies, unit_of_label

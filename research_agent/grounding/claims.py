@@ -3,13 +3,12 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from research_agent.core.claim_text import Code, parts, statement
-from research_agent.core.language import language
-from research_agent.core.periods import YEAR
 from research_agent.core.sources import CALCULATION, Claim, Sentence, Source, locate, sentence_at
+from research_agent.core.text.claim_text import Code, parts, statement
+from research_agent.core.text.language import language
+from research_agent.core.text.periods import YEAR
 from research_agent.grounding.calculations import worked_out
 from research_agent.grounding.cells import offered_by_row, scale_fault
-from research_agent.grounding.columns import column_faults
 from research_agent.grounding.computed import offered_by_calculation
 from research_agent.grounding.figures import Figure, figures, offered_by
 from research_agent.grounding.literals import ADDRESS, OPTION, absent_code, absent_literals
@@ -18,6 +17,7 @@ from research_agent.grounding.names import unsupported_names
 from research_agent.grounding.page_dates import offered_by_dates
 from research_agent.grounding.quotes import cited_sources, is_quoted, lines_of, near_text
 from research_agent.grounding.results import asked_words, further_figures, misplaced
+from research_agent.grounding.wrong_column import column_faults
 
 _DAY_OF_A_PLAN = re.compile(
     r"\A(?:(?:Day|Step|Tag|Jour|Día) \d\d?|第 ?[\d一二三四五六七八九十]{1,2} ?[天步日])\s*[:：,，]\s*"

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from datetime import date
 
-from research_agent.core.text import unaccented
+from research_agent.core.text.words import unaccented
 
 LANGUAGES = 40  # the most used of dateparser's; a month's name in two of them has its meaning in the first
 _MONTHS = "january february march april may june july august september october november december".split()

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from research_agent.core.language import CJK, language
-from research_agent.core.scales import scales
-from research_agent.core.sought import years_apart
-from research_agent.core.text import NOTE_MARK
+from research_agent.core.text.language import CJK, language
+from research_agent.core.text.scales import scales
+from research_agent.core.text.sought import years_apart
+from research_agent.core.text.words import NOTE_MARK
 from research_agent.grounding import numerals
 from research_agent.grounding.numerals import CARDINALS, DIGITS, HAN_DIGITS, HAN_SCALES, ORDINALS, SCALES, SHORT_SCALES
 from research_agent.grounding.qualifiers import hedge_beside, is_surely_positive, may_tell_of_a_fall

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from research_agent.core.sources import Source
-from research_agent.core.text import any_of
+from research_agent.core.text.words import any_of
 from research_agent.grounding.figures import MONTH, Figure, figures, offered_by
 
 _DATE = rf"(?:{MONTH}|\d|st|nd|rd|th|[ ,./年月日-]){{1,24}}"

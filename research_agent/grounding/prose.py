@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from research_agent.core.claim_text import statement
-from research_agent.core.language import language
 from research_agent.core.sources import Claim, Source
+from research_agent.core.text.claim_text import statement
+from research_agent.core.text.language import language
 from research_agent.grounding.claims import absent_words
 from research_agent.grounding.figures import COUNT, Figure, figures, offered_by
 from research_agent.grounding.matching import Figures, unsupported

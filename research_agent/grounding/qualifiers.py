@@ -2,7 +2,7 @@
 
 import re
 
-from research_agent.core.language import language
+from research_agent.core.text.language import language
 
 _HEDGES = {
     "exactly": r"exactly|precisely|恰好|正好",

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 
 from research_agent.core.sources import Claim, Source, locate, sentence_at
-from research_agent.core.text import one_line
+from research_agent.core.text.words import one_line
 
 
 def is_quoted(claim: Claim, sources: Mapping[int, Source]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from research_agent.core.sources import CALCULATION, Source
-from research_agent.core.text import unaccented
+from research_agent.core.text.words import unaccented
 from research_agent.grounding.computed import roundings
 from research_agent.grounding.figures import Figure, figures
 from research_agent.grounding.names import capitalised_runs

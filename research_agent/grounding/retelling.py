@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 
-from research_agent.core.claim_text import statement
 from research_agent.core.sources import Claim, Source, sentence_at
+from research_agent.core.text.claim_text import statement
 from research_agent.grounding.cells import scales_named
 from research_agent.grounding.claims import offered_by_sentence
-from research_agent.grounding.columns import column_faults
 from research_agent.grounding.computed import roundings
 from research_agent.grounding.figures import Figure, figures, offered_by
 from research_agent.grounding.matching import Figures, spelled
 from research_agent.grounding.page_dates import offered_by_dates
 from research_agent.grounding.quotes import cited_sources, is_quoted
+from research_agent.grounding.wrong_column import column_faults
 
 
 class Retelling:

@@ -5,12 +5,12 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from research_agent.core import urls
 from research_agent.core.sources import CALCULATION, Claim, Source, locate, sentence_at
-from research_agent.core.text import estimate_tokens, keywords, squeeze
-from research_agent.evidence.selection import COPIED_TOKENS
+from research_agent.core.text import urls
+from research_agent.core.text.words import estimate_tokens, keywords, squeeze
 from research_agent.grounding.figures import figures, offered_by
 from research_agent.grounding.matching import Figures, unsupported
+from research_agent.retrieval.selection import COPIED_TOKENS
 
 COPIED_SHARE = 0.5  # of the shorter page's main text
 NAME_WORDS = 4

@@ -3,18 +3,18 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from research_agent.core import urls
 from research_agent.core.fields import FieldSpec, Typed, Value
-from research_agent.core.periods import YEAR
 from research_agent.core.proposals import Rejection
 from research_agent.core.sources import Claim, Source, locate, sentence_at
-from research_agent.core.text import UNSPACED, is_unspaced, squeeze, unaccented
+from research_agent.core.text import urls
+from research_agent.core.text.periods import YEAR
+from research_agent.core.text.words import UNSPACED, is_unspaced, squeeze, unaccented
 from research_agent.grounding.cells import cells_of, scales_named
 from research_agent.grounding.claims import claim_problem, offered_by_sentence
-from research_agent.grounding.columns import column_faults
 from research_agent.grounding.dates import dates_in
 from research_agent.grounding.figures import figures
 from research_agent.grounding.number_values import number_of
+from research_agent.grounding.wrong_column import column_faults
 
 SHORT_VALUE_WORDS = 6  # a longer value is a description, and may have words of its own
 _NO_VALUE = re.compile(

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from research_agent.core.providers import Provider
-from research_agent.core.schemas import strict_schema
+from research_agent.config.providers import Provider
 from research_agent.models.model import Request
+from research_agent.models.schemas import strict_schema
 
 CAPS = ("max_tokens", "max_completion_tokens")
 MIN_CAP = 500

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from research_agent.config.providers import ANY_SERVER, PROVIDERS, Provider, split_model
 from research_agent.config.settings import KEY_VARIABLE, Settings
 from research_agent.config.validators import server_url
 from research_agent.config.variables import api_key, place_of, variable
 from research_agent.core.errors import SetupError
-from research_agent.core.providers import ANY_SERVER, PROVIDERS, Provider, split_model
 
 
 @dataclass(frozen=True)

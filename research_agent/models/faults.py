@@ -5,7 +5,7 @@ import json
 import re
 from typing import Any
 
-from research_agent.core.text import any_of, redact, shorten
+from research_agent.core.text.words import any_of, redact, shorten
 from research_agent.models.endpoint import Endpoint
 from research_agent.models.model import LastingFault, ModelError
 

@@ -1,7 +1,7 @@
 """Any model server, through Agently. Its errors are translated here, once.
 
 Its public API gives no headers, tool calls or full usage, so this file drives its requester plugins directly. Those
-internals can change in any release, which is why pyproject.toml pins it narrowly. tests/test_agently.py tests each.
+internals can change in any release, so pyproject.toml pins it narrowly. tests/models/test_agently.py tests each.
 """
 
 import asyncio
@@ -17,7 +17,7 @@ from typing import Any
 
 import httpx
 
-from research_agent.core.text import redact, shorten
+from research_agent.core.text.words import redact, shorten
 from research_agent.models import faults
 from research_agent.models.completion import read_completion, with_misplaced_json
 from research_agent.models.dialect import Dialect
@@ -26,9 +26,9 @@ from research_agent.models.model import LastingFault, ModelError, Reply, Request
 from research_agent.models.paced import Paced
 from research_agent.models.streams import DONE, Stream
 from research_agent.models.ticker import ticking
-from research_agent.web.failures import retry_after
-from research_agent.web.proxy import proxy_for, proxy_settings
-from research_agent.web.tls import tls_context
+from research_agent.sources.web.failures import retry_after
+from research_agent.sources.web.proxy import proxy_for, proxy_settings
+from research_agent.sources.web.tls import tls_context
 
 PLUGINS = {"openai": "OpenAICompatible", "anthropic": "AnthropicCompatible"}
 SSE = "text/event-stream"

@@ -5,7 +5,7 @@ import math
 import re
 import string
 
-from research_agent.core.text import estimate_tokens, one_line
+from research_agent.core.text.words import estimate_tokens, one_line
 from research_agent.models.model import Request, Tokens
 from research_agent.models.prices import Price
 

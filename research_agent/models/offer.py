@@ -4,11 +4,11 @@ import dataclasses
 from collections.abc import Callable
 
 from research_agent.config.loading import save_setting
+from research_agent.config.profiles import DEFAULT_MODEL
+from research_agent.config.providers import PROVIDERS
 from research_agent.config.settings import Settings, cache_folder, local_weights
 from research_agent.config.variables import variable
 from research_agent.core.notices import Notice, Notify
-from research_agent.core.profiles import DEFAULT_MODEL
-from research_agent.core.providers import PROVIDERS
 from research_agent.models.local.weights import is_downloaded
 
 

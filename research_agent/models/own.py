@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from research_agent.core.text import shorten
+from research_agent.core.text.words import shorten
 from research_agent.models.model import Model, ModelError, Reply, Request
 
 

@@ -6,20 +6,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from research_agent.core import urls
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.proposals import BROWSE, ToolCard
 from research_agent.core.state import State, TaskState
-from research_agent.core.text import one_line
-from research_agent.corpus.folder import Folder, file_url, path_of, seconds_to_read
+from research_agent.core.text import urls
+from research_agent.core.text.words import one_line
 from research_agent.documents.formats import PACKED
 from research_agent.documents.parsers import Parsers
 from research_agent.documents.read import read_source
+from research_agent.sources.files.folder import Folder, file_url, path_of, seconds_to_read
+from research_agent.sources.web.guard import Guard
+from research_agent.sources.web.pages import Pages
 from research_agent.tools.papers import read_paper
 from research_agent.tools.provenance import private_in_url, why_left_out
 from research_agent.tools.tool import Args, BuiltIn, Plan
-from research_agent.web.guard import Guard
-from research_agent.web.pages import Pages
 
 
 class BrowseArgs(Args):

@@ -17,8 +17,8 @@ from research_agent.core.errors import SetupError
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.proposals import ToolCard
 from research_agent.core.state import State, TaskState
-from research_agent.core.text import shorten
-from research_agent.system.threads import in_own_thread
+from research_agent.core.system.threads import in_own_thread
+from research_agent.core.text.words import shorten
 from research_agent.tools.decorator import MARK, Traits
 from research_agent.tools.output import as_evidence
 from research_agent.tools.tool import Plan, own_card, within, without_defaults

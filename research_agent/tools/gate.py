@@ -14,8 +14,8 @@ from research_agent.core.errors import SetupError
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.proposals import Call
 from research_agent.core.state import State, TaskState
+from research_agent.core.system.threads import in_own_thread
 from research_agent.core.waiting import off_the_clock
-from research_agent.system.threads import in_own_thread
 from research_agent.tools.find_tools import FindTools
 from research_agent.tools.permissions import Rule, check_names, rule_for
 from research_agent.tools.shortlist import ALL_FIT

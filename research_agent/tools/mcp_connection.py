@@ -21,7 +21,7 @@ from research_agent.config.mcp_servers import NESTED_VARIABLE, VARIABLE, McpServ
 from research_agent.config.variables import is_secret_name, scrubbed, variable
 from research_agent.core.errors import SetupError, first_of
 from research_agent.core.outcomes import CallFailed
-from research_agent.core.text import redact, shorten
+from research_agent.core.text.words import redact, shorten
 
 PING_SECONDS = 3
 logging.getLogger("mcp").addHandler(logging.NullHandler())  # else its tracebacks reach the terminal

@@ -17,7 +17,7 @@ from research_agent.config.mcp_servers import McpServer
 from research_agent.core.errors import SetupError
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.state import State, TaskState
-from research_agent.core.text import terms
+from research_agent.core.text.words import terms
 from research_agent.tools.decorator import Traits
 from research_agent.tools.mcp_connection import Connection
 from research_agent.tools.output import as_evidence

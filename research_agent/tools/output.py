@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.sources import Sentence, Source
-from research_agent.core.text import one_line, shorten
+from research_agent.core.text.words import one_line, shorten
 from research_agent.documents.blocks import Block, sentences
 
 MAX_RESULT_CHARS, MAX_ITEMS, MAX_DEPTH = 2_000_000, 50_000, 30

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.sources import Hit, Source
-from research_agent.core.text import keywords, shorten, squeeze, unaccented
+from research_agent.core.text.words import keywords, shorten, squeeze, unaccented
 
 OPENING_SENTENCES = 100
 MIN_SHARE_OF_TITLE = 0.7

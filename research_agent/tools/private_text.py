@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from research_agent.core.language import CJK, language
-from research_agent.core.text import HAN, STOPWORDS, UNSPACED, is_unspaced, one_line, unaccented
+from research_agent.core.text.language import CJK, language
+from research_agent.core.text.words import HAN, STOPWORDS, UNSPACED, is_unspaced, one_line, unaccented
 from research_agent.grounding.figures import Figure, figures
 from research_agent.grounding.names import capitalised_runs, dictionary
 

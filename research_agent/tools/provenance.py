@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 from urllib.parse import unquote, unquote_plus
 
-from research_agent.core import urls
 from research_agent.core.outcomes import WEB_LEFT_OUT, Failure
 from research_agent.core.sources import CALCULATION, Source
 from research_agent.core.state import State
-from research_agent.core.text import shorten
+from research_agent.core.text import urls
+from research_agent.core.text.words import shorten
 from research_agent.tools.private_text import Known, private_parts
 
 LISTING = "tool:read_file"

@@ -9,8 +9,8 @@ from typing import Any
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.proposals import ToolCard
 from research_agent.core.state import State, TaskState
-from research_agent.core.text import one_line
-from research_agent.corpus.folder import Folder, file_url, path_of
+from research_agent.core.text.words import one_line
+from research_agent.sources.files.folder import Folder, file_url, path_of
 from research_agent.tools.browse_page import BrowsePage
 from research_agent.tools.output import as_evidence
 from research_agent.tools.tool import Args, BuiltIn, Plan

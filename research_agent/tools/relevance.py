@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 from research_agent.core.proposals import ToolCard
-from research_agent.core.text import is_unspaced, keywords, terms
+from research_agent.core.text.words import is_unspaced, keywords, terms
 
 WEIGHTS = {"name": 2.0, "description": 1.0, "arguments": 0.6}
 BY_TOPIC, BY_RELATIVE, LONE_CHARACTER, BY_FULL_NAME = 1.0, 0.5, 0.25, 100

@@ -8,20 +8,20 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from research_agent.core import urls
 from research_agent.core.outcomes import CallFailed, Success
-from research_agent.core.periods import PERIOD_DAYS, Period, today
 from research_agent.core.proposals import SEARCH, ToolCard
 from research_agent.core.query import MAX_HITS, Query
 from research_agent.core.state import State, TaskState
-from research_agent.core.text import one_line
-from research_agent.corpus.docs import Docs
-from research_agent.search.backend import Backend
-from research_agent.search.hits import spread
+from research_agent.core.text import urls
+from research_agent.core.text.periods import PERIOD_DAYS, Period, today
+from research_agent.core.text.words import one_line
+from research_agent.sources.files.docs import Docs
+from research_agent.sources.search.backend import Backend
+from research_agent.sources.search.hits import spread
+from research_agent.sources.web.guard import Guard
 from research_agent.tools.private_text import Known, private_parts
 from research_agent.tools.provenance import known_to, why_left_out
 from research_agent.tools.tool import Args, BuiltIn, Plan
-from research_agent.web.guard import Guard
 
 MAX_QUERY_CHARS = 500
 

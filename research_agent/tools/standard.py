@@ -6,14 +6,21 @@ from pathlib import Path
 from research_agent.config.mcp_servers import require_sdk
 from research_agent.config.settings import Settings, cache_folder
 from research_agent.core.notices import Notify
-from research_agent.corpus.docs import Docs
-from research_agent.corpus.folder import Folder
 from research_agent.documents.parsers import shared_parsers
-from research_agent.search import catalogue
-from research_agent.search.backend import Backend
-from research_agent.search.chain import Chain
-from research_agent.search.outage_tolerant import OutageTolerantSearch
-from research_agent.search.own import own_link
+from research_agent.sources.files.docs import Docs
+from research_agent.sources.files.folder import Folder
+from research_agent.sources.search import catalogue
+from research_agent.sources.search.backend import Backend
+from research_agent.sources.search.chain import Chain
+from research_agent.sources.search.outage_tolerant import OutageTolerantSearch
+from research_agent.sources.search.own import own_link
+from research_agent.sources.web.browser import Browser
+from research_agent.sources.web.cache import Cache
+from research_agent.sources.web.fetch import Fetcher
+from research_agent.sources.web.guard import Guard
+from research_agent.sources.web.pages import Pages
+from research_agent.sources.web.proxy import check_proxies
+from research_agent.sources.web.tls import tls_context
 from research_agent.tools.browse_page import BrowsePage
 from research_agent.tools.calculate import Calculate
 from research_agent.tools.current_time import CurrentTime
@@ -23,13 +30,6 @@ from research_agent.tools.loading import marked_functions
 from research_agent.tools.read_file import ReadFile
 from research_agent.tools.search_web import SearchWeb, SearchWikipedia
 from research_agent.tools.tool import Tool
-from research_agent.web.browser import Browser
-from research_agent.web.cache import Cache
-from research_agent.web.fetch import Fetcher
-from research_agent.web.guard import Guard
-from research_agent.web.pages import Pages
-from research_agent.web.proxy import check_proxies
-from research_agent.web.tls import tls_context
 
 
 def build_reader(settings: Settings, stack: contextlib.ExitStack) -> tuple[BrowsePage, Cache]:

@@ -10,9 +10,9 @@ from pydantic import BaseModel, ConfigDict
 
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.proposals import ToolCard
-from research_agent.core.schemas import plain_schema, signature
 from research_agent.core.state import State, TaskState
-from research_agent.core.text import shorten
+from research_agent.core.text.words import shorten
+from research_agent.models.schemas import plain_schema, signature
 from research_agent.tools.decorator import Traits
 
 MAX_HINT_CHARS, MAX_DESCRIPTION_CHARS = 2000, 600

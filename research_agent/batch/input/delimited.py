@@ -5,7 +5,7 @@ from collections import Counter
 
 from research_agent.batch.input.table import Grid, IsHeader, Table, asks, folded, from_grid, header_position, is_blank
 from research_agent.core.errors import SetupError
-from research_agent.documents.delimited import SEPARATORS, sample, sniff, split_lines, split_rows
+from research_agent.documents.tables.delimited import SEPARATORS, sample, sniff, split_lines, split_rows
 
 NO_SEPARATOR = "\x1f"
 _MARKER = re.compile(r"(?:[-*•]|\d{1,6}[.)])\s+|\d{1,6}、")

@@ -17,7 +17,7 @@ from research_agent.batch.input.totals import IS_TOTAL, total_rows
 from research_agent.core.errors import SetupError
 from research_agent.core.fields import FieldSpec
 from research_agent.core.question import checked_question
-from research_agent.core.text import one_line, printable, without_passwords
+from research_agent.core.text.words import one_line, printable, without_passwords
 
 Source = str | os.PathLike[str] | Iterable[Any]
 Wording = Callable[[dict[str, Any]], str]  # a row's question, from its cells

@@ -10,7 +10,7 @@ from research_agent.batch.input.records import read_json
 from research_agent.batch.input.table import IsHeader, Table
 from research_agent.batch.input.workbook import read_workbook
 from research_agent.core.errors import SetupError
-from research_agent.system.text import decode
+from research_agent.core.system.decoding import decode
 
 MAX_INPUT_MB = 100
 STDIN = Path("-")

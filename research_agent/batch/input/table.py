@@ -9,7 +9,7 @@ from datetime import date, datetime, time
 from typing import Any, Self
 
 from research_agent.core.errors import SetupError
-from research_agent.core.text import estimate_tokens, one_line, shorten
+from research_agent.core.text.words import estimate_tokens, one_line, shorten
 
 HEADER_REACH = 50  # rows within which the header is looked for
 TITLE_ROWS = 8

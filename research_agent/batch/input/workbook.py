@@ -22,7 +22,7 @@ from research_agent.batch.input.table import (
 )
 from research_agent.batch.input.totals import IS_TOTAL
 from research_agent.core.errors import SetupError
-from research_agent.documents.cells import shown
+from research_agent.documents.tables.number_formats import shown
 
 IS_HIDDEN = "It is hidden in the workbook."
 _SUM = re.compile(r"(?i)=(?:SUM\(|SUBTOTAL\(\d+, ?)\$?([A-Z]+)\$?(\d+):\$?\1\$?(\d+)\)")

@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
-from research_agent.batch.columns import Layout
 from research_agent.batch.input.table import HEADER_REACH, Grid, cell_text
 from research_agent.batch.merge.matching import find_header
 from research_agent.batch.merge.merging import Merge
 from research_agent.batch.merge.spelling import Spelling
+from research_agent.batch.result_cells import Layout
 from research_agent.batch.writing import csv_text, write_csv
-from research_agent.documents.delimited import MAX_CELL_CHARS, SEPARATORS
-from research_agent.system.text import decode
+from research_agent.core.system.decoding import decode
+from research_agent.documents.tables.delimited import MAX_CELL_CHARS, SEPARATORS
 
 
 class CsvSheet:

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from research_agent.system.files import sidecar_opener
+from research_agent.core.system.files import sidecar_opener
 
 HISTORY_VERSION = 1
 STAMP = re.compile(r"k([0-9a-f]{20})-[0-9a-f]{8}")  # the letter keeps a spreadsheet from taking it for a number

@@ -6,11 +6,11 @@ from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
-from research_agent.batch.columns import Layout
 from research_agent.batch.input.table import HEADER_REACH, Grid, cell_text, folded
 from research_agent.batch.merge.history import STAMP
 from research_agent.batch.merge.spelling import Spelling
-from research_agent.core.text import one_line
+from research_agent.batch.result_cells import Layout
+from research_agent.core.text.words import one_line
 
 MAX_LOOKALIKES = 50
 

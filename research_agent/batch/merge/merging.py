@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
-from research_agent.batch.columns import Layout, ValueColumns
 from research_agent.batch.input.table import Grid, cell_text, is_blank
 from research_agent.batch.merge.history import History
 from research_agent.batch.merge.matching import Cells, column_ids, find_columns, find_rows, stamp_of
 from research_agent.batch.merge.spelling import Spelling, day_order
+from research_agent.batch.result_cells import Layout, ValueColumns
 
 EDITED, REMOVED = "edited", "removed"
 STATUSES = ("answered", "direct", "degraded", "failed", "pending", "skipped", EDITED)

@@ -10,7 +10,7 @@ from decimal import Decimal
 from typing import Any
 
 from research_agent.batch.input.table import cell_text
-from research_agent.core.text import one_line
+from research_agent.core.text.words import one_line
 from research_agent.grounding.dates import dates_in
 
 SHOWN_DIGITS = 9  # a program rounds a long number to at least so many; a shorter one was rounded by the user

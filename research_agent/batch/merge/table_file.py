@@ -9,17 +9,17 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from research_agent.batch.columns import Layout, layout_of, table_rows
 from research_agent.batch.input.questions import Questions
 from research_agent.batch.ledger import Ledger
 from research_agent.batch.merge.csv_sheet import CsvSheet
 from research_agent.batch.merge.history import History, open_history
 from research_agent.batch.merge.matching import column_ids
 from research_agent.batch.merge.merging import Merge, Merger, Sheet
+from research_agent.batch.result_cells import Layout, layout_of, table_rows
 from research_agent.batch.results import Results
 from research_agent.batch.writing import write_table
 from research_agent.core.notices import Notice, Notify
-from research_agent.system.files import replacing
+from research_agent.core.system.files import replacing
 
 IS_OPEN = "is open in another program"
 Write = Callable[[Path], object]  # to a draft

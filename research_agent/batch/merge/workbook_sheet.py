@@ -15,11 +15,11 @@ from openpyxl.worksheet.cell_range import CellRange
 from openpyxl.worksheet.table import TableColumn
 
 from research_agent.batch import xlsx
-from research_agent.batch.columns import Layout
 from research_agent.batch.input.table import Grid, plain
 from research_agent.batch.merge.matching import find_header
 from research_agent.batch.merge.merging import Merge
 from research_agent.batch.merge.spelling import Spelling
+from research_agent.batch.result_cells import Layout
 
 # The parts of a workbook that openpyxl writes back whole, or that hold nothing of the user's.
 _KEPT_PART = re.compile(

@@ -9,7 +9,7 @@ from research_agent.config.loading import validated
 from research_agent.config.settings import FIELDS, Settings
 from research_agent.core.errors import SetupError
 from research_agent.core.fields import FieldSpec
-from research_agent.core.urls import in_domains
+from research_agent.core.text.urls import in_domains
 
 TASK = ("instructions", "depth", "min_sources", "entailment", "require_sources", "since", "region")
 BUDGETS = (

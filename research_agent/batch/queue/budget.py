@@ -6,7 +6,7 @@ from concurrent.futures import Executor
 from research_agent.batch.queue.database import IS_ALIVE, Database
 from research_agent.models.metering import affordable_tokens, most_cost
 from research_agent.models.prices import Price
-from research_agent.run.shared_budget import SharedBudget
+from research_agent.researching.run.shared_budget import SharedBudget
 
 POLL_SECONDS = 0.2
 _IS_OURS = "exists (select from dbos.workflow_status where (workflow_uuid, executor_id, status) = (%s, %s, 'PENDING'))"

@@ -14,8 +14,8 @@ from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
 
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notice, Notify
-from research_agent.core.text import one_line, without_secrets
-from research_agent.system.threads import in_own_thread
+from research_agent.core.system.threads import in_own_thread
+from research_agent.core.text.words import one_line, without_secrets
 
 QUEUE_VERSION = 2  # its orders may be amendments
 # DBOS would hash the source for its version, and any upgrade would then strand the rows in flight.

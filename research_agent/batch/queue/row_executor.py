@@ -15,9 +15,9 @@ from research_agent.batch.queue.messages import Delivery, Halt, Order
 from research_agent.batch.work import Done, research_row
 from research_agent.core.errors import BatchStopped, CostCapReached, SetupError
 from research_agent.core.notices import Notice, Notify
-from research_agent.core.text import shorten
+from research_agent.core.text.words import shorten
 from research_agent.core.waiting import next_wait
-from research_agent.run.shared_budget import SharedBudget
+from research_agent.researching.run.shared_budget import SharedBudget
 
 MAX_DEATHS = 3
 _BEGIN = """

@@ -21,12 +21,12 @@ from research_agent.config.settings import Settings
 from research_agent.core.errors import BatchStopped, CostCapReached
 from research_agent.core.fields import FieldSpec
 from research_agent.core.notices import Notice, Notify
-from research_agent.core.text import one_line
-from research_agent.run.shared_budget import SharedBudget
-from research_agent.runlog.closing import log_name
-from research_agent.runlog.writer import check_writable
-from research_agent.system.files import replacing
-from research_agent.system.threads import in_own_thread
+from research_agent.core.system.files import replacing
+from research_agent.core.system.threads import in_own_thread
+from research_agent.core.text.words import one_line
+from research_agent.output.logs.closing import log_name
+from research_agent.output.logs.writer import check_writable
+from research_agent.researching.run.shared_budget import SharedBudget
 
 Mode = Literal["watch", "detach", "cancel"]
 POLL_SECONDS, SUBMITTED_AT_ONCE, COLLECTED_AT_ONCE = 0.3, 200, 100

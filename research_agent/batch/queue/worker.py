@@ -18,9 +18,9 @@ from research_agent.batch.queue.row_executor import RowExecutor
 from research_agent.config.settings import Settings
 from research_agent.core.errors import BatchStopped
 from research_agent.core.notices import Notice, Notify
-from research_agent.core.text import shorten
-from research_agent.run.shared_budget import SharedBudget
-from research_agent.system.threads import in_own_thread
+from research_agent.core.system.threads import in_own_thread
+from research_agent.core.text.words import shorten
+from research_agent.researching.run.shared_budget import SharedBudget
 
 POLL_SECONDS, HAND_BACK_SECONDS = 0.1, 8
 MAX_RECOVERIES = 20  # a backstop: DBOS also counts the rows that only waited in a worker that died

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from urllib.parse import parse_qs, quote, unquote, urlsplit
 
-from research_agent.core.text import UNSPACED, URL_END
-from research_agent.core.urls import is_file, resolve
+from research_agent.core.text.urls import is_file, resolve
+from research_agent.core.text.words import UNSPACED, URL_END
 
 # Unicode sets these characters aside for a program's own use, so no text holds them.
 OPEN, ADDRESS, CLOSE, CODE, SLOT = "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4"

@@ -4,10 +4,10 @@ import itertools
 import re
 from collections import defaultdict
 
-from research_agent.core.text import is_unspaced
+from research_agent.core.text.words import is_unspaced
 from research_agent.documents.citing.links import SPELLED
 from research_agent.documents.citing.references import LIST_TITLE
-from research_agent.documents.html import FRONT_MATTER, markdown_renderer
+from research_agent.documents.html.reader import FRONT_MATTER, markdown_renderer
 from research_agent.documents.plain import SHORT_LINE
 
 LONGEST_WRAPPED_LINE = 130

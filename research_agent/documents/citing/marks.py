@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Container
 from dataclasses import dataclass
 
-from research_agent.core.text import one_line
+from research_agent.core.text.words import one_line
 from research_agent.documents.citing.links import CODE, LINK, OPEN, SLOT, SPELLED, with_addresses_linked, without_links
 
 MAX_RANGE = 30

@@ -5,14 +5,14 @@ from urllib.parse import quote, unquote, urlsplit
 
 from lxml.html import HtmlElement
 
-from research_agent.core.text import one_line
-from research_agent.core.urls import resolve
+from research_agent.core.text.urls import resolve
+from research_agent.core.text.words import one_line
 from research_agent.documents.blocks import Document
 from research_agent.documents.citing.links import CODE, HINT, OPEN, address_of, hrefs_in, link_end, linked
 from research_agent.documents.citing.marks import is_mark
-from research_agent.documents.html import parse, simplify
-from research_agent.documents.outline import inline_text, outline
-from research_agent.documents.visibility import drop_invisible
+from research_agent.documents.html.outline import inline_text, outline
+from research_agent.documents.html.reader import parse, simplify
+from research_agent.documents.html.visibility import drop_invisible
 
 MAX_NOTE_CHARS = 3000
 _HOLDERS = ("li", "p", "dd", "div", "aside", "tr", "cite")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from research_agent.core.sources import Kind
-from research_agent.core.text import estimate_tokens, one_line, without_passwords
+from research_agent.core.text.words import estimate_tokens, one_line, without_passwords
 from research_agent.documents.blocks import Block, sentence_rules, split_sentences
 from research_agent.documents.citing.links import without_links
 from research_agent.documents.citing.marks import ENDS_A_SENTENCE, Mark, Placed, take_marks

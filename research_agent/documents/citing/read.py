@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from research_agent.core.audit import CitingDocument
+from research_agent.core.check import CitingDocument
 from research_agent.core.outcomes import CallFailed
 from research_agent.documents.blocks import Document
 from research_agent.documents.identify import identify

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from research_agent.core.text import one_line
+from research_agent.core.text.words import one_line
 from research_agent.documents.blocks import Block
 from research_agent.documents.citing.links import OPEN, hrefs_in, linked, without_links
 from research_agent.documents.citing.marks import (

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from research_agent.core.audit import CitingStatement, Paragraph
+from research_agent.core.check import CitingStatement, Paragraph
 from research_agent.core.passages import refers_back
-from research_agent.core.text import shorten, without_passwords
-from research_agent.core.urls import is_file
+from research_agent.core.text.urls import is_file
+from research_agent.core.text.words import shorten, without_passwords
 from research_agent.documents.blocks import Block
 from research_agent.documents.citing.links import address_of, hint_of, without_links
 from research_agent.documents.citing.parts import Marked, Part, marked_parts

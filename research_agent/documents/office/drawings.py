@@ -1,14 +1,14 @@
 """What Word and PowerPoint draw in the same way (DrawingML): text in shapes, tables, charts and diagrams."""
 
-from research_agent.core.text import one_line
+from research_agent.core.text.words import one_line
 from research_agent.documents.builder import Builder
-from research_agent.documents.cells import shown
 from research_agent.documents.counters import counted
-from research_agent.documents.headers import EMPTY, Cell
 from research_agent.documents.inline import Run, line
 from research_agent.documents.office.equations import equation
 from research_agent.documents.office.package import Element, Package, R, is_on, local, whole
 from research_agent.documents.symbols import as_drawn
+from research_agent.documents.tables.headers import EMPTY, Cell
+from research_agent.documents.tables.number_formats import shown
 
 A = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 LARGE_PICTURE = 100 * 360_000**2  # 100 square centimetres; a smaller one is taken for a logo or an ornament

@@ -1,6 +1,6 @@
 """An Office equation (OMML) on one line, as in (a+b)/2 and x^2."""
 
-from research_agent.documents.mathml import bracketed
+from research_agent.documents.html.mathml import bracketed
 from research_agent.documents.office.package import Element, is_on, local
 from research_agent.documents.office.word_styles import UNREAD_LOOKS, W, properties
 

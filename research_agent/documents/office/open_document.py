@@ -3,16 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from research_agent.core.text import note_mark, one_line
+from research_agent.core.text.words import note_mark, one_line
 from research_agent.documents.blocks import Document
 from research_agent.documents.builder import Builder
-from research_agent.documents.headers import EMPTY, Cell
 from research_agent.documents.inline import Run, line
 from research_agent.documents.office.open_styles import Properties, Styles, attributes, height, is_unseen, next_label
 from research_agent.documents.office.open_tables import fill, rows_of
 from research_agent.documents.office.package import Element, Package, beside, local, locked, whole
 from research_agent.documents.office.sheets import Sheet, add_sheet
 from research_agent.documents.symbols import as_drawn
+from research_agent.documents.tables.headers import EMPTY, Cell
 
 _UNSEEN = """tracked-changes deletion page-number page-count number ruby-text title desc creator date date-string forms
 sequence-decls creator-initials binary-data""".split()

@@ -3,11 +3,11 @@
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 
-from research_agent.documents.columns import check_size
-from research_agent.documents.headers import Cell
 from research_agent.documents.office.open_styles import Properties, attributes
 from research_agent.documents.office.package import Element, local, whole
 from research_agent.documents.office.sheets import MAX_COLUMNS, MAX_ROWS, Sheet
+from research_agent.documents.tables.headers import Cell
+from research_agent.documents.tables.visible_columns import check_size
 
 
 def fill(sheet: Sheet, table: Element, read_cell: Callable[[Element, Properties], Cell]) -> None:

@@ -3,16 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from research_agent.core.text import note_mark
+from research_agent.core.text.words import note_mark
 from research_agent.documents.blocks import Document
 from research_agent.documents.builder import Builder
-from research_agent.documents.headers import EMPTY, Cell
 from research_agent.documents.inline import Run, line
 from research_agent.documents.office.drawings import Drawings, chosen
 from research_agent.documents.office.package import Element, Package, is_on, local, whole
 from research_agent.documents.office.word_notes import NoteLabels
 from research_agent.documents.office.word_styles import Numbering, Properties, Styles, W, properties
 from research_agent.documents.office.word_text import Paragraph, is_prompt, join_paragraphs
+from research_agent.documents.tables.headers import EMPTY, Cell
 
 MAX_SPAN = 63  # Word's columns
 _WRAPPERS = ("sdt", "sdtContent", "customXml", "ins", "moveTo", "smartTag")

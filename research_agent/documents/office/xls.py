@@ -8,13 +8,13 @@ import xlrd
 
 from research_agent.documents.blocks import Document
 from research_agent.documents.builder import Builder
-from research_agent.documents.cells import shown
-from research_agent.documents.headers import Cell
 from research_agent.documents.inline import Run, line
 from research_agent.documents.office.package import locked
 from research_agent.documents.office.sheets import Sheet, add_sheet
 from research_agent.documents.office.xlsx import FORMATS, number
 from research_agent.documents.symbols import as_drawn
+from research_agent.documents.tables.headers import Cell
+from research_agent.documents.tables.number_formats import shown
 
 
 def streams(data: bytes) -> set[str]:

@@ -15,16 +15,16 @@ from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format, is_timedelt
 from openpyxl.utils.cell import column_index_from_string, range_boundaries
 from openpyxl.utils.escape import unescape
 
-from research_agent.core.text import one_line
+from research_agent.core.text.words import one_line
 from research_agent.documents.blocks import Document
 from research_agent.documents.builder import Builder
-from research_agent.documents.cells import shown
-from research_agent.documents.columns import check_size
-from research_agent.documents.headers import Cell
 from research_agent.documents.inline import HEIGHTS, Run, line
 from research_agent.documents.office.package import Element, Package, R, is_on, local, whole
 from research_agent.documents.office.sheets import MAX_COLUMNS, MAX_ROWS, Sheet, add_sheet
 from research_agent.documents.symbols import as_drawn
+from research_agent.documents.tables.headers import Cell
+from research_agent.documents.tables.number_formats import shown
+from research_agent.documents.tables.visible_columns import check_size
 
 S = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
 DAYS_TO_1904 = 1462

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from research_agent.core.text import NOTE_MARK
+from research_agent.core.text.words import NOTE_MARK
 
 CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩])"
 _NUMBER = r"(?:\d[\d,.'’]*(?: \d{3}(?:[.,]\d+)?)*|\.\d+)"

@@ -3,7 +3,7 @@
 import itertools
 import re
 
-from research_agent.core.scales import states_scale
+from research_agent.core.text.scales import states_scale
 from research_agent.documents.pdf.cells import CURRENCY, is_figure, is_value, is_year
 from research_agent.documents.pdf.grid import MAX_GAP, Column, overlapped, rule_between, rules_within
 from research_agent.documents.pdf.lines import NUMBERING, has_item_mark, has_values

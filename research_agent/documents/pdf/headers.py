@@ -4,7 +4,7 @@ import itertools
 import re
 from dataclasses import dataclass
 
-from research_agent.core.scales import states_scale
+from research_agent.core.text.scales import states_scale
 from research_agent.documents.blocks import unwrap
 from research_agent.documents.pdf.grid import Column, enclosure, nearest, overlapped, rules_within, walls_at
 from research_agent.documents.pdf.shapes import Line, Page, Rect, Span

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from research_agent.core.scales import states_scale
+from research_agent.core.text.scales import states_scale
 from research_agent.documents.blocks import Block
 from research_agent.documents.pdf.columns import find_columns
 from research_agent.documents.pdf.lines import find_lines, find_spans

@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from research_agent.core.scales import states_scale
 from research_agent.core.sources import Kind
+from research_agent.core.text.scales import states_scale
 from research_agent.documents.pdf.grid import Column, rules_within
 from research_agent.documents.pdf.lines import BULLET, NUMBERING
 from research_agent.documents.pdf.rows import OPEN_ENDS, Grid

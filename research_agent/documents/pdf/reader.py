@@ -9,7 +9,7 @@ from contextlib import closing
 import pypdfium2
 
 from research_agent.core.outcomes import CallFailed, Reason
-from research_agent.core.text import shorten
+from research_agent.core.text.words import shorten
 from research_agent.documents.blocks import Block, Document
 from research_agent.documents.pdf import ocr
 from research_agent.documents.pdf.layout import lay_out

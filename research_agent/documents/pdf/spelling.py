@@ -4,7 +4,7 @@ import itertools
 import re
 import unicodedata
 
-from research_agent.core.text import is_unspaced, one_line
+from research_agent.core.text.words import is_unspaced, one_line
 from research_agent.documents.inline import lowered, raised
 from research_agent.documents.pdf.shapes import Word
 from research_agent.documents.symbols import as_drawn

@@ -1,6 +1,6 @@
 """Finds the tables of figures among a column's lines."""
 
-from research_agent.core.scales import states_scale
+from research_agent.core.text.scales import states_scale
 from research_agent.documents.pdf.cells import is_figure, is_value, is_year
 from research_agent.documents.pdf.grid import (
     MAX_GAP,

@@ -3,15 +3,15 @@
 import itertools
 import re
 
-from research_agent.core.scales import scale_words, states_scale
-from research_agent.core.text import NOTE_MARK, shorten
+from research_agent.core.text.scales import scale_words, states_scale
+from research_agent.core.text.words import NOTE_MARK, shorten
 from research_agent.documents.blocks import Block
 from research_agent.documents.pdf.grid import overlapped
 from research_agent.documents.pdf.hyphens import Hyphens
 from research_agent.documents.pdf.lines import BULLET
 from research_agent.documents.pdf.paragraphs import Paragraph, is_ended
 from research_agent.documents.pdf.rows import Grid
-from research_agent.documents.tables import MAX_CAPTION_CHARS, MAX_INTRODUCTION_CHARS, Table
+from research_agent.documents.tables.table import MAX_CAPTION_CHARS, MAX_INTRODUCTION_CHARS, Table
 
 MAX_TITLE_LINES = 5
 _TITLED = re.compile(r"(?:table|tabelle|tableau|tabla|tabel|exhibit|schedule|表) ?[\dA-Z]", re.IGNORECASE)

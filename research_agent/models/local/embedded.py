@@ -9,8 +9,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from research_agent.config.providers import Provider
 from research_agent.core.notices import Notice, Notify
-from research_agent.core.providers import Provider
 from research_agent.models.endpoint import Endpoint
 from research_agent.models.gateway import Gateway
 from research_agent.models.local.runtime import Runtime

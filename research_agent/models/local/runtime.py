@@ -12,9 +12,9 @@ from pathlib import Path
 import httpx
 
 from research_agent.core.errors import ModelUnavailable
-from research_agent.core.text import shorten
+from research_agent.core.text.words import shorten
 from research_agent.models.model import LastingFault
-from research_agent.web.tls import tls_context
+from research_agent.sources.web.tls import tls_context
 
 
 class Runtime:

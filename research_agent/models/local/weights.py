@@ -9,9 +9,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from research_agent.config.profiles import DEFAULT_MODEL
 from research_agent.core.errors import ModelUnavailable, SetupError
 from research_agent.core.notices import Notice, Notify
-from research_agent.core.profiles import DEFAULT_MODEL
 from research_agent.models.local.hub import CHECKPOINT_FILES, RANKER, RANKER_FILES, best_gguf, download
 
 __all__ = ["RANKER", "is_downloaded", "obtain"]

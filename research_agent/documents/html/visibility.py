@@ -1,0 +1,174 @@
+"""Removes from an HTML tree what a person would not see, as far as its own markup and styles tell."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field
+
+import lxml.etree
+from lxml.html import HtmlElement
+
+from research_agent.documents.html.appearance import apply_styles
+from research_agent.documents.html.css_selectors import Elements, Selector, names_of, parse, specificity
+from research_agent.documents.html.mathml import formula
+from research_agent.documents.html.stylesheet import Rule, Style, declarations, rules
+
+NEVER_TEXT = """title script style noscript noframes noembed template svg iframe object video audio canvas select button
+textarea datalist rt rp del s strike""".split()
+HIDDEN = "hidden-by-style"  # a tag for what is to go, since removing elements one at a time is quadratic
+COOKIE_BANNER = re.compile(r"cookie[-_]?(banner|bar|consent|notice)(?-i:(?![a-z]))", re.IGNORECASE)
+MIN_FALLBACK_CHARS = 1000
+
+_NOTHING = re.compile(r"0*\.?0+[a-z%]*|[01]?(\.\d+)?p[xt]|0?\.0\d*(r?em)?")
+_FAR_AWAY = re.compile(r"-(\d{4,}|9\d\d)(\.\d+)?[a-z]+|-\d{3,}r?em")
+_CLIPPED = re.compile(r"rect\((\s*[01](px)?\s*,?){4}\)|inset\((50|100)%\)|circle\(0\w*\)")
+_CLEAR = re.compile(r"transparent|(rgb|hsl)a?\(([^,]*,){3}\s*0\s*\)|#[0-9a-f]{6}00")
+_STRIKING = {".line-through", ".text-decoration-line-through", ".strikethrough"}  # in common outside sheets
+
+
+@dataclass
+class Sheet:
+    """What a page's own style sheets say."""
+
+    hiding: dict[Selector, Style] = field(default_factory=dict)
+    # The properties that other rules set, by class, id or tag.
+    showing: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+
+
+def drop_invisible(root: HtmlElement) -> None:
+    """What is left has its styles written into it."""
+    _reveal(root)
+    stated, fallbacks = list(rules(root)), [deepcopy(fallback) for fallback in root.iter("noscript")]
+    lxml.etree.strip_elements(root, *NEVER_TEXT, with_tail=False)
+    elements = Elements(root)
+    styles = _hiding_styles(elements, _sheet(stated))
+    apply_styles(root, stated, elements)
+    for element in root.iterfind("*//*"):
+        marks = f"{element.get('class')} {element.get('id')}"
+        is_marked = not {"hidden", "aria-hidden", "style"}.isdisjoint(element.keys()) or element.tag == "dialog"
+        is_suspect = is_marked or "ookie" in marks or "through" in marks or element in styles
+        if is_suspect and _hide(element, styles.get(element, {})):
+            element.tag = HIDDEN
+    lxml.etree.strip_elements(root, HIDDEN, with_tail=False)
+    # Some sites give the article to readers without scripts, and to no one else.
+    for fallback in fallbacks:
+        lxml.etree.strip_elements(fallback, *NEVER_TEXT, with_tail=False)
+    longest = max(fallbacks, key=_size, default=None)
+    if longest is not None and _size(longest) > MIN_FALLBACK_CHARS and _size(longest) > _size(root):
+        longest.tag, longest.tail = "div", None
+        root.append(longest)
+
+
+def _size(element: HtmlElement) -> int:
+    return len("".join(element.text_content().split()))
+
+
+def _reveal(root: HtmlElement) -> None:
+    """Keeps what a person does see, though its markup says otherwise."""
+    for button in root.iter("button"):
+        if next(button.iterancestors("h2", "h3", "h4", "dt", "p"), None) is not None and len(button.getparent()) < 4:
+            button.tag = "span"  # the question of an accordion, or a word in a sentence
+    for part in root.xpath("//template[@shadowrootmode] | //div[@hidden][starts-with(@id, 'S:')]"):
+        part.tag = "div"  # the second is how React streams a page
+        part.attrib.clear()
+    for math in list(root.iter("math")):  # hidden beside a picture of itself
+        text = formula(math)
+        math.clear(keep_tail=True)
+        math.text = text
+        if "math" in math.getparent().get("class", ""):
+            math.getparent().attrib.clear()
+
+
+def _hiding_styles(elements: Elements, sheet: Sheet) -> dict[HtmlElement, Style]:
+    """What the sheet may hide each element with, less what another rule sets, as for the open one among tabs."""
+    alike: dict[tuple[tuple[tuple[str, str], ...], bool], set[HtmlElement]] = defaultdict(set)
+    for selector, rule in sheet.hiding.items():
+        alike[tuple(rule.items()), specificity(selector[-1:])[:2] == (0, 0)] |= elements.select(selector)
+    styles: dict[HtmlElement, Style] = defaultdict(dict)
+    for (pairs, is_by_tag), selected in alike.items():
+        for element in selected:
+            keys = [*names_of(element), element.tag] if is_by_tag else names_of(element)
+            undone = {name for key in keys for name in sheet.showing.get(key, ())}
+            styles[element] |= {name: value for name, value in pairs if name not in undone or _strikes(value)}
+    return styles
+
+
+def _strikes(value: str) -> bool:
+    return "line-through" in value
+
+
+def _hide(element: HtmlElement, from_sheet: Style) -> bool:
+    """True if all of it is out of sight, or struck out. Text that is merely unreadable is cleared here."""
+    names, inline = names_of(element), declarations(element.get("style", ""))
+    style = from_sheet | inline
+    if any(map(_strikes, style.values())) or not _STRIKING.isdisjoint(names):
+        return True
+    is_marked = element.get("hidden", "until-found") != "until-found" or element.get("aria-hidden") == "true"
+    if (inline and _is_out_of_sight(inline)) or (element.tag == "dialog" and element.get("open") is None):
+        return True
+    if is_marked or (style and _is_out_of_sight(style)):
+        # A page hides all of itself while it loads, or behind a dialog.
+        return next(element.iter("main", "h1"), None) is None or element.tag == "h1"
+    if style and _is_unreadable(style):
+        _clear_text(element)
+    return bool(COOKIE_BANNER.search("".join(names))) and len(element.text_content()) < 600
+
+
+def _clear_text(element: HtmlElement) -> None:
+    """Size and colour are inherited, so a column with a class, or a child with a style, may set them back."""
+    element.text = None
+    for child in element:
+        child.tail = None
+        if not (re.search("font|color", child.get("style", "")) or (child.get("class") and child.tag != "span")):
+            _clear_text(child)
+
+
+def _is_out_of_sight(style: Style) -> bool:
+    def has(pattern: re.Pattern[str], *names: str) -> bool:
+        return any(pattern.fullmatch(style[name]) for name in names if name in style)
+
+    fades_in = any(name.endswith(("transform", "transition", "animation", "animation-name")) for name in style)
+    is_boxed = style.get("overflow") in ("hidden", "clip") and not any(name.startswith("padding") for name in style)
+    return (
+        style.get("display") == "none"
+        or style.get("visibility") in ("hidden", "collapse")
+        or (has(_NOTHING, "opacity") and not fades_in)
+        or has(_FAR_AWAY, "left", "top", "right", "margin-left", "margin-top", "text-indent")
+        or has(_CLIPPED, "clip", "clip-path")
+        or (is_boxed and has(_NOTHING, "width", "height", "max-width", "max-height"))
+        or style.get("transform") == "scale(0)"
+    )
+
+
+def _is_unreadable(style: Style) -> bool:
+    size = style.get("font-size") or re.split("[ /]", style.get("font", ""))[0]
+    ink, paper = _colour(style.get("color", "")), _colour(style.get("background-color") or style.get("background", ""))
+    shows_background = any(name.endswith("background-clip") for name in style)
+    return bool(_NOTHING.fullmatch(size) or (ink and not shows_background and (ink == paper or _CLEAR.fullmatch(ink))))
+
+
+def _colour(value: str) -> str:
+    value = {"white": "#fff", "black": "#000", "inherit": "", "unset": "", "initial": ""}.get(value, value)
+    if rgb := re.fullmatch(r"rgb\((\d+)[, ]+(\d+)[, ]+(\d+)\)", value):
+        return "#" + "".join(f"{int(part[:3]):02x}" for part in rgb.groups())
+    return re.sub(r"^#(\w)(\w)(\w)$", r"#\1\1\2\2\3\3", value)
+
+
+def _sheet(stated: Sequence[Rule]) -> Sheet:
+    sheet = Sheet()
+    for selector, style, is_sure in stated:
+        if not (_is_out_of_sight(style) or _is_unreadable(style) or any(map(_strikes, style.values()))):
+            _note_showing(sheet, selector, style)
+        elif is_sure and any(specificity(steps := parse(selector))[:2]):  # a rule for a bare tag is often undone
+            sheet.hiding[steps] = sheet.hiding.get(steps, {}) | style
+    return sheet
+
+
+def _note_showing(sheet: Sheet, selector: str, style: Style) -> None:
+    *ancestors, subject = selector.replace(">", " ").split() or [""]
+    if ancestors and (tag := re.match(r"[a-z]\w*(?![\w.#])", subject)):
+        sheet.showing[tag[0]].update(style)
+    for part, properties in ((subject, style.keys()), (" ".join(ancestors), style.keys() & {"font-size"})):
+        for name in re.findall(r"[.#](?:[\w-]|\\.)+", part) if properties else ():
+            sheet.showing[name.replace("\\", "")].update(properties)

@@ -1,0 +1,150 @@
+"""`research-agent batch FILE -o OUT`."""
+
+import argparse
+import contextlib
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from research_agent.config.settings import Settings
+from research_agent.core.errors import BatchStopped, CostCapReached, SetupError
+from research_agent.interfaces.cli.options import Parser, settings_from, with_chosen_model
+
+if TYPE_CHECKING:
+    from research_agent.batch.backing import RowResult
+    from research_agent.batch.batch import Batch
+    from research_agent.batch.input.questions import Questions
+    from research_agent.batch.planning import Choice
+    from research_agent.core.result import Result
+    from research_agent.output.render.progress import Progress
+
+SHOWN_QUESTIONS = 5
+
+
+def _parser() -> Parser:
+    parser = Parser(
+        "%(prog)s batch FILE -o OUT [options] [settings]", "Researches each row of a file. The same command resumes."
+    )
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE", help="text, CSV, TSV, xlsx, JSON or JSONL; - for stdin")
+    add("-o", "--output", type=Path, metavar="OUT", help="a .jsonl, .csv, .tsv or .xlsx file")
+    add("--template", metavar="TEXT", help='builds each question from cells, as in "Who founded {Company}?"')
+    add_row_options(parser)
+    refresh = "read the cited pages again and update what changed; with AGE, such as 30d, only in older rows"
+    add("--refresh", nargs="?", const=True, default=False, metavar="AGE", help=refresh)
+    queued = parser.add_mutually_exclusive_group().add_argument
+    queued("--detach", action="store_true", help="with --queue: collect and submit, and do not wait")
+    queued("--cancel", action="store_true", help="with --queue: collect what is done, and withdraw the rest")
+    return parser
+
+
+def add_row_options(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--column", metavar="NAME", help="the column of questions; unset, found by its usual names")
+    add("--sheet", metavar="NAME", help="the workbook's sheet")
+    add("--dry-run", action="store_true", help="show the first questions, the count and the most that it can cost")
+    add("--limit", type=int, metavar="N", help="only the first N rows")
+    add("--retry", action="append", default=[], metavar="STATUS", help="also do the degraded or direct rows again")
+    add("--redo", action="append", default=[], metavar="ROWS", help="do these rows again, as in 3,7-9 or all")
+    add("--new-settings", action="store_true", help="go on although the rows that are done had other settings")
+
+
+def run(arguments: list[str]) -> int:
+    options = _parser().parse_args(arguments)
+    settings = settings_from(options)
+    if not options.output and not options.dry_run:
+        raise SetupError("Name the output with -o, as in -o results.xlsx.")
+    if (options.detach or options.cancel) and not settings.queue:
+        raise SetupError("--detach and --cancel need --queue.")
+
+    from research_agent.batch.batch import Batch, announce_reading
+    from research_agent.batch.input.questions import read_questions
+    from research_agent.batch.planning import choice_of
+    from research_agent.output.render.progress import Progress
+
+    progress = Progress(sys.stderr)
+    questions = read_questions(options.file, settings.fields, options.column, options.template, options.sheet)
+    choice = choice_of(
+        len(questions.rows), options.limit, options.retry, options.redo, options.refresh, options.new_settings
+    )
+    announce_reading(questions, progress.notice)
+    if options.dry_run:
+        preview(questions, choice, options, settings)
+        return 0
+    with contextlib.closing(Batch(questions, options.output, choice, settings, progress.notice)) as batch:
+        if settings.queue and (batch.jobs or batch.output.ledger.is_queued):
+            batch.prepare(settings, "cancel" if options.cancel else "detach" if options.detach else "watch")
+        elif batch.jobs:
+            batch.prepare(with_chosen_model(settings, progress.notice))
+        status = run_rows(batch, questions, progress)
+        return 0 if options.detach or options.cancel else status
+
+
+def run_rows(batch: "Batch", questions: "Questions", progress: "Progress") -> int:
+    from research_agent.batch.input.questions import Skipped
+    from research_agent.core.system.loop_thread import run_blocking
+    from research_agent.core.text.words import one_line
+    from research_agent.output.render.tally import Tally
+
+    left = {job.row.key for job in batch.jobs}
+    finished = {row.number: batch.status(row) for row in batch.rows if row.key not in left}
+    if finished:
+        progress.line(
+            f"{len(finished):,} of {len(batch.rows):,} rows are done, in {one_line(str(batch.output.results.path))}."
+        )
+    tally, stop = Tally(progress, finished, len(batch.rows)), None
+    skipped = [entry for entry in questions.entries if isinstance(entry, Skipped)]
+
+    def report(result: "RowResult", run: "Result | None") -> None:
+        usage = run.usage if run else result.usage.model_copy(update={"input_tokens": 0, "output_tokens": 0})
+        shown = result.model_copy(update={"usage": usage, "warnings": run.warnings if run else []})
+        tally.add(result.row, shown, batch.shared_budget.spent)
+
+    try:
+        tally.draw(batch.shared_budget.spent)
+        run_blocking(batch.run(report))
+    except BatchStopped as stopped:
+        stop = stopped
+    finally:
+        counts = Counter(map(batch.status, batch.rows)) + Counter(skipped=len(skipped))
+        progress.status("")
+        progress.line(
+            f"{tally.summary(counts, batch.shared_budget.spent)}. Results: {one_line(str(batch.output.path))}"
+        )
+    for line in batch.changes():
+        progress.line(line)
+    if stop:
+        progress.line(f"research-agent: The batch stopped. {one_line(str(stop))} The same command carries on.")
+    is_capped = isinstance(stop, CostCapReached)
+    if counts["failed"] or ((stop or counts["pending"]) and not is_capped):
+        return 1
+    return 3 if is_capped or counts["degraded"] or any(entry.is_fault for entry in skipped) else 0
+
+
+def preview(questions: "Questions", choice: "Choice", options: argparse.Namespace, settings: Settings) -> None:
+    import json
+
+    from research_agent.batch.old_keys import adopt_old_rows
+    from research_agent.batch.output import results_path
+    from research_agent.batch.planning import jobs_left, most_dollars, now_text
+    from research_agent.batch.results import Results
+    from research_agent.core.text.words import shorten
+    from research_agent.output.render.progress import dollars_text
+
+    results = Results(results_path(options.output, questions)) if options.output else None
+    if results:
+        adopt_old_rows(questions, results, None, settings.log_dir)
+    jobs = jobs_left(questions.rows, questions.fields, results.lines if results else {}, {}, choice, (), now_text())
+    rows = [job.row for job in jobs]
+    dollars, tokens = most_dollars(len(rows), settings), len(rows) * settings.max_tokens
+    if settings.json:
+        listed = [{"row": row.number, "question": row.question, "input": row.cells} for row in rows]
+        print(json.dumps({"rows": listed, "most_tokens": tokens, "most_cost_usd": dollars}, indent=2), flush=True)
+        return
+    for row in rows[:SHOWN_QUESTIONS]:
+        print(f"{row.number}. {shorten(row.question, 300)}")
+    for spec in settings.fields:
+        print(f"Field: {spec}")
+    cost = "its price is unknown; --price gives it" if dollars is None else f"at most {dollars_text(dollars)}"
+    print(f"{len(rows):,} of {len(questions.rows):,} rows to do: at most {tokens:,} tokens, and {cost}.", flush=True)

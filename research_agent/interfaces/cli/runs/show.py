@@ -1,0 +1,102 @@
+"""`research-agent runs show`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from research_agent.agent.review.requests import exchanges
+from research_agent.agent.review.tracing import WORDS, trace
+from research_agent.core.errors import SetupError
+from research_agent.core.text.words import one_line, shorten
+from research_agent.interfaces.cli.runs.common import named_run, remark, run_parser, show, show_json
+from research_agent.output.logs.lock import is_live
+from research_agent.output.logs.reader import consistent, follow, last_result, read_events, status_of
+from research_agent.output.render.check import reply_of
+from research_agent.output.render.timeline import Timeline
+
+MAX_SIGHTINGS = 8
+# The timeline leaves out the long texts, which --requests and the log itself give.
+BULK: Any = {"prompt": True, "instructions": True, "result": {"links": True, "sources": {"__all__": {"sentences"}}}}
+
+
+def run(arguments: list[str]) -> int:
+    parser = run_parser("show")
+    view = parser.add_mutually_exclusive_group()
+    view.add_argument("--follow", "-f", action="store_true", help="keep printing until the run ends")
+    view.add_argument("--find", metavar="TEXT", help="say how far this text got")
+    view.add_argument("--requests", action="store_true", help="each request as the model got it, with its reply")
+    view.add_argument("--request", type=int, metavar="N", help="only request N")
+    options = parser.parse_args(arguments)
+    path, settings = named_run(options)
+    with consistent(path):
+        if options.find is not None:
+            _find(path, options.find, settings.json)
+        elif options.requests or options.request is not None:
+            _requests(path, options.request, settings.json)
+        elif settings.json and not options.follow:
+            _whole(path)
+        else:
+            _timeline(path, options.follow, settings.json)
+    return 0
+
+
+def _whole(path: Path) -> None:
+    result = last_result(log := read_events(path))
+    show_json(
+        {
+            "run_id": log[0].run_id,
+            "status": status_of(path, result),
+            "result": result and result.model_dump(mode="json"),
+            "events": [event.model_dump(mode="json", exclude=BULK) for event in log],
+        }
+    )
+
+
+def _timeline(path: Path, keeps_on: bool, as_json: bool) -> None:
+    timeline, log = Timeline(), []
+    for event in follow(path) if keeps_on else read_events(path):
+        log.append(event)
+        if as_json:
+            show_json(event.model_dump(mode="json", exclude=BULK), indent=None)
+        elif lines := timeline.lines(event):
+            show("\n".join(lines))
+    if result := last_result(log):
+        if not as_json:
+            show(f"\n{reply_of(result)}")
+    elif is_live(path):
+        remark("The run is still going. Add --follow to watch it.")
+    else:
+        remark("The run was interrupted. `runs resume` continues it.")
+
+
+def _find(path: Path, text: str, as_json: bool) -> None:
+    found = trace(read_events(path), text)
+    if as_json:
+        show_json(found.model_dump())
+        return
+    furthest = [sighting for sighting in found.sightings if sighting.stage == found.stage]
+    lines = [f'In the run {one_line(path.stem)}, "{one_line(text)}" {WORDS[found.stage]}.']
+    for sighting in furthest[:MAX_SIGHTINGS]:
+        parts = (f"  {one_line(sighting.where)}", f"    {shorten(sighting.text, 400)}")
+        lines += [*parts, *([f"    ({one_line(sighting.note)})"] if sighting.note else [])]
+    if more := len(found.sightings) - len(furthest[:MAX_SIGHTINGS]):
+        lines.append(f"  and {more:,} more, in --json")
+    show("\n".join(lines))
+
+
+def _requests(path: Path, number: int | None, as_json: bool) -> None:
+    every = exchanges(read_events(path))
+    chosen = [exchange for exchange in every if number in (None, exchange["number"])]
+    if number is not None and not chosen:
+        raise SetupError(f"The run has no request {number}: it made {len(every)}, numbered from 1.")
+    if as_json:
+        show_json(chosen)
+        return
+    for exchange in chosen:
+        show(f"===== Request {exchange['number']}: {exchange['role']} {one_line(exchange['model'])}")
+        for message in exchange["messages"]:
+            show(f"----- {message['role']}\n{message['content']}")
+        show(f"----- options\n{json.dumps(exchange['options'], ensure_ascii=False)}")
+        reply = exchange["reply"] or {"error": "none arrived"}
+        calls = [f"{call['name']} {call['arguments']}" for call in reply.get("calls", ())]
+        show("\n".join(["----- reply", reply.get("error") or reply["text"], *calls]))

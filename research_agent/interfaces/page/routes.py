@@ -1,0 +1,188 @@
+"""The HTTP API, and the page's files. docs/web.md lists the routes."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response, StreamingResponse
+from starlette.routing import BaseRoute, Route
+
+from research_agent.core.errors import SetupError
+from research_agent.core.notices import Notice, Notify
+from research_agent.core.sources import Source
+from research_agent.core.state import State
+from research_agent.core.text.words import shorten
+from research_agent.documents.read import MAX_BYTES
+from research_agent.interfaces.page import listing
+from research_agent.interfaces.page.bodies import as_json, asked, file_body, whole_number
+from research_agent.interfaces.page.grid import grid
+from research_agent.interfaces.page.library import Library, Scan
+from research_agent.interfaces.page.live import Live
+from research_agent.interfaces.page.originals import original_file, original_place
+from research_agent.interfaces.page.run_view import source_view
+from research_agent.interfaces.page.streaming import event_stream, steps
+from research_agent.interfaces.page.uploads import MAX_NAME_BYTES, file_name
+from research_agent.output.logs.attempts import newest_first
+from research_agent.output.logs.filtering import filtered
+from research_agent.output.logs.statistics import statistics
+from research_agent.output.logs.summaries import Summary
+
+PAGE_SIZE, MAX_PAGE_SIZE = 50, 500
+STATIC = Path(__file__).with_name("static")
+# Not left to `mimetypes`, which on Windows may call a script plain text.
+MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+
+def error_handlers(notify: Notify) -> dict[Any, Callable[[Request, Exception], Response]]:
+    def as_error(request: Request, error: Exception) -> Response:
+        if isinstance(error, HTTPException):
+            return as_json({"error": error.detail}, error.status_code, error.headers)
+        if isinstance(error, SetupError | ClientDisconnect):
+            return as_json({"error": str(error)}, 400)
+        notify(Notice(f"A request failed: {shorten(request.url.path, 100)}: {shorten(repr(error), 300)}"))
+        return as_json({"error": "The server failed. Its terminal says why."}, 500)
+
+    return dict.fromkeys((HTTPException, SetupError, ClientDisconnect, Exception), as_error)
+
+
+def routes(library: Library, live: Live) -> list[BaseRoute]:
+    return [
+        *_lists(library),
+        *_reading(library, live),
+        *_running(library, live),
+        *_uploading(live),
+        _file("/", STATIC / "index.html"),
+        *(_file(f"/static/{path.name}", path) for path in STATIC.iterdir() if path.suffix in MEDIA_TYPES),
+    ]
+
+
+def _lists(library: Library) -> list[Route]:
+    def listed(address: str, body: Callable[[Request, list[Summary], Scan], dict[str, Any]]) -> Route:
+        def respond(request: Request) -> Response:
+            given, scan = request.query_params, library.scan()
+            status = filter(None, given.getlist("status"))
+            chosen = filtered(scan.runs, status, *map(given.get, ("since", "until", "batch", "text")))
+            return as_json(body(request, chosen, scan) | ({"damaged": scan.damaged} if scan.damaged["count"] else {}))
+
+        return Route(address, respond)
+
+    def runs(request: Request, chosen: list[Summary], _: Scan) -> dict[str, Any]:
+        replaced = sum(run.replaced for run in chosen)
+        return {"total": len(chosen), "replaced": replaced, "runs": list(map(listing.listed, chosen[_page(request)]))}
+
+    def rows(request: Request) -> Response:
+        wanted = request.query_params.get("batch", "")
+        if not (own := [run for run in newest_first(library.scan().runs) if run.batch_id == wanted]):
+            raise HTTPException(404, f"There is no batch {wanted[:200]!r}.")
+        return as_json(grid(own, _page(request)))
+
+    return [
+        Route("/api/batches/grid", rows),
+        listed("/api/runs", runs),
+        listed("/api/batches", lambda _, chosen, scan: {"batches": listing.batches(chosen, newest_first(scan.runs))}),
+        listed("/api/stats", lambda _, chosen, __: statistics(chosen)),
+    ]
+
+
+def _reading(library: Library, live: Live) -> list[Route]:
+    def numbered(request: Request) -> tuple[str, int]:
+        return request.path_params["name"], whole_number(request.path_params["number"])
+
+    async def source(request: Request) -> tuple[Source, State]:
+        return await run_in_threadpool(library.source, *numbered(request))
+
+    async def follow(request: Request) -> Response:
+        last = request.headers.get("last-event-id") or request.query_params.get("after")
+        stream = event_stream(await _log(library, request), whole_number(last) if last else -1)
+        return StreamingResponse(stream, headers={"X-Accel-Buffering": "no"}, media_type="text/event-stream")
+
+    def poll(request: Request) -> Response:
+        path = library.path(request.path_params["name"])
+        return as_json(steps(path, whole_number(request.query_params.get("offset", "0"))))
+
+    async def place(request: Request) -> Response:
+        sentence = whole_number(request.query_params.get("sentence", ""))
+        return as_json(await original_place((await source(request))[0], sentence, live.uploads.reader()))
+
+    async def file(request: Request) -> Response:
+        data = await original_file((await source(request))[0], live.uploads.reader())
+        # Never under its own type: a page of HTML would run as this one.
+        return Response(data, headers={"Content-Disposition": "attachment"}, media_type="application/octet-stream")
+
+    return [
+        Route("/api/runs/{name}", lambda request: as_json(library.run(**request.path_params))),
+        Route("/api/runs/{name}/events", follow),
+        Route("/api/runs/{name}/steps", poll),
+        Route("/api/runs/{name}/sources/{number}", lambda r: as_json(source_view(*library.source(*numbered(r))))),
+        Route("/api/runs/{name}/sources/{number}/place", place),
+        Route("/api/runs/{name}/sources/{number}/file", file),
+        Route("/api/runs/{name}/requests/{number}", lambda request: as_json(library.request(*numbered(request)))),
+    ]
+
+
+def _running(library: Library, live: Live) -> list[Route]:
+    async def start(request: Request) -> Response:
+        given = await asked(request)
+        earlier = await run_in_threadpool(library.path, given["follows"]) if given.get("follows") else None
+        run_id = await live.start(given["question"], earlier, given.get("depth"), given.get("uploads", False))
+        return as_json({"run_id": run_id}, 202)
+
+    async def check(request: Request) -> Response:
+        given, data = request.query_params, await file_body(request, MAX_BYTES)
+        name = shorten(given.get("name", ""), MAX_NAME_BYTES) or "the text"
+        return as_json({"run_id": await live.check(data, name, given.get("uploads") == "true")}, 202)
+
+    async def resume(request: Request) -> Response:
+        return as_json({"run_id": await live.resume(await _log(library, request))}, 202)
+
+    async def cancel(request: Request) -> Response:
+        await live.cancel(request.path_params["name"])
+        return as_json({"cancelled": True})
+
+    async def recheck(request: Request) -> Response:
+        return as_json({"quotes": [quote.model_dump() for quote in await live.recheck(await _log(library, request))]})
+
+    defaults = {"depth": live.settings.depth, "web": bool(live.settings.backends), "docs": bool(live.settings.docs)}
+    return [
+        Route("/api/defaults", lambda _: as_json(defaults)),
+        Route("/api/runs", start, methods=["POST"]),
+        Route("/api/checks", check, methods=["POST"]),
+        Route("/api/runs/{name}/resume", resume, methods=["POST"]),
+        Route("/api/runs/{name}/cancel", cancel, methods=["POST"]),
+        Route("/api/runs/{name}/recheck", recheck, methods=["POST"]),
+    ]
+
+
+def _uploading(live: Live) -> list[Route]:
+    async def add(request: Request) -> Response:
+        data = await file_body(request, MAX_BYTES)
+        return as_json(await live.uploads.add(file_name(request.query_params.get("name", "")), data), 201)
+
+    async def delete(request: Request) -> Response:
+        live.uploads.delete(request.path_params["name"])
+        return as_json({"deleted": True})
+
+    async def files(_: Request) -> Response:
+        return as_json(live.uploads.listing())
+
+    return [
+        Route("/api/uploads", files),
+        Route("/api/uploads", add, methods=["POST"]),
+        Route("/api/uploads/{name}", delete, methods=["DELETE"]),
+    ]
+
+
+async def _log(library: Library, request: Request) -> Path:
+    return await run_in_threadpool(library.path, request.path_params["name"])
+
+
+def _page(request: Request) -> slice:
+    offset = whole_number(request.query_params.get("offset", "0"))
+    return slice(offset, offset + min(whole_number(request.query_params.get("limit", f"{PAGE_SIZE}")), MAX_PAGE_SIZE))
+
+
+def _file(address: str, path: Path) -> Route:
+    return Route(address, lambda _: Response(path.read_bytes(), media_type=MEDIA_TYPES[path.suffix]))

@@ -1,0 +1,175 @@
+"""What a folder of logs holds, from each one's first and last lines. The event types would be too slow for it."""
+
+import codecs
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic_core import from_json
+
+from research_agent.core.endings import ending_in_words
+from research_agent.core.errors import SetupError
+from research_agent.core.unjudged import is_unjudged
+from research_agent.core.version import FORMAT_VERSION
+from research_agent.output.logs.lock import is_live
+
+STATUSES = ("answered", "direct", "degraded", "failed", "running", "interrupted")
+REPLACED = "replaced"
+UNFINISHED_TYPES = frozenset(
+    """run_started resumed task_started model_request model_reply shrunk model_lost decision tool_started tool_result
+    evidence verdict stopped recalled plan section document looked_further checked""".split()
+)
+UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, SetupError)  # what a file that is no log raises
+HEAD_BYTES, MAX_HEAD_BYTES, TAIL_BYTES = 2048, 2**17, 8192
+
+
+class Summary(NamedTuple):
+    run_id: str
+    started: str
+    status: str
+    stop_reason: str | None
+    question: str
+    answer: str
+    model: str
+    batch: str | None
+    row: int | None
+    seconds: float
+    tokens: int | None  # this and what follows are known once the run has finished
+    cost_usd: float | None
+    calls_reused: int
+    failures: list[tuple[str, str, str]]  # tool, reason, URL
+    log: str
+    unjudged: bool
+    partial: bool
+    sources_read: int
+    claims_rejected: int
+    follows: str | None
+    fields: tuple[str, ...]
+    batch_path: str | None  # the first release recorded neither this nor the size
+    batch_size: int | None
+    row_key: str
+    is_check: bool
+    replaced: bool = False  # by a later run of its row; only all the runs together can tell
+
+    @property
+    def batch_id(self) -> str | None:
+        return self.batch_path or self.batch
+
+    @property
+    def ending(self) -> str | None:
+        if self.is_check and self.stop_reason in ("verified", "no_progress"):
+            return "checked to the end"
+        return self.stop_reason and ending_in_words(self.stop_reason, self.unjudged, self.partial)
+
+    @property
+    def standing(self) -> str:
+        return REPLACED if self.replaced else self.status
+
+    def public(self) -> dict[str, Any]:
+        return {name: value for name, value in zip(self._fields, self, strict=True) if name not in _INTERNAL}
+
+
+_INTERNAL = frozenset("calls_reused failures sources_read claims_rejected follows fields batch_size row_key".split())
+
+
+def summaries(folder: Path, skipped: Callable[[str], None]) -> Iterator[Summary]:
+    """In no order. `skipped` is told of each .jsonl file that is no log."""
+    for path in log_files(folder):
+        try:
+            yield summarise(path)
+        except OSError as error:
+            skipped(f"Skipped {path}: {error.strerror}")
+        except UNREADABLE:
+            skipped(f"Skipped {path}: it is damaged, is not a run log, or is from a later version")
+
+
+def log_files(folder: Path) -> list[str]:
+    try:
+        with os.scandir(os.path.abspath(folder)) as entries:
+            return [entry.path for entry in entries if entry.name.endswith(".jsonl") and entry.is_file()]
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise SetupError(f"Cannot read the logs in {folder}: {error.strerror}. Check --log-dir.") from None
+
+
+def summarise(path: str) -> Summary:
+    first, last = _ends(path)
+    if first["type"] != "run_started" or first["v"] > FORMAT_VERSION or last["run_id"] != first["run_id"]:
+        raise ValueError("not one run's log")
+    if last["type"] != "run_finished" and last["type"] not in UNFINISHED_TYPES:
+        last = _last_known(path)
+    finished = last["type"] == "run_finished"
+    result: Any = last["result"] if finished else {"status": "running" if is_live(path) else "interrupted"}
+    usage, counts = (result["usage"], last["statistics"]) if finished else ({}, {})
+    place = first.get("batch_place") or {}
+    return Summary(
+        _checked(first["run_id"], str),
+        _checked(first["ts"], str),
+        _checked(result["status"], str),
+        _checked(result.get("stop_reason"), str | None),
+        _checked(first["question"], str),
+        _checked(result.get("answer", ""), str),
+        _checked(first["model"], str),
+        _checked(first.get("batch"), str | None),
+        _checked(first.get("row"), int | None),
+        _amount(usage["seconds"] if finished else last.get("elapsed", 0)),
+        int(_amount(usage["input_tokens"] + usage["output_tokens"])) if finished else None,
+        None if usage.get("cost_usd") is None else _amount(usage["cost_usd"]),
+        _checked(counts.get("calls_reused", 0), int),
+        [(str(f["action_id"]), str(f["reason"]), str(f["args"].get("url", ""))) for f in result.get("failures", ())],
+        path,
+        is_unjudged(result, first["limits"]),
+        bool(result.get("partial")),
+        _checked(counts.get("sources_read", 0), int),
+        _checked(counts.get("claims_rejected", 0), int),
+        _checked(first.get("follows"), str | None),
+        tuple(_checked(spec["name"], str) for spec in first.get("fields", ())),
+        _checked(place.get("path"), str | None),
+        _checked(place.get("size"), int | None),
+        _checked(place.get("key") or f"{first.get('row')} {first['question']}", str),
+        bool(first.get("is_check")),
+    )
+
+
+def _checked(value: Any, kind: Any) -> Any:
+    if not isinstance(value, kind):
+        raise TypeError("a field has another type")
+    return value
+
+
+def _amount(value: Any) -> float:
+    if not 0 <= value < 1e15:
+        raise ValueError("no run has such a figure")
+    return float(value)
+
+
+def _ends(path: str) -> tuple[Any, Any]:
+    """The first line, and the last that is whole."""
+    with open(path, "rb", buffering=0) as log:
+        head = log.read(HEAD_BYTES)
+        head += b"" if b"\n" in head else log.read(MAX_HEAD_BYTES)
+        first = from_json(head.removeprefix(codecs.BOM_UTF8).lstrip().partition(b"\n")[0])
+        size, reach = log.seek(0, os.SEEK_END), TAIL_BYTES
+        while True:
+            log.seek(max(0, size - reach))
+            before, newline, last = (tail := log.read(reach)).rstrip().rpartition(b"\n")
+            if newline and not tail.endswith(b"\n"):
+                try:
+                    return first, from_json(last)
+                except ValueError:  # torn
+                    _, newline, last = before.rstrip().rpartition(b"\n")
+            if newline:
+                return first, from_json(last)
+            if reach >= size:
+                return first, first
+            reach *= 8
+
+
+def _last_known(path: str) -> Any:
+    """Past the lines of a type that a later version has added."""
+    from research_agent.core.events import EVENT_TYPES
+    from research_agent.output.logs.reader import read_events
+
+    return next(e for e in reversed(read_events(Path(path))) if e.type in EVENT_TYPES).model_dump(mode="json")

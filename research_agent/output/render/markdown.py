@@ -1,0 +1,144 @@
+"""Findings as Markdown: the short answer, the claims, what is unknown, then sources and quotes. It needs no model."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+
+from research_agent.core.fields import spelled
+from research_agent.core.result import Citation, CitedClaim, FailedCall, Findings, Report
+from research_agent.core.text.claim_text import fenced, table_line
+from research_agent.core.text.words import one_line, printable, shorten
+from research_agent.output.render.claims import Line, ending_of, joined, lines, marks
+from research_agent.output.render.escaping import as_text
+from research_agent.output.render.sources import sources
+from research_agent.output.render.wording import wording
+
+MAX_FAILURES = 5
+
+
+def titled(question: str, markdown: str) -> str:
+    return printable(f"# {as_text(one_line(question))}\n\n{markdown}") + "\n"
+
+
+def reply(found: Findings) -> str:
+    words, quotes = wording(found.question), found.citations
+    if found.status == "direct":
+        return f"{_direct(found.answer)}\n\n*{words['unsourced']}*"
+    form = "## {}\n\n{}" if found.report else "**{}**\n\n{}"
+    claims = [*found.claims, *found.inferences]
+    disputed = [line for claim in claims if claim.disputed for line in lines(claim, quotes, _dates(claim, words))]
+    in_full = found.report.parts if found.report else claims
+    printed = {each for claim in in_full if claim.as_quote for each in claim.citations}
+    notes = [words["partly_seen"].format(**dict(each)) for each in found.partly_seen]
+    notes += [words["unjudged"]] if found.unjudged else []
+    sections = [
+        *(_report(found.report, quotes, words) if found.report else _findings(found, quotes, words)),
+        (words["disputed"], joined(disputed)),
+        ("", "\n\n".join(f"*{as_text(note)}*" for note in notes)),
+        (words["missing"], _bullets(map(as_text, found.missing))),
+        (words["unread"], _bullets(map(as_text, found.unread))),
+        (words["failures"], "" if found.status == "answered" else _bullets(_failures(found.failures, words))),
+        (words["sources"], sources(quotes, words, printed)),
+        (words["closest"], sources(found.closest, words, numbered=False)),
+        (words["next"], _advice(found, words)),
+    ]
+    parts = [form.format(title, body) if title else body for title, body in sections if body]
+    return "\n\n".join(filter(None, [_opening(found, quotes, words), *parts]))
+
+
+def _opening(found: Findings, quotes: list[Citation], words: dict[str, str]) -> str:
+    if found.status != "answered":
+        return f"**{words['incomplete']}** {words[found.stop_reason]} {as_text(found.stop_detail)}".rstrip()
+    notes = [words["as_of"].format(date=as_text(found.as_of))] if found.as_of else []
+    notes += [words["is_partial"]] if found.partial else []
+    if found.report:
+        return " ".join(f"({note})" for note in notes)
+    notes += [words["inferred"]] if found.answer_is_inferred else []
+    answer = f"**{as_text(found.answer)}**"
+    if same := _claim_that_is_the_answer(found):
+        answer = f"{answer} {marks(same.citations, quotes)}"
+    return answer + "".join(f" ({note})" for note in notes)
+
+
+def _claim_that_is_the_answer(found: Findings) -> CitedClaim | None:
+    """If the answer's line, with its marks, says all that the claim's would."""
+    plain = (c for c in found.claims if not (c.disputed or c.calculation or any(each.is_code for each in c.citations)))
+    same = (claim for claim in plain if found.answer == (claim.as_quote or claim.text))
+    return next(same, None) if found.status == "answered" else None
+
+
+def _findings(found: Findings, quotes: list[Citation], words: dict[str, str]) -> Iterator[tuple[str, str]]:
+    told = _claim_that_is_the_answer(found)
+
+    def body(claims: list[CitedClaim]) -> list[Line]:
+        return [line for claim in claims if not claim.disputed and claim is not told for line in lines(claim, quotes)]
+
+    fields = _bullets(
+        f"{as_text(name)}: {as_text(spelled(field.value))} {marks(field.citations, quotes)}"
+        if field.citations
+        else f"{as_text(name)}: *{words[field.status]}*"
+        for name, field in found.fields.items()
+    )
+    stated = "\n\n".join(filter(None, [fields, joined(body(found.claims))]))
+    yield "" if found.status == "answered" else words["found"], stated
+    yield words["inferences"], joined(body(found.inferences))
+
+
+def _report(report: Report, quotes: list[Citation], words: dict[str, str]) -> Iterator[tuple[str, str]]:
+    def note(claim: CitedClaim) -> str:
+        kinds = {words["disputed"].lower(): claim.disputed, words["inferred"]: claim.inferred}
+        return "".join(f"({word}) " for word, applies in kinds.items() if applies)
+
+    def paragraph(sentences: list[CitedClaim]) -> str:
+        return joined([line for each in sentences for line in lines(each, quotes, note(each))], as_paragraph=True)
+
+    def cell(claim: CitedClaim) -> str:
+        return f"{as_text(claim.text)} {ending_of(claim, quotes, note(claim))}".strip() or "–"
+
+    def under_its_heading(quote: CitedClaim) -> str:
+        headings = (each.heading for each in report.sections if quote in each.sentences)
+        return " ".join([*(f"*{as_text(heading)}*" for heading in itertools.islice(headings, 1)), paragraph([quote])])
+
+    # Side by side, bare quotes such as "The deposit is 4,500." would not say what each is about.
+    is_quotes = len(report.summary) > 1 and all(each.as_quote for each in report.summary)
+    summary = "\n\n".join(map(under_its_heading, report.summary)) if is_quotes else paragraph(report.summary)
+    yield words["summary"], summary
+    if report.rows:
+        rows = [Line(table_line(map(cell, row)), "row", tuple(report.columns)) for row in report.rows]
+        yield words["comparison"], joined(rows)
+    yield from ((as_text(section.heading), paragraph(section.sentences)) for section in report.sections)
+
+
+def _dates(claim: CitedClaim, words: dict[str, str]) -> str:
+    return f"({as_text(', '.join(dict.fromkeys(each.date or words['undated'] for each in claim.citations)))}) "
+
+
+def _direct(text: str) -> str:
+    """A model's own reply keeps its code blocks and lists, and no other markup."""
+    parts = re.split(r"(?ms)^```\w*\n(.*?)\n```$", text)
+    prose = (
+        re.sub(r"(?m)^( *(?:[-*] |\d+\. )?)(.*)", lambda line: line[1] + as_text(line[2]), part) for part in parts[::2]
+    )
+    return "".join(words + code for words, code in zip(prose, [*map(fenced, parts[1::2]), ""], strict=True))
+
+
+def _bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {item}" for item in items)
+
+
+def _failures(failures: list[FailedCall], words: dict[str, str]) -> list[str]:
+    lines = [
+        as_text(
+            f"{shorten(' '.join(map(str, [call.action_id, *call.args.values()])), 160)}: {call.reason} ({call.detail})"
+        )
+        for call in failures[:MAX_FAILURES]
+    ]
+    more = len(failures) - len(lines)
+    return [*lines, words["more"].format(count=more)] if more else lines
+
+
+def _advice(found: Findings, words: dict[str, str]) -> str:
+    """Any other reason to stop names its own remedy."""
+    if not found.closest or found.stop_reason not in ("max_rounds", "no_progress"):
+        return ""
+    return words["try_files" if all(each.url.startswith("file:") for each in found.closest) else "try_web"]

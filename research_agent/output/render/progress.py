@@ -1,0 +1,212 @@
+"""Live progress: a line for each event that a person cares about."""
+
+import os
+import shutil
+import time
+from typing import TextIO
+
+from research_agent.core import events
+from research_agent.core.check import CheckResult, in_words
+from research_agent.core.notices import Notice
+from research_agent.core.outcomes import Failure
+from research_agent.core.proposals import BROWSE, SEARCH, STEERING, Call
+from research_agent.core.text.urls import is_file
+from research_agent.core.text.words import one_line, shorten
+
+BOLD, DIM, GREEN, YELLOW = "1", "2", "32", "33"
+QUIET_SECONDS = 15  # between the lines that only say that a model is still working
+
+
+class Progress:
+    """Coloured at a terminal; plain lines anywhere else."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self.is_terminal = stream.isatty() and os.environ.get("TERM") != "dumb"
+        self._meter = ("", -1)  # the running notice, and its last printed percentage
+        self._line_is_open = False
+        self._status = self._label = ""
+        self._questions: dict[str, str] = {}
+        self._warned: set[str] = set()
+        self._last_error, self._files_only = "", False
+        self._printed_at = time.monotonic()
+
+    def status(self, text: str) -> None:
+        """At a terminal, a line that stays below the others."""
+        if self.is_terminal:
+            self._status = text[: shutil.get_terminal_size().columns - 1]
+            print(f"\r{self._status}\x1b[K", end="", file=self._stream, flush=True)
+
+    def line(self, text: str, style: str = "") -> None:
+        text = self._label + text
+        if style and self.is_terminal and not os.environ.get("NO_COLOR"):
+            text = f"\x1b[{style}m{text}\x1b[0m"
+        start = "\r\x1b[K" if self._status else "\n" if self._line_is_open else ""
+        print(f"{start}{text}\n{self._status}", end="", file=self._stream, flush=True)
+        self._line_is_open, self._printed_at = False, time.monotonic()
+
+    def working(self, text: str) -> None:
+        """How a slow request stands. A deep run's tasks share the terminal, also with a question to the user."""
+        if self.is_terminal and not self._questions:
+            self.status(text and f"  {text}")
+        elif text and time.monotonic() - self._printed_at >= QUIET_SECONDS:
+            self.line(f"  {text}", DIM)
+
+    def notice(self, notice: Notice) -> None:
+        text = one_line(notice.text)
+        if notice.fraction is None:
+            self.line(text, DIM)
+            return
+        step = 1 if self.is_terminal else 20
+        meter = (text, int(notice.fraction * 100) // step * step)
+        if meter == self._meter:
+            return
+        self._meter = meter
+        if self.is_terminal:
+            self._line_is_open = meter[1] < 100
+            print(f"\r{text}: {meter[1]}%\x1b[K", end="" if self._line_is_open else "\n", file=self._stream, flush=True)
+        else:
+            self.line(f"{text}: {meter[1]}%")
+
+    def event(self, event: events.Event) -> None:
+        self._label = task_label(event)
+        try:
+            self._show(event)
+        finally:
+            self._label = ""
+
+    def _show(self, event: events.Event) -> None:
+        if isinstance(event, events.RunConfig):
+            self._files_only, self._last_error = event.has_only_files, ""
+        match event:
+            case events.Planned() if event.questions:
+                self.line("Plan", BOLD)
+                for task in event.questions:
+                    self.line(f"  {describe_task(task)}")
+            case events.TaskStarted() if self._label:
+                self._questions[event.task] = one_line(event.question)
+            case events.Written():
+                heading = self._questions.get(event.task, "Section") if self._label else "Summary"
+                self.line(heading, BOLD)
+                self.line("  " + one_line(" ".join(sentence.text for sentence in event.sentences)), GREEN)
+            case events.Recalled() if event.sources:
+                self.line(f"Looking first in the {counted(len(event.sources), 'source')} already read", DIM)
+            case events.DocumentRead():
+                self.line(describe_document(event), BOLD)
+            case events.Checked() if event.verdict != "uncited":
+                self.line(f"  {describe_finding(event)}", GREEN if event.verdict == "supported" else YELLOW)
+            case events.Decided() if event.calls:
+                self.line(f"Round {event.round}", BOLD)
+                for call in event.calls:
+                    self.line(f"  {describe_call(call, self._files_only)}")
+            case events.ToolResult() if not (event.by_host and event.how == "reused"):
+                self.line(f"    {describe_outcome(event)}", DIM if event.result.ok else YELLOW)
+            case events.ModelRequest(role="verify"):
+                self.line("  verifying", DIM)
+            case events.ModelReply(error=str(error)):
+                self.line("  the same fault again" if error == self._last_error else f"  {error}", YELLOW)
+                self._last_error = error
+            case events.ModelReply(warning=str(warning)) | events.ModelLost(warning=warning):
+                self.warn(warning)
+            case events.Shrunk():
+                self.line("  asking again with a shorter prompt", DIM)
+            case events.Judged():
+                self._verdict(event)
+            case events.Resumed():
+                self.line(f"Resuming {one_line(event.run_id)}", BOLD)
+            case events.RunFinished(result=result):
+                for warning in result.warnings:
+                    self.warn(warning)
+                ending = result.ending if isinstance(result, CheckResult) else result.status
+                self.line(f"{ending}: {describe_usage(event)}. Log: {one_line(result.log)}", DIM)
+
+    def warn(self, warning: str) -> None:
+        if warning not in self._warned:
+            self._warned.add(warning)
+            self.line(f"Warning: {one_line(warning)}", YELLOW)
+
+    def _verdict(self, verdict: events.Judged) -> None:
+        for problem in filter(None, [*(claim.problem for claim in verdict.rejected), verdict.answer_problem]):
+            self.line(f"    rejected: {shorten(problem, 160)}", YELLOW)
+        if verdict.abstained:
+            self.line(f"    no answer taken: {shorten(verdict.abstained, 160)}", YELLOW)
+        if verdict.retry:
+            return
+        checked = counted(len(verdict.claims) + len(verdict.values), "checked claim")
+        if verdict.answers:
+            self.line(f"  verdict: enough, with {checked}", GREEN)
+        else:
+            missing = f"; missing: {shorten('; '.join(verdict.missing), 200)}" if verdict.missing else ""
+            lacking = f"; {counted(verdict.sites_lacking, 'more site')} needed" if verdict.sites_lacking else ""
+            self.line(f"  verdict: not enough, with {checked}{missing}{lacking}")
+
+
+def task_label(event: events.Event) -> str:
+    """Tells apart the lines of a deep run's tasks."""
+    task = getattr(event, "task", events.MAIN_TASK)
+    return "" if task == events.MAIN_TASK else f"[{one_line(task)}] "
+
+
+def describe_task(task: events.Task) -> str:
+    return one_line(f"{task.id}. {task.question}" + (f" (after {', '.join(task.after)})" if task.after else ""))
+
+
+def describe_document(read: events.DocumentRead) -> str:
+    statements = read.document.statements
+    sources = counted(len({url for statement in statements for url in statement.sources}), "source")
+    return f"Checking {one_line(read.document.name)}: {counted(len(statements), 'statement')}, {sources}"
+
+
+def describe_finding(checked: events.Checked) -> str:
+    return f"{checked.statement + 1}. {in_words(checked.verdict)}: {shorten(checked.text, 100)}"
+
+
+def describe_call(call: Call, files_only: bool) -> str:
+    """One tool searches both, and its name would suggest that a question about files had gone to the web."""
+    name = "search your files" if files_only and call.action_id == SEARCH else shorten(call.action_id, 40)
+    purpose = f" ({shorten(call.purpose, 100)})" if call.purpose not in ("", call.subject) else ""
+    return f"{name}: {shorten(call.subject, 200)}{purpose}"
+
+
+def describe_usage(finished: events.RunFinished) -> str:
+    usage = finished.result.usage
+    spent = spending(usage.input_tokens + usage.output_tokens, usage.cost_usd, usage.seconds)
+    is_check = isinstance(finished.result, CheckResult)
+    steps = counted(usage.model_requests, "request") if is_check else counted(usage.rounds, "round")
+    return f"{steps}, {counted(finished.statistics.sources_read, 'page')}, {spent}"
+
+
+def spending(tokens: int, dollars: float | None, seconds: float) -> str:
+    return f"{tokens:,} tokens, {'cost unknown' if dollars is None else dollars_text(dollars)}, {seconds:.1f} s"
+
+
+def dollars_text(dollars: float) -> str:
+    digits = 2 if dollars < 1e-9 or dollars >= 1 else 4 if dollars >= 0.001 else 6
+    return f"${abs(dollars):.{digits}f}"
+
+
+def describe_outcome(call: events.ToolResult) -> str:
+    subject, result = shorten(call.subject, 200), call.result
+    if isinstance(result, Failure):
+        return f"{result.reason}: {subject} ({result.detail})"
+    if call.how == "reused" and call.action_id == BROWSE and any(call.args.get(key) for key in STEERING):
+        return f"read again, for another part: {subject}"
+    if call.how == "reused":
+        return f"a repeat, reused: {subject}"
+    if files := len(result.source_ids) if result.hits else 0:
+        web = sum(not is_file(hit.url) for hit in result.hits)
+        others = f", and {counted(web, 'hit')}" if web else ""
+        return f"passages in {counted(files, 'file')}{others}: {subject}"
+    if result.hits and all(is_file(hit.url) for hit in result.hits) and call.by_host:
+        return f"matches in {counted(len(result.hits), 'file')}: {subject}"
+    if result.hits:
+        return f"{counted(len(result.hits), 'hit')}: {subject}"
+    if result.tools:
+        return f"found {', '.join(result.tools)}"
+    if result.sources and result.sources[0].is_tool_result:
+        return shorten(result.sources[0].sentences[0].text, 200)
+    return f"read: {subject}" if result.sources else f"the same text as before: {subject}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

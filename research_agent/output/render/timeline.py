@@ -1,0 +1,140 @@
+"""A run's events as lines to read: what was asked for and why, what failed, and what the verdicts made of it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from research_agent.core import events
+from research_agent.core.outcomes import Success
+from research_agent.core.sources import Claim, Source
+from research_agent.core.text.words import one_line, shorten
+from research_agent.core.unjudged import is_unjudged
+from research_agent.output.render.progress import (
+    counted,
+    describe_call,
+    describe_document,
+    describe_finding,
+    describe_outcome,
+    describe_task,
+    describe_usage,
+    task_label,
+)
+
+MAX_FILES = 5  # of a search, the best first
+
+
+class Timeline:
+    def __init__(self) -> None:
+        self._requests, self._files_only = 0, False
+        self._first_limits: dict[str, Any] = {}
+
+    def lines(self, event: events.Event) -> list[str]:
+        return [
+            f"{event.elapsed:7.1f} s  {task_label(event)}{'  ' * depth}{one_line(text)}"
+            for depth, text in self.entries(event)
+        ]
+
+    def entries(self, event: events.Event) -> Iterator[tuple[int, str]]:
+        """Each text, with its depth."""
+        if isinstance(event, events.RunConfig):
+            self._files_only = event.has_only_files
+        match event:
+            case events.RunStarted():
+                self._first_limits = event.limits.model_dump()
+                yield 0, f"Run {event.run_id}, started {event.ts}, with {_models(event)}"
+                yield 0, event.question if event.is_check else f"Question: {event.question}"
+                yield from ((1, f"earlier: {turn}") for turn in event.context)
+            case events.Recalled():
+                yield from ((1, f"recalled: {source.origin} (source {source.id})") for source in event.sources)
+            case events.DocumentRead():
+                yield 0, describe_document(event)
+            case events.LookedFurther():
+                yield 1, f"{event.statement + 1}. looking further, at {counted(len(event.shown), 'sentence')}"
+            case events.Checked():
+                yield 1, describe_finding(event) + (f" [{', '.join(event.cites)}]" if event.cites else "")
+                yield from [(2, event.note)] if event.note else []
+            case events.Planned():
+                yield 0, "Plan" if event.questions else "Nothing more is planned"
+                yield from ((1, describe_task(task)) for task in event.questions)
+            case events.Written():
+                yield 0, "Summary" if event.task == events.MAIN_TASK else "Section"
+                yield from ((1, f"{each.text} [{', '.join(each.cites)}]") for each in event.sentences)
+                yield from ((1, f"removed: {each.text}: {each.problem}") for each in event.removed)
+            case events.Resumed():
+                yield 0, f"Resumed {event.ts}, with {_models(event)}"
+            case events.ModelRequest():
+                self._requests += 1
+                yield 1, f"request {self._requests}: {event.role}"
+            case events.ModelReply():
+                tokens = f"{event.input_tokens:,} tokens in, {event.output_tokens:,} out"
+                tokens += ", cut off" if event.cut_off else ""
+                yield from (
+                    (2, text) for text in (f"failed: {event.error}" if event.error else tokens, event.warning) if text
+                )
+            case events.Decided():
+                yield 0, f"Round {event.round}"
+                yield from ((1, describe_call(call, self._files_only)) for call in event.calls)
+                if not event.calls:
+                    yield 1, f"no calls; the decider replies: {shorten(event.reply, 300)}"
+            case events.ToolResult():
+                sources = event.result.sources if isinstance(event.result, Success) else ()
+                if isinstance(event.result, Success) and event.result.hits:
+                    yield 2, describe_outcome(event)
+                    yield from ((2, _searched(source)) for source in sources[:MAX_FILES])
+                    return
+                notes = "".join(
+                    f" (source {source.id}, {counted(len(source.sentences), 'sentence')})" for source in sources
+                )
+                yield 2, describe_outcome(event) + notes
+            case events.EvidenceChosen():
+                yield (
+                    1,
+                    f"selected {counted(len(event.shown), 'sentence')}{', with more to come' if event.more else ''}",
+                )
+            case events.Judged():
+                yield from _verdict(event)
+            case events.Shrunk():
+                yield 1, f"the {event.role} prompt is halved"
+            case events.ModelLost():
+                yield 1, event.warning
+            case events.Stopped():
+                yield 0, f"Stopped: {event.reason}. {event.detail}"
+            case events.RunFinished():
+                unjudged = is_unjudged(event.result.model_dump(), self._first_limits)
+                result = event.result.model_copy(update={"unjudged": unjudged})
+                yield 0, f"{result.status} ({result.ending}): {describe_usage(event)}"
+
+
+def _searched(source: Source) -> str:
+    size = counted(len(source.sentences) + source.left_out, "sentence")
+    return f"{source.path} (source {source.id}, {len(source.sentences)} of {size})"
+
+
+def _models(config: events.RunConfig) -> str:
+    return config.model + (f" and the verifier {config.verifier_model}" if config.verifier_model else "")
+
+
+def _claim(claim: Claim) -> str:
+    worked = f" ({claim.calculation})" if claim.calculation else ""
+    return f"{'inference' if claim.inferred else 'claim'}: {claim.text}{worked} [{', '.join(claim.cites)}]"
+
+
+def _verdict(verdict: events.Judged) -> Iterator[tuple[int, str]]:
+    retry = "; asked to mend it" if verdict.retry else ""
+    yield 1, f"verdict: {'not enough' if not verdict.answers else 'a part' if verdict.partial else 'enough'}{retry}"
+    yield from ((2, _claim(claim)) for claim in verdict.claims)
+    yield from ((2, f"value: {value.field} = {value.text} [{', '.join(value.cites)}]") for value in verdict.values)
+    yield from (
+        (2, f"rejected: {claim.text} [{', '.join(claim.cites)}]: {claim.problem}") for claim in verdict.rejected
+    )
+    if verdict.abstained:
+        yield 2, f"no answer taken: {verdict.abstained}"
+    if verdict.can_reply:
+        yield (
+            2,
+            f"rejected answer: {verdict.answer}: {verdict.answer_problem}"
+            if verdict.answer_problem
+            else f"answer: {verdict.answer}",
+        )
+    yield from ((2, f"missing: {gap}") for gap in verdict.missing)
+    if verdict.sites_lacking:
+        yield 2, f"missing: {counted(verdict.sites_lacking, 'more independent site')}"

@@ -1,0 +1,77 @@
+"""What the rules make of a statement. Their refusal stands whatever a model says."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from research_agent.core.check import CitingStatement, Finding
+from research_agent.core.sources import Claim, Source, locate, sentence_at
+from research_agent.core.text.words import shorten, stems
+from research_agent.grounding.claims import checked_claim, offered_by_sentence
+from research_agent.grounding.figures import COUNT, Figure, figures
+from research_agent.grounding.matching import is_supported, spelled
+from research_agent.grounding.units import conversion
+from research_agent.researching.check.quotations import absent_quotations
+
+SAME_MATTER = 0.75  # the share of a statement's words that a sentence must have to contradict it by a figure alone
+_YEAR = re.compile(r"(?:1\d|20)\d\d")
+
+
+def claim_of(statement: CitingStatement, cites: Sequence[str]) -> Claim:
+    return Claim(
+        text=statement.text, cites=tuple(cites), inferred=statement.inferred, calculation=statement.calculation
+    )
+
+
+def refusal(statement: CitingStatement, cites: Sequence[str], sources: Mapping[int, Source]) -> Finding | None:
+    if not cites:
+        return Finding(verdict="not_stated", note="No sentence of the source is about this.")
+    cited = [sources[id_] for id_ in dict.fromkeys(locate(cite)[0] for cite in cites)]
+    claim, problem = checked_claim(claim_of(statement, cites), "", sources, cites)
+    if problem and (rival := _other_figure(statement, cites, sources)):
+        return rival
+    faults = [
+        f'the source does not have the words "{shorten(q, 120)}"' for q in absent_quotations(statement.text, cited)
+    ]
+    if problem:
+        faults.append(re.sub("[Tt]he cited sentences", "the closest sentences", problem))
+    elif claim.calculation and not _has_same_result(statement.calculation, claim.calculation):
+        faults.append(f"the sum is {claim.calculation}")
+    note = "; ".join(faults)
+    return Finding(verdict="not_stated", cites=tuple(cites), note=f"{note[0].upper()}{note[1:]}.") if faults else None
+
+
+def _has_same_result(written: str, worked: str) -> bool:
+    """A calculator's result has more digits than the host shows."""
+    stated, results = (
+        [float(each.rpartition(" ")[2].replace(",", "")) for each in sums.split("; ")] for sums in (written, worked)
+    )
+    return all(abs(one - result) <= 1e-5 * abs(result) for one, result in zip(stated, results, strict=False))
+
+
+def _other_figure(statement: CitingStatement, cites: Sequence[str], sources: Mapping[int, Source]) -> Finding | None:
+    """If a sentence says the same with another figure of the same kind."""
+    text, claimed = statement.text, figures(statement.text)
+    offered = {cite: offered_by_sentence(sources, cite, text, "") for cite in cites}
+    absent = [each for each in claimed if not any(is_supported(each, found) for found in offered.values())]
+    words = {word for word in stems(text) - stems(" ".join(each.written for each in claimed)) if not word.isdigit()}
+    for cite in cites if words and not (statement.calculation or statement.inferred) else ():
+        sentence = sentence_at(sources, cite)
+        around = stems(f"{sentence.quote} {sentence.heading} {sources[locate(cite)[0]].title}")
+        if len(words & around) < SAME_MATTER * len(words):
+            continue
+        others = [each for each in offered[cite] if each.written and not is_supported(each, claimed)]
+        for figure in (each for each in absent if not each.hedge and not each.loose):
+            if len(rivals := [other for other in others if _is_same_kind(figure, other)]) == 1:
+                note = f"The source gives {spelled(rivals[0])}, not {spelled(figure)}."
+                return Finding(verdict="contradicted", cites=(cite,), note=note)
+    return None
+
+
+def _is_same_kind(figure: Figure, other: Figure) -> bool:
+    if other.loose or other.hedge or figure.period != other.period or not (figure.numbers and other.numbers):
+        return False
+    if {figure.unit, other.unit}.isdisjoint((None, COUNT)):
+        return conversion(other.unit, figure.unit) is not None
+    if _YEAR.fullmatch(figure.written) and _YEAR.fullmatch(other.written):
+        return figure.before.split()[-2:] == other.before.split()[-2:]  # "opened in", and not "closed in"
+    return figure.unit == other.unit and bool(figure.counts) and figure.counts == other.counts

@@ -1,0 +1,159 @@
+"""The loop. The model proposes and the host disposes; each step ends in an event, and `next_step` reads the state."""
+
+import asyncio
+import functools
+from collections.abc import Awaitable, Callable, Sequence
+
+from research_agent.core import events
+from research_agent.core.outcomes import Success
+from research_agent.core.proposals import BROWSE, SEARCH, Call, Decision, Judgement
+from research_agent.core.state import TaskState
+from research_agent.core.steps import Decide, Finish, RunCalls, Verify, next_step
+from research_agent.core.text.small_talk import is_small_talk
+from research_agent.core.text.urls import is_file
+from research_agent.core.text.words import estimate_tokens, one_line
+from research_agent.models.model import ModelError
+from research_agent.researching.run.budget import Stop
+from research_agent.researching.run.run import Run
+from research_agent.researching.strategies.strategy import strategy
+from research_agent.researching.strategies.views import decide_view, verify_view
+from research_agent.researching.verdict_checks import checked
+from research_agent.retrieval import ranked as rerank
+from research_agent.retrieval.candidates import Candidate
+from research_agent.retrieval.choice import choose_evidence, has_one_aim, task_candidates
+from research_agent.retrieval.excerpt import excerpt
+from research_agent.tools.search_web import MAX_QUERY_CHARS
+
+MAX_SHRINKS = 4
+MIN_EVIDENCE_TOKENS = 30
+JUDGE_TOKENS = 900  # for its instructions, the statements and a reply
+
+
+async def research(run: Run, task: events.Task) -> None:
+    """Carries a task on from wherever its log ends."""
+    state = begin(run, task)
+    while not isinstance(step := next_step(run.state, state), Finish):
+        match step:
+            case Decide():
+                await attempt(run, state, "decide", _decide)
+            case RunCalls():
+                await attempt(run, state, "decide", _run_calls)
+            case Verify():
+                await attempt(run, state, "verify", _verify)
+
+
+def begin(run: Run, task: events.Task) -> TaskState:
+    if task.id not in run.state.tasks:
+        run.emit(events.TaskStarted(task=task.id, question=task.question, fields=task.fields, context=task.context))
+    return run.state.tasks[task.id]
+
+
+async def attempt(
+    run: Run, task: TaskState, role: events.Role, step: Callable[[Run, TaskState], Awaitable[None]]
+) -> None:
+    """Takes one step, or logs why it could not be taken."""
+    try:
+        if run.clock.seconds_left <= 0:
+            raise Stop("max_seconds")
+        async with run.clock.deadline():
+            await step(run, task)
+    except TimeoutError:
+        run.emit(events.Stopped(task=task.id, reason="max_seconds"))
+    except Stop as stop:
+        run.emit(events.Stopped(task=task.id, reason=stop.reason, detail=stop.detail))
+    except ModelError as error:
+        await _recover(run, task, role, error)
+
+
+async def _decide(run: Run, task: TaskState) -> None:
+    prompts = strategy(run, "decide")
+    if own := prompts.own_decision(run.state, task):
+        run.emit(events.Decided(task=task.id, round=task.round + 1, **dict(own)))
+        return
+    needs_sources = run.state.limits.require_sources or task.fields or run.state.started.is_deep
+    is_closed_book = not (run.state.started.tools or needs_sources or task.has_begun)
+    decide = prompts.closed_book if is_closed_book else prompts.decide[run.state.config.protocol]
+    decision = await decide(decide_view(run.state, task, run.gate.cards), functools.partial(run.ask, task, "decide"))
+    from_memory = not decision.calls and not task.has_begun and not is_closed_book
+    is_for_files = run.state.config.setup.get("docs") and not is_small_talk(task.question, decision.reply)
+    if from_memory and (needs_sources or is_for_files or not decision.reply):
+        search = Call(action_id=SEARCH, args={"query": task.question[:MAX_QUERY_CHARS]}, purpose="")
+        decision = Decision(calls=(search,), reply=decision.reply)
+    run.emit(events.Decided(task=task.id, round=task.round + 1, **dict(decision)))
+
+
+async def _run_calls(run: Run, task: TaskState) -> None:
+    async with asyncio.TaskGroup() as together:
+        for number, call in enumerate(task.decisions[-1].calls if task.decisions else ()):
+            together.create_task(_call_and_read(run, task, call, str(number)))
+    await _choose_evidence(run, task)
+
+
+async def _choose_evidence(run: Run, task: TaskState) -> None:
+    found: Sequence[Candidate] = await asyncio.to_thread(task_candidates, run.state, task)
+    if has_one_aim(run.state, task):
+        found = await rerank.reranked(task.question, found, task.judged, functools.partial(run.rank, task))
+    run.emit(await asyncio.to_thread(choose_evidence, run.state, task, found))
+
+
+async def _call_and_read(run: Run, task: TaskState, call: Call, slot: str) -> None:
+    """After a search, reads its top hits through the same gate, moving down the list when one fails."""
+    outcome = await run.call(task, call, slot)
+    hits = outcome.hits if isinstance(outcome, Success) else ()
+    has_passages = isinstance(outcome, Success) and outcome.source_ids  # in an older log, files are only hits
+    queue = ((rank, hit) for rank, hit in enumerate(hits) if not (has_passages and is_file(hit.url)))
+
+    async def read_one() -> None:
+        for rank, hit in queue:
+            read = Call(action_id=BROWSE, args={"url": hit.url}, purpose=call.purpose)
+            if isinstance(await run.call(task, read, f"{slot}.{rank}"), Success):
+                return
+
+    async with asyncio.TaskGroup() as together:
+        for _ in range(run.state.limits.read_top):
+            together.create_task(read_one())
+
+
+async def _verify(run: Run, task: TaskState) -> None:
+    view = verify_view(run.state, task)
+    prompts, spare = strategy(run, "verify"), _tokens_for_the_judge(run, task)
+    verdict = await prompts.verify(view, functools.partial(run.ask, task, "verify", spare_tokens=spare))
+    judgement = await checked(run, task, verdict)
+    if view.refused and view.refused.answers and judgement.answer_problem:  # the second try came out worse
+        judgement = Judgement.model_validate(
+            {**dict(view.refused), "rejected": judgement.rejected, "values": judgement.values}
+        )
+    if judgement.answer_problem and not prompts.can_mend:  # its claims are only where it found that answer
+        judgement = judgement.model_copy(update={"claims": (), "missing": (one_line(task.question),)})
+    retry = judgement.has_problems and prompts.can_mend and not view.refused
+    run.emit(events.Judged(task=task.id, retry=retry, **dict(judgement)))
+
+
+def _tokens_for_the_judge(run: Run, task: TaskState) -> int:
+    """A verdict that cannot be judged is paid for in vain. The judge sees only the evidence that is cited."""
+    if not run.state.limits.entailment:
+        return 0
+    return JUDGE_TOKENS + estimate_tokens(excerpt(run.state.sources, task.shown)) // 2
+
+
+async def _recover(run: Run, task: TaskState, role: events.Role, error: ModelError) -> None:
+    """Shortens a prompt that did not fit; else hands over to the next model; else stops."""
+    may_shrink = error.remedy == "shrink" and run.state.shrinks[role] < MAX_SHRINKS
+    if may_shrink and role == "decide" and len(decide_view(run.state, task, run.gate.cards).calls) > 1:
+        run.emit(events.Shrunk(task=task.id, role=role))
+        return
+    half = estimate_tokens(excerpt(run.state.sources, task.shown)) // 2
+    if may_shrink and role == "verify" and len(task.shown) > 1:
+        run.emit(events.Shrunk(task=task.id, role=role, evidence_tokens=max(half, MIN_EVIDENCE_TOKENS)))
+        await _choose_evidence(run, task)
+        return
+    if may_shrink and role == "write" and task.id == events.MAIN_TASK:
+        run.emit(events.Shrunk(task=task.id, role=role))
+        return
+    lost, *successors = run.models(role)
+    if error.model != lost.name:
+        return  # another task has just handed over
+    if successors:
+        run.emit(events.ModelLost(task=task.id, model=lost.name, detail=str(error), successor=successors[0].name))
+    else:
+        run.emit(events.Stopped(task=task.id, reason="model_error", detail=str(error), outlook=error.outlook))

@@ -1,0 +1,134 @@
+"""A run's tokens, money and seconds. Each request reserves the most that it can use before it is sent."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from research_agent.core.result import StopReason
+from research_agent.core.state import State
+from research_agent.core.text.words import printable
+from research_agent.models.configured import ConfiguredModel
+from research_agent.models.metering import affordable_tokens, most_cost, most_prompt_tokens, most_tokens, was_cut
+from research_agent.models.model import ModelError, Reply, Request, Tokens
+from research_agent.researching.run.clock import RunClock
+from research_agent.researching.run.shared_budget import SharedBudget
+
+MIN_REPLY_TOKENS, USEFUL_REPLY_TOKENS = 200, 500
+QUICKEST_SHARE = 0.5  # of a model's quickest reply so far: with less time left, another would be paid for and lost
+
+
+class Stop(Exception):
+    """A budget is spent or the model is lost."""
+
+    def __init__(self, reason: StopReason, detail: str = "") -> None:
+        super().__init__(detail)
+        self.reason: StopReason = reason
+        self.detail = detail
+
+
+@dataclass(eq=False)
+class Reservation:
+    prompt_tokens: int
+    reply_tokens: int
+    dollars: float
+    limit: Exception | None  # the budget that shortened the reply
+    is_tight: bool = False  # after this request, another as large would leave too little for a round
+    charged: float | None = None  # in dollars, once the request has ended
+
+
+class Budget:
+    def __init__(self, state: State, clock: RunClock, shared_budget: SharedBudget) -> None:
+        self._state, self._clock, self._shared_budget = state, clock, shared_budget
+        self._held: list[Reservation] = []
+        self._settled = asyncio.Event()
+        self._quickest: dict[tuple[str, str], float] = {}
+        self._unforeseen: dict[str, int] = {}  # prompt tokens that a server counts beyond ours
+
+    @contextlib.asynccontextmanager
+    async def reserve(self, model: ConfiguredModel, request: Request, spare: int = 0) -> AsyncIterator[Reservation]:
+        """Leaves `spare` tokens, and their price. Raises Stop, or CostCapReached for a batch."""
+        if self._clock.seconds_left < QUICKEST_SHARE * self._quickest.get((model.name, request.instructions_id), 0):
+            raise Stop("max_seconds")
+        self._held.append(held := await self._fit_in_turn(model, request, spare))
+        try:
+            with self._clock.paused():
+                written, dollars = await self._shared_budget.hold(
+                    model.price, held.prompt_tokens, held.reply_tokens, USEFUL_REPLY_TOKENS
+                )
+            if written < held.reply_tokens:
+                held.reply_tokens, held.limit, held.is_tight = written, self._shared_budget.emptied(), True
+            held.dollars = dollars or held.dollars
+            try:
+                yield held
+            finally:
+                self._shared_budget.settle(dollars, dollars if held.charged is None else held.charged)
+        finally:
+            self._held.remove(held)
+            self._settled.set()
+
+    async def _fit_in_turn(self, model: ConfiguredModel, request: Request, spare: int) -> Reservation:
+        """What other tasks hold is mostly given back, so it is waited for."""
+        while self._held:
+            with contextlib.suppress(Stop):
+                if not (reservation := self._fit(model, request, spare)).limit:
+                    return reservation
+            self._settled.clear()
+            await self._settled.wait()
+        return self._fit(model, request, spare)
+
+    def learn(self, model: ConfiguredModel, request: Request, tokens: Tokens, seconds: float) -> None:
+        kind = (model.name, request.instructions_id)
+        self._quickest[kind] = min(seconds, self._quickest.get(kind, seconds))
+        beyond = tokens.input - most_prompt_tokens(request)
+        self._unforeseen[model.name] = max(beyond, self._unforeseen.get(model.name, 0))
+
+    def _fit(self, model: ConfiguredModel, request: Request, spare: int) -> Reservation:
+        """A reply may have half of what is left, so that losing it does not end the run."""
+        state, limits = self._state, self._state.limits
+        sent = most_prompt_tokens(request) + self._unforeseen.get(model.name, 0)
+        held = sum(other.prompt_tokens + other.reply_tokens for other in self._held)
+        room: dict[StopReason, int] = {"max_tokens": limits.max_tokens - state.charged_tokens - held - sent - spare}
+        if limits.max_cost is not None:
+            dollars = limits.max_cost - state.charged_usd - sum(other.dollars for other in self._held)
+            room["max_cost"] = affordable_tokens(model.price, sent + spare, 3 * request.max_tokens, dollars)
+        tightest = min(room, key=room.__getitem__)
+        if room[tightest] < min(MIN_REPLY_TOKENS, request.max_tokens):
+            raise Stop(tightest)
+        written = min(room[tightest], max(room[tightest] // 2, USEFUL_REPLY_TOKENS), request.max_tokens)
+        dollars = 0.0 if limits.max_cost is None else most_cost(model.price, sent, written)
+        limit = Stop(tightest) if written < request.max_tokens else None
+        return Reservation(sent, written, dollars, limit, room[tightest] < 3 * request.max_tokens)
+
+
+def settle(model: ConfiguredModel, request: Request, reply: Reply, reserved: Reservation) -> dict[str, Any]:
+    """The fields of a reply's event. What the server did not count is charged by an estimate on the high side."""
+    tokens, calls = reply.tokens, [{name: printable(text) for name, text in call} for call in reply.calls]
+    estimate = most_tokens(f"{reply.thinking}{reply.text}{calls}")
+    written = reserved.reply_tokens if reply.cut_off else min(reserved.reply_tokens, estimate)
+    charged = replace(tokens, input=tokens.input or reserved.prompt_tokens, output=tokens.output or written)
+    dollars = model.price(charged)
+    warning = (
+        f"The server of {model.name} read only part of a prompt, so the model missed some of it. {model.more_context}."
+    )
+    return {
+        "text": printable(reply.text),
+        "calls": calls,
+        "cut_off": reply.cut_off,
+        "warning": warning if was_cut(request, tokens.input) else None,
+        "input_tokens": tokens.input,
+        "cached_tokens": tokens.cache_read,
+        "output_tokens": tokens.output,
+        "cost_usd": dollars,
+        "charged_tokens": charged.input + charged.output,
+        "charged_usd": dollars or 0.0,
+    }
+
+
+def settle_lost(error: ModelError, reserved: Reservation) -> dict[str, Any]:
+    """A reply that never arrived may have used all that was reserved."""
+    if not error.may_be_billed:
+        return {"error": str(error)}
+    tokens = reserved.prompt_tokens + reserved.reply_tokens
+    return {"error": str(error), "charged_tokens": tokens, "charged_usd": reserved.dollars}

@@ -1,0 +1,165 @@
+"""What the tasks of one run share: the log, the state, the gate, the model and the budget."""
+
+import dataclasses
+import functools
+import json
+import time
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from research_agent.core import events
+from research_agent.core.folding import apply
+from research_agent.core.outcomes import Outcome
+from research_agent.core.proposals import Call
+from research_agent.core.result import Result
+from research_agent.core.state import State, TaskState
+from research_agent.core.waiting import PAUSE
+from research_agent.models.configured import ConfiguredModel, ModelsByRole
+from research_agent.models.local.ranker import Ranker
+from research_agent.models.local.weights import RANKER
+from research_agent.models.model import ModelError, Reply, Request, Tokens
+from research_agent.output.logs.writer import Log
+from research_agent.researching.run.budget import Budget
+from research_agent.researching.run.clock import RunClock
+from research_agent.researching.run.model_requests import metered, until_usable
+from research_agent.researching.run.shared_budget import SharedBudget
+from research_agent.researching.run.tool_calls import Calls
+from research_agent.tools.gate import Gate
+
+T = TypeVar("T")
+Listener = Callable[[events.Event], None]
+
+
+def stamp(event: events.Event, run_id: str, seq: int, elapsed: float) -> events.Event:
+    now = datetime.now(UTC).isoformat(timespec="milliseconds")
+    return event.model_copy(update={"run_id": run_id, "seq": seq, "ts": now, "elapsed": round(elapsed, 3)})
+
+
+def _emit(state: State, log: Log, clock: RunClock, listener: Listener, event: events.Event) -> None:
+    event = stamp(event, state.started.run_id, state.seq + 1, clock.elapsed)
+    log.append(event)
+    if log.problem and isinstance(event, events.RunFinished):
+        warnings = [*event.result.warnings, log.problem]
+        event = event.model_copy(update={"result": event.result.model_copy(update={"warnings": warnings})})
+    apply(state, event)
+    listener(event)
+
+
+class Run:
+    def __init__(
+        self,
+        state: State,
+        log: Log,
+        models: ModelsByRole,
+        ranker: Ranker | None,
+        gate: Gate,
+        shared_budget: SharedBudget,
+        listener: Listener,
+    ) -> None:
+        self.state, self.log, self.gate, self._ranker = state, log, gate, ranker
+        self.clock = RunClock(state.elapsed, state.limits.max_seconds)
+        self._budget = Budget(state, self.clock, shared_budget)
+        self._models = models
+        # As a method it would tie the run and its calls in a cycle, which keeps all their pages in memory.
+        self.emit: Listener = functools.partial(_emit, state, log, self.clock, listener)
+        # Replies that were paid for, but not yet acted on when the run was cut short.
+        self._paid = {
+            (task.id, asked.model, asked.instructions_id, asked.prompt): reply
+            for task in state.tasks.values()
+            for asked, reply in task.unapplied
+        }
+        self._calls = Calls(state, gate, log, self.emit)
+
+    def models(self, role: events.Role) -> list[ConfiguredModel]:
+        """The model in this role, then the one that would take over."""
+        models = self._models[role]
+        return [model for model in models if model.name not in self.state.lost_models] or models[-1:]
+
+    async def rank(self, task: TaskState, question: str, passages: Sequence[str]) -> list[float] | None:
+        """Logged as a request. None if there is no ranker or it fails, and the run goes on without it."""
+        if not self._ranker:
+            return None
+        asked = json.dumps({"question": question, "passages": passages}, ensure_ascii=False)
+        name = f"local:{RANKER}"
+        self.emit(
+            events.ModelRequest(
+                task=task.id, role="rank", model=name, instructions_id="rank", prompt=asked, max_tokens=0
+            )
+        )
+        try:
+            scores = await self._ranker.rank(question, passages)
+        except ModelError as error:
+            self.emit(events.ModelReply(task=task.id, role="rank", error=str(error)))
+            return None
+        self.emit(events.ModelReply(task=task.id, role="rank", text=json.dumps({"scores": scores}), cost_usd=0.0))
+        return scores
+
+    def finish(self, closing: events.RunFinished) -> Result:
+        self.emit(closing)
+        return self.state.result or closing.result
+
+    async def call(self, task: TaskState, call: Call, slot: str) -> Outcome:
+        """Runs a call unless it is refused or its hash has run. A slot that the log already holds is not done again."""
+        if slot not in task.results[-1]:
+            PAUSE.set(self.clock.paused)
+            await self._calls.fill(task, call, slot)
+        return self.state.outcome(task.results[-1][slot])
+
+    async def ask(
+        self, task: TaskState, role: events.Role, request: Request, parse: Callable[[Reply], T], spare_tokens: int = 0
+    ) -> T:
+        """Asks until a reply parses, and leaves `spare_tokens` of the budget for a request that must follow.
+
+        Raises ModelError or Stop.
+        """
+        model, *successors = self.models(role)
+        attempt = functools.partial(self._attempt, task, role, model, len(successors), spare_tokens)
+        try:
+            return await until_usable(model, request, attempt, parse, lambda: self._share_of_time(len(successors)))
+        except ModelError as error:
+            error.model = model.name
+            raise
+
+    def _share_of_time(self, successors: int) -> float:
+        """A model that hangs must leave its successor some time."""
+        return self.clock.seconds_left / (1 + successors)
+
+    async def _attempt(
+        self, task: TaskState, role: events.Role, model: ConfiguredModel, successors: int, spare: int, request: Request
+    ) -> tuple[Reply, Exception | None]:
+        if paid := self._paid.pop((task.id, model.name, request.instructions_id, request.prompt), None):
+            return Reply(paid.text, False, Tokens(paid.input_tokens), paid.calls), None
+        async with self._budget.reserve(model, request, spare) as reserved:
+            limits = [model.seconds, self._share_of_time(successors) if successors else None]
+            seconds = min((limit for limit in limits if limit is not None), default=None)
+            self._announce(task, role, model, dataclasses.replace(request, max_tokens=reserved.reply_tokens))
+            began = time.monotonic()
+            reply, limit = await metered(
+                model,
+                request,
+                reserved,
+                seconds,
+                lambda fields: self.emit(events.ModelReply(task=task.id, role=role, **fields)),
+                has_successor=bool(successors),
+            )
+            self._budget.learn(model, request, reply.tokens, time.monotonic() - began)
+            return reply, limit
+
+    def _announce(self, task: TaskState, role: events.Role, model: ConfiguredModel, request: Request) -> None:
+        is_known = request.instructions_id in self.state.instructions
+        self.emit(
+            events.ModelRequest(
+                task=task.id,
+                role=role,
+                model=model.name,
+                instructions=() if is_known else request.instructions,
+                tools=() if is_known else request.tools,
+                instructions_id=request.instructions_id,
+                prompt=request.prompt,
+                reply_schema=request.schema,
+                stop=request.stop,
+                bias=request.bias,
+                max_tokens=request.max_tokens,
+            )
+        )

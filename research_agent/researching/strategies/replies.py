@@ -1,0 +1,162 @@
+"""Finds the JSON object in a model's reply, and makes its text safe to store and print."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from research_agent.core.text.words import one_line, printable
+from research_agent.models.model import Reply
+
+MAX_REPLY_CHARS = 100_000
+MAX_LENIENT_CHARS = 20_000
+MAX_DEPTH = 12
+_THINKING = "(?:think|thinking|thought|reasoning)"
+_OPENING = re.compile(r"""\{\s*(?:["']|\w+\s*:|//)""")
+
+
+class WrittenNumber(str):
+    """A decimal stays text, or the id 2.10 would become 2.1."""
+
+
+_AS_WRITTEN: dict[str, Any] = {"strict": False, "parse_float": WrittenNumber, "parse_constant": str}
+_STRICT = json.JSONDecoder(**_AS_WRITTEN)
+_SENTENCE_ID = re.compile(r"\s*\[\d+\.\d+(?:,\s*\d+\.\d+)*\]")
+
+Line = Annotated[str, AfterValidator(one_line)]
+# Models repeat sentence ids inside their prose, where they would read as figures.
+Lines = Annotated[str, AfterValidator(lambda text: _SENTENCE_ID.sub("", text))]
+Prose = Annotated[Lines, AfterValidator(one_line)]
+
+
+class Shape(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+
+AS_LIST = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+
+
+class Citing(Shape):
+    cites: Annotated[list[Line], AS_LIST] = Field(default_factory=list)
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(re.findall(r"[^\s,;\[\]]+", " ".join(self.cites))))
+
+
+S = TypeVar("S", bound=Shape)
+
+
+def parse(shape: type[S], reply: Reply) -> S:
+    """The last object that fits, past any thinking, fence or prose. Raises ValueError with what is wrong."""
+    text, problem = before_observation(after_thinking(reply.text)), ""
+    # In a reply that was cut off, an earlier object may be a draft.
+    if reply.cut_off and not _is_one_object(text):
+        raise ValueError("it was cut off")
+    for found in reversed(list(objects_in(text))):
+        try:
+            return shape.model_validate(found)
+        except ValidationError as error:
+            first = error.errors()[0]
+            problem = problem or f"{'.'.join(map(str, first['loc'])) or 'the object'}: {first['msg']}"
+    raise ValueError(problem or f"it holds no valid JSON object{_syntax_error(text)}")
+
+
+def after_thinking(text: str) -> str:
+    """Some templates open the thinking block themselves. One that is never closed is all there is."""
+    if _is_one_object(text):  # which may quote such a tag
+        return text
+    text = re.split(rf"</{_THINKING}>|\[/THINK\]|◁/think▷", text)[-1]
+    return "" if re.match(rf"\s*(<{_THINKING}>|\[THINK\]|◁think▷)", text) else text[:MAX_REPLY_CHARS]
+
+
+def before_observation(text: str) -> str:
+    """A tool's result that the model wrote itself is an invention, and so is all that it builds on one."""
+    return text if _is_one_object(text) else re.split(r"\nObservation:|<tool_response>", text)[0]
+
+
+def _is_one_object(text: str) -> bool:
+    text = text.strip()
+    return (
+        len(text) <= MAX_REPLY_CHARS
+        and text.startswith("{")
+        and text.endswith("}")
+        and _object_at(text, 0)[0] is not None
+        and _end_of(text, 0) == len(text)
+    )
+
+
+def objects_in(text: str, keeps_null: bool = False) -> Iterator[dict[str, Any]]:
+    """Each whole object, with trailing commas, comments and single quotes forgiven. Nothing is ever completed."""
+    end = 0
+    for opening in _OPENING.finditer(text):
+        if opening.start() >= end:
+            found, end = _object_at(text, opening.start())
+            if found is not None:
+                yield _cleaned(found, MAX_DEPTH, keeps_null)
+
+
+def _object_at(text: str, start: int) -> tuple[Any, int]:
+    """The object or None, and where to look next: what lies inside a broken object is not the reply."""
+    try:
+        try:
+            return _STRICT.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            import json5  # fifty times slower
+
+            lenient = text[start : start + MAX_LENIENT_CHARS]
+            found, _, length = json5.parse(lenient, consume_trailing=False, **_AS_WRITTEN)
+            return found, start + length if found is not None else max(error.pos, start + length, _end_of(text, start))
+    except (ValueError, RecursionError):
+        return None, len(text)
+
+
+def _end_of(text: str, start: int) -> int:
+    depth = 0
+    for token in re.compile(r'"(?:[^"\\]|\\.)*"|[{}]').finditer(text, start):
+        depth += (token[0] == "{") - (token[0] == "}")
+        if not depth:
+            return token.end()
+    return len(text)
+
+
+def _syntax_error(text: str) -> str:
+    if opening := _OPENING.search(text):
+        try:
+            _STRICT.raw_decode(text, opening.start())
+        except json.JSONDecodeError as error:
+            return f" ({error.msg}, after {text[max(0, error.pos - 30) : error.pos]!r})"
+        except (ValueError, RecursionError):
+            pass
+    return ""
+
+
+def _cleaned(value: Any, depth: int, keeps_null: bool) -> Any:
+    """No control characters. A null reads as a field left out, except among a call's arguments."""
+    if depth == 0:
+        raise ValueError("it is nested too deeply")
+    if isinstance(value, dict):
+        return {
+            one_line(key): _cleaned(item, depth - 1, keeps_null or key in ("args", "arguments"))
+            for key, item in value.items()
+            if item is not None or keeps_null
+        }
+    if isinstance(value, list):
+        return [_cleaned(item, depth - 1, keeps_null) for item in value]
+    # json5 leaves an escaped emoji as two halves.
+    return (
+        printable(value.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")) if type(value) is str else value
+    )
+
+
+def object_schema(**properties: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def array_schema(items: Any, **bounds: int) -> dict[str, Any]:
+    return {"type": "array", "items": items, **bounds}
+
+
+TEXT = {"type": "string"}

@@ -1,0 +1,183 @@
+"""The decide request for a small local model: taught by example, with a reply of a few tokens."""
+
+import re
+from typing import Any
+
+from pydantic import Field
+
+from research_agent.core.outcomes import WEB_LEFT_OUT, Failure, Success
+from research_agent.core.proposals import BROWSE, CALCULATE, SEARCH, Call, Decision, ToolCard
+from research_agent.core.sources import Hit
+from research_agent.core.text import urls
+from research_agent.core.text.language import language
+from research_agent.core.text.words import keywords, shorten
+from research_agent.models.model import Request
+from research_agent.models.schemas import bare
+from research_agent.researching.strategies.arguments import proposed_call
+from research_agent.researching.strategies.replies import TEXT, Line, Shape, array_schema, object_schema, parse
+from research_agent.researching.strategies.small.examples import opening_lines, taught
+from research_agent.researching.strategies.stage import Ask
+from research_agent.researching.strategies.views import ANOTHER_SITE, DecideView
+from research_agent.retrieval.excerpt import defuse
+from research_agent.tools.search_web import MAX_QUERY_CHARS
+
+MAX_REPLY_TOKENS = 200
+MAX_OWN_TOOLS, FITTING_WORDS = 5, 2
+# Its own queries swap the user's words for its guesses, so it is taught to search for the question as asked.
+INSTRUCTIONS = taught(
+    "You choose the next step of a research agent. Reply in JSON. Search for every fact, even one that you know. "
+    '"search":[] searches for the question as it stands. To compare two things, search for each. Translate a question '
+    "that is not in English. Reply yourself only to small talk.",
+    ("Rounds left: 4\nQuestion: Who designed the Orla Dam?", {"search": []}),
+    ("Rounds left: 4\nQuestion: thanks, good morning!", {"reply": "Good morning! What shall I look up?"}),
+    ("Rounds left: 4\nQuestion: what is a glacier", {"search": []}),
+    ("Rounds left: 4\nQuestion: 青屿灯塔有多高？", {"search": [], "english": "How tall is the Qingyu lighthouse?"}),
+    ("Rounds left: 3\nQuestion: How does lumo sync differ from lumo copy?", {"search": ["lumo sync", "lumo copy"]}),
+    ("Rounds left: 2\nQuestion: What is 12% of 850?", {"calculate": "850 * 12%"}),
+    (
+        "Rounds left: 3\nQuestion: How do I stop it from eating all my bandwidth?\n"
+        "Seen: lumo-sync.html: Options; Transfer rates; Examples\nMissing: the answer",
+        {"search": ["lumo sync transfer rate limit", "throttle upload speed"]},
+    ),
+    (
+        "Rounds left: 3\nQuestion: Has Brisa's gearing improved in FY2021? Explain why.\n"
+        "Seen: Brisa-2021.pdf: Risks; Outlook\nMissing: the answer",
+        {"search": ["balance sheet borrowings total equity", "long-term debt"]},
+    ),
+    ("Rounds left: 4\nQuestion: What is on lumo.example/faq?\nPage 1: https://lumo.example/faq", {"read": [1]}),
+    ("Rounds left: 4\nQuestion: How do I rename a file, and can it be undone?", {"search": []}),
+)
+# A second set, so that a question with no tool on offer is not drawn towards one.
+WITH_TOOLS = taught(
+    "You choose the next step of a research agent. Reply in JSON. Call a listed tool if it gives what is asked. "
+    'If none does, "search":[] searches the web for the question. Reply yourself only to small talk.',
+    (
+        'Tool: stock_level {"item": string} Count the items in stock.\nTool: book_room {"room": string} Book a room.\n'
+        "Rounds left: 4\nQuestion: How many lamps do we have left?",
+        {"tool": "stock_level", "args": {"item": "lamps"}},
+    ),
+    (
+        'Tool: stock_level {"item": string} Count the items in stock.\n'
+        "Rounds left: 4\nQuestion: Who designed the Orla Dam?",
+        {"search": []},
+    ),
+    (
+        'Tool: current_time {"zone": "IANA name"} gives the time and date there now\nRounds left: 4\n'
+        "Question: What time is it in Munich?",
+        {"tool": "current_time", "args": {"zone": "Europe/Berlin"}},
+    ),
+    ('Tool: book_room {"room": string} Book a room.\nRounds left: 4\nQuestion: thanks!', {"reply": "You are welcome!"}),
+    (
+        'Tool: book_room {"room": string} Book a room.\nRounds left: 2\nQuestion: What is 12% of 850?',
+        {"calculate": "850 * 12%"},
+    ),
+    (
+        'Tool: parcel {"code": integer} Track a parcel.\nTool: order {"id": string} Look up an order.\nRounds left: 3\n'
+        'Question: Where is order A7?\nTried: order {"id": "A7"}\nKnown: Order A7 left as parcel 5521.',
+        {"tool": "parcel", "args": {"code": 5521}},
+    ),
+)
+
+
+class SmallDecision(Shape):
+    search: list[Line] | None = None
+    english: Line = ""
+    read: list[int] = Field(default_factory=list)
+    calculate: Line = ""
+    tool: Line = ""
+    args: dict[str, Any] = Field(default_factory=dict)
+    reply: str = ""
+
+
+async def decide(view: DecideView, ask: Ask) -> Decision:
+    pages, tools = _pages(view), _tools(view)
+    prompt = defuse("".join(f"Tool: {name} {shorten(card.usage, 400)}\n" for name, card in tools.items()))
+    prompt += _prompt(view, pages)
+    request = Request(WITH_TOOLS if tools else INSTRUCTIONS, prompt, _schema(view, pages, tools), MAX_REPLY_TOKENS)
+    reply = await ask(request, lambda reply: parse(SmallDecision, reply))
+    purpose = next((gap for gap in view.missing if gap != ANOTHER_SITE), view.question)
+    queries = [] if reply.search is None else reply.search or [shorten(purpose, MAX_QUERY_CHARS)]
+    proposed = [
+        *((SEARCH, {"query": query}) for query in dict.fromkeys([*queries, reply.english]) if query),
+        *((BROWSE, {"url": page.url}) for number, page in enumerate(pages, 1) if number in reply.read),
+        *([(CALCULATE, {"expression": reply.calculate})] if reply.calculate else []),
+    ]
+    calls = tuple(Call(action_id=name, args=args, purpose=purpose) for name, args in proposed)
+    calls += (proposed_call(view, reply.tool, reply.args, purpose),) if reply.tool else ()
+    return Decision(calls=calls, reply=reply.reply.strip())
+
+
+def _tools(view: DecideView) -> dict[str, ToolCard]:
+    """Beyond searching, reading and calculating. Each one's line takes the model seconds to read."""
+    cued = [
+        name for name, card in view.tools.items() if card.cue is not None and re.search(card.cue, view.question, re.I)
+    ]
+    own = [name for name, card in view.tools.items() if card.is_own]
+    return {name: view.tools[name] for name in (*cued, *own[:MAX_OWN_TOOLS])}
+
+
+def _pages(view: DecideView) -> list[Hit]:
+    """The pages on offer, by number: writing out a URL would take the model seconds."""
+    if BROWSE not in view.tools:
+        return []
+    if not view.has_begun:
+        return [Hit(url=url) for url in urls.urls_in(view.question) if f"//{urls.hostname(url)}" in view.question][:3]
+    if view.read_top and view.documents and not view.links and all(urls.is_file(hit.url) for hit in view.hits):
+        return []  # their passages have been ranked already
+    return [*view.hits, *view.links][: 2 if view.read_top else 5]
+
+
+def _prompt(view: DecideView, pages: list[Hit]) -> str:
+    own = [(call, outcome) for call, outcome in view.calls if not call.by_host][-6:]
+    lines = opening_lines(view)
+    for call, outcome in own:
+        if call.subject == view.question and outcome.ok:
+            continue
+        failure = f" ({outcome.reason})" if isinstance(outcome, Failure) else ""
+        if isinstance(outcome, Success) and any(each.startswith(WEB_LEFT_OUT) for each in outcome.warnings):
+            failure = " (not on the web, since it has words from the user's files)"
+        name = "" if call.action_id in (SEARCH, BROWSE, CALCULATE) else f"{call.action_id} "
+        lines.append(
+            f"{'Searched' if call.action_id == SEARCH else 'Tried'}: {name}{shorten(call.subject, 100)}{failure}"
+        )
+    lines += [f"Page {number}: {shorten(page.title or page.url, 80)}" for number, page in enumerate(pages, 1)]
+    lines += [
+        f"Seen: {shorten(each.url.rpartition('/')[2], 40)}: {shorten('; '.join(each.sections), 160)}"
+        for each in view.documents[:1]
+        if urls.is_file(each.url)
+    ]
+    lines += [f"Known: {shorten(claim, 250)}" for claim in view.claims[-3:]]
+    lines += [f"Missing: {'the answer' if gap == view.question else gap}" for gap in view.missing]
+    return defuse("\n".join(lines))
+
+
+def _has_fitting_tool(view: DecideView, tools: dict[str, ToolCard]) -> bool:
+    """Given the choice, the model searches. So a tool that has the question's very words gets the first round."""
+    asked = set(keywords(view.question))
+    shared = (asked.intersection(keywords(f"{name} {card.description}")) for name, card in tools.items() if card.is_own)
+    return not view.calls and any(len(words) >= FITTING_WORDS for words in shared)
+
+
+def _schema(view: DecideView, pages: list[Hit], tools: dict[str, ToolCard]) -> dict[str, Any]:
+    """Only the steps that make sense now. The grammar is also what gets an English query for every other language."""
+    choices, fewest = [], int(view.has_begun)  # the question as it stands is tried only first
+    if SEARCH in view.tools and not _has_fitting_tool(view, tools):
+        if language(view.question) == "en":
+            choices.append(object_schema(search=array_schema(TEXT, minItems=fewest, maxItems=min(2, view.max_calls))))
+        else:
+            choices.append(object_schema(search=array_schema(TEXT, minItems=fewest, maxItems=1), english=TEXT))
+    if pages:
+        choices.append(
+            object_schema(read=array_schema({"enum": list(range(1, len(pages) + 1))}, minItems=1, maxItems=3))
+        )
+    if CALCULATE in view.tools and any(
+        character.isdigit() for text in (view.question, *view.claims) for character in text
+    ):
+        choices.append(object_schema(calculate=TEXT))
+    for name, card in tools.items():
+        choices.append(
+            object_schema(tool={"const": name}, args={**bare(card.parameters), "additionalProperties": False})
+        )
+    if not view.has_begun or not choices:
+        choices.append(object_schema(reply=TEXT))
+    return {"anyOf": choices}

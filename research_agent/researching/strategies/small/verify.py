@@ -1,0 +1,210 @@
+"""The verify request for a small model.
+
+The model only copies a few words from the passages. The host finds the sentences that hold them, and those become the
+claims, since the model's own prose invents facts. It finds an answer in almost any text, so the host may not take it.
+"""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from research_agent.core.proposals import Verdict
+from research_agent.core.sources import CALCULATION, Claim, locate, sentence_at
+from research_agent.core.text.language import NAMES, language
+from research_agent.core.text.urls import is_file
+from research_agent.core.text.words import keywords, one_line
+from research_agent.grounding.cells import cells_of, scales_named
+from research_agent.grounding.claims import names_not_covered
+from research_agent.grounding.figures import figures
+from research_agent.grounding.matching import gives
+from research_agent.grounding.sites import holds
+from research_agent.grounding.verdicts import by_rules
+from research_agent.models.model import Reply, Request
+from research_agent.output.render.wording import wording
+from research_agent.researching.strategies.replies import after_thinking
+from research_agent.researching.strategies.small import pointing
+from research_agent.researching.strategies.small.examples import opening_lines, place, taught
+from research_agent.researching.strategies.small.sums import with_sum
+from research_agent.researching.strategies.stage import Ask
+from research_agent.researching.strategies.views import VerifyView
+from research_agent.retrieval.excerpt import defuse
+from research_agent.retrieval.scoring import subject
+
+MAX_REPLY_TOKENS = 120
+UNKNOWN = "unknown"
+MIN_RANK = 0.5  # on the tuning questions, 8 of the 9 answers from passages below this were wrong
+MIN_RANK_LATER = 3.0  # a second look at the same files is another chance to find an answer that is not there
+LONG_LIST = 30  # past this it is a reference to look things up in, not a list to recite
+_SCALE_WORDS = {3: " thousand", 4: "万", 6: " million", 8: "亿", 9: " billion"}
+_YES_OR_NO = re.compile(r"(?:yes|no|ja|nein|oui|non|sí|sim|não|да|нет)\b|[是不否对没]|はい|いいえ", re.IGNORECASE)
+INSTRUCTIONS = taught(
+    "Answer the question from the passages alone. Copy the few words that answer it, in the language of the question. "
+    f'If the passages do not state the answer about the very thing that is asked, reply "{UNKNOWN}".',
+    (
+        "Orla Dam:\nThe Orla Dam holds back the Tay river. Edith Marr designed it in 1928.\n\n"
+        "Kinloch Dam:\nPeter Voss designed the Kinloch Dam.\n\nQuestion: Who designed the Orla Dam?",
+        "Edith Marr",
+    ),
+    (
+        "Lumo > Settings:\nretry_wait: How long to wait between tries. The default is 5 seconds, twice max_tries.\n\n"
+        "Question: What is the default value of max_tries?",
+        UNKNOWN,
+    ),
+    (
+        "Lumo > Options:\n--prune: Removes old backups.\n--wipe: Deletes every file.\n\n"
+        "Question: Which option gets rid of backups that are out of date?",
+        "--prune",
+    ),
+    (
+        "Night Ferry:\nNight Ferry is a film directed by Tomas Reyl.\n\nAnna Reyl:\nAnna Reyl was born in Ghent.\n\n"
+        "Question: In which city was the director of Night Ferry born?",
+        UNKNOWN,
+    ),
+    ("青屿灯塔:\n灯塔建于1875年，塔高18米，由英国人设计。\n\nQuestion: 青屿灯塔有多高？", "18米"),
+    ("Lumo:\nLumo saves a backup every hour.\n\nQuestion: Lumo 多久备份一次？\nAnswer briefly, in Chinese.", "每小时"),
+    (
+        "Kinloch Canal:\nWork on the canal stopped in 1840, when the money ran out. It was filled in later.\n\n"
+        "Question: Why was the Kinloch Canal never finished?",
+        "the money ran out",
+    ),
+    (
+        "Lumo:\nlumo wipe deletes your files. lumo prune removes old backups.\n\n"
+        "Question: Does lumo prune delete my files?",
+        "No, it removes old backups",
+    ),
+)
+
+
+async def verify(view: VerifyView, ask: Ask, worded: str = "") -> Verdict:
+    """The model gets the question as `worded`, if that is given. The checks get the view's."""
+
+    def abstain(why: str) -> Verdict:
+        return Verdict(missing=(one_line(view.question),), abstained=why)
+
+    ranks = [each.rank for each in view.closest if each.rank is not None]
+    origins = {view.sources[locate(cite)[0]].origin for cite in view.shown}
+    is_pointed_at = any(each.startswith("tool:") or each.split("://")[-1] in view.question for each in origins)
+    least = MIN_RANK_LATER if view.has_judged and all(map(is_file, origins)) else MIN_RANK
+    if ranks and max(ranks) < least and not is_pointed_at:
+        return abstain(f"no passage is close to the question (the ranker's best score is {max(ranks)}, under {least})")
+    prompt = _prompt(replace(view, question=worded or view.question))
+    request = Request(INSTRUCTIONS, prompt, None, MAX_REPLY_TOKENS, stop=("\n\n",), verdict_words=(UNKNOWN,))
+    if not (answer := await ask(request, _answer)):
+        return abstain("the model found no short answer in the passages")
+
+    copied = None
+    if not (claims := with_sum(answer, view.question, view.sources, view.shown)):
+        copied = pointing.holders(answer, view.question, view.sources, view.shown)
+        if copied is None and not (_YES_OR_NO.match(answer) or _needs_translating(view)):
+            return abstain(f'"{answer}" is not in the passages')
+        claims = _quotes(view, answer, copied or _about_the_question(view))
+    cites = list(dict.fromkeys(cite for claim in claims for cite in claim.cites))
+    answer = _with_scale(answer, view, cites)
+    verdict = Verdict(claims=claims, missing=_partial_lists(view, cites), can_reply=True, answer=answer)
+    if problem := by_rules(verdict, view.question, view.sources, view.shown).answer_problem:
+        return abstain(f'"{answer}": {problem}')
+    if any(view.sources[locate(cite)[0]].origin == CALCULATION for cite in cites):
+        return verdict  # a sum has none of the question's names
+    if absent := names_not_covered(view.question, claims, view.sources):
+        return abstain(f'"{answer}" comes from a text that does not mention {", ".join(absent)}')
+    if copied and figures(answer) and pointing.is_only_an_example(view.question, copied, view.sources):
+        return abstain(f'"{answer}" is from an example, which does not say that it is a default or a limit')
+    if copied and figures(answer) and (other := pointing.better_item(view.question, copied, view.sources, view.shown)):
+        return abstain(f'"{answer}" is from another line than the one that fits the question best: {other}')
+    return verdict
+
+
+def _answer(reply: Reply) -> str:
+    """Empty if it has none. One that runs on is no copy of a few words, and asking again would give the same."""
+    if not (said := after_thinking(reply.text).strip()):
+        raise ValueError("it has no answer")  # a model that thinks first is asked again, with more room and no stop
+    text = one_line("; ".join(line.strip() for line in said.partition("\n\n")[0].splitlines()))
+    return "" if reply.cut_off or text.strip('"*').lower().startswith(UNKNOWN) else text
+
+
+def _quotes(view: VerifyView, answer: str, holders: Sequence[str]) -> tuple[Claim, ...]:
+    cites = pointing.with_bridge(view.question, holders, view.sources, view.shown)
+    return pointing.quoted_claims([*cites, *_echoes(view, answer, cites)], view.sources, view.shown)
+
+
+def _with_scale(answer: str, view: VerifyView, cites: Sequence[str]) -> str:
+    """The model copies a cell, and not the "in millions" above it."""
+    rows = (row for cite in cites if (row := sentence_at(view.sources, cite)).kind == "row")
+    cells = [cell for row in rows for cell in cells_of(row) if len(cell.powers) == 1 and not cell.may_be_unscaled]
+    for figure in [] if scales_named(f"{view.question}\n{answer}") else figures(answer):
+        powers = {power for cell in cells if gives(cell.figure, figure) for power in cell.powers}
+        if len(powers) == 1 and (word := _SCALE_WORDS.get(powers.pop())):
+            answer = re.sub(rf"(?<![\d.,]){re.escape(figure.written)}(?![.,]?\d)", rf"\g<0>{word}", answer, count=1)
+    return answer
+
+
+def _about_the_question(view: VerifyView) -> list[str]:
+    """For an answer that no sentence spells out: the best passage, and one of each page that the question names."""
+    asked, found = set(keywords(view.question)), dict[int, tuple[str, ...]]()
+    for each in view.closest:
+        id_, _ = locate(each.cites[0])
+        if not found or set() < set(keywords(subject(view.sources[id_]))) <= asked:
+            found.setdefault(id_, each.cites)
+    return [cite for cites in found.values() for cite in cites] or list(view.shown)
+
+
+def _echoes(view: VerifyView, answer: str, cites: list[str]) -> list[str]:
+    """For --min-sources: one sentence is enough to hold the answer, though other pages give it too."""
+    asked, found = set(keywords(view.question)), dict.fromkeys(locate(cite)[0] for cite in cites)
+    echoes = {
+        locate(cite)[0]: cite
+        for cite in reversed(view.shown if view.min_sources > 1 else ())
+        if holds(text := sentence_at(view.sources, cite).text, answer, view.question)
+        and 2 * len(asked.intersection(keywords(text))) >= len(asked)
+    }
+    return [cite for id_, cite in echoes.items() if id_ not in found]
+
+
+def _partial_lists(view: VerifyView, cites: list[str]) -> tuple[str, ...]:
+    """The model never says that an answer drawn from a list saw only part of it."""
+
+    def lists(ids: Iterable[str]) -> Counter[tuple[int, int]]:
+        return Counter((locate(cite)[0], group) for cite in ids if (group := sentence_at(view.sources, cite).group))
+
+    shown, notes = lists(view.shown), []
+    for (id_, group), cited in lists(cites).items():
+        members = [sentence for sentence in view.sources[id_].sentences if sentence.group == group]
+        size = members[0].group_size or len(members)
+        if cited > 1 and shown[id_, group] < size <= LONG_LIST:
+            notes.append(wording(view.question)["partial"].format(shown=shown[id_, group], size=size))
+    return tuple(notes)
+
+
+def _needs_translating(view: VerifyView) -> bool:
+    asked_in = language(view.question)
+    return language(" ".join(sentence_at(view.sources, cite).text for cite in view.shown), asked_in) != asked_in
+
+
+def _prompt(view: VerifyView) -> str:
+    lines = [line for line in opening_lines(view) if not line.startswith("Rounds left")]
+    if _needs_translating(view):
+        lines.append(f"Answer briefly, in {NAMES.get(language(view.question), 'the language of the question')}.")
+    return defuse("\n\n".join([*_passages(view), "\n".join(lines)]))
+
+
+def _passages(view: VerifyView) -> Iterable[str]:
+    """Each under its file, title and headings."""
+
+    def passage(cite: str) -> tuple[int, int]:
+        return locate(cite)[0], sentence_at(view.sources, cite).passage
+
+    parts = [list(cites) for _, cites in itertools.groupby(view.shown, passage)]
+    places = {cite: at for at, each in enumerate(view.closest) for cite in each.cites}
+    parts.sort(key=lambda cites: places.get(cites[0], len(places)))
+    for name, together in itertools.groupby(parts, lambda cites: place(view.sources, cites[0])):
+        yield f"{name}:\n" + "\n".join(_text(view, cites) for cites in together)
+
+
+def _text(view: VerifyView, cites: Sequence[str]) -> str:
+    sentences = [sentence_at(view.sources, cite) for cite in cites]
+    said = " ".join([place(view.sources, cites[0]), *(each.text for each in sentences)])
+    captions = "".join(f"{text}\n" for text in dict.fromkeys(each.caption for each in sentences) if text not in said)
+    texts = ((" " if each.kind == "text" else "\n") + each.text for each in sentences if each.kind != "heading")
+    return captions + "".join(texts).strip()

@@ -1,0 +1,74 @@
+"""What a model is asked, and how: one record for each kind of prompts."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from research_agent.core.events import Role
+from research_agent.core.judge import Check, Statement
+from research_agent.core.proposals import Decision, Verdict
+from research_agent.core.sources import Source
+from research_agent.core.state import State, TaskState
+from research_agent.researching.run.run import Run
+from research_agent.researching.strategies.small import closed_book as small_closed_book
+from research_agent.researching.strategies.small import decide as small_decide
+from research_agent.researching.strategies.small import fields as small_fields
+from research_agent.researching.strategies.small import judge as small_support
+from research_agent.researching.strategies.small import own_decisions
+from research_agent.researching.strategies.small import plan as small_plan
+from research_agent.researching.strategies.small import verify as small_verify
+from research_agent.researching.strategies.stage import Ask, Decider
+from research_agent.researching.strategies.standard import (
+    closed_book,
+    decide,
+    native_decide,
+    plan,
+    react_decide,
+    verify,
+)
+from research_agent.researching.strategies.standard import judge as support
+from research_agent.researching.strategies.standard.write import Writer, Writing, write
+from research_agent.researching.strategies.views import VerifyView
+
+
+@dataclass(frozen=True)
+class Strategy:
+    own_decision: Callable[[State, TaskState], Decision | None]  # one that needs no request
+    decide: Mapping[str, Decider]  # by protocol
+    closed_book: Decider
+    verify: Callable[[VerifyView, Ask], Awaitable[Verdict]]
+    can_mend: bool  # a verdict, when it is told what failed
+    judge: Callable[[Sequence[Statement], Mapping[int, Source], Sequence[str], Ask], Awaitable[list[Check]]]
+    plan: Callable[[plan.PlanView, Ask], Awaitable[list[plan.SubQuestion]]]
+    write: Writer
+
+
+async def _write_nothing(*_: object) -> Writing:
+    """A small model's prose invents facts, so its report is the claims as they stand."""
+    return Writing(sentences=[])
+
+
+STANDARD = Strategy(
+    own_decision=lambda *_: None,
+    decide={"json": decide.decide, "native": native_decide.decide, "react": react_decide.decide},
+    closed_book=closed_book.decide,
+    verify=verify.verify,
+    can_mend=True,
+    judge=support.judge,
+    plan=plan.plan,
+    write=write,
+)
+SMALL = Strategy(
+    own_decision=own_decisions.own_decision,
+    decide={**STANDARD.decide, "json": small_decide.decide},
+    closed_book=small_closed_book.decide,
+    verify=lambda view, ask: (small_fields.verify if view.fields else small_verify.verify)(view, ask),
+    can_mend=False,
+    judge=small_support.judge,
+    plan=small_plan.plan,
+    write=_write_nothing,
+)
+
+
+def strategy(run: Run, role: Role) -> Strategy:
+    """That of the model which now has this role."""
+    return {"standard": STANDARD, "small": SMALL}[run.models(role)[0].profile.prompts]

@@ -1,0 +1,126 @@
+"""The passages that could be evidence, the most promising first."""
+
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from posixpath import splitext
+
+from research_agent.core.passages import Passage, passages
+from research_agent.core.sources import Source
+from research_agent.core.text.words import keywords, stems
+from research_agent.retrieval.scoring import opening_bonuses, score, subject_share
+
+NEWEST = 1.25
+JUDGED, READ_AGAIN = 0.6, 0.15  # a passage that was judged and not cited makes way for others
+NAMED = 1.3  # the decider asked for this page, or a query has its title
+# The index knows how rare a word is in all the files. Among the passages that it found, the words sought are common.
+BY_INDEX, INDEX_SCALE = 0.5, 1.3
+MAX_CANDIDATES = 400
+SAME_WORDS = 0.6  # in two formats of one file
+
+
+@dataclass(frozen=True)
+class Candidate:
+    passage: Passage
+    best: int  # the index of its best sentence
+    score: float  # by keywords
+    is_named: bool  # a query has its page's title
+    rank: float | None = None  # a ranker's logit
+
+
+def candidates(
+    sources: Sequence[Source],
+    queries: Mapping[str, float],
+    *,
+    judged: Collection[str] = (),
+    asked_for: Collection[int] = (),
+    reads_again: bool = False,
+    prefers_new: bool = False,
+) -> list[Candidate]:
+    """A passage is as good as its best sentence, which shares in the words around it."""
+    # Ordered by origin, so that the choice does not depend on which page arrived first.
+    sources = sorted(sources, key=lambda source: (source.origin, source.sentences[0].text, source.id))
+    parts = _each_once(sources)
+    rows = [(part.source, sentence) for part in parts for sentence in part.sentences]
+    scores = iter(score(rows, queries))
+    shares = {source.id: subject_share(source, queries) for source in sources}
+    bonuses = {source.id: opening_bonuses(source, shares[source.id]) for source in sources}
+    newest = max(source.date or "" for source in sources) if prefers_new else ""
+    matches: dict[tuple[str, int], float] = defaultdict(float)
+    for source in sources:
+        for number, match in source.matches.items():
+            matches[source.origin, number] = max(match, matches[source.origin, number])
+    found = []
+    for part in parts:
+        id_ = part.source.id
+        own = {at: next(scores) + bonuses[id_].get(at, 0) for at in part.span}
+        best = max(own, key=own.__getitem__)
+        worth = own[best]
+        if part.source.matches:
+            worth += BY_INDEX * (INDEX_SCALE * matches[part.source.origin, part.sentences[-1].passage] - worth)
+        worth *= NEWEST if part.source.date == newest else 1
+        worth *= NAMED if id_ in asked_for or shares[id_] else 1
+        if part.source.cite(best) in judged:
+            worth *= READ_AGAIN if reads_again else JUDGED
+        found.append(Candidate(part, best, worth, bool(shares[id_])))
+    found.sort(key=lambda each: (-each.score, each.passage.sentences[-1].aside))
+    asked = stems(" ".join(queries))
+    has_article = {source.id for source in sources if not all(sentence.aside for sentence in source.sentences)}
+    return _in_one_format(
+        [
+            each
+            for each in found[:MAX_CANDIDATES]
+            if each.passage.source.id not in has_article or not _is_furniture(each.passage, asked)
+        ]
+    )
+
+
+def _each_once(sources: Sequence[Source]) -> list[Passage]:
+    """Each search of a file gives a source of its own. The earliest copy of a passage stays, as it may be judged."""
+    earliest: dict[object, Passage] = {}
+    for part in (part for source in sources for part in passages(source)):
+        key = (part.source.origin, part.sentences[0].heading, part.text) if part.source.path else part
+        if key not in earliest or part.source.id < earliest[key].source.id:
+            earliest[key] = part
+    return list(earliest.values())
+
+
+def _is_furniture(passage: Passage, asked: set[str]) -> bool:
+    """A site's menus and notices have nothing to do with the page's title, so they need a word of their own."""
+    last = passage.sentences[-1]
+    return last.aside and asked.isdisjoint(stems(f"{passage.text} {last.heading}".replace(passage.source.title, "")))
+
+
+def _in_one_format(found: list[Candidate]) -> list[Candidate]:
+    """A manual often ships each page twice. The copy with more structure takes the better place."""
+    paths = {each.passage.source.path for each in found}
+    if len({splitext(path)[1] for path in paths}) < 2:
+        return found
+    kept: list[tuple[Candidate, str, set[str]]] = []
+    for each in found:
+        path, words = each.passage.source.path, set(keywords(each.passage.text))
+        for at, (other, other_path, other_words) in enumerate(kept):
+            if _are_twins(path, other_path) and len(words & other_words) > SAME_WORDS * len(words | other_words):
+                if _figures(words) != _figures(other_words):
+                    continue
+                if path.endswith((".html", ".md")):
+                    kept[at] = Candidate(each.passage, each.best, other.score, each.is_named), path, words
+                break
+        else:
+            kept.append((each, path, words))
+    return [each for each, _, _ in kept]
+
+
+@functools.lru_cache(maxsize=4096)
+def _are_twins(path: str, other: str) -> bool:
+    """As library/os.html and _sources/library/os.rst.txt are, and 2021/lease.pdf and 2022/lease.docx are not."""
+    if not (path and other) or splitext(path)[1] == splitext(other)[1]:
+        return False
+    (*folders, name), (*others, other_name) = (re.sub(r"(\.[a-z]\w*)+$", "", each).split("/") for each in (path, other))
+    return name == other_name and ({*folders} <= {*others} or {*others} <= {*folders})
+
+
+def _figures(words: set[str]) -> set[str]:
+    return set(filter(str.isdigit, words))

@@ -1,0 +1,128 @@
+"""A folder or file that the user named: which files it holds, and the only way to read one."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import unquote_to_bytes, urlsplit
+from urllib.request import url2pathname
+
+from research_agent.core.errors import SetupError
+from research_agent.core.outcomes import CallFailed
+from research_agent.core.system.decoding import decode
+from research_agent.core.text import urls
+from research_agent.core.text.words import one_line
+from research_agent.documents.formats import FORMATS, PACKED, TYPES
+from research_agent.documents.read import MAX_BYTES
+from research_agent.sources.files.credentials import holds_credentials
+from research_agent.sources.files.left_out import LeftOut, of_another_type
+from research_agent.sources.files.own_output import is_own_output
+
+FILE_SECONDS, PDF_SECONDS = 60, 300  # to extract the text of one; a scan takes seconds a page
+INDEXED = TYPES.keys() - {".jsonl"}  # run logs and batch results would offer a model's words as evidence
+_SKIPPED = (".", "~$", "node_modules")  # hidden, Word's lock files, installed packages
+
+
+def seconds_to_read(kind: str) -> float:
+    """For a file of this media type. Whoever reads it gets the same time, and so the same pages."""
+    return PDF_SECONDS if kind == "application/pdf" else FILE_SECONDS
+
+
+def file_url(path: Path) -> str:
+    return urls.resolve(path.as_uri()) or path.as_uri()
+
+
+def path_of(url: str) -> Path:
+    """The real path, past any link."""
+    written = urlsplit(url).path
+    named = url2pathname(written) if os.name == "nt" else os.fsdecode(unquote_to_bytes(written))
+    return Path(os.path.realpath(named.replace("\0", "")))
+
+
+class Folder:
+    def __init__(self, path: Path, takes_any_file: bool = False) -> None:
+        """--read-dir takes any file that is text; --docs only documents."""
+        self.root, self.takes_any_file = Path(os.path.realpath(path)), takes_any_file
+        self._is_file = os.path.isfile(self.root)
+        self._flag = "--read-dir" if takes_any_file else "--docs"
+        if not os.path.exists(self.root):
+            raise SetupError(f"The {self._flag} folder {path} does not exist; check the path.")
+        if takes_any_file and not os.path.isdir(self.root):
+            raise SetupError(f"The {self._flag} folder {path} is a file; name the folder that holds it.")
+        if not takes_any_file and not any(self.files()):
+            why = next((f" ({Path(each.label).name}: {each.problem})" for _, each in self.entries() if each), "")
+            raise SetupError(f"--docs {path} has no readable file{why}. It reads {', '.join(FORMATS)}.")
+
+    def files(self) -> Iterator[str]:
+        return (path for path, left_out in self.entries() if not left_out)
+
+    def entries(self) -> Iterator[tuple[str, LeftOut | None]]:
+        """Each document, with why it is not read if it is not."""
+        folders = [str(self.root)]
+        if self._is_file:
+            is_read = self._takes(self.root.name)
+            yield folders.pop(), None if is_read else LeftOut(self.label(self.root), "its type is not read")
+        while folders:
+            try:
+                with os.scandir(folder := folders.pop()) as listing:
+                    entries = sorted((each for each in listing if not each.name.startswith(_SKIPPED)), key=os.fspath)
+            except OSError as error:
+                yield folder, LeftOut(self.label(Path(folder)), f"the folder cannot be listed ({error.strerror})")
+                continue
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.path)
+                elif entry.is_file(follow_symlinks=False) and self._takes(entry.name):
+                    yield entry.path, None
+                elif left_out := self._passed_over(entry):
+                    yield entry.path, left_out
+
+    def _passed_over(self, entry: os.DirEntry[str]) -> LeftOut | None:
+        """A link that stays inside leads to something that is found under its own name."""
+        try:
+            left_out = of_another_type(self.label(Path(entry)), entry.stat().st_size)
+        except OSError:  # a broken link, or a file that has just gone
+            return None
+        if not left_out or not entry.is_symlink():
+            return left_out
+        if Path(os.path.realpath(entry)).is_relative_to(self.root):
+            return None
+        return replace(left_out, problem="it is a link that leads outside; name its target with --docs")
+
+    def label(self, path: Path) -> str:
+        """How a file is shown: from the name of the folder on, which may tell it from its namesakes."""
+        return one_line(path.relative_to(self.root.parent).as_posix())
+
+    def read(self, url: str) -> tuple[bytes, str, Path]:
+        """A file's bytes, media type and real path."""
+        path = path_of(url)
+        if urlsplit(url).netloc or not path.is_relative_to(self.root):
+            raise CallFailed("not_allowed", f"it is outside the {self._flag} folder")
+        is_skipped = any(part.startswith(_SKIPPED) for part in path.relative_to(self.root).parts)
+        if is_skipped or not self._takes(path.name) or not os.path.isfile(path):
+            raise CallFailed("not_found", f"the {self._flag} folder has no such document")
+        try:
+            if path.stat().st_size > MAX_BYTES:
+                raise CallFailed("too_large", f"more than {MAX_BYTES // 2**20} MB")
+            data, kind = path.read_bytes(), TYPES.get(_suffix(path.name), "text/plain")
+        except OSError as error:
+            raise CallFailed("unreadable", str(error.strerror)) from None
+        if kind not in PACKED:
+            self.screen(path, decode(data))  # any other is screened once its text is extracted
+        return data, kind, path
+
+    def screen(self, path: Path, text: str) -> None:
+        """Raises CallFailed for a file that is read only if the user names it."""
+        if path == self.root:
+            return
+        if is_own_output(text):
+            raise CallFailed("not_allowed", "it is this program's own output; to read it, name it with --docs")
+        if holds_credentials(path.name, text):
+            raise CallFailed("not_allowed", "it seems to hold credentials; to read it, name it with --docs")
+
+    def _takes(self, name: str) -> bool:
+        return self.takes_any_file or _suffix(name) in (TYPES if self._is_file else INDEXED)
+
+
+def _suffix(name: str) -> str:
+    return name[name.rfind(".") :].lower()

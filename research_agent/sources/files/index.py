@@ -1,0 +1,211 @@
+"""An FTS5 index of the passages of some folders. Only the files that changed are read again."""
+
+import contextlib
+import functools
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from research_agent.core.errors import SetupError
+from research_agent.core.notices import Notice, Notify
+from research_agent.core.outcomes import CallFailed
+from research_agent.core.passages import MAX_WHOLE_LIST
+from research_agent.core.sources import Sentence, Source
+from research_agent.core.text.words import indexed, one_line, shorten
+from research_agent.documents.formats import PACKED
+from research_agent.documents.parsers import Parsers
+from research_agent.documents.passages import STORED, Passages, read_passages
+from research_agent.documents.read import listed
+from research_agent.sources.files.file_names import Names
+from research_agent.sources.files.folder import Folder, file_url, seconds_to_read
+from research_agent.sources.files.left_out import LeftOut
+
+VERSION = 8  # in the file's name: raise it when reading or indexing changes
+FILES_PER_COMMIT, MAX_TRIES = 200, 3
+PASSAGE_BITS = 24  # a passage's rowid is its file's id, then its own number
+LIST_REACH = 8  # in passages
+TITLE, HEADING, ASIDE = 2, 3, 0.5  # what a word is worth there
+SCHEMA = """
+create table if not exists file(
+    id integer primary key, path blob unique, stamp text, url text, label text, title text, date text, size integer,
+    opening text, reason text, problem text, tries integer, digest text);
+create table if not exists passage(id integer primary key, aside integer, sentences blob);
+create virtual table if not exists words using fts5(title, heading, text, tokenize='porter unicode61');
+"""
+SEARCH = f"""
+with found as (
+    select rowid as id, bm25(words, {TITLE}, {HEADING}, 1) as score from words
+    where words match ?1 and rowid between ?3 and ?4
+    order by score limit 10 * ?2
+), best as (
+    select id, -score * iif(aside, {ASIDE}, 1) as worth from found join passage using (id)
+    order by worth desc, id limit ?2
+)
+select id, worth, json_array_length(cast(sentences as text), '$[#-1].columns') from best join passage using (id)
+order by worth desc, id
+"""
+_names = functools.lru_cache(maxsize=50_000)(Names.of)
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A passage that a search found. Most are never shown, so its sentences are not decoded yet."""
+
+    file: int
+    id: int
+    score: float
+    is_table: bool
+
+
+@dataclass(frozen=True)
+class Match:
+    file: int
+    id: int  # in the order of the file
+    sentences: tuple[Sentence, ...]
+    score: float
+
+
+class Index:
+    def __init__(self, path: Path | str, folders: Sequence[Folder], parsers: Parsers, notify: Notify) -> None:
+        self._folders, self._parsers, self._notify = folders, parsers, notify
+        self._db = sqlite3.connect(path, timeout=60, check_same_thread=False)
+        self._passed_over: list[LeftOut] = []
+        self._has_tried_again = False
+
+    def close(self) -> None:
+        self._db.close()
+
+    def search(self, words: Sequence[str], most: int, file: int | None = None) -> list[Scored]:
+        wanted, within = " OR ".join(f'"{word}"' for word in words) or '""', _span(file) if file else (0, 2**62)
+        rows = self._db.execute(SEARCH, (wanted, most, *within))
+        return [Scored(id_ >> PASSAGE_BITS, id_, score, bool(columns)) for id_, score, columns in rows]
+
+    def match(self, id_: int, score: float) -> Match:
+        [stored] = self._db.execute("select sentences from passage where id = ?", (id_,)).fetchone()
+        return Match(id_ >> PASSAGE_BITS, id_, STORED.validate_json(stored), score)
+
+    def names(self) -> dict[int, Names]:
+        about = self._db.execute("select id, label, title, opening from file where reason is null")
+        return {id_: _names(label, title, opening) for id_, label, title, opening in about}
+
+    def source(self, file: int, matches: Sequence[Match]) -> Source:
+        """These passages of a file, after its first one, which says what the file is about."""
+        about = "select url, label, title, date, size, digest from file where id = ?"
+        url, label, title, date, size, digest = self._db.execute(about, (file,)).fetchone()
+        first = "select id, sentences from passage where id between ? and ? and not aside limit 1"
+        parts = {match.id: match.sentences for match in matches}
+        for match in matches[:2]:
+            parts |= self._rest_of_list(match)
+        for id_, stored in self._db.execute(first, _span(file)):
+            parts[id_] = STORED.validate_json(stored)
+        kept = tuple(sentence for id_ in sorted(parts) for sentence in parts[id_])
+        scores = {each.passage: round(match.score, 2) for match in matches for each in match.sentences}
+        left_out = size - len(kept)
+        return Source(
+            origin=url,
+            path=label,
+            title=title,
+            date=date,
+            sentences=kept,
+            left_out=left_out,
+            matches=scores,
+            digest=digest,
+        )
+
+    def _rest_of_list(self, match: Match) -> dict[int, tuple[Sentence, ...]]:
+        """The list that a passage belongs to or introduces. Its other items need not share a word with the query."""
+        group = max(each.group for each in match.sentences)
+        if not group and not match.sentences[-1].text.endswith((":", "：")):
+            return {}
+        near = "select id, sentences from passage where id between ?1 - ?2 and ?1 + ?2"
+        parts = {id_: STORED.validate_json(stored) for id_, stored in self._db.execute(near, (match.id, LIST_REACH))}
+        group = group or next((each.group for each in parts.get(match.id + 1, ())), 0)
+        return {
+            id_: part
+            for id_, part in parts.items()
+            if group and any(each.group == group and each.group_size <= MAX_WHOLE_LIST for each in part)
+        }
+
+    def left_out(self) -> list[LeftOut]:
+        failed = self._db.execute("select label, reason, problem from file where problem != ''")
+        return self._passed_over + [
+            LeftOut(label, problem, is_part=not reason, is_on_purpose=reason == "not_allowed")
+            for label, reason, problem in failed
+        ]
+
+    def refresh(self) -> bool:
+        """Whether it had to read any file. One that met a passing fault is tried again, once in each process."""
+        self._db.executescript(SCHEMA)
+        now, tried = {path: (stamp, folder) for path, stamp, folder in self._stamps()}, dict[bytes, int]()
+        for id_, path, stamp, tries in self._db.execute("select id, path, stamp, tries from file").fetchall():
+            if path in now and now[path][0] == stamp:
+                if self._has_tried_again or not 0 < tries < MAX_TRIES:
+                    del now[path]
+                    continue
+                tried[path] = tries
+            for table in ("passage", "words"):
+                self._db.execute(f"delete from {table} where rowid between ? and ?", _span(id_))
+            self._db.execute("delete from file where id = ?", (id_,))
+        self._has_tried_again = True
+        changed = list(now)
+        for start in range(0, len(changed), FILES_PER_COMMIT):
+            part = changed[start : start + FILES_PER_COMMIT]
+            reads = self._parsers.threads.map(lambda path: self._read(path, now[path][1]), part)
+            for done, (path, read) in enumerate(zip(part, reads, strict=True), 1):
+                self._add(path, *now[path], read, tried.get(path, 0))
+                if len(changed) > 50:
+                    self._notify(Notice(f"Indexing {len(changed):,} files", (start + done) / len(changed)))
+            self._db.commit()  # so that an interrupted first index is not lost
+        self._db.commit()
+        return bool(changed)
+
+    def _stamps(self) -> Iterator[tuple[bytes, str, Folder]]:
+        self._passed_over, named = [], {str(folder.root) for folder in self._folders}
+        # A file that the user named comes last, to replace its entry as a member of a folder.
+        for folder in sorted(self._folders, key=lambda folder: os.path.isfile(folder.root)):
+            for path, left_out in folder.entries():
+                if left_out:
+                    self._passed_over += [] if path in named else [left_out]
+                    continue
+                with contextlib.suppress(FileNotFoundError):
+                    stat = os.stat(path)
+                    yield os.fsencode(path), f"{stat.st_mtime_ns} {stat.st_ctime_ns} {stat.st_size}", folder
+
+    def _read(self, path: bytes, folder: Folder) -> Passages | CallFailed:
+        url = file_url(Path(os.fsdecode(path)))
+        try:
+            data, kind, real = folder.read(url)
+            read = self._parsers.run_blocking(seconds_to_read(kind), read_passages, data, kind, url)
+            if kind in PACKED:
+                folder.screen(real, "\n".join(each.text for row in read.rows for each in STORED.validate_json(row[-1])))
+        except CallFailed as failure:
+            if failure.reason == "tool_error":  # no fault of this file, so not to be remembered against it
+                raise SetupError(f"Cannot index --docs: {failure.detail}. Check the memory that is free.") from None
+            return failure
+        return read
+
+    def _add(self, path: bytes, stamp: str, folder: Folder, read: Passages | CallFailed, tries: int) -> None:
+        file = Path(os.fsdecode(path))
+        insert, label = "insert into file values (null, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", folder.label(file)
+        known = path, stamp, file_url(file), label
+        if isinstance(read, CallFailed):
+            # A damaged file cannot be told from a parser that ran out of memory, or a disk that was away.
+            tries = tries + 1 if read.reason in ("timeout", "unreadable") else 0
+            self._db.execute(insert, (*known, "", None, 0, "", read.reason, shorten(read.detail, 200), tries, ""))
+            return
+        about = read.title or one_line(file.name), read.date, read.size, read.opening
+        problem = None, listed(read.unread), tries + 1 if read.ran_out_of_time else 0
+        first, _ = _span(self._db.execute(insert, (*known, *about, *problem, read.digest)).lastrowid or 0)
+        title = indexed(f"{read.title} {label.removesuffix(file.suffix)}")
+        rows = list(enumerate(read.rows, first))
+        self._db.executemany(
+            "insert into words(rowid, title, heading, text) values (?, ?, ?, ?)",
+            ((id_, title, heading, text) for id_, (heading, text, _, _) in rows),
+        )
+        self._db.executemany("insert into passage values (?, ?, ?)", ((id_, *row[2:]) for id_, row in rows))
+
+
+def _span(file: int) -> tuple[int, int]:
+    return file << PASSAGE_BITS, ((file + 1) << PASSAGE_BITS) - 1

@@ -1,0 +1,172 @@
+"""The requests for a small model, with scripted replies."""
+
+import json
+
+import pytest
+from conftest import lines_of
+from servers import FACT, QUESTION, html
+
+from research_agent import Reply, research
+from research_agent.config.profiles import PROFILES
+
+SEARCH, YES, NO = {"search": ["Ostrel"]}, {"verdict": "yes"}, {"verdict": "no"}
+WORDY = "How long is the famous old stone Ostrel bridge that travellers admire?"
+
+
+class Replies:
+    """Gives its replies in turn."""
+
+    def __init__(self, replies, profile=PROFILES["small"]):
+        self.profile, self.replies, self.requests = profile, iter(replies), []
+
+    async def complete(self, request):
+        self.requests.append(request)
+        reply = next(self.replies)
+        return reply if isinstance(reply, Reply) else Reply(reply if isinstance(reply, str) else json.dumps(reply))
+
+
+@pytest.fixture
+def ask(site):
+    def run(question, *replies, **settings):
+        model = Replies(replies)
+        wiring = {"search": f"searxng={site.url}", "allow_private": site.address, "max_rounds": 1}
+        return research(question, model=model, **wiring | settings), model.requests
+
+    return run
+
+
+def why_not(result):
+    assert (result.status, result.answer, result.claims) == ("degraded", "", [])
+    return " ".join(line.get("abstained", "") + line.get("answer_problem", "") for line in lines_of(result.log))
+
+
+def test_the_sentence_that_holds_the_answer_is_the_claim(ask):
+    result, requests = ask(QUESTION, SEARCH, "640 metres", YES)
+    assert (result.status, [claim.text for claim in result.claims], len(requests)) == ("answered", [FACT], 3)
+
+
+def test_a_model_that_thinks_first_gets_room_for_it(ask):
+    replies = Reply("<think>The question", cut_off=True), "<think>It asks\n\nfor 1 thing.</think>\n\n640 metres"
+    result, (_, first, second, _) = ask(QUESTION, SEARCH, *replies, YES)
+    assert result.answer == "640 metres" and second.max_tokens > first.max_tokens and not second.stop
+
+
+def test_a_figure_is_found_by_its_value(ask, site):
+    site.pages["/ostrel"] = html("Ostrel bridge", "The Ostrel bridge is old.", "It has five piers.")
+    result, _ = ask("How many piers has the Ostrel bridge?", SEARCH, "5", YES)
+    assert result.citations[-1].quote == "It has five piers."
+
+
+def test_an_answer_is_judged_once_and_on_its_quotes_alone(ask):
+    result, requests = ask(WORDY, SEARCH, "640 metres", YES)
+    assert result.status == "answered" and FACT in requests[2].prompt and "ferry" not in requests[2].prompt
+    assert "judge of support" in why_not(ask(WORDY, SEARCH, "640 metres", NO)[0])
+
+
+@pytest.mark.parametrize("answer", ["Yes", "No, 640 metres", "the Ostrel bridge"])
+def test_an_answer_that_is_not_a_copy_is_judged_too(ask, answer):
+    assert "judge of support" in why_not(ask("Is the Ostrel bridge long?", SEARCH, answer, NO)[0])
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "why"),
+    [
+        (QUESTION, "unknown", "no short answer"),
+        (QUESTION, Reply("It is 640 metres, which", cut_off=True), "no short answer"),
+        (QUESTION, "It spans a wide valley between steep wooded hills", "not in the passages"),
+        (QUESTION, "640 metres, as deck_length says", "not in the passages"),
+        (QUESTION, "900 metres", "900"),
+        ("How long is the bridge in Varnby?", "640 metres", "does not mention Varnby"),
+        ("How long was the bridge in 1850?", "640 metres", "does not mention 1850"),
+    ],
+)
+def test_the_log_says_why_no_answer_was_taken(ask, question, answer, why):
+    result, requests = ask(question, SEARCH, answer)
+    assert why in why_not(result) and len(requests) == 2 and "900 m" not in result.reply
+    assert FACT in result.closest[0].quote
+
+
+def test_an_answer_from_the_next_line_of_a_list_is_not_taken(ask, site):
+    site.pages["/ostrel"] = html("Ostrel", "<ul><li>deck: up to 32 tonnes<li>stairs: up to 8 tonnes</ul>")
+    question = "How many tonnes can the Ostrel deck take?"
+    assert "another line" in why_not(ask(question, SEARCH, "8 tonnes")[0])
+    assert ask(question, SEARCH, "32 tonnes", YES)[0].answer == "32 tonnes"
+
+
+def test_an_answer_from_part_of_a_list_says_so(ask, site):
+    items = "".join(f"<li>The Ostrel pier number {n} stands on rock and is made of stone." for n in range(25))
+    site.pages["/ostrel"] = html("Ostrel", f"<ul>{items}</ul>")
+    result, _ = ask("Name all the Ostrel piers", SEARCH, "1\n2", YES)
+    assert result.answer == "1; 2" and "of its 25 items" in result.missing[0]
+
+
+def test_code_comes_with_the_sentence_that_introduces_it(ask, site):
+    site.pages["/ostrel"] = html("Ostrel", "To raise the deck:", "<pre>deck raise 2</pre>")
+    result, _ = ask("How is the deck raised?", SEARCH, "deck raise 2", YES)
+    assert result.reply.startswith("**deck raise 2**\n\n“To raise the deck:” [1][2]\n\n```\ndeck raise 2\n```")
+
+
+def test_another_language_needs_an_english_query(ask, site):
+    result, requests = ask("大桥有多长？", {"search": ["大桥"], "english": "Ostrel"}, "640米", YES)
+    assert "english" in requests[0].schema["anyOf"][0]["required"] and site.requests["/search"] == 2
+    assert "in Chinese" in requests[1].prompt
+    assert (result.answer, [claim.text for claim in result.claims]) == ("640米", [FACT])
+
+
+def test_a_typed_page_is_read_by_its_number(ask, site):
+    result, _ = ask(f"{QUESTION} {site.url}/ostrel", {"read": [1]}, "640 metres", YES)
+    assert result.status == "answered" and not site.requests["/search"]
+
+
+def test_the_sentence_that_leads_to_the_answer_is_cited_too(ask, site):
+    designed, born = "Edith Marrow designed the Ostrel bridge.", "Edith Marrow, a designer, was born in Ghent."
+    site.pages = {
+        "/ostrel": html("Ostrel bridge", designed),
+        "/marrow": html("Edith Marrow", born),
+        "/ferry": html("Ferry", "The Ostrel bridge put the designer of a ferry out of work."),
+    }
+    question, search = "Where was the designer of the Ostrel bridge born?", {"search": ["Ostrel", "Marrow"]}
+    result, _ = ask(question, search, "Ghent", YES)
+    assert (result.answer, {claim.text for claim in result.claims}) == ("Ghent", {designed, born})
+
+
+def test_files_are_searched_at_once_and_then_in_their_own_words(ask, home):
+    (home / "docs").mkdir()
+    (home / "docs/lamp.md").write_text(
+        "# Lamp\n\n## Ignition\n\nThe lamp is lit at dusk.\n\n## Fuel\n\nOil lasts a week."
+    )
+    (home / "docs/bell.md").write_text("# Bell\n\n## Ignition\n\nIts motor starts at 18:00.")
+    replies = ("unknown", {"search": ["ignition"]}, "unknown")
+    result, requests = ask("When does the lamp come on?", *replies, docs="docs", search=(), max_rounds=4)
+    assert "docs/lamp.md > Lamp > Ignition:\nThe lamp is lit at dusk." in requests[0].prompt
+    assert "18:00" in requests[2].prompt and (result.stop_reason, len(requests)) == ("no_progress", 3)
+
+
+def test_fields_are_asked_for_one_at_a_time(ask):
+    replies = (SEARCH, "640 metres", "Yes, it is 640 metres long", YES, YES)
+    result, _ = ask("Ostrel bridge", *replies, fields=["metres:int:its length in metres", "long:bool"])
+    assert result.values == {"metres": 640, "long": True}
+
+
+def test_a_copied_cell_gets_its_scale_and_must_be_of_the_year_asked_for(ask, site):
+    rows = "<tr><th>Item<th>2023<th>2022<tr><td>Ostrel tolls<td>5,308<td>5,853"
+    site.pages["/ostrel"] = html("Ostrel", f"<table><caption>Income ($ in millions)</caption>{rows}</table>")
+    question = "What were the Ostrel tolls in 2023?"
+    assert ask(question, SEARCH, "$5,308", YES)[0].answer == "$5,308 million"
+    assert 'stands under "2022"' in why_not(ask(question, SEARCH, "5,853")[0])
+
+
+@pytest.mark.parametrize(
+    ("question", "page", "is_taken"),
+    [
+        ("What is the default toll of Ostrel?", "<h2>Example</h2><p>Ostrel toll=300</p>", False),
+        ("What is the highest toll of Ostrel?", "<p>For example:</p><pre>Ostrel max=2 toll=300</pre>", False),
+        ("What is the default toll of Ostrel?", "<h2>Example</h2><p>The Ostrel toll is 300 by default.</p>", True),
+        ("What is the default toll of Ostrel?", "<p>These are the defaults:</p><pre>Ostrel toll = 300</pre>", True),
+        ("Which toll of Ostrel is set?", "<h2>Example</h2><p>Ostrel toll=300</p>", True),
+    ],
+)
+def test_a_figure_in_an_example_is_no_default_or_limit(ask, site, question, page, is_taken):
+    site.pages["/ostrel"] = f"<html><title>Ostrel</title><body>{page}</body></html>"
+    result, _ = ask(question, SEARCH, "300", YES)
+    assert result.answer == "300" if is_taken else "is from an example" in why_not(result)

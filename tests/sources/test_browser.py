@@ -1,0 +1,85 @@
+"""Script pages, in a real Chromium."""
+
+import importlib.util
+import json
+import os
+import shutil
+
+import pytest
+from conftest import read
+from servers import FACT, Response, Site, as_json, html, redirect
+
+from research_agent import SetupError
+from research_agent.sources.web.browser import PROGRAMS, Browser
+
+HAS_BROWSER = importlib.util.find_spec("playwright") and any(map(shutil.which, PROGRAMS))
+in_chromium = pytest.mark.skipif(not (HAS_BROWSER or os.environ.get("CI")), reason="needs the extra and Chromium")
+
+
+def shell(script):
+    return f"<title>App</title><style>div .no {{display:none}}</style><div id=root></div><script>{script}</script>"
+
+
+def showing(markup):
+    return f"root.innerHTML = {json.dumps(markup)};"
+
+
+@in_chromium
+def test_a_shell_is_rendered_and_then_cached(site, reader):
+    asking = "fetch('/api', {method: 'POST', body: 'x'}).then(r => r.json()).then(d => root.innerHTML = d.text)"
+    site.pages |= {
+        "/app": shell("").replace("<script>", "<script src=/moved.js>"),
+        "/moved.js": redirect("/app.js"),
+        "/app.js": Response(asking, 200, {"Content-Type": "text/javascript"}),
+        "/api": lambda to: as_json({"text": f"<p>{FACT} {to.rfile.read(1).decode()}<p class=no>No.<img src=/a.png>"}),
+    }
+    assert read(reader(), f"{site.url}/app") == "needs_javascript"
+    assert read(reader(30, browser=None), f"{site.url}/app") == read(reader(), f"{site.url}/app") == f"{FACT} x"
+    assert not site.requests["/a.png"]
+
+
+@in_chromium
+def test_every_request_of_the_browser_is_guarded(site, reader):
+    with Site() as other:
+        tries = f"""
+            fetch('{other.url}/a').catch(() => 0); fetch('/hop').catch(() => 0); navigator.sendBeacon('{other.url}/b');
+            new WebSocket('ws://{other.address}/c'); new EventSource('{other.url}/d'); window.open('{other.url}/e');
+            new Worker(URL.createObjectURL(new Blob(["fetch('{other.url}/f'); new WebSocket('ws://{other.address}/g')"])));
+        """
+        markup = f"<p>{FACT}</p><iframe src={other.url}/h></iframe><link rel=prefetch href={other.url}/i>"
+        site.pages |= {
+            "/app": shell(tries + showing(markup)),
+            "/hop": redirect(f"{other.url}/j"),
+            "/away": shell(f"location = '{other.url}/ostrel'"),
+        }
+        assert read(reader(30, browser=None), f"{site.url}/app", f"{site.url}/away") == [FACT, "blocked_address"]
+    assert site.requests["/hop"] == 1 and not other.requests
+
+
+@in_chromium
+@pytest.mark.parametrize(
+    ("script", "seconds", "expected"),
+    [
+        (showing("<h1>Just a moment...</h1><p>Verify you are human."), 30, "anti_bot"),
+        ("", 30, "needs_javascript"),
+        (f"root.attachShadow({{mode: 'open'}}).innerHTML = '<p>{FACT}'", 30, FACT),
+        ("while (true);", 3, "timeout"),
+    ],
+)
+def test_a_shell_is_judged_by_what_it_renders(site, reader, script, seconds, expected):
+    site.pages["/app"] = shell(script)
+    assert read(reader(seconds, browser=None), f"{site.url}/app") == expected
+
+
+@in_chromium
+def test_a_challenge_is_never_rendered(site, reader):
+    site.pages["/app"] = html("Just a moment...", "<script>fetch('/pass')</script>")
+    assert read(reader(browser=None), f"{site.url}/app") == "anti_bot" and not site.requests["/pass"]
+
+
+def test_a_browser_that_is_named_must_be_usable(monkeypatch):
+    with pytest.raises(SetupError, match="--browser cannot be used"):
+        Browser("no-such-browser")
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    with pytest.raises(SetupError, match=r"pip install .*\[browser\]'"):
+        Browser("chromium")

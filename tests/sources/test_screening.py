@@ -1,0 +1,125 @@
+"""Files that are read only when the user names them: credentials, and the program's own output."""
+
+import json
+from pathlib import Path
+
+import pytest
+from conftest import DATA, cli, reasons
+from files import pdf, word
+from servers import FACT, QUESTION, answering, browse, say
+
+from research_agent.output.render.markdown import reply
+from research_agent.sources.files.credentials import holds_credentials
+from research_agent.sources.files.own_output import is_own_output
+
+PROSE = "A password is kept in a file that only its owner can read, and it is changed when it may be known. "
+KEY = "-----BEGIN " + "OPENSSH PRIVATE KEY-----\n" + "DUMMY0" * 10
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        *((name, "anything") for name in ("credentials.json", "Passwords (old).TXT", "id_rsa", "tls.key", "密码.txt")),
+        *((name, "anything") for name in ("api_keys.csv", "token.json", "prod.env", "client_secret_12.json")),
+        ("passwords.md", "# Passwords\n\n- bank: tulip-4471\n- mail: heron99"),
+        ("notes.txt", PROSE * 50 + KEY),
+        ("account.json", json.dumps({"private_key": KEY})),
+        ("account.json", '{"private_key": "DUMMY-KEY-0123456789"}'),
+        ("app.yaml", "database:\n  password: tulipheron\n"),
+        ("app.xml", "<db><password>tulipheron</password></db>"),
+        ("notes.md", "The wifi password is Tulip4471."),
+        ("notes.md", "**Password:** `Tulip4471`"),
+        ("notes.txt", "服务器密码：Tulip4471"),
+        ("notes.txt", "postgres://app:Tulip4471@db.internal/app"),
+        ("handbook.md", PROSE * 50 + "API_KEY=a8f3k2m9x7q1"),
+        ("handbook.md", PROSE * 50 + "ghp" + "_" + "Dummy0" * 6),
+        ("export.csv", "name,url,username,password\nBank,https://bank.example,ada,tulip"),
+        ("export.csv", "folder,type,name,login_uri,login_username,login_password\n,login,Bank,,ada,tulip"),
+        ("team.md", "# Team\n\n| Site | Password |\n|---|---|\n| bank | Tulip4471 |"),
+    ],
+)
+def test_credentials_are_recognised(name, text):
+    assert holds_credentials(name, text)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        *((name, PROSE) for name in ("passwords.md", "password-policy.txt", "choosing-passwords.txt", "secrets.html")),
+        ("git-credential.txt", PROSE * 50 + "password=secr3t"),
+        ("guide.md", "Set password: <your password>, or for example password: Tulip4471. A password is required."),
+        ("guide.md", "-----BEGIN RSA PRIVATE KEY-----\n... (the key) ...\nAKIAIOSFODNN7EXAMPLE"),
+        ("design-tokens.json", '{"blue": "#0000ff"}'),
+        ("app.json", '{"password": "${PASSWORD}", "max_tokens": 100000, "key": "F10-shift"}'),
+        ("en.json", '{"password": "Enter it again"}'),
+        ("staff.csv", "name,password_changed\nAda,2024-01-01"),
+        ("empty.txt", ""),
+    ],
+)
+def test_a_manual_is_not(name, text):
+    assert not holds_credentials(name, text)
+
+
+@pytest.fixture
+def docs(home):
+    (folder := home / "docs").mkdir()
+    (folder / "notes.txt").write_text("The Ostrel bridge is grey.")
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("passwords.txt", FACT.encode()),
+        ("a.txt", f"{FACT} Password: Tulip4471".encode("utf-16")),
+        ("a.docx", word("Bridge", f"{FACT} Password: Tulip4471")),
+        ("a.pdf", pdf(FACT, "Password: Tulip4471")),
+    ],
+    ids=["name", "text", "docx", "pdf"],
+)
+def test_such_a_file_is_skipped_and_named_unless_the_user_names_it(ask, model, docs, name, content):
+    (path := docs / name).write_bytes(content)
+    assert name in ask(docs=docs, search=(), max_rounds=1).warnings[0]
+    model.script = answering([("read_file", {"path": name}), browse(path.as_uri())])
+    assert reasons(ask(f"What does {path.as_uri()} say?", read_dir=docs, max_rounds=1)) == ["not_allowed"] * 2
+    assert not any("640" in asked.prompt for asked in model.asked)
+    assert ask(docs=[docs, path], search=()).answer == FACT
+    model.script = answering()
+    assert ask(docs=[path, docs], search=()).answer == FACT
+
+
+def test_every_kind_of_reply_is_recognised(ask, model):
+    results = [ask(), ask("Who painted Ostrel?", max_rounds=1, read_top=0)]
+    model.script = lambda asked: say("93 metres")
+    for result in (*results, ask()):
+        for question in (QUESTION, "这座桥有多长？", "この橋はどのくらいながいですか"):
+            assert is_own_output(text := reply(result.model_copy(update={"question": question})))
+            assert is_own_output(text.replace("\n", "\r\n"))
+            assert not is_own_output(f"A reply looks like this:\n\n```\n{text}\n```\n")
+        assert is_own_output(result.model_dump_json(indent=2)) and is_own_output(Path(result.log).read_text())
+
+
+def test_saved_and_redirected_output_is_no_evidence(ask, flags, docs):
+    Path("gold.csv").write_text(f"question,answer\n{QUESTION},640 metres")
+    cli(QUESTION, "-o", "docs/answer.html", *flags)
+    cli("batch", "gold.csv", "-o", "docs/batch.csv", *flags)
+    for name, command in {
+        "export.md": ["runs", "export", "last"],
+        "steps.txt": ["runs", "show", "last"],
+        "score.txt": ["eval", "gold.csv", *flags],
+        "score.json": ["eval", "gold.csv", "--json", *flags],
+    }.items():
+        (docs / name).write_text(cli(*command).stdout)
+    assert [path.name for path in docs.glob("[!.]*") if not is_own_output(path.read_text("utf-8-sig"))] == ["notes.txt"]
+    assert ask(docs=docs, search=(), max_rounds=1).status == "degraded"
+    assert ask(docs=docs / "export.md", search=()).status == "answered"
+
+
+@pytest.mark.parametrize("name", ["batch-v1.jsonl", "eval-v1.jsonl", "eval-v1.grades.jsonl", "log-v1.jsonl"])
+def test_the_first_releases_output_is_recognised(name):
+    assert is_own_output((DATA / name).read_text())
+
+
+@pytest.mark.parametrize("text", ["## Sources\n\nA book\n> [1] A quote", '{"run_id": "7"}', "status,answer\nopen,yes"])
+def test_a_users_own_file_is_not(text):
+    assert not is_own_output(text)

@@ -1,0 +1,123 @@
+"""What only the user's files say goes to no search service, and into no URL."""
+
+import asyncio
+from pathlib import Path
+from urllib.parse import unquote_plus
+
+import pytest
+from conftest import reasons
+from servers import FACT, QUESTION, answering, as_json, browse, search
+
+from research_agent.core.folding import fold
+from research_agent.core.sources import Hit, Sentence, Source
+from research_agent.core.state import TaskState
+from research_agent.output.logs.reader import read_events
+from research_agent.sources.web.guard import Guard
+from research_agent.tools.private_text import Known, private_parts
+from research_agent.tools.search_web import SearchWeb
+
+SECRET = "The Ostrel bridge will be sold to Brenna Holdings for 4,310,000 kroner in March."
+FILES = [
+    SECRET,
+    "Construction costs are kept under the code name Falcon.",
+    "Baker resigned after the inspectors found deep cracks beneath both towers.",
+    "Staff get a 5% rise and 3 days off, under contract ZX4471.",
+    "Project Blue Heron",
+    "青屿灯塔将以八百二十万元卖给布伦纳集团，价格由张伟决定。",
+    "Die Brücke wird morgen an Herrn Vogler verkauft, und der Preis bleibt geheim.",
+]
+TYPED = [QUESTION, "青屿灯塔有多高？"]
+
+
+@pytest.mark.parametrize(
+    "query",
+    """Brenna|BRENNA's owner|ｂｒｅｎｎａ|Brénna|Bren\u200bna|brennaholdings.example|falcon bridge|baker|blue heron
+    |BlueHeron|4310000|4 310 000|4.310.000|4.31 million|4.3m|4.31|431万|四百三十一万
+    |four million three hundred ten thousand
+    |8.2 million|5 percent rise|zx4471|deep cracks beneath a bridge|布伦纳|张伟是谁|vogler""".split("|"),
+)
+def test_a_name_figure_or_phrase_is_private_however_it_is_spelled(query):
+    assert private_parts(query, Known(FILES, TYPED))
+
+
+@pytest.mark.parametrize(
+    "query",
+    """Ostrel bridge construction costs|length of the Ostrel bridge in metres|bridge sold|top 5 bridges 1931|March tides
+    |bridge towers cracks|blue paint|project management|青屿灯塔 高度 价格|Ostrel verkauft|Golden Gate bridge""".split(
+        "|"
+    ),
+)
+def test_ordinary_words_get_through(query):
+    assert not private_parts(query, Known(FILES, TYPED))
+
+
+@pytest.mark.parametrize("origin", ["typed", "web"])
+def test_what_the_user_typed_or_the_web_gave_is_not_private(origin):
+    known = Known(FILES, **{origin: ["Did Brenna Holdings pay 4.31 million?"]})
+    assert not private_parts("brenna holdings 4,310,000", known) and private_parts("Brenna Falcon", known) == ["falcon"]
+
+
+@pytest.fixture
+def docs(home):
+    (folder := home / "docs").mkdir()
+    (folder / "sale.txt").write_text(SECRET)
+    return folder
+
+
+@pytest.fixture
+def sent(site):
+    queries = []
+    site.pages["/search"] = lambda handler: queries.append(unquote_plus(handler.path)) or as_json({"results": []})
+    return queries
+
+
+@pytest.mark.parametrize("read_top", [0, 2])
+@pytest.mark.parametrize("args", [{"query": "Brenna Holdings"}, {"query": "bridge", "site": "brenna.example"}])
+def test_a_private_query_searches_only_the_files(ask, model, docs, sent, args, read_top):
+    model.script = answering([search()], [("search_web", args), search("bridge sold")])
+    result = ask(docs=docs, max_rounds=3, read_top=read_top)
+    assert len(sent) == 2 and "brenna" not in "".join(sent).lower()
+    assert "The web was left out" in model.prompts("decide")[2] and "The web was left out" in result.warnings[0]
+
+
+@pytest.mark.parametrize("path", ["sale.txt", "."])
+def test_what_read_file_gave_is_private(ask, model, docs, sent, path):
+    (docs / "brenna-offer.txt").touch()
+    model.script = answering([("read_file", {"path": path})], [search("Brenna")])
+    assert reasons(ask(read_dir=docs, max_rounds=2)) == ["not_allowed"] and not sent
+
+
+def test_a_follow_up_keeps_it_private(ask, model, docs, sent):
+    model.script = answering(fact=SECRET)
+    first = ask(docs=docs)
+    model.script = answering([search("Brenna Holdings")])
+    ask("Who owns that firm?", follows=first, max_rounds=1)
+    ask("Who owns that firm right now?", follows=first, docs=docs, max_rounds=1)
+    ask("Who owns that firm right now?", follows=first, max_rounds=1)
+    assert len(sent) == 1
+
+
+def test_a_url_carries_nothing_private_but_a_files_link_is_followed(ask, model, docs, site):
+    (docs / "sale.txt").write_text(f"{SECRET} See {site.url}/ostrel and {site.url}/firms/brenna for more.")
+    model.script = answering([search("sold")], [browse(f"{site.url}/firms/brenna"), browse(f"{site.url}/ostrel")])
+    result = ask(docs=docs)
+    assert result.answer == FACT and reasons(result) == ["not_allowed"] and not site.requests["/firms/brenna"]
+
+
+def test_a_url_of_the_models_own_on_an_allowed_domain_is_checked(ask, model, docs, site):
+    model.script = answering([search("sold")], [browse(f"{site.url}/find?price=4%2C310%2C000")])
+    assert reasons(ask(docs=docs, allow_domain="127.0.0.1", max_rounds=2)) == ["not_allowed"]
+    assert not site.requests["/find"]
+
+
+def test_a_backend_is_not_given_a_private_sub_question(ask):
+    class Backend:
+        async def search(self, query):
+            asked.append(query.question)
+            return [Hit(url="https://example.org/")]
+
+    asked, state = [], fold(read_events(Path(ask().log))[:1])
+    state.sources[1] = Source(origin="file:///sale.txt", path="sale.txt", sentences=(Sentence(SECRET),))
+    plan = SearchWeb(Backend(), Guard(())).plan({"query": "owners"}, state, TaskState("1", "Who owns Brenna?"))
+    asyncio.run(plan.run())
+    assert asked == [QUESTION]
