@@ -39,7 +39,7 @@ SEARCH_FIX = "Check its URL, the network and the proxy variables, or name anothe
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     part: str
     ok: bool
     text: str
@@ -55,13 +55,13 @@ def stated_settings(settings: Settings) -> dict[str, dict[str, str]]:
     }
 
 
-async def examine(settings: Settings, notify: Notify, report: Callable[[Finding], None]) -> None:
+async def examine(settings: Settings, notify: Notify, report: Callable[[Diagnosis], None]) -> None:
     async def check(part: str, trial: Callable[[], Awaitable[str] | str]) -> None:
         try:
             outcome = trial()
-            report(Finding(part, True, outcome if isinstance(outcome, str) else await outcome))
+            report(Diagnosis(part, True, outcome if isinstance(outcome, str) else await outcome))
         except (SetupError, ModelError) as error:
-            report(Finding(part, False, str(error)))
+            report(Diagnosis(part, False, str(error)))
 
     await check("network", _network)
     for name in model_names(settings):

@@ -5,7 +5,7 @@ from collections import Counter
 from fnmatch import fnmatchcase
 
 from research_agent.agent.approval import asking_at_terminal
-from research_agent.agent.doctor import SEARCH_FIX, Finding
+from research_agent.agent.doctor import SEARCH_FIX, Diagnosis
 from research_agent.agent.engine import Engine
 from research_agent.config.settings import Settings
 from research_agent.core import events
@@ -22,7 +22,7 @@ from research_agent.output.render.timeline import Timeline
 PAGE_FIX = "Check the network, the proxy variables, --allow-domain and --block-domain"
 
 
-def ask_live(question: str, settings: Settings, notify: Notify, watcher: Watcher) -> tuple[list[Finding], list[str]]:
+def ask_live(question: str, settings: Settings, notify: Notify, watcher: Watcher) -> tuple[list[Diagnosis], list[str]]:
     """What worked, and the run's steps."""
     seen: list[events.Event] = []
     try:
@@ -30,7 +30,7 @@ def ask_live(question: str, settings: Settings, notify: Notify, watcher: Watcher
             notify(Notice(f"Asking: {question}"))
             result = run_blocking(watched(engine.ask(question, seen.append), watcher))
     except SetupError as error:
-        return [Finding("live question", False, str(error))], []
+        return [Diagnosis("live question", False, str(error))], []
     calls = [event for event in seen if isinstance(event, events.ToolResult) and event.how != "reused"]
     findings = [
         _of_calls("live search", [call for call in calls if call.action_id == SEARCH], SEARCH_FIX),
@@ -56,17 +56,17 @@ def _public(settings: Settings) -> Settings:
     )  # fmt: skip
 
 
-def _of_calls(part: str, calls: list[events.ToolResult], fix: str) -> Finding:
+def _of_calls(part: str, calls: list[events.ToolResult], fix: str) -> Diagnosis:
     if not calls:
-        return Finding(part, False, "the run did not get that far")
+        return Diagnosis(part, False, "the run did not get that far")
     reasons = Counter(call.result.reason for call in calls if isinstance(call.result, Failure))
     worked = len(calls) - reasons.total()
     text = "; ".join([f"{worked} of {len(calls)} worked", *(f"{count} {reason}" for reason, count in reasons.items())])
-    return Finding(part, worked > 0, text if worked else f"{text}. {fix}.")
+    return Diagnosis(part, worked > 0, text if worked else f"{text}. {fix}.")
 
 
-def _of_answer(result: Result) -> Finding:
+def _of_answer(result: Result) -> Diagnosis:
     if result.status == "answered":
-        return Finding("live answer", True, f"{result.answer} ({counted(len(result.citations), 'checked quote')})")
+        return Diagnosis("live answer", True, f"{result.answer} ({counted(len(result.citations), 'checked quote')})")
     fix = result.stop_detail or "If the search and the page worked, try a stronger --model."
-    return Finding("live answer", False, f"{result.status} ({result.stop_reason}). {fix}")
+    return Diagnosis("live answer", False, f"{result.status} ({result.stop_reason}). {fix}")

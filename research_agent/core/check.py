@@ -45,7 +45,7 @@ class CitingDocument(Data):
     unread: tuple[str, ...] = omitted(())  # each part that was left out, and why
 
 
-class Finding(Data):
+class StatementCheck(Data):
     verdict: Standing
     cites: tuple[str, ...] = omitted(())  # those that decide it; if none does, the closest
     shown: tuple[str, ...] = omitted(())  # to the judge

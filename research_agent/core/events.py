@@ -4,10 +4,10 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from research_agent.core.check import CheckResult, CitingDocument, Finding
+from research_agent.core.check import CheckResult, CitingDocument, StatementCheck
 from research_agent.core.fields import FieldSpec
 from research_agent.core.outcomes import Outcome
-from research_agent.core.proposals import Call, Decision, Judgement, NativeCall, Rejection
+from research_agent.core.proposals import Call, CheckedVerdict, Decision, NativeCall, Rejection
 from research_agent.core.result import Result, StopReason
 from research_agent.core.sources import Claim, Data, Source, omitted
 from research_agent.core.version import FORMAT_VERSION
@@ -243,7 +243,7 @@ class EvidenceChosen(TaskEvent):
     more: bool = omitted(False)  # of a document that is read in order; the next part follows this one's verdict
 
 
-class Judged(Judgement, TaskEvent):
+class VerdictChecked(CheckedVerdict, TaskEvent):
     type: Literal["verdict"] = "verdict"
     retry: bool = False  # the verifier is told what failed and asked once more
 
@@ -256,7 +256,7 @@ class LookedFurther(TaskEvent):
     shown: tuple[str, ...]
 
 
-class Checked(Finding, TaskEvent):
+class StatementChecked(StatementCheck, TaskEvent):
     type: Literal["checked"] = "checked"
     statement: int
     text: str
@@ -285,7 +285,7 @@ EVENT_TYPES: dict[str, type[Event]] = {
     kind.model_fields["type"].default: kind
     for kind in (
         RunStarted, Resumed, TaskStarted, ModelRequest, ModelReply, Shrunk, ModelLost, Decided, ToolStarted,
-        ToolResult, EvidenceChosen, Judged, Stopped, RunFinished, Recalled, Planned, Written, DocumentRead,
-        LookedFurther, Checked,
+        ToolResult, EvidenceChosen, VerdictChecked, Stopped, RunFinished, Recalled, Planned, Written, DocumentRead,
+        LookedFurther, StatementChecked,
     )
 }  # fmt: skip

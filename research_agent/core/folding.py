@@ -39,7 +39,7 @@ def apply(state: State, event: events.Event) -> None:
             state.tasks[events.MAIN_TASK].results.append({})
         case events.LookedFurther():
             state.further_looks[event.statement], state.tasks[event.task].unapplied = event.shown, []
-        case events.Checked():
+        case events.StatementChecked():
             state.findings[event.statement] = event
             state.further_looks.pop(event.statement, None)
             if event.shown:
@@ -80,7 +80,7 @@ def apply(state: State, event: events.Event) -> None:
             _record_call(state, state.tasks[event.task], event)
         case events.EvidenceChosen():
             _record_evidence(state.tasks[event.task], event)
-        case events.Judged():
+        case events.VerdictChecked():
             state.claims_rejected += len(event.rejected)
             state.has_unjudged |= bool(event.claims or event.values) and not state.limits.entailment
             _record_verdict(state.tasks[event.task], event)
@@ -164,7 +164,7 @@ def _record_evidence(task: TaskState, event: events.EvidenceChosen) -> None:
         task.last_progress = task.round
 
 
-def _record_verdict(task: TaskState, event: events.Judged) -> None:
+def _record_verdict(task: TaskState, event: events.VerdictChecked) -> None:
     task.verdict, task.unapplied = event, []
     if event.answers or not task.is_partial:
         task.answering = event if event.answers else None

@@ -31,7 +31,7 @@ class Statement:
 
 
 @dataclass(frozen=True)
-class Check:
+class Judgement:
     verdict: Support
     cites: tuple[str, ...] = ()  # those of the statement's that decide it
     note: str = ""

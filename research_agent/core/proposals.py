@@ -77,7 +77,7 @@ class Rejection(Claim):
     by_model: bool = omitted(False)  # it passed the rules, and failed the judge of support
 
 
-class Judgement(Verdict):
+class CheckedVerdict(Verdict):
     """A verdict after the host's check: `claims` holds only those that passed."""
 
     rejected: tuple[Rejection, ...] = ()

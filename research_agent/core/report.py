@@ -1,7 +1,7 @@
 """What a run has found, as one answer or as a report: pure functions of the state."""
 
 from research_agent.core import events
-from research_agent.core.check import CheckedStatement, Finding, tally
+from research_agent.core.check import CheckedStatement, StatementCheck, tally
 from research_agent.core.result import Findings, Report, Section, Status
 from research_agent.core.sources import Claim
 from research_agent.core.state import State, TaskState
@@ -53,7 +53,7 @@ def checked_statements(state: State) -> list[CheckedStatement]:
     """In the document's order. One that was checked against the user's files has those that it quotes as sources."""
     found = []
     for number, statement in enumerate(state.document.statements if state.document else ()):
-        finding = state.findings.get(number) or Finding(verdict="unchecked")
+        finding = state.findings.get(number) or StatementCheck(verdict="unchecked")
         quotes = citations(state, finding.cites)
         found.append(
             CheckedStatement(

@@ -32,8 +32,8 @@ class TaskState:
     reads_on: bool = False  # a document is being read in order, and this round has more of it
     read_in_order: set[str] = field(default_factory=set)  # the sentences that this round has judged
     judged: set[str] = field(default_factory=set)
-    verdict: events.Judged | None = None
-    answering: events.Judged | None = None  # the verdict whose answer stands; a partial one outlives later misses
+    verdict: events.VerdictChecked | None = None
+    answering: events.VerdictChecked | None = None  # its answer stands; a partial one outlives later misses
     claims: list[Claim] = field(default_factory=list)  # all that have passed
     values: dict[str, Value] = field(default_factory=dict)  # likewise, by field
     stopped: events.Stopped | None = None
@@ -92,7 +92,7 @@ class State:
     sections: dict[str, events.Written] = field(default_factory=dict)  # by task
     summary: events.Written | None = None
     document: CitingDocument | None = None  # of a check
-    findings: dict[int, events.Checked] = field(default_factory=dict)  # by statement
+    findings: dict[int, events.StatementChecked] = field(default_factory=dict)  # by statement
     further_looks: dict[int, tuple[str, ...]] = field(default_factory=dict)  # likewise, until each has its finding
     outcomes: dict[str, Outcome] = field(default_factory=dict)  # by hash, for the calls that ran
     retryable: set[str] = field(default_factory=set)  # the hashes of failures that a resume may try again

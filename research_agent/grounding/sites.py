@@ -10,9 +10,9 @@ from research_agent.core.text import urls
 from research_agent.core.text.words import estimate_tokens, keywords, squeeze
 from research_agent.grounding.figures import figures, offered_by
 from research_agent.grounding.matching import Figures, unsupported
-from research_agent.retrieval.selection import COPIED_TOKENS
 
 COPIED_SHARE = 0.5  # of the shorter page's main text
+COPIED_TOKENS = 15  # a sentence this long is not in two pages by chance
 NAME_WORDS = 4
 _AS_OF = re.compile(r"(?i)(?:as of|截至|截止)[^,，;)]*?\d{4}[\d年月日-]*")
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from research_agent.core.fields import FieldSpec, Value, spelled
-from research_agent.core.proposals import Judgement, Rejection, Verdict
+from research_agent.core.proposals import CheckedVerdict, Rejection, Verdict
 from research_agent.core.sources import Claim, Source
 from research_agent.grounding.answers import answer_problem, is_inferred
 from research_agent.grounding.claims import checked_claim
@@ -18,7 +18,7 @@ def by_rules(
     fields: Sequence[FieldSpec] = (),
     earlier: Collection[Value] = (),
     unsupported: Sequence[Rejection] = (),
-) -> Judgement:
+) -> CheckedVerdict:
     """`unsupported` claims and values have failed the judge. Values back the answer, or stand in for it."""
     gone = {(each.text, each.cites) for each in unsupported}
     passed, rejected = list[Claim](), list(unsupported)
@@ -43,4 +43,4 @@ def by_rules(
         "answer_problem": problem,
         "answer_is_inferred": verdict.can_reply and is_inferred(answer, question, passed),
     }
-    return Judgement.model_validate(dict(verdict) | found)
+    return CheckedVerdict.model_validate(dict(verdict) | found)

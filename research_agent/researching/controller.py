@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from research_agent.core import events
 from research_agent.core.outcomes import Success
-from research_agent.core.proposals import BROWSE, SEARCH, Call, Decision, Judgement
+from research_agent.core.proposals import BROWSE, SEARCH, Call, CheckedVerdict, Decision
 from research_agent.core.state import TaskState
 from research_agent.core.steps import Decide, Finish, RunCalls, Verify, next_step
 from research_agent.core.text.small_talk import is_small_talk
@@ -18,7 +18,7 @@ from research_agent.researching.run.run import Run
 from research_agent.researching.strategies.strategy import strategy
 from research_agent.researching.strategies.views import decide_view, verify_view
 from research_agent.researching.verdict_checks import checked
-from research_agent.retrieval import ranked as rerank
+from research_agent.retrieval import ranked
 from research_agent.retrieval.candidates import Candidate
 from research_agent.retrieval.choice import choose_evidence, has_one_aim, task_candidates
 from research_agent.retrieval.excerpt import excerpt
@@ -92,7 +92,7 @@ async def _run_calls(run: Run, task: TaskState) -> None:
 async def _choose_evidence(run: Run, task: TaskState) -> None:
     found: Sequence[Candidate] = await asyncio.to_thread(task_candidates, run.state, task)
     if has_one_aim(run.state, task):
-        found = await rerank.reranked(task.question, found, task.judged, functools.partial(run.rank, task))
+        found = await ranked.by_ranker(task.question, found, task.judged, functools.partial(run.rank, task))
     run.emit(await asyncio.to_thread(choose_evidence, run.state, task, found))
 
 
@@ -120,13 +120,13 @@ async def _verify(run: Run, task: TaskState) -> None:
     verdict = await prompts.verify(view, functools.partial(run.ask, task, "verify", spare_tokens=spare))
     judgement = await checked(run, task, verdict)
     if view.refused and view.refused.answers and judgement.answer_problem:  # the second try came out worse
-        judgement = Judgement.model_validate(
+        judgement = CheckedVerdict.model_validate(
             {**dict(view.refused), "rejected": judgement.rejected, "values": judgement.values}
         )
     if judgement.answer_problem and not prompts.can_mend:  # its claims are only where it found that answer
         judgement = judgement.model_copy(update={"claims": (), "missing": (one_line(task.question),)})
     retry = judgement.has_problems and prompts.can_mend and not view.refused
-    run.emit(events.Judged(task=task.id, retry=retry, **dict(judgement)))
+    run.emit(events.VerdictChecked(task=task.id, retry=retry, **dict(judgement)))
 
 
 def _tokens_for_the_judge(run: Run, task: TaskState) -> int:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from research_agent.core.fields import Value, spelled
-from research_agent.core.judge import UNSUPPORTED, Check, Statement
-from research_agent.core.proposals import Judgement, Rejection, Verdict
+from research_agent.core.judge import UNSUPPORTED, Judgement, Statement
+from research_agent.core.proposals import CheckedVerdict, Rejection, Verdict
 from research_agent.core.sources import Claim, Source, locate
 from research_agent.core.state import State, TaskState
 from research_agent.core.text.claim_text import statement
@@ -24,7 +24,7 @@ from research_agent.researching.strategies.strategy import strategy
 MIN_LANGUAGE_TOKENS = 8  # the language of fewer cannot be told
 
 
-async def checked(run: Run, task: TaskState, verdict: Verdict) -> Judgement:
+async def checked(run: Run, task: TaskState, verdict: Verdict) -> CheckedVerdict:
     sources, limits = run.state.sources, run.state.limits
     rules = functools.partial(by_rules, verdict, task.question, sources, task.shown, task.fields, task.values.values())
     judgement = rules()
@@ -57,7 +57,7 @@ async def checked(run: Run, task: TaskState, verdict: Verdict) -> Judgement:
     return judgement.model_copy(update=found)
 
 
-async def judged(run: Run, task: TaskState, statements: Sequence[Statement]) -> dict[Statement | None, Check]:
+async def judged(run: Run, task: TaskState, statements: Sequence[Statement]) -> dict[Statement | None, Judgement]:
     """Empty if the user has turned the judge off."""
     asked = list(dict.fromkeys(statements))
     if not asked or not run.state.limits.entailment:
@@ -73,7 +73,7 @@ def needs_judging(state: State, claim: Claim) -> bool:
     return not is_quoted(claim, state.sources) and (state.has_unjudged or claim not in passed)
 
 
-def _to_judge(state: State, task: TaskState, judgement: Judgement) -> dict[Claim, Statement]:
+def _to_judge(state: State, task: TaskState, judgement: CheckedVerdict) -> dict[Claim, Statement]:
     """By the claim, or for a field's value by what its rejection would say."""
     found = {claim: Statement.of(claim) for claim in judgement.claims if needs_judging(state, claim)}
     labels = {spec.name: spec.label for spec in task.fields}
@@ -84,19 +84,21 @@ def _to_judge(state: State, task: TaskState, judgement: Judgement) -> dict[Claim
     return found
 
 
-def _cites(task: TaskState, judgement: Judgement) -> tuple[str, ...]:
+def _cites(task: TaskState, judgement: CheckedVerdict) -> tuple[str, ...]:
     backers: tuple[Claim | Value, ...] = (*judgement.claims, *judgement.values, *task.values.values())
     return tuple(dict.fromkeys(cite for each in backers for cite in each.cites))
 
 
-def _lost_backing(check: Check, task: TaskState, judgement: Judgement, doubted: Mapping[Claim, Check]) -> str | None:
+def _lost_backing(
+    check: Judgement, task: TaskState, judgement: CheckedVerdict, doubted: Mapping[Claim, Judgement]
+) -> str | None:
     """The reply must still show what the answer was judged on, and the verifier must not have misread that."""
     kept = set(_cites(task, judgement))
     lost = {cite for c, own in doubted.items() for cite in c.cites if cite not in kept or own.verdict == "contradicted"}
     return f"{UNSUPPORTED} refused a claim that it rests on" if lost.intersection(check.cites or lost) else None
 
 
-def _answer_statement(task: TaskState, judgement: Judgement) -> Statement:
+def _answer_statement(task: TaskState, judgement: CheckedVerdict) -> Statement:
     return Statement(
         judgement.answer,
         _cites(task, judgement),
@@ -107,7 +109,7 @@ def _answer_statement(task: TaskState, judgement: Judgement) -> Statement:
     )
 
 
-def _is_in_another_language(state: State, task: TaskState, judgement: Judgement) -> bool:
+def _is_in_another_language(state: State, task: TaskState, judgement: CheckedVerdict) -> bool:
     """A quote stays as it is, and the user's instructions may ask for any language."""
     own = (statement(c.text, with_code=False) for c in judgement.claims if not is_quoted(c, state.sources))
     text, asked_in = " ".join([*own, judgement.answer if judgement.answers else ""]), language(task.question)

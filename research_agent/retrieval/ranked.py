@@ -15,7 +15,7 @@ KEYWORDS, LACKS_IDENTIFIER = 3.0, 4.0
 FAR_BEHIND, FAR_BEHIND_IN_SECTION, UNLIKELY, UNRELATED = 4.0, 7.0, -2.0, -4.0
 
 
-async def reranked(
+async def by_ranker(
     question: str, found: Sequence[Candidate], judged: Collection[str], rank: Rank
 ) -> Sequence[Candidate]:
     pool = [each for each in found if each.passage.text][:MAX_RANKED]

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from research_agent.core.passages import MAX_WHOLE_LIST
 from research_agent.core.sources import Source, locate
 from research_agent.core.text.words import estimate_tokens, squeeze
+from research_agent.grounding.sites import COPIED_TOKENS
 from research_agent.retrieval.candidates import Candidate
 from research_agent.retrieval.rows import in_columns, share_a_header, table_of
 
 ID_TOKENS = 4
-COPIED_TOKENS = 15  # a sentence this long is not in two pages by chance
 AMONG_BEST = 3
 
 

@@ -47,7 +47,7 @@ def replay(path: Path) -> Replay:
         for event in log[1:end]:
             if event.seq > state.seq + 1:
                 faults.append(f"The log lacks the lines after number {state.seq}.")
-            if isinstance(event, events.Judged):
+            if isinstance(event, events.VerdictChecked):
                 kept |= {f"{value.field}: {value.text}" for value in event.values}
                 for text, now_fails, words in _disagreements(event, state, state.tasks[event.task]):
                     (faults if now_fails and text in kept else remarks).append(words)
@@ -98,7 +98,7 @@ def _unchecked_prose(written: events.Written, state: State) -> Iterator[str]:
             yield f"Today's check rejects the report's \"{shorten(piece.text, 200)}\": {problem}."
 
 
-def _disagreements(then: events.Judged, state: State, task: TaskState) -> Iterator[tuple[str, bool, str]]:
+def _disagreements(then: events.VerdictChecked, state: State, task: TaskState) -> Iterator[tuple[str, bool, str]]:
     """Each claim or answer that today's check judges otherwise, whether it now fails, and that in words."""
     refused_values = {c.text for c in then.rejected for spec in task.fields if c.text.startswith(f"{spec.name}: ")}
     claims = (

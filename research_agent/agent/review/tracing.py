@@ -74,9 +74,9 @@ def _in_sources(state: State, log: Sequence[events.Event], wanted: str) -> Itera
     for event in log:
         if isinstance(event, events.EvidenceChosen):
             selected.update(latest := event.shown)
-        elif isinstance(event, events.Judged):
+        elif isinstance(event, events.VerdictChecked):
             shown.update(latest)
-        elif isinstance(event, events.Checked):
+        elif isinstance(event, events.StatementChecked):
             shown.update(event.shown)
     for source in state.sources.values():
         holders = _holders(source, wanted)
@@ -132,5 +132,5 @@ def _in_hits(state: State, wanted: str) -> Iterator[Sighting]:
             yield Sighting(stage="hit_not_read", where=hit.url, text=text, note=note)
 
 
-def _verdicts(log: Sequence[events.Event]) -> list[events.Judged]:
-    return [event for event in log if isinstance(event, events.Judged)]
+def _verdicts(log: Sequence[events.Event]) -> list[events.VerdictChecked]:
+    return [event for event in log if isinstance(event, events.VerdictChecked)]

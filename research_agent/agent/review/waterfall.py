@@ -46,7 +46,7 @@ def waterfall(log: Iterable[events.Event]) -> list[Span]:
                 if not (started := calls.pop(event.hash, None) if event.how == "ran" else None):
                     spans.append(started := _call(event))
                 _end_call(started, event)
-            case events.Judged() | events.Written() if event.task in asking:
+            case events.VerdictChecked() | events.Written() if event.task in asking:
                 _mark_rejections(asking[event.task], event)
             case events.Resumed():
                 _end_open(spans[resumed_at:], now)
@@ -75,10 +75,10 @@ def _end_call(span: Span, event: events.ToolResult) -> None:
         span.notes = [f"{event.result.reason}: {event.result.detail}"]
 
 
-def _mark_rejections(span: Span, event: events.Judged | events.Written) -> None:
+def _mark_rejections(span: Span, event: events.VerdictChecked | events.Written) -> None:
     rejected = event.removed if isinstance(event, events.Written) else event.rejected
     notes = [f'Rejected "{claim.text}": {claim.problem}' for claim in rejected]
-    if isinstance(event, events.Judged) and event.answer_problem:
+    if isinstance(event, events.VerdictChecked) and event.answer_problem:
         notes.append(f'Rejected the answer "{event.answer}": {event.answer_problem}')
     if notes:
         span.mark, span.notes = "rejected", [*span.notes, *notes]

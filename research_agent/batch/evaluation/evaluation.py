@@ -10,7 +10,7 @@ from typing import Any
 from research_agent.batch.backing import RowResult
 from research_agent.batch.batch import Batch
 from research_agent.batch.evaluation.gold import accepted_answers, answer_columns
-from research_agent.batch.evaluation.grader import Judge
+from research_agent.batch.evaluation.grader import Grader
 from research_agent.batch.evaluation.grades import Graded, graded
 from research_agent.batch.evaluation.notes import Notes, Setup
 from research_agent.batch.evaluation.scoring import RULE
@@ -96,7 +96,7 @@ class Evaluation:
                     open_model(judge, self._settings, self._notify, stack),
                     self._batch.new_budget(self._settings),
                 )
-                run_blocking(Judge(model, self._settings, shared_budget, self._notes, self._notify).grade(ungraded))
+                run_blocking(Grader(model, self._settings, shared_budget, self._notes, self._notify).grade(ungraded))
             grades = self._grades()
         with replacing(self._path) as draft, draft.open("w", encoding="utf-8") as file:
             file.writelines(json.dumps(each.model_dump(), ensure_ascii=False) + "\n" for each in grades)

@@ -9,7 +9,7 @@ from typing import Annotated, Any, get_args
 from pydantic import BeforeValidator
 
 from research_agent.batch.evaluation.grades import Graded
-from research_agent.batch.evaluation.notes import JudgeRequest, Notes, case_key
+from research_agent.batch.evaluation.notes import GraderRequest, Notes, case_key
 from research_agent.batch.evaluation.scoring import Mark
 from research_agent.batch.local import MIN_OUTAGE_ROWS
 from research_agent.config.settings import Settings
@@ -42,7 +42,7 @@ class Ruling(Shape):
     grade: Annotated[Mark, BeforeValidator(lambda word: re.sub("[ -]", "_", str(word).strip().lower()))]
 
 
-class Judge:
+class Grader:
     def __init__(
         self, model: ConfiguredModel, settings: Settings, shared_budget: SharedBudget, notes: Notes, notify: Notify
     ) -> None:
@@ -101,7 +101,7 @@ class Judge:
             mark = None if reply.declined else _read(reply)
         except ValueError:
             mark = None  # it is paid for all the same
-        self._notes.add(JudgeRequest.model_validate({**used, "judge": model.name, "key": key, "mark": mark}))
+        self._notes.add(GraderRequest.model_validate({**used, "judge": model.name, "key": key, "mark": mark}))
         return reply, limit
 
 

@@ -21,7 +21,7 @@ class Setup(Data):
     judge: str | None
 
 
-class JudgeRequest(Data):
+class GraderRequest(Data):
     judge: str
     key: str
     mark: Mark | None = None
@@ -40,7 +40,7 @@ class Notes:
     def __init__(self, results: Path) -> None:
         self._path = results.resolve().with_name(f".{results.resolve().name}.eval")
         self.setup: Setup | None = None
-        self.requests: list[JudgeRequest] = []
+        self.requests: list[GraderRequest] = []
         self.marks: dict[str, Mark] = {}  # by case
         stored = self._path.read_bytes() if self._path.exists() else b""
         self._is_torn = stored[-1:] not in (b"", b"\n")
@@ -48,9 +48,9 @@ class Notes:
             with contextlib.suppress(ValueError, TypeError, LookupError):  # torn
                 if (entry := json.loads(line))["v"] > EVAL_VERSION:
                     raise SetupError(f"A later version scored {results}. Upgrade research-agent to read it.")
-                self._apply((JudgeRequest if "key" in entry else Setup).model_validate(entry))
+                self._apply((GraderRequest if "key" in entry else Setup).model_validate(entry))
 
-    def add(self, entry: Setup | JudgeRequest) -> None:
+    def add(self, entry: Setup | GraderRequest) -> None:
         with open(self._path, "ab", opener=sidecar_opener) as file:
             file.write(
                 (b"\n" if self._is_torn else b"") + json.dumps({"v": EVAL_VERSION, **dict(entry)}).encode() + b"\n"
@@ -58,7 +58,7 @@ class Notes:
         self._is_torn = False
         self._apply(entry)
 
-    def _apply(self, entry: Setup | JudgeRequest) -> None:
+    def _apply(self, entry: Setup | GraderRequest) -> None:
         if isinstance(entry, Setup):
             self.setup = entry
             return

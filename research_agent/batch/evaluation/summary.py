@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any, get_args
 
 from research_agent.batch.evaluation.grades import Graded, Unscored
-from research_agent.batch.evaluation.notes import JudgeRequest
+from research_agent.batch.evaluation.notes import GraderRequest
 from research_agent.batch.evaluation.scoring import Mark
 from research_agent.core.result import Usage
 from research_agent.core.text.words import one_line
@@ -33,7 +33,7 @@ def sign_test(wins: int, losses: int) -> float:
     return min(1.0, 2 * tail / (1 << (wins + losses)))
 
 
-def spending(used: Sequence[Usage | JudgeRequest]) -> Figures:
+def spending(used: Sequence[Usage | GraderRequest]) -> Figures:
     costs = [each.cost_usd for each in used]
     return {
         "input_tokens": sum(each.input_tokens for each in used),

@@ -25,7 +25,7 @@ def run(arguments: list[str]) -> int:
     settings = settings_from(options)
 
     from research_agent.agent.bug_report import changed_settings, shareable, versions
-    from research_agent.agent.doctor import Finding, examine, stated_settings
+    from research_agent.agent.doctor import Diagnosis, examine, stated_settings
     from research_agent.core.question import checked_question
     from research_agent.core.system.loop_thread import run_blocking
     from research_agent.core.text.words import one_line
@@ -41,9 +41,9 @@ def run(arguments: list[str]) -> int:
         if not settings.json:
             print("\n  ".join(lines), flush=True)
 
-    def report(finding: Finding) -> None:
+    def report(finding: Diagnosis) -> None:
         if question:
-            finding = Finding(shareable(finding.part, settings), finding.ok, shareable(finding.text, settings))
+            finding = Diagnosis(shareable(finding.part, settings), finding.ok, shareable(finding.text, settings))
         checks.append(dataclasses.asdict(finding))
         show(f"  {'ok' if finding.ok else 'FAILED':6} {one_line(f'{finding.part}: {finding.text}')}")
 

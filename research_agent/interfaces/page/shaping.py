@@ -7,7 +7,7 @@ from typing import Any
 from markdown_it import MarkdownIt
 
 from research_agent.agent.review.locating import live_link
-from research_agent.core.check import CheckResult, Finding
+from research_agent.core.check import CheckResult, StatementCheck
 from research_agent.core.fields import spelled
 from research_agent.core.result import Citation, CitedClaim, Result
 from research_agent.core.text.claim_text import Code, Prose, parts
@@ -82,7 +82,7 @@ def _check(result: CheckResult, quotes: Mapping[Citation, int]) -> dict[str, Any
         }
         for each in result.statements
     ]
-    may_change = any(Finding(verdict=each.verdict, reason=each.reason).may_change for each in result.statements)
+    may_change = any(StatementCheck(verdict=each.verdict, reason=each.reason).may_change for each in result.statements)
     return {"remarks": remarks(result), "statements": statements, "may_change": may_change}
 
 

@@ -93,7 +93,7 @@ class Progress:
                 self.line(f"Looking first in the {counted(len(event.sources), 'source')} already read", DIM)
             case events.DocumentRead():
                 self.line(describe_document(event), BOLD)
-            case events.Checked() if event.verdict != "uncited":
+            case events.StatementChecked() if event.verdict != "uncited":
                 self.line(f"  {describe_finding(event)}", GREEN if event.verdict == "supported" else YELLOW)
             case events.Decided() if event.calls:
                 self.line(f"Round {event.round}", BOLD)
@@ -110,7 +110,7 @@ class Progress:
                 self.warn(warning)
             case events.Shrunk():
                 self.line("  asking again with a shorter prompt", DIM)
-            case events.Judged():
+            case events.VerdictChecked():
                 self._verdict(event)
             case events.Resumed():
                 self.line(f"Resuming {one_line(event.run_id)}", BOLD)
@@ -125,7 +125,7 @@ class Progress:
             self._warned.add(warning)
             self.line(f"Warning: {one_line(warning)}", YELLOW)
 
-    def _verdict(self, verdict: events.Judged) -> None:
+    def _verdict(self, verdict: events.VerdictChecked) -> None:
         for problem in filter(None, [*(claim.problem for claim in verdict.rejected), verdict.answer_problem]):
             self.line(f"    rejected: {shorten(problem, 160)}", YELLOW)
         if verdict.abstained:
@@ -157,7 +157,7 @@ def describe_document(read: events.DocumentRead) -> str:
     return f"Checking {one_line(read.document.name)}: {counted(len(statements), 'statement')}, {sources}"
 
 
-def describe_finding(checked: events.Checked) -> str:
+def describe_finding(checked: events.StatementChecked) -> str:
     return f"{checked.statement + 1}. {in_words(checked.verdict)}: {shorten(checked.text, 100)}"
 
 

@@ -49,7 +49,7 @@ class Timeline:
                 yield 0, describe_document(event)
             case events.LookedFurther():
                 yield 1, f"{event.statement + 1}. looking further, at {counted(len(event.shown), 'sentence')}"
-            case events.Checked():
+            case events.StatementChecked():
                 yield 1, describe_finding(event) + (f" [{', '.join(event.cites)}]" if event.cites else "")
                 yield from [(2, event.note)] if event.note else []
             case events.Planned():
@@ -90,7 +90,7 @@ class Timeline:
                     1,
                     f"selected {counted(len(event.shown), 'sentence')}{', with more to come' if event.more else ''}",
                 )
-            case events.Judged():
+            case events.VerdictChecked():
                 yield from _verdict(event)
             case events.Shrunk():
                 yield 1, f"the {event.role} prompt is halved"
@@ -118,7 +118,7 @@ def _claim(claim: Claim) -> str:
     return f"{'inference' if claim.inferred else 'claim'}: {claim.text}{worked} [{', '.join(claim.cites)}]"
 
 
-def _verdict(verdict: events.Judged) -> Iterator[tuple[int, str]]:
+def _verdict(verdict: events.VerdictChecked) -> Iterator[tuple[int, str]]:
     retry = "; asked to mend it" if verdict.retry else ""
     yield 1, f"verdict: {'not enough' if not verdict.answers else 'a part' if verdict.partial else 'enough'}{retry}"
     yield from ((2, _claim(claim)) for claim in verdict.claims)

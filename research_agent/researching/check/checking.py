@@ -6,8 +6,8 @@ from collections import deque
 from dataclasses import dataclass, replace
 
 from research_agent.core import events
-from research_agent.core.check import CitingStatement, Finding
-from research_agent.core.judge import Check, Statement
+from research_agent.core.check import CitingStatement, StatementCheck
+from research_agent.core.judge import Judgement, Statement
 from research_agent.core.state import TaskState
 from research_agent.grounding.claims import checked_claim
 from research_agent.models.model import ModelError
@@ -68,36 +68,38 @@ class _Checker:
             if statement.sources or statement.dangling or (has_files and statement.asserts):
                 cited[number] = statement
             else:
-                self._record(number, Finding(verdict="uncited"))
+                self._record(number, StatementCheck(verdict="uncited"))
         self._bases = await read_sources(self._run, task, cited)
         self._waiting.extend(cited)
 
     def _basis(self, number: int) -> Basis:
         return (self._bases or {}).get(number) or Basis()
 
-    def _record(self, number: int, finding: Finding) -> None:
+    def _record(self, number: int, finding: StatementCheck) -> None:
         basis = self._basis(number)
         if finding.verdict == "not_stated" and any(self._state.sources[id_].left_out for id_ in basis.ids):
             finding = finding.model_copy(update={"note": f"{finding.note} Only a part of a very long source was kept."})
         text = self._statements[number].text
         self._run.emit(
-            events.Checked(task=events.MAIN_TASK, statement=number, text=text, **dict(basis.settle(finding)))
+            events.StatementChecked(task=events.MAIN_TASK, statement=number, text=text, **dict(basis.settle(finding)))
         )
 
     async def _apply_rules(self, number: int) -> None:
         basis = self._basis(number)
         if not basis.ids:
-            self._record(number, Finding(verdict="not_stated", note="" if basis.failures else "No file is about this."))
+            self._record(
+                number, StatementCheck(verdict="not_stated", note="" if basis.failures else "No file is about this.")
+            )
             return
         found = await asyncio.to_thread(self._look_at, number)
-        if isinstance(found, Finding):
+        if isinstance(found, StatementCheck):
             self._record(number, found)
         elif self._state.limits.entailment:
             self._looks.append(found)
         else:
-            self._record(number, Finding(verdict="unchecked", cites=found.shown, note=NOT_JUDGED))
+            self._record(number, StatementCheck(verdict="unchecked", cites=found.shown, note=NOT_JUDGED))
 
-    def _look_at(self, number: int) -> _Look | Finding:
+    def _look_at(self, number: int) -> _Look | StatementCheck:
         statement, ids, sources = self._statements[number], self._basis(number).ids, self._state.sources
         if wider := self._state.further_looks.get(number):
             return _Look(number, wider, is_last=True)
@@ -122,7 +124,7 @@ class _Checker:
         weighed = await asyncio.to_thread(list, map(self._weigh, looks, checks))
         del self._looks[: len(looks)]
         for look, found in zip(looks, weighed, strict=True):
-            if isinstance(found, Finding):
+            if isinstance(found, StatementCheck):
                 self._record(look.number, found)
             else:
                 self._run.emit(events.LookedFurther(task=task.id, statement=look.number, shown=found.shown))
@@ -136,7 +138,7 @@ class _Checker:
         subject, asked = subject_of(statement), Statement.of(claim)
         return replace(asked, text=f"{asked.text}\n(about {subject})") if subject else asked
 
-    def _weigh(self, look: _Look, check: Check) -> _Look | Finding:
+    def _weigh(self, look: _Look, check: Judgement) -> _Look | StatementCheck:
         statement, sources = self._statements[look.number], self._state.sources
         verdict, note = check.verdict, check.note
         if verdict in ("supported", "contradicted") and not check.cites:
@@ -152,4 +154,4 @@ class _Checker:
             note = f"It is marked as an inference, and was judged to follow. {note}".strip()
         if verdict == "not_stated":
             note = note or "The judge did not find it in the closest sentences."
-        return Finding(verdict=verdict, cites=check.cites or look.shown, shown=look.shown, note=note)
+        return StatementCheck(verdict=verdict, cites=check.cites or look.shown, shown=look.shown, note=note)

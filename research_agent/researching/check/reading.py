@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from research_agent.core.check import CitingStatement, Finding, WhyUnread
+from research_agent.core.check import CitingStatement, StatementCheck, WhyUnread
 from research_agent.core.outcomes import Failure, Outcome, Success
 from research_agent.core.proposals import BROWSE, SEARCH, Call
 from research_agent.core.state import TaskState
@@ -27,7 +27,7 @@ class Basis:
     ids: list[int] = field(default_factory=list)
     failures: list[tuple[WhyUnread, str]] = field(default_factory=list)  # each with a sentence that tells of it
 
-    def settle(self, finding: Finding) -> Finding:
+    def settle(self, finding: StatementCheck) -> StatementCheck:
         """What the sources that were read do not say may be in one that was not."""
         if not self.failures:
             return finding

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from research_agent.core.check import CitingStatement, Finding
+from research_agent.core.check import CitingStatement, StatementCheck
 from research_agent.core.sources import Claim, Source, locate, sentence_at
 from research_agent.core.text.words import shorten, stems
 from research_agent.grounding.claims import checked_claim, offered_by_sentence
@@ -22,9 +22,9 @@ def claim_of(statement: CitingStatement, cites: Sequence[str]) -> Claim:
     )
 
 
-def refusal(statement: CitingStatement, cites: Sequence[str], sources: Mapping[int, Source]) -> Finding | None:
+def refusal(statement: CitingStatement, cites: Sequence[str], sources: Mapping[int, Source]) -> StatementCheck | None:
     if not cites:
-        return Finding(verdict="not_stated", note="No sentence of the source is about this.")
+        return StatementCheck(verdict="not_stated", note="No sentence of the source is about this.")
     cited = [sources[id_] for id_ in dict.fromkeys(locate(cite)[0] for cite in cites)]
     claim, problem = checked_claim(claim_of(statement, cites), "", sources, cites)
     if problem and (rival := _other_figure(statement, cites, sources)):
@@ -37,7 +37,11 @@ def refusal(statement: CitingStatement, cites: Sequence[str], sources: Mapping[i
     elif claim.calculation and not _has_same_result(statement.calculation, claim.calculation):
         faults.append(f"the sum is {claim.calculation}")
     note = "; ".join(faults)
-    return Finding(verdict="not_stated", cites=tuple(cites), note=f"{note[0].upper()}{note[1:]}.") if faults else None
+    return (
+        StatementCheck(verdict="not_stated", cites=tuple(cites), note=f"{note[0].upper()}{note[1:]}.")
+        if faults
+        else None
+    )
 
 
 def _has_same_result(written: str, worked: str) -> bool:
@@ -48,7 +52,9 @@ def _has_same_result(written: str, worked: str) -> bool:
     return all(abs(one - result) <= 1e-5 * abs(result) for one, result in zip(stated, results, strict=False))
 
 
-def _other_figure(statement: CitingStatement, cites: Sequence[str], sources: Mapping[int, Source]) -> Finding | None:
+def _other_figure(
+    statement: CitingStatement, cites: Sequence[str], sources: Mapping[int, Source]
+) -> StatementCheck | None:
     """If a sentence says the same with another figure of the same kind."""
     text, claimed = statement.text, figures(statement.text)
     offered = {cite: offered_by_sentence(sources, cite, text, "") for cite in cites}
@@ -63,7 +69,7 @@ def _other_figure(statement: CitingStatement, cites: Sequence[str], sources: Map
         for figure in (each for each in absent if not each.hedge and not each.loose):
             if len(rivals := [other for other in others if _is_same_kind(figure, other)]) == 1:
                 note = f"The source gives {spelled(rivals[0])}, not {spelled(figure)}."
-                return Finding(verdict="contradicted", cites=(cite,), note=note)
+                return StatementCheck(verdict="contradicted", cites=(cite,), note=note)
     return None
 
 

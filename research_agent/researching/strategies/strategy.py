@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from research_agent.core.events import Role
-from research_agent.core.judge import Check, Statement
+from research_agent.core.judge import Judgement, Statement
 from research_agent.core.proposals import Decision, Verdict
 from research_agent.core.sources import Source
 from research_agent.core.state import State, TaskState
@@ -12,7 +12,7 @@ from research_agent.researching.run.run import Run
 from research_agent.researching.strategies.small import closed_book as small_closed_book
 from research_agent.researching.strategies.small import decide as small_decide
 from research_agent.researching.strategies.small import fields as small_fields
-from research_agent.researching.strategies.small import judge as small_support
+from research_agent.researching.strategies.small import judge as small_judge
 from research_agent.researching.strategies.small import own_decisions
 from research_agent.researching.strategies.small import plan as small_plan
 from research_agent.researching.strategies.small import verify as small_verify
@@ -20,12 +20,12 @@ from research_agent.researching.strategies.stage import Ask, Decider
 from research_agent.researching.strategies.standard import (
     closed_book,
     decide,
+    judge,
     native_decide,
     plan,
     react_decide,
     verify,
 )
-from research_agent.researching.strategies.standard import judge as support
 from research_agent.researching.strategies.standard.write import Writer, Writing, write
 from research_agent.researching.strategies.views import VerifyView
 
@@ -37,7 +37,7 @@ class Strategy:
     closed_book: Decider
     verify: Callable[[VerifyView, Ask], Awaitable[Verdict]]
     can_mend: bool  # a verdict, when it is told what failed
-    judge: Callable[[Sequence[Statement], Mapping[int, Source], Sequence[str], Ask], Awaitable[list[Check]]]
+    judge: Callable[[Sequence[Statement], Mapping[int, Source], Sequence[str], Ask], Awaitable[list[Judgement]]]
     plan: Callable[[plan.PlanView, Ask], Awaitable[list[plan.SubQuestion]]]
     write: Writer
 
@@ -53,7 +53,7 @@ STANDARD = Strategy(
     closed_book=closed_book.decide,
     verify=verify.verify,
     can_mend=True,
-    judge=support.judge,
+    judge=judge.judge,
     plan=plan.plan,
     write=write,
 )
@@ -63,7 +63,7 @@ SMALL = Strategy(
     closed_book=small_closed_book.decide,
     verify=lambda view, ask: (small_fields.verify if view.fields else small_verify.verify)(view, ask),
     can_mend=False,
-    judge=small_support.judge,
+    judge=small_judge.judge,
     plan=small_plan.plan,
     write=_write_nothing,
 )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from research_agent.core.events import Closest, ToolResult
 from research_agent.core.fields import FieldSpec
 from research_agent.core.outcomes import Outcome
-from research_agent.core.proposals import BROWSE, Judgement, ToolCard
+from research_agent.core.proposals import BROWSE, CheckedVerdict, ToolCard
 from research_agent.core.sources import Hit, Source, locate
 from research_agent.core.state import State, TaskState
 from research_agent.core.steps import coverage, rounds_left
@@ -65,7 +65,7 @@ class VerifyView:
     context: tuple[str, ...]
     has_judged: bool  # other evidence, before this
     min_sources: int
-    refused: Judgement | None  # the verdict that this request is to mend
+    refused: CheckedVerdict | None  # the verdict that this request is to mend
     fields: tuple[FieldSpec, ...]  # still to be filled
 
 
@@ -105,7 +105,7 @@ def decide_view(state: State, task: TaskState, tools: Mapping[str, ToolCard]) ->
     )
 
 
-def _dropped(verdict: Judgement) -> list[str]:
+def _dropped(verdict: CheckedVerdict) -> list[str]:
     failed = [(claim.text, claim.problem) for claim in verdict.rejected]
     if verdict.answer_problem and not failed:
         failed.append((verdict.answer, verdict.answer_problem))

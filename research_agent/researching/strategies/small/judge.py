@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from research_agent.core.judge import Check, Statement
+from research_agent.core.judge import Judgement, Statement
 from research_agent.core.question import BASIS
 from research_agent.core.sources import Source, sentence_at
 from research_agent.core.text.words import one_line, shorten
@@ -70,13 +70,13 @@ INSTRUCTIONS = taught(
 )
 
 
-class SmallCheck(Shape):
+class SmallJudgement(Shape):
     verdict: Literal["true", "false", "yes", "no"]
 
 
 async def judge(
     statements: Sequence[Statement], sources: Mapping[int, Source], context: Sequence[str], ask: Ask
-) -> list[Check]:
+) -> list[Judgement]:
     """It cannot tell a contradiction from a silence, nor say which sentence decides."""
     checks = []
     for each in statements:
@@ -84,8 +84,10 @@ async def judge(
         prompt = defuse(_case(_quotes(each, sources), one_line(each.text), one_line(each.question), context))
         schema = object_schema(verdict={"enum": list(words)})
         request = Request(INSTRUCTIONS, prompt, schema, MAX_REPLY_TOKENS, verdict_words=words[:1])
-        said = await ask(request, lambda reply: parse(SmallCheck, reply))
-        checks.append(Check("supported", each.cites) if said.verdict in ("true", "yes") else Check("not_stated"))
+        said = await ask(request, lambda reply: parse(SmallJudgement, reply))
+        checks.append(
+            Judgement("supported", each.cites) if said.verdict in ("true", "yes") else Judgement("not_stated")
+        )
     return checks
 
 

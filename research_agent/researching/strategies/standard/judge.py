@@ -5,7 +5,7 @@ from typing import Annotated, get_args
 
 from pydantic import BeforeValidator, Field
 
-from research_agent.core.judge import Check, Statement, Support
+from research_agent.core.judge import Judgement, Statement, Support
 from research_agent.core.sources import Source, locate
 from research_agent.core.text.words import one_line, shorten
 from research_agent.models.model import Reply, Request
@@ -51,10 +51,10 @@ class Entries(Shape):
 
 async def judge(
     statements: Sequence[Statement], sources: Mapping[int, Source], context: Sequence[str], ask: Ask
-) -> list[Check]:
+) -> list[Judgement]:
     """One for each statement. `context` is what a question's words may refer to."""
 
-    def read(reply: Reply) -> list[Check]:
+    def read(reply: Reply) -> list[Judgement]:
         # Of two entries for one statement, the doubting one counts.
         given = sorted(parse(Entries, reply).checks, key=lambda entry: entry.verdict != "supported")
         entries = {entry.statement: entry for entry in given}
@@ -69,9 +69,9 @@ async def judge(
     return await ask(Request(({"role": "system", "content": INSTRUCTIONS},), prompt, SCHEMA, MAX_REPLY_TOKENS), read)
 
 
-def _check(entry: Entry, statement: Statement) -> Check:
+def _check(entry: Entry, statement: Statement) -> Judgement:
     cites = tuple(cite for cite in statement.cites if cite in entry.ids)
-    return Check(entry.verdict, cites, shorten(entry.note, 200))
+    return Judgement(entry.verdict, cites, shorten(entry.note, 200))
 
 
 def _worded(statement: Statement) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field, StrictBool
 
 from research_agent.core.fields import Value, spelled
-from research_agent.core.proposals import Judgement, Verdict
+from research_agent.core.proposals import CheckedVerdict, Verdict
 from research_agent.core.sources import Claim
 from research_agent.core.text.claim_text import normalised
 from research_agent.core.text.language import NAMES, language
@@ -121,7 +121,7 @@ async def verify(view: VerifyView, ask: Ask) -> Verdict:
     )
 
 
-def objections(refused: Judgement) -> list[str]:
+def objections(refused: CheckedVerdict) -> list[str]:
     lines = [f'"{shorten(claim.text, 300)}": {shorten(claim.problem, 500)}' for claim in refused.rejected[:10]]
     if refused.answer_problem:
         lines.append(f'the answer "{shorten(refused.answer, 300)}": {shorten(refused.answer_problem, 200)}')
