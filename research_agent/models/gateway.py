@@ -12,7 +12,7 @@ import logging
 import logging.config
 import re
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from typing import Any
 
 import httpx
@@ -34,6 +34,7 @@ PLUGINS = {"openai": "OpenAICompatible", "anthropic": "AnthropicCompatible"}
 SSE = "text/event-stream"
 _STREAM_START = re.compile(rb"\s*(data|event)?:")
 _IMPORTING = threading.Lock()
+Events = AsyncGenerator[tuple[str, str | Exception], None]
 
 
 @functools.cache
@@ -84,8 +85,12 @@ class _Plugin:
         own = {self._name: copy.deepcopy(self._defaults) | settings}
         return self._class(prompt, self._settings({"plugins": {"ModelRequester": own}}))
 
-    async def events(self, request: Request, settings: dict[str, Any]) -> AsyncIterator[tuple[str, str | Exception]]:
-        """The name and data of each event that the server sends. A failure is an event too."""
+    def events(self, request: Request, settings: dict[str, Any]) -> contextlib.aclosing[Events]:
+        """The name and data of each event that the server sends. A failure is an event too.
+
+        `request_model` wraps this in generators that it never closes. One of them yields when it is cancelled, which
+        prints a RuntimeError if the loop ends before the garbage collector has closed it.
+        """
         requester = self.requester(request, settings)
         outgoing = requester.generate_request_data()
         if mark := outgoing.request_options.pop("cache_control", None):
@@ -93,9 +98,7 @@ class _Plugin:
             examples = [block for message in outgoing.data["messages"][:-1] for block in message["content"]]
             for block in [*outgoing.data.get("system", ()), *examples][-1:]:
                 block["cache_control"] = mark
-        async for event, data in requester.request_model(outgoing):
-            if isinstance(data, str | Exception):  # else it is Agently's own status
-                yield event, data
+        return contextlib.aclosing(requester._request_model_legacy(outgoing))
 
 
 class _Whole(Exception):
@@ -165,14 +168,17 @@ class Gateway:
             assert isinstance(response.stream, httpx.AsyncByteStream)
             response.stream = Paced(response.stream)
 
+        sent = self._plugin.events(request, self._settings(options, look))
         try:
-            async with asyncio.timeout(self._silence) as deadline:
-                async for event, data in self._plugin.events(request, self._settings(options, look)):
+            async with asyncio.timeout(self._silence) as deadline, sent as events:
+                async for event, data in events:
                     if isinstance(data, Exception):
                         raise data
                     if data == DONE and responses[0].is_closed:
                         continue  # Agently adds one to a stream that merely stopped
                     stream.add(event, data)
+                    if event == "error":
+                        break
                     if self._silence and data.strip():
                         deadline.reschedule(asyncio.get_running_loop().time() + self._silence)
             if not stream.received:
@@ -212,7 +218,6 @@ class Gateway:
             "model": self._endpoint.name,
             "api_key": self._endpoint.key or None,
             "stream": options["stream"],
-            "request_retry": False,
             "strict_role_orders": False,
             "request_options": options,
             "max_tokens": options.get("max_tokens"),  # the Anthropic plugin reads it only here

@@ -13,15 +13,14 @@ from research_agent.models.model import Request
 
 SYSTEM = {"role": "system", "content": "Be brief."}
 REQUEST = Request((SYSTEM,), "Who built {it}?", None, 50)
-SETTINGS = {"model": "m", "stream": False, "request_retry": False, "strict_role_orders": False, "max_tokens": 50}
+SETTINGS = {"model": "m", "stream": False, "strict_role_orders": False, "max_tokens": 50}
 each_plugin = pytest.mark.parametrize("name", PLUGINS.values())
 
 
 def send(name, model, **settings):
-    requester = _Plugin(name).requester(REQUEST, SETTINGS | {"base_url": model.url} | settings)
-
     async def events():
-        return [event async for event, _ in requester.request_model(requester.generate_request_data())]
+        async with _Plugin(name).events(REQUEST, SETTINGS | {"base_url": model.url} | settings) as sent:
+            return [event async for event, _ in sent]
 
     return asyncio.run(events())
 
@@ -75,6 +74,7 @@ def test_a_hook_gets_the_raw_response_and_its_error_is_an_event_with_no_retry(na
 
     async def hook(response: httpx.Response):
         seen.append((response.status_code, response.headers["Retry-After"]))
+        await response.aread()
         response.raise_for_status()
 
     model.script = lambda asked: refusal(503, "busy", **{"Retry-After": "7"})
@@ -91,7 +91,8 @@ def streamed(name, model, body):
 
     async def events():
         own = {"base_url": model.url, "stream": True, "client_options": {"event_hooks": {"response": [hook]}}}
-        return [(*event, responses[0].is_closed) async for event in _Plugin(name).events(REQUEST, SETTINGS | own)]
+        async with _Plugin(name).events(REQUEST, SETTINGS | own) as sent:
+            return [(*event, responses[0].is_closed) async for event in sent]
 
     model.script = lambda asked: Response(body, 200, {"Content-Type": "text/event-stream"})
     return asyncio.run(events())
@@ -100,7 +101,7 @@ def streamed(name, model, body):
 @each_plugin
 def test_a_streams_events_come_with_their_names_and_an_error_with_its_data(name, model):
     events = streamed(name, model, ": comment\n\nevent: ping\ndata: 1\n\ndata: 2\n\nevent: error\ndata: 3\n\n")
-    assert [event[:2] for event in events] == [("ping", "1"), ("message", "2"), ("error", "3")]
+    assert [event[:2] for event in events[:3]] == [("ping", "1"), ("message", "2"), ("error", "3")]
 
 
 @pytest.mark.parametrize(("body", "is_closed"), [("data: [DONE]\n\n", False), ("", True)])

@@ -1,6 +1,8 @@
 """Streamed replies: how they are joined, how they fail, and what is seen of them meanwhile."""
 
 import asyncio
+import contextlib
+import gc
 import io
 import itertools
 import json
@@ -332,3 +334,34 @@ def test_the_command_leaves_no_stream_open(model, flags):
     model.stream = lambda asked: failure if len(model.asked) == 1 else [*written(GOOD(asked)), 60]
     done = cli(QUESTION, *flags, PYTHONWARNINGS="always::ResourceWarning")
     assert done.returncode == 0 and not [word for word in ("socket", "Task", "generator") if word in done.stderr]
+
+
+ENDINGS = {
+    "whole": completion("A"),
+    "refused": refusal(500, "Broken"),
+    "streamed": [chunk("stop", content="A"), DONE],
+    "damaged": ['data: {"choi\n\n', DONE],
+    "an error": ["event: error\ndata: busy\n\n", DONE],
+    "stalled": [chunk(content="A"), 60],
+}
+
+
+@pytest.mark.parametrize("provider", [ANY_SERVER, PROVIDERS["anthropic"]], ids=["openai", "anthropic"])
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_request_leaves_nothing_that_complains_when_its_loop_closes(model, provider, ending):
+    """What is left to the garbage collector is closed over the next turns of the loop, so each turn is tried."""
+    model.stream, complaints = lambda asked: ENDINGS[ending], []
+
+    async def ask_and_leave(turns):
+        asyncio.get_running_loop().set_exception_handler(lambda _, context: complaints.append(context))
+        with contextlib.suppress(ModelError):
+            await Gateway(
+                Endpoint("m", model.url, provider, ""), silence=0.05 if ending == "stalled" else None
+            ).complete(GREETING)
+        for _ in range(turns):
+            await asyncio.sleep(0)
+
+    for turns in range(10):
+        asyncio.run(ask_and_leave(turns))
+    gc.collect()
+    assert complaints == []
