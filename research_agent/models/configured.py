@@ -11,19 +11,37 @@ from research_agent.config.settings import Settings, cache_folder, local_weights
 from research_agent.core.errors import ModelUnavailable, SetupError
 from research_agent.core.events import Role
 from research_agent.core.notices import Notice, Notify
+from research_agent.core.text.words import shorten
 from research_agent.models.endpoint import locate
 from research_agent.models.gateway import Gateway
 from research_agent.models.local.embedded import EMBEDDED, Embedded
 from research_agent.models.local.ranker import Ranker
 from research_agent.models.local.weights import RANKER, obtain
 from research_agent.models.model import GREETING, Model, ModelError, Remedy, Reply, Request, Silence, Tokens
-from research_agent.models.own import OwnModel
 from research_agent.models.prices import Price, listed_price, own_price
 from research_agent.sources.web.proxy import is_this_machine
 
 FREE = own_price("0/0")
 MAX_REPLY_TOKENS = 32_000
 MAX_MENDS = 5
+
+
+@dataclass(frozen=True)
+class OwnModel:
+    """A program's own object. Whatever it raises is a model's fault, so the log is closed and a fallback can act."""
+
+    model: Model
+
+    async def complete(self, request: Request) -> Reply:
+        try:
+            reply: object = await self.model.complete(request)
+        except ModelError:
+            raise
+        except Exception as error:
+            raise ModelError(shorten(f"{type(self.model).__name__}.complete raised {error!r}.", 300)) from error
+        if not isinstance(reply, Reply):
+            raise ModelError(f"{type(self.model).__name__}.complete must return a Reply, not {type(reply).__name__}.")
+        return reply
 
 
 @dataclass

@@ -12,7 +12,8 @@ import logging
 import logging.config
 import re
 import threading
-from collections.abc import AsyncGenerator
+import time
+from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Any
 
 import httpx
@@ -23,7 +24,6 @@ from research_agent.models.completion import read_completion, with_misplaced_jso
 from research_agent.models.dialect import Dialect
 from research_agent.models.endpoint import Endpoint
 from research_agent.models.model import LastingFault, ModelError, Reply, Request, Silence, Tokens
-from research_agent.models.paced import Paced
 from research_agent.models.streams import DONE, Stream
 from research_agent.models.ticker import ticking
 from research_agent.sources.web.failures import retry_after
@@ -32,6 +32,8 @@ from research_agent.sources.web.tls import tls_context
 
 PLUGINS = {"openai": "OpenAICompatible", "anthropic": "AnthropicCompatible"}
 SSE = "text/event-stream"
+PAUSE_SHARE, LONGEST_PAUSE_SECONDS = 0.1, 0.25  # of the stream's time so far, so that a short reply is not held up
+AT_HAND_SECONDS = 0.001  # a piece that comes sooner had already arrived
 _STREAM_START = re.compile(rb"\s*(data|event)?:")
 _IMPORTING = threading.Lock()
 Events = AsyncGenerator[tuple[str, str | Exception], None]
@@ -101,6 +103,27 @@ class _Plugin:
         return contextlib.aclosing(requester._request_model_legacy(outgoing))
 
 
+class _Paced(httpx.AsyncByteStream):
+    """Reads a stream in batches. Waking for each token costs several times what reading it does."""
+
+    def __init__(self, stream: httpx.AsyncByteStream) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        asked, began = time.monotonic(), 0.0
+        async for piece in self._stream:
+            arrived = time.monotonic()
+            began = began or arrived
+            yield piece
+            pause = min(PAUSE_SHARE * (arrived - began), LONGEST_PAUSE_SECONDS)
+            if AT_HAND_SECONDS < arrived - asked < pause / 2:  # we have caught up, and a pause would gather several
+                await asyncio.sleep(pause)
+            asked = time.monotonic()
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
 class _Whole(Exception):
     """Takes a response that is no stream out of Agently's hands, which would send the request a second time."""
 
@@ -166,7 +189,7 @@ class Gateway:
                 await response.aread()
                 raise _Whole
             assert isinstance(response.stream, httpx.AsyncByteStream)
-            response.stream = Paced(response.stream)
+            response.stream = _Paced(response.stream)
 
         sent = self._plugin.events(request, self._settings(options, look))
         try:
