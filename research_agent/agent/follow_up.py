@@ -53,7 +53,7 @@ def recall(state: State, may_use: Callable[[Source], bool]) -> Earlier:
         and isinstance(outcome, Success)
         and ids.keys() >= {*outcome.source_ids}
     }
-    context = tuple(map(without_passwords, (*turns[:1], *turns[1:][1 - MAX_TURNS :])))  # an old log may hold one
+    context = tuple(map(without_passwords, (*turns[:1], *turns[1:][1 - MAX_TURNS :])))  # an answer may quote one
     has_read_files = state.started.context_is_private or any(is_file(source.origin) for source in every)
     return Earlier(
         state.started.run_id, context, events.Recalled(sources=tuple(sources), hashes=hashes), has_read_files

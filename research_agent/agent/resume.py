@@ -46,7 +46,7 @@ def inherit(config: events.RunConfig, settings: Settings) -> Settings:
     def is_given(key: str) -> bool:
         return key in settings.origins and f"{APP}.toml" not in settings.origins[key]
 
-    logged = {key: value for key, value in dict(config.limits).items() if value is not None}
+    logged = {key: value for key, value in config.limits if value is not None and key not in config.not_inherited}
     logged |= {key: ",".join(config.setup[key]) for key in INHERITED if config.setup.get(key)}
     if settings.verifier != config.verifier:
         del logged["evidence_tokens"]
@@ -129,7 +129,7 @@ def why_it_stays(state: State, config: events.RunConfig) -> str | None:
             return f"The run is at its limit. To go on, add a {flag(reason)} above {then:g}."
     if state.document:
         open_ones = (each for each in state.findings.values() if config.limits.entailment or each.reason)
-        can_go_on = reason != "no_progress" or any(each.may_change for each in open_ones)
+        can_go_on = reason != "not_passed" or any(each.may_change for each in open_ones)
         return None if can_go_on else "The check is finished. To judge it again or with another model, run `check`."
     task = min(unfinished_tasks(state) if result.partial else (), key=lambda each: each.round, default=None)
     task = task or state.tasks[events.MAIN_TASK]

@@ -6,7 +6,7 @@ from typing import Any
 from research_agent.batch.amendment import Review
 from research_agent.batch.backing import ANSWER, RowResult
 from research_agent.batch.results import was_cut_off
-from research_agent.core.result import Usage
+from research_agent.core.result import Usage, reason_of_an_answer
 from research_agent.output.render.markdown import reply
 
 
@@ -81,11 +81,13 @@ def _settled(result: RowResult, last: RowResult, asked: Collection[str]) -> RowR
     if empty and result.status == "answered":
         own = ("stop_reason", "stop_detail", "missing", "failures")
         is_explained = last.status == "degraded" and not was_cut_off(last)
-        update = {"status": "degraded", "stop_reason": "no_progress", "failures": []}
+        update = {"status": "degraded", "stop_reason": "values_missing", "failures": []}
         update |= {key: getattr(last, key) for key in own if is_explained}
     elif not empty and result.answer and result.status == "degraded":
-        update = {"status": "answered", "stop_reason": "verified", "stop_detail": "", "closest": []}
+        update = {"status": "answered", "stop_detail": "", "closest": []}
         update["missing"] = result.missing if result.partial else []
+    if update.get("status", result.status) == "answered":
+        update["stop_reason"] = reason_of_an_answer(result.unjudged, result.partial)
     result = result.model_copy(update=update)
     return result.model_copy(update={"reply": reply(result)})
 

@@ -83,10 +83,6 @@ class CheckResult(Result):
     def citations(self) -> list[Citation]:
         return list(dict.fromkeys(citation for statement in self.statements for citation in statement.citations))
 
-    @property
-    def ending(self) -> str:
-        return "checked to the end" if self.stop_reason in ("verified", "no_progress") else self.stop_reason
-
 
 def in_words(verdict: Standing) -> str:
     return {"partly": "partly supported", "unchecked": "not checked"}.get(verdict, verdict.replace("_", " "))

@@ -13,7 +13,7 @@ from research_agent.core.sources import Claim, Data, Source, omitted
 from research_agent.core.version import FORMAT_VERSION
 
 MAIN_TASK = "main"
-Role = Literal["decide", "verify", "entail", "plan", "write", "rank", "read"]
+Role = Literal["decide", "verify", "entail", "plan", "write", "rank"]
 Outlook = Literal["passing", "lasting"]  # of a model's fault that any other question would meet too
 
 
@@ -28,7 +28,7 @@ class Limits(Data):
     max_cost: float | None = omitted(None)
     max_questions: int = omitted(9)  # in a deep run
     min_sources: int = omitted(1)
-    entailment: bool | None = omitted(None)  # whether the judge of support runs; None if it did not, by default
+    entailment: bool = False  # whether the judge runs
 
 
 class Task(Data):
@@ -61,6 +61,7 @@ class RunConfig(Data):
     limits: Limits
     setup: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # its servers, permissions and restrictions
     version: str
+    not_inherited: tuple[str, ...] = omitted(())  # the limits that a resume does not take over
 
     @property
     def verifier(self) -> str:
@@ -289,3 +290,8 @@ EVENT_TYPES: dict[str, type[Event]] = {
         LookedFurther, StatementChecked,
     )
 }  # fmt: skip
+
+
+def event_of(line: dict[str, Any]) -> Event:
+    """One of an unknown type keeps only the fields that all events have."""
+    return EVENT_TYPES.get(line["type"], Event).model_validate(line)

@@ -2,7 +2,7 @@
 
 from research_agent.core import events
 from research_agent.core.check import CheckedStatement, StatementCheck, tally
-from research_agent.core.result import Findings, Report, Section, Status
+from research_agent.core.result import Findings, Report, Section, Status, reason_of_an_answer
 from research_agent.core.sources import Claim
 from research_agent.core.state import State, TaskState
 from research_agent.core.steps import Finish, citations, cited, final_claims, findings, next_step
@@ -74,13 +74,14 @@ def _of_a_check(state: State, task: TaskState) -> Findings:
     assert state.document
     verdicts, left_out = [each.verdict for each in checked_statements(state)], state.document.unread
     has_passed = set(verdicts) - {"uncited"} == {"supported"} and not left_out
-    finish = Finish(task.stopped.reason, task.stopped.detail) if task.stopped else Finish("no_progress")
-    found = findings(state, task, Finish("verified") if has_passed else finish)
+    unjudged = not state.limits.entailment
+    finish = Finish(task.stopped.reason, task.stopped.detail) if task.stopped else Finish("not_passed")
+    found = findings(state, task, Finish(reason_of_an_answer(unjudged, partial=False)) if has_passed else finish)
     return found.model_copy(
         update={
             "status": "answered" if has_passed else "degraded",
             "answer": tally(verdicts),
-            "unjudged": not state.limits.entailment,
+            "unjudged": unjudged,
             "unread": [*left_out, *found.unread],
         }
     )
@@ -121,7 +122,7 @@ def _outcome(state: State, parts: list[Findings], has_claims: bool) -> tuple[Sta
     if thin := next((part for part in parts if part.status == "degraded" and part.stop_detail), None):  # too few sites
         return "degraded", Finish(thin.stop_reason, f"{thin.question} {thin.stop_detail}")
     if any(part.status == "answered" for part in parts):
-        return "answered", Finish("verified")
+        return "answered", Finish(reason_of_an_answer(state.has_unjudged, bool(unfinished_tasks(state))))
     ends = sorted(parts, key=lambda part: part.stop_reason == "search_unavailable")
     return "degraded", Finish(ends[0].stop_reason, ends[0].stop_detail)
 

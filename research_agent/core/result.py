@@ -4,7 +4,6 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from research_agent.core.endings import ending_in_words
 from research_agent.core.fields import Typed
 from research_agent.core.outcomes import Reason
 from research_agent.core.proposals import SEARCH
@@ -12,9 +11,14 @@ from research_agent.core.sources import Box, Data, Paper, omitted
 
 Status = Literal["answered", "direct", "degraded", "failed"]
 StopReason = Literal[
-    "verified", "direct", "max_rounds", "max_seconds", "max_tokens", "max_cost",
-    "no_progress", "search_unavailable", "model_error",
+    "verified", "partial", "not_judged", "direct", "not_passed", "values_missing",
+    "max_rounds", "max_seconds", "max_tokens", "max_cost", "no_progress", "search_unavailable", "model_error",
 ]  # fmt: skip
+
+
+def reason_of_an_answer(unjudged: bool, partial: bool) -> StopReason:
+    """Only a whole answer that the judge has passed is called verified."""
+    return "not_judged" if unjudged else "partial" if partial else "verified"
 
 
 class Citation(Data):
@@ -130,10 +134,6 @@ class Findings(Data):
         claims = [*self.report.parts, *(c for c in claims if c.disputed)] if self.report else claims
         cited = [*(field.citations for field in self.fields.values()), *(claim.citations for claim in claims)]
         return list(dict.fromkeys(citation for citations in cited for citation in citations))
-
-    @property
-    def ending(self) -> str:
-        return ending_in_words(self.stop_reason, self.unjudged, self.partial)
 
     @property
     def lost_search(self) -> bool:

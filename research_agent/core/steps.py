@@ -15,6 +15,7 @@ from research_agent.core.result import (
     Findings,
     Status,
     StopReason,
+    reason_of_an_answer,
 )
 from research_agent.core.sources import Claim, Sentence, locate, sentence_at
 from research_agent.core.state import State, TaskState
@@ -51,7 +52,7 @@ def next_step(state: State, task: TaskState) -> Decide | RunCalls | Verify | Fin
     if task.phase == "verify":
         return Verify()
     if task.is_complete:
-        return Finish("verified")
+        return Finish(reason_of_an_answer(state.has_unjudged, partial=False))
     if task.decisions and not task.has_begun:
         return Finish("direct")
     reason = _why_no_more_rounds(state, task)
@@ -90,7 +91,7 @@ def findings(state: State, task: TaskState, finish: Finish) -> Findings:
     elif task.answering:  # also when the one more try at a dropped claim was cut short
         answer = task.answering.answer
         if task.is_answered:
-            status, finish = "answered", Finish("verified")
+            status, finish = "answered", Finish(reason_of_an_answer(state.has_unjudged, task.is_partial))
     elif task.verdict and task.verdict.sites_lacking and not finish.detail:
         wanted = state.limits.min_sources
         finish = Finish(

@@ -100,7 +100,7 @@ async def _call_and_read(run: Run, task: TaskState, call: Call, slot: str) -> No
     """After a search, reads its top hits through the same gate, moving down the list when one fails."""
     outcome = await run.call(task, call, slot)
     hits = outcome.hits if isinstance(outcome, Success) else ()
-    has_passages = isinstance(outcome, Success) and outcome.source_ids  # in an older log, files are only hits
+    has_passages = isinstance(outcome, Success) and outcome.source_ids  # so its files need no reading
     queue = ((rank, hit) for rank, hit in enumerate(hits) if not (has_passages and is_file(hit.url)))
 
     async def read_one() -> None:

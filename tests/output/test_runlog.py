@@ -29,7 +29,7 @@ def test_the_sample_folds_to_the_result_that_it_records():
     task = state.tasks["main"]
     found = findings(state, task, next_step(state, task))
     assert found.status == "answered" and found.unjudged  # as the default then was
-    assert all(value == getattr(state.result, name) for name, value in found if name != "unjudged")
+    assert all(value == getattr(state.result, name) for name, value in found)
 
 
 def test_unknown_types_unknown_fields_and_a_torn_line_are_passed_over():
@@ -123,5 +123,5 @@ def test_no_view_of_a_run_that_the_first_release_did_not_judge_calls_it_verified
         value = {"value": "granite", "status": "found", "citations": last["result"]["claims"][0]["citations"]}
         last["result"] |= {"claims": [], "fields": {"name": value}}
     (log := Path("old.jsonl")).write_text("".join(f"{json.dumps(line)}\n" for line in (*lines, last)))
-    assert summarise(str(log)).ending == "not judged"
-    assert steps(log, 0)["steps"][-1]["text"].startswith("answered (not judged)")
+    assert summarise(str(log)).stop_reason == "not_judged"
+    assert steps(log, 0)["steps"][-1]["text"].startswith("answered (not_judged)")

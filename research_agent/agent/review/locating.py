@@ -1,13 +1,11 @@
 """Where a citation stands: in the stored source, and on the live page."""
 
-from pathlib import PurePosixPath
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote
 
 from research_agent.core.result import Citation
 from research_agent.core.sources import Sentence, locate, sentence_at
 from research_agent.core.state import State
 from research_agent.core.steps import citations, final_claims
-from research_agent.core.text.urls import is_file
 from research_agent.core.text.words import one_line
 
 EDGE_WORDS, OPENING_CHARS = 5, 200
@@ -22,16 +20,6 @@ def sentence_ids(state: State) -> dict[Citation, str]:
     cites += [cite for finding in state.findings.values() for cite in finding.cites]
     closest = {each: cite for each in (state.result.closest if state.result else ()) if (cite := _opening(each, state))}
     return closest | dict(zip(citations(state, cites), cites, strict=True))
-
-
-def file_label(url: str, state: State) -> str:
-    """For a log that has no `path`: a file from the name of its folder on. Empty for anything but a file."""
-    if not is_file(url):
-        return ""
-    path, setup = PurePosixPath(unquote(urlsplit(url).path)), state.config.setup
-    folders = map(PurePosixPath, (*setup.get("docs", ()), *setup.get("read_dir", ())))
-    root = next((folder for folder in folders if path.is_relative_to(folder)), None)
-    return one_line(str(path.relative_to(root.parent) if root else path))
 
 
 def live_link(url: str, sentence: Sentence | None = None) -> str | None:

@@ -62,12 +62,12 @@ def has_news(cited: Citation, value: str, before: Source | None, page: list[Sent
 
 
 def places(cited: Citation, page: Sequence[Sentence]) -> list[int]:
-    """An older log has a row without its table's caption."""
+    """A row is also found without its table's caption."""
     return _places(cited, [each.quote for each in page]) or _places(cited, [each.text for each in page])
 
 
 def _headings(cited: Citation, page: list[Sentence]) -> list[str]:
-    """Those that it stands under. An older log has a definition's first sentence under its section alone."""
+    """Those that it stands under. A definition's first sentence is under its term, and under its section too."""
     return [name for at in places(cited, page) for name in (page[at].heading, heading_above(page[at]))]
 
 

@@ -65,8 +65,6 @@ def replay(path: Path) -> Replay:
         for quote in quotes
         if (quote.url, quote.quote) not in stored
     )
-    if result.report and result.partial and state.config.version == "0.1.0":  # which called no report partial
-        recorded = recorded.model_copy(update={"partial": True})
     faults += [
         f"The recorded result has another `{name}` than its events give."
         for name in COMPARED

@@ -94,7 +94,7 @@ def _logged(run: Summary, row: Row) -> RowResult | None:
     folder = Path(run.log).parent
     if not (state := state_of(run.log, folder)) or not state.result:
         return None
-    result = state.result.model_copy(update={"log": run.log, "unjudged": run.unjudged})
+    result = state.result.model_copy(update={"log": run.log})
     return RowResult(**dict(result), row=row.number, input={}, backing=backing_of(result, (), folder))
 
 

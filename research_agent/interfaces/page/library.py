@@ -12,7 +12,6 @@ from research_agent.agent.review.requests import exchanges
 from research_agent.config.settings import Settings
 from research_agent.core.folding import fold
 from research_agent.core.sources import Source
-from research_agent.core.state import State
 from research_agent.core.text.words import one_line
 from research_agent.interfaces.page import choices, listing
 from research_agent.interfaces.page.run_view import run_view
@@ -76,11 +75,11 @@ class Library:
             **(listing.thread(own, runs) if own else {"earlier": [], "later": []}),
         }
 
-    def source(self, name: str, number: int) -> tuple[Source, State]:
+    def source(self, name: str, number: int) -> Source:
         state = logged_state(self.path(name))
         if number not in state.sources:
             raise HTTPException(404, f"The run has no source {number}.")
-        return state.sources[number], state
+        return state.sources[number]
 
     def request(self, name: str, number: int) -> dict[str, Any]:
         with consistent(path := self.path(name)):

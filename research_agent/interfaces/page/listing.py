@@ -20,12 +20,10 @@ def listed(run: Summary) -> dict[str, Any]:
 
 def cause(run: Summary) -> str | None:
     """Why it has no answer. Running out of rounds or of ideas is only how it ended."""
-    if run.status not in ("degraded", "failed"):
+    if run.status not in ("degraded", "failed") or run.stop_reason == "not_passed":
         return None
     if run.stop_reason not in ("no_progress", "max_rounds"):
         return run.stop_reason
-    if run.is_check:
-        return None
     if run.answer:
         return "values_missing"
     if run.sources_read:

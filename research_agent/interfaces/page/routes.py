@@ -13,7 +13,6 @@ from starlette.routing import BaseRoute, Route
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.sources import Source
-from research_agent.core.state import State
 from research_agent.core.text.words import shorten
 from research_agent.documents.read import MAX_BYTES
 from research_agent.interfaces.page import listing
@@ -91,7 +90,7 @@ def _reading(library: Library, live: Live) -> list[Route]:
     def numbered(request: Request) -> tuple[str, int]:
         return request.path_params["name"], whole_number(request.path_params["number"])
 
-    async def source(request: Request) -> tuple[Source, State]:
+    async def source(request: Request) -> Source:
         return await run_in_threadpool(library.source, *numbered(request))
 
     async def follow(request: Request) -> Response:
@@ -105,10 +104,10 @@ def _reading(library: Library, live: Live) -> list[Route]:
 
     async def place(request: Request) -> Response:
         sentence = whole_number(request.query_params.get("sentence", ""))
-        return as_json(await original_place((await source(request))[0], sentence, live.uploads.reader()))
+        return as_json(await original_place(await source(request), sentence, live.uploads.reader()))
 
     async def file(request: Request) -> Response:
-        data = await original_file((await source(request))[0], live.uploads.reader())
+        data = await original_file(await source(request), live.uploads.reader())
         # Never under its own type: a page of HTML would run as this one.
         return Response(data, headers={"Content-Disposition": "attachment"}, media_type="application/octet-stream")
 
@@ -116,7 +115,7 @@ def _reading(library: Library, live: Live) -> list[Route]:
         Route("/api/runs/{name}", lambda request: as_json(library.run(**request.path_params))),
         Route("/api/runs/{name}/events", follow),
         Route("/api/runs/{name}/steps", poll),
-        Route("/api/runs/{name}/sources/{number}", lambda r: as_json(source_view(*library.source(*numbered(r))))),
+        Route("/api/runs/{name}/sources/{number}", lambda r: as_json(source_view(library.source(*numbered(r))))),
         Route("/api/runs/{name}/sources/{number}/place", place),
         Route("/api/runs/{name}/sources/{number}/file", file),
         Route("/api/runs/{name}/requests/{number}", lambda request: as_json(library.request(*numbered(request)))),

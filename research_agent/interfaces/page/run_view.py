@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from research_agent.agent.review.locating import file_label, live_link, sentence_ids
+from research_agent.agent.review.locating import live_link, sentence_ids
 from research_agent.agent.review.waterfall import waterfall
 from research_agent.core.events import Event
 from research_agent.core.outcomes import Success
@@ -17,14 +17,13 @@ from research_agent.interfaces.page.shaping import shaped
 from research_agent.output.render.wording import wording
 
 SEARCHES = (SEARCH, "search_wikipedia")
+NAMING = {"id", "origin", "title", "path"}  # of a source
 
 
 def run_view(log: Sequence[Event], state: State) -> dict[str, Any]:
     started, result, document = state.started, state.result, state.document
     own_words = " ".join(each.text for each in document.statements[:30]) if document else started.question
     words = wording(own_words)
-    if result and state.has_unjudged:  # the first release did not say so in its results
-        result = result.model_copy(update={"unjudged": True})
     ids, is_unanswered = sentence_ids(state), result and not document and result.status in ("degraded", "failed")
     return {
         **started.model_dump(mode="json", include={"run_id", "ts", "question", "follows", "batch", "row"}),
@@ -39,14 +38,14 @@ def run_view(log: Sequence[Event], state: State) -> dict[str, Any]:
         "citations": [placed(each, ids.get(each), state) for each in result.citations] if result else [],
         "closest": [placed(each, ids.get(each), state) for each in result.closest] if result else [],
         "searches": _searches(state),
-        "read": list({source.origin: _named(source, state) for source in state.sources.values()}.values()),
+        "read": list({source.origin: source.model_dump(include=NAMING) for source in state.sources.values()}.values()),
         "tasks": {task.id: task.question for task in state.planned},
         "waterfall": list(map(asdict, waterfall(log))),
     }
 
 
-def source_view(source: Source, state: State) -> dict[str, Any]:
-    return source.model_dump(mode="json") | _named(source, state) | {"link": live_link(source.origin)}
+def source_view(source: Source) -> dict[str, Any]:
+    return source.model_dump(mode="json") | {"link": live_link(source.origin)}
 
 
 def placed(citation: Citation, cite: str | None, state: State) -> dict[str, Any]:
@@ -55,13 +54,7 @@ def placed(citation: Citation, cite: str | None, state: State) -> dict[str, Any]
     if cite:
         link, (source, index) = live_link(citation.url, sentence_at(state.sources, cite)), locate(cite)
         place = {"source": source, "sentence": index + 1, "link": link}
-    path = citation.path or file_label(citation.url, state)
-    return citation.model_dump() | place | ({"path": path} if path else {})
-
-
-def _named(source: Source, state: State) -> dict[str, Any]:
-    path = source.path or file_label(source.origin, state)
-    return {"id": source.id, "origin": source.origin, "title": source.title} | ({"path": path} if path else {})
+    return citation.model_dump() | place
 
 
 def _searches(state: State) -> list[dict[str, Any]]:

@@ -7,24 +7,24 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from research_agent.core.errors import SetupError
-from research_agent.core.events import EVENT_TYPES, Event, Resumed, RunFinished, RunStarted
+from research_agent.core.events import Event, Resumed, RunFinished, RunStarted, event_of
 from research_agent.core.folding import fold
 from research_agent.core.result import Result
 from research_agent.core.state import State
-from research_agent.core.version import FORMAT_VERSION
 from research_agent.output.logs.lock import is_live
+from research_agent.output.logs.migration import LaterFormat, Migration
 
 POLL_SECONDS = 0.1
 
 
 def read_events(path: Path) -> list[Event]:
-    """Skips a torn last line. An event of an unknown type keeps only the fields that all events have."""
+    """Skips a torn last line."""
     try:
         *lines, last = path.read_bytes().decode("utf-8-sig", "replace").split("\n")
     except OSError as error:
         raise SetupError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    whole = [*lines, last] if is_whole(last) else lines
-    events = [_event(line, number, path) for number, line in enumerate(whole, 1) if line.strip()]
+    whole, migration = [*lines, last] if is_whole(last) else lines, Migration()
+    events = [_event(line, number, path, migration) for number, line in enumerate(whole, 1) if line.strip()]
     if not events or not isinstance(events[0], RunStarted):
         raise SetupError(f"{path} is not a run log: it does not begin with run_started. Name a file from --log-dir.")
     if sum(isinstance(event, RunStarted) for event in events) > 1:
@@ -45,13 +45,13 @@ def arrivals(path: Path) -> Iterator[list[Event]]:
         yield read_events(path)
         return
     with path.open("rb") as log:
-        number, was_live = 0, True
+        number, was_live, migration = 0, True, Migration()
         while was_live:
             was_live, group = is_live(path), []
             while (line := log.readline()).endswith(b"\n"):
                 number += 1
                 if line.strip():
-                    group.append(_event(line, number, path))
+                    group.append(_event(line, number, path, migration))
             log.seek(-len(line), 1)
             yield group
 
@@ -76,13 +76,12 @@ def consistent(path: Path) -> Iterator[None]:
         raise SetupError(f"{path} is damaged: a line is missing or changed ({error!r}). Use another copy.") from None
 
 
-def _event(line: str | bytes, number: int, path: Path) -> Event:
+def _event(line: str | bytes, number: int, path: Path, migration: Migration) -> Event:
     try:
-        fields = json.loads(line)
-        if fields.get("v", FORMAT_VERSION) > FORMAT_VERSION:
-            raise SetupError(f"{path} has format version {fields['v']}. Upgrade research-agent to read it.")
-        return EVENT_TYPES.get(fields["type"], Event).model_validate(fields)
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        return event_of(migration.current(json.loads(line)))
+    except LaterFormat as later:
+        raise SetupError(f"{path} has {later}. Upgrade research-agent to read it.") from None
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise SetupError(f"Line {number} of {path} is not a run event. Use an undamaged copy of the log.") from None
 
 

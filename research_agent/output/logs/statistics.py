@@ -23,7 +23,7 @@ def statistics(runs: Sequence[Summary]) -> dict[str, Any]:
         "runs": len(standing),
         "replaced": len(runs) - len(standing),
         "outcomes": _counts(run.status for run in standing),
-        "stop_reasons": _counts(run.ending for run in standing if run.ending),
+        "stop_reasons": _counts(run.stop_reason for run in standing if run.stop_reason),
         "failures_by_tool": _grouped((tool, reason) for tool, reason, _ in failures),
         "failures_by_domain": _grouped((domain, reason) for _, reason, url in failures if (domain := _domain(url))),
         "repeats_saved": sum(run.calls_reused for run in runs),

@@ -8,11 +8,9 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
-from research_agent.core.endings import ending_in_words
 from research_agent.core.errors import SetupError
-from research_agent.core.unjudged import is_unjudged
-from research_agent.core.version import FORMAT_VERSION
 from research_agent.output.logs.lock import is_live
+from research_agent.output.logs.migration import Migration, needs_every_line
 
 STATUSES = ("answered", "direct", "degraded", "failed", "running", "interrupted")
 REPLACED = "replaced"
@@ -46,7 +44,7 @@ class Summary(NamedTuple):
     claims_rejected: int
     follows: str | None
     fields: tuple[str, ...]
-    batch_path: str | None  # the first release recorded neither this nor the size
+    batch_path: str | None
     batch_size: int | None
     row_key: str
     is_check: bool
@@ -55,12 +53,6 @@ class Summary(NamedTuple):
     @property
     def batch_id(self) -> str | None:
         return self.batch_path or self.batch
-
-    @property
-    def ending(self) -> str | None:
-        if self.is_check and self.stop_reason in ("verified", "no_progress"):
-            return "checked to the end"
-        return self.stop_reason and ending_in_words(self.stop_reason, self.unjudged, self.partial)
 
     @property
     def standing(self) -> str:
@@ -96,10 +88,12 @@ def log_files(folder: Path) -> list[str]:
 
 def summarise(path: str) -> Summary:
     first, last = _ends(path)
-    if first["type"] != "run_started" or first["v"] > FORMAT_VERSION or last["run_id"] != first["run_id"]:
+    if first["type"] != "run_started" or last["run_id"] != first["run_id"]:
         raise ValueError("not one run's log")
-    if last["type"] != "run_finished" and last["type"] not in UNFINISHED_TYPES:
-        last = _last_known(path)
+    if needs_every_line(first, path) or (last["type"] != "run_finished" and last["type"] not in UNFINISHED_TYPES):
+        first, last = _known_ends(path)
+    else:
+        first, last = map(Migration().current, (first, last))
     finished = last["type"] == "run_finished"
     result: Any = last["result"] if finished else {"status": "running" if is_live(path) else "interrupted"}
     usage, counts = (result["usage"], last["statistics"]) if finished else ({}, {})
@@ -120,7 +114,7 @@ def summarise(path: str) -> Summary:
         _checked(counts.get("calls_reused", 0), int),
         [(str(f["action_id"]), str(f["reason"]), str(f["args"].get("url", ""))) for f in result.get("failures", ())],
         path,
-        is_unjudged(result, first["limits"]),
+        bool(result.get("unjudged")),
         bool(result.get("partial")),
         _checked(counts.get("sources_read", 0), int),
         _checked(counts.get("claims_rejected", 0), int),
@@ -167,9 +161,10 @@ def _ends(path: str) -> tuple[Any, Any]:
             reach *= 8
 
 
-def _last_known(path: str) -> Any:
-    """Past the lines of a type that a later version has added."""
+def _known_ends(path: str) -> tuple[Any, Any]:
+    """From the whole log, and past the lines of a type that a later version has added."""
     from research_agent.core.events import EVENT_TYPES
     from research_agent.output.logs.reader import read_events
 
-    return next(e for e in reversed(read_events(Path(path))) if e.type in EVENT_TYPES).model_dump(mode="json")
+    known = [event for event in read_events(Path(path)) if event.type in EVENT_TYPES]
+    return known[0].model_dump(mode="json"), known[-1].model_dump(mode="json")

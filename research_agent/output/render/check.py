@@ -18,7 +18,7 @@ def reply_of(result: Result) -> str:
 def remarks(result: CheckResult) -> list[str]:
     """What a reader must know before the statements."""
     found = []
-    if result.stop_reason not in ("verified", "no_progress"):
+    if not result.passed and result.stop_reason != "not_passed":
         why = f"{WORDING['en'][result.stop_reason]} {result.stop_detail}".strip()
         found.append(f"The check stopped early. {why} `research-agent runs resume {result.run_id}` carries it on.")
     if all(each.verdict == "uncited" for each in result.statements):

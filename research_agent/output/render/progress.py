@@ -117,7 +117,7 @@ class Progress:
             case events.RunFinished(result=result):
                 for warning in result.warnings:
                     self.warn(warning)
-                ending = result.ending if isinstance(result, CheckResult) else result.status
+                ending = result.stop_reason if isinstance(result, CheckResult) else result.status
                 self.line(f"{ending}: {describe_usage(event)}. Log: {one_line(result.log)}", DIM)
 
     def warn(self, warning: str) -> None:

@@ -1,13 +1,11 @@
 """A run's events as lines to read: what was asked for and why, what failed, and what the verdicts made of it."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from research_agent.core import events
 from research_agent.core.outcomes import Success
 from research_agent.core.sources import Claim, Source
 from research_agent.core.text.words import one_line, shorten
-from research_agent.core.unjudged import is_unjudged
 from research_agent.output.render.progress import (
     counted,
     describe_call,
@@ -25,7 +23,6 @@ MAX_FILES = 5  # of a search, the best first
 class Timeline:
     def __init__(self) -> None:
         self._requests, self._files_only = 0, False
-        self._first_limits: dict[str, Any] = {}
 
     def lines(self, event: events.Event) -> list[str]:
         return [
@@ -39,7 +36,6 @@ class Timeline:
             self._files_only = event.has_only_files
         match event:
             case events.RunStarted():
-                self._first_limits = event.limits.model_dump()
                 yield 0, f"Run {event.run_id}, started {event.ts}, with {_models(event)}"
                 yield 0, event.question if event.is_check else f"Question: {event.question}"
                 yield from ((1, f"earlier: {turn}") for turn in event.context)
@@ -98,10 +94,8 @@ class Timeline:
                 yield 1, event.warning
             case events.Stopped():
                 yield 0, f"Stopped: {event.reason}. {event.detail}"
-            case events.RunFinished():
-                unjudged = is_unjudged(event.result.model_dump(), self._first_limits)
-                result = event.result.model_copy(update={"unjudged": unjudged})
-                yield 0, f"{result.status} ({result.ending}): {describe_usage(event)}"
+            case events.RunFinished(result=result):
+                yield 0, f"{result.status} ({result.stop_reason}): {describe_usage(event)}"
 
 
 def _searched(source: Source) -> str:

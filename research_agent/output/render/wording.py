@@ -43,6 +43,7 @@ WORDING: dict[str, dict[str, str]] = {
         "max_seconds": "The time limit was reached (--max-seconds).",
         "max_tokens": "The token limit was reached (--max-tokens).",
         "max_cost": "The cost limit was reached (--max-cost).",
+        "values_missing": "Some of the values were not found.",
         "no_progress": "Further research brought nothing new.",
         "search_unavailable": "Search refused or was out of reach, so nothing was read. Check the network, "
         "name another backend with --search, or ask about your own files with --docs DIR.",
@@ -85,6 +86,7 @@ WORDING: dict[str, dict[str, str]] = {
         "max_seconds": "已达到时间上限（--max-seconds）。",
         "max_tokens": "已达到 token 上限（--max-tokens）。",
         "max_cost": "已达到费用上限（--max-cost）。",
+        "values_missing": "部分值未能找到。",
         "no_progress": "继续检索没有带来新的内容。",
         "search_unavailable": "搜索被拒绝或无法连接，没有读到任何页面。请检查网络，用 --search 指定其他搜索服务，"
         "或用 --docs DIR 查询本地文件。",
@@ -129,6 +131,7 @@ WORDING: dict[str, dict[str, str]] = {
         "max_seconds": "時間の上限に達しました（--max-seconds）。",
         "max_tokens": "トークン数の上限に達しました（--max-tokens）。",
         "max_cost": "費用の上限に達しました（--max-cost）。",
+        "values_missing": "一部の値が見つかりませんでした。",
         "no_progress": "調査を続けても新しい情報は得られませんでした。",
         "search_unavailable": "検索が拒否されたか接続できず、何も読めませんでした。ネットワークを確認するか、"
         "--search で別の検索先を、または --docs DIR で手元のファイルを指定してください。",

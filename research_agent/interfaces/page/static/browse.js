@@ -53,7 +53,6 @@ function runsList({ runs, total, replaced }, query) {
   return runs.length ? [attempts, runsTable(runs), pager("runs", query, total)] : nothing("No runs match.");
 }
 
-// The first release did not record how many rows a batch has.
 export const rowCount = ({ rows, size }) => (size ? `${count(rows)} of ${count(size)}` : `${count(rows)} begun`);
 
 export function progress({ rows, size, outcomes, unjudged, replaced, cost_usd }) {
