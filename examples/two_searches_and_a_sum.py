@@ -1,7 +1,8 @@
 """A question that needs two facts and a calculation, over two files about fictional towns.
 
-Run it with `python examples/two_searches_and_a_sum.py`. Set RESEARCH_AGENT_MODEL to use another
-model than the embedded one.
+    RESEARCH_AGENT_MODEL=PROVIDER:NAME python examples/two_searches_and_a_sum.py
+
+It needs a larger model than the embedded one, whose answer must stand in a sentence of the files.
 """
 
 from pathlib import Path

@@ -57,6 +57,12 @@ def test_a_figure_is_found_by_its_value(ask, site):
     assert result.citations[-1].quote == "It has five piers."
 
 
+def test_a_sum_from_the_models_head_is_no_answer(ask, site):
+    site.pages["/ostrel"] = html("Bridges", FACT, "The Varn bridge is 425 metres long.")
+    result, _ = ask("How much longer is the Ostrel bridge than the Varn bridge?", SEARCH, "215 metres", YES)
+    assert "215" in why_not(result)
+
+
 def test_an_answer_is_judged_once_and_on_its_quotes_alone(ask):
     result, requests = ask(WORDY, SEARCH, "640 metres", YES)
     assert result.status == "answered" and FACT in requests[2].prompt and "ferry" not in requests[2].prompt

@@ -26,7 +26,6 @@ from research_agent.output.render.wording import wording
 from research_agent.researching.strategies.replies import after_thinking
 from research_agent.researching.strategies.small import pointing
 from research_agent.researching.strategies.small.examples import opening_lines, place, taught
-from research_agent.researching.strategies.small.sums import with_sum
 from research_agent.researching.strategies.stage import Ask
 from research_agent.researching.strategies.views import VerifyView
 from research_agent.retrieval.excerpt import defuse
@@ -94,12 +93,10 @@ async def verify(view: VerifyView, ask: Ask, worded: str = "") -> Verdict:
     if not (answer := await ask(request, _answer)):
         return abstain("the model found no short answer in the passages")
 
-    copied = None
-    if not (claims := with_sum(answer, view.question, view.sources, view.shown)):
-        copied = pointing.holders(answer, view.question, view.sources, view.shown)
-        if copied is None and not (_YES_OR_NO.match(answer) or _needs_translating(view)):
-            return abstain(f'"{answer}" is not in the passages')
-        claims = _quotes(view, answer, copied or _about_the_question(view))
+    copied = pointing.holders(answer, view.question, view.sources, view.shown)
+    if copied is None and not (_YES_OR_NO.match(answer) or _needs_translating(view)):
+        return abstain(f'"{answer}" is not in the passages')
+    claims = _quotes(view, answer, copied or _about_the_question(view))
     cites = list(dict.fromkeys(cite for claim in claims for cite in claim.cites))
     answer = _with_scale(answer, view, cites)
     verdict = Verdict(claims=claims, missing=_partial_lists(view, cites), can_reply=True, answer=answer)
