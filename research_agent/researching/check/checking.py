@@ -75,13 +75,13 @@ class _Checker:
     def _basis(self, number: int) -> Basis:
         return (self._bases or {}).get(number) or Basis()
 
-    def _record(self, number: int, finding: StatementCheck) -> None:
+    def _record(self, number: int, check: StatementCheck) -> None:
         basis = self._basis(number)
-        if finding.verdict == "not_stated" and any(self._state.sources[id_].left_out for id_ in basis.ids):
-            finding = finding.model_copy(update={"note": f"{finding.note} Only a part of a very long source was kept."})
+        if check.verdict == "not_stated" and any(self._state.sources[id_].left_out for id_ in basis.ids):
+            check = check.model_copy(update={"note": f"{check.note} Only a part of a very long source was kept."})
         text = self._statements[number].text
         self._run.emit(
-            events.StatementChecked(task=events.MAIN_TASK, statement=number, text=text, **dict(basis.settle(finding)))
+            events.StatementChecked(task=events.MAIN_TASK, statement=number, text=text, **dict(basis.settle(check)))
         )
 
     async def _apply_rules(self, number: int) -> None:
@@ -115,13 +115,13 @@ class _Checker:
         earlier = [f"statement {at} comes after: {' … '.join(context)}" for at, context in contexts if context]
         ask = functools.partial(self._run.ask, task, "entail")
         try:
-            checks = await strategy(self._run, "entail").judge(asked, self._state.sources, earlier, ask)
+            judgements = await strategy(self._run, "entail").judge(asked, self._state.sources, earlier, ask)
         except ModelError as error:
             if error.remedy != "shrink" or len(looks) == 1:
                 raise
             self._run.emit(events.Shrunk(task=task.id, role="entail"))
             return
-        weighed = await asyncio.to_thread(list, map(self._weigh, looks, checks))
+        weighed = await asyncio.to_thread(list, map(self._weigh, looks, judgements))
         del self._looks[: len(looks)]
         for look, found in zip(looks, weighed, strict=True):
             if isinstance(found, StatementCheck):
@@ -138,13 +138,13 @@ class _Checker:
         subject, asked = subject_of(statement), Statement.of(claim)
         return replace(asked, text=f"{asked.text}\n(about {subject})") if subject else asked
 
-    def _weigh(self, look: _Look, check: Judgement) -> _Look | StatementCheck:
+    def _weigh(self, look: _Look, judgement: Judgement) -> _Look | StatementCheck:
         statement, sources = self._statements[look.number], self._state.sources
-        verdict, note = check.verdict, check.note
-        if verdict in ("supported", "contradicted") and not check.cites:
+        verdict, note = judgement.verdict, judgement.note
+        if verdict in ("supported", "contradicted") and not judgement.cites:
             verdict, note = "not_stated", f"The judge called it {verdict}, but named no sentence that says so."
-        elif verdict == "supported" and check.cites != look.shown:  # its figures must be in those that decide it
-            if refused := refusal(statement, check.cites, sources):
+        elif verdict == "supported" and judgement.cites != look.shown:  # its figures must be in those that decide it
+            if refused := refusal(statement, judgement.cites, sources):
                 return refused.model_copy(update={"shown": look.shown})
         elif verdict in ("not_stated", "partly") and not look.is_last:
             wider = self._passages.further(statement, self._basis(look.number).ids, look.shown)
@@ -154,4 +154,4 @@ class _Checker:
             note = f"It is marked as an inference, and was judged to follow. {note}".strip()
         if verdict == "not_stated":
             note = note or "The judge did not find it in the closest sentences."
-        return StatementCheck(verdict=verdict, cites=check.cites or look.shown, shown=look.shown, note=note)
+        return StatementCheck(verdict=verdict, cites=judgement.cites or look.shown, shown=look.shown, note=note)

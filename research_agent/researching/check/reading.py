@@ -27,14 +27,14 @@ class Basis:
     ids: list[int] = field(default_factory=list)
     failures: list[tuple[WhyUnread, str]] = field(default_factory=list)  # each with a sentence that tells of it
 
-    def settle(self, finding: StatementCheck) -> StatementCheck:
+    def settle(self, check: StatementCheck) -> StatementCheck:
         """What the sources that were read do not say may be in one that was not."""
         if not self.failures:
-            return finding
-        note = " ".join(filter(None, [*(words for _, words in self.failures), finding.note]))
-        if finding.verdict in ("not_stated", "partly"):
-            return finding.model_copy(update={"verdict": "unreachable", "reason": self.failures[0][0], "note": note})
-        return finding.model_copy(update={"note": note})
+            return check
+        note = " ".join(filter(None, [*(words for _, words in self.failures), check.note]))
+        if check.verdict in ("not_stated", "partly"):
+            return check.model_copy(update={"verdict": "unreachable", "reason": self.failures[0][0], "note": note})
+        return check.model_copy(update={"note": note})
 
 
 async def read_sources(run: Run, task: TaskState, statements: Mapping[int, CitingStatement]) -> dict[int, Basis]:

@@ -114,10 +114,10 @@ async def _check(run: Run, task: TaskState, pieces: Sequence[_Piece]) -> tuple[R
         piece.problem = piece.problem or prose_problem(piece.statement, piece.basis, task.question, run.state.sources)
     statements = [piece.as_claim(piece.statement) for piece in pieces]
     standing = (claim for claim, piece in zip(statements, pieces, strict=True) if not piece.problem)
-    checks = await judged(run, task, [Statement.of(c) for c in standing if needs_judging(run.state, c)])
+    judgements = await judged(run, task, [Statement.of(c) for c in standing if needs_judging(run.state, c)])
     for statement, piece in zip(statements, pieces, strict=True):
-        if check := checks.get(Statement.of(statement)):
-            piece.problem = piece.problem or check.problem
+        if judgement := judgements.get(Statement.of(statement)):
+            piece.problem = piece.problem or judgement.problem
     return tuple(
         Rejection(**dict(statement), problem=piece.problem)
         for statement, piece in zip(statements, pieces, strict=True)

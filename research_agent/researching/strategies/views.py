@@ -105,10 +105,10 @@ def decide_view(state: State, task: TaskState, tools: Mapping[str, ToolCard]) ->
     )
 
 
-def _dropped(verdict: CheckedVerdict) -> list[str]:
-    failed = [(claim.text, claim.problem) for claim in verdict.rejected]
-    if verdict.answer_problem and not failed:
-        failed.append((verdict.answer, verdict.answer_problem))
+def _dropped(checked_verdict: CheckedVerdict) -> list[str]:
+    failed = [(claim.text, claim.problem) for claim in checked_verdict.rejected]
+    if checked_verdict.answer_problem and not failed:
+        failed.append((checked_verdict.answer, checked_verdict.answer_problem))
     return [f'"{shorten(text, 150)}": {shorten(problem, 200)}' for text, problem in failed]
 
 

@@ -1,4 +1,4 @@
-"""The support request for a small local model: one statement at a time, taught by example."""
+"""The judge's request for a small local model: one statement at a time, taught by example."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -78,17 +78,17 @@ async def judge(
     statements: Sequence[Statement], sources: Mapping[int, Source], context: Sequence[str], ask: Ask
 ) -> list[Judgement]:
     """It cannot tell a contradiction from a silence, nor say which sentence decides."""
-    checks = []
+    judgements = []
     for each in statements:
         words = ("yes", "no") if each.question else ("true", "false")
         prompt = defuse(_case(_quotes(each, sources), one_line(each.text), one_line(each.question), context))
         schema = object_schema(verdict={"enum": list(words)})
         request = Request(INSTRUCTIONS, prompt, schema, MAX_REPLY_TOKENS, verdict_words=words[:1])
         said = await ask(request, lambda reply: parse(SmallJudgement, reply))
-        checks.append(
+        judgements.append(
             Judgement("supported", each.cites) if said.verdict in ("true", "yes") else Judgement("not_stated")
         )
-    return checks
+    return judgements
 
 
 def _quotes(statement: Statement, sources: Mapping[int, Source]) -> list[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""The support request: whether the cited sentences bear each statement out. It sees nothing else."""
+"""The judge's request: whether the cited sentences bear each statement out. It sees nothing else."""
 
 from collections.abc import Mapping, Sequence
 from typing import Annotated, get_args
@@ -60,7 +60,7 @@ async def judge(
         entries = {entry.statement: entry for entry in given}
         if absent := [number for number in range(1, len(statements) + 1) if number not in entries]:
             raise ValueError(f"it has no entry for statement {absent[0]}")
-        return [_check(entries[number], each) for number, each in enumerate(statements, 1)]
+        return [_judgement(entries[number], each) for number, each in enumerate(statements, 1)]
 
     cites = sorted({cite for each in statements for cite in each.cites}, key=locate)
     lines = [f"Earlier, for understanding a question only: {one_line(turn)}" for turn in context]
@@ -69,7 +69,7 @@ async def judge(
     return await ask(Request(({"role": "system", "content": INSTRUCTIONS},), prompt, SCHEMA, MAX_REPLY_TOKENS), read)
 
 
-def _check(entry: Entry, statement: Statement) -> Judgement:
+def _judgement(entry: Entry, statement: Statement) -> Judgement:
     cites = tuple(cite for cite in statement.cites if cite in entry.ids)
     return Judgement(entry.verdict, cites, shorten(entry.note, 200))
 
