@@ -189,7 +189,7 @@ def test_our_own_reply_with_a_quote_a_sum_and_an_inference(wiring, site):
     common = {"status": "answered", "stop_reason": "verified", "missing": [], "failures": []}
     text = reply(Findings(question="Which?", answer="Ostrel", claims=claims, inferences=inferences, **common))
     assert verdicts(check(text=text, **wiring)) == ["supported"] * 3
-    assert verdicts(check(text=text.replace("430", "440"), **wiring))[1] == "not_stated"
+    assert verdicts(check(text=re.sub(r"\b430\b", "440", text), **wiring))[1] == "not_stated"
 
 
 def test_the_page_keeps_outside_text_as_text(checked, site):
@@ -217,7 +217,7 @@ def test_the_command_and_its_log(flags, site):
 def test_replay_finds_a_verdict_that_was_rewritten(checked):
     log = Path(checked("The Ostrel bridge is 460 metres long [1].").log)
     log.write_text(log.read_text().replace('"verdict":"contradicted"', '"verdict":"supported"'))
-    assert any("460" in fault for fault in replay(log).faults)
+    assert any(re.search(r"\b460\b", fault) for fault in replay(log).faults)
 
 
 def test_the_example(wiring):

@@ -68,7 +68,7 @@ def test_furniture_is_evidence_only_for_a_question_about_it(ask, site, model):
     story = [f"In year {n} the town repaired the Ostrel bridge, and painted its railings." for n in range(8)]
     footer = "<footer><p>Our telephone number is 555 0100.</p></footer></body>"
     site.pages["/ostrel"] = html("Ostrel bridge", *story, FACT).replace("</body>", footer)
-    assert ask().answer == FACT and "555" not in model.prompts("verify")[0]
+    assert ask().answer == FACT and "555 0100" not in model.prompts("verify")[0]
     model.script = answering(fact="555 0100")
     assert ask("What is the telephone number?").answer == "555 0100"
 

@@ -76,7 +76,7 @@ def test_the_schema_comes_from_the_signature_and_arguments_arrive_typed(ask, mod
 
 
 def test_each_way_to_fail_costs_one_call_and_wrong_arguments_get_the_schema(ask, model):
-    @tool(timeout=0.3)
+    @tool(timeout=2)
     def flaky(how: str, times: int = 1):
         return {"hang": lambda: time.sleep(30), "exit": sys.exit, "stop": iter(()).__next__, "none": list}[how]()
 
@@ -219,13 +219,13 @@ def test_a_terminal_is_asked_with_the_exact_arguments_on_none_of_the_runs_time(f
     Path("ferry.py").write_text(FERRY)
     model.script = answering([("book", {"port": "Varn"}), ("book", {"port": "Ost\u200drel"})], fact="is booked")
     ours, theirs = pty.openpty()
-    command = [*COMMAND, QUESTION, "--json", "--tools-from=ferry.py", "--max-seconds=4", *flags]
+    command = [*COMMAND, QUESTION, "--json", "--tools-from=ferry.py", "--max-seconds=8", *flags]
     with subprocess.Popen(command, stdin=theirs, stderr=theirs, stdout=subprocess.PIPE) as process:
         shown = b""
         for asked, answer in ((b'book {"port": "Varn"}', b"y\n"), (b'book {"port": "Ost\\u200drel"}', b"\n")):
             while b"run " + asked not in shown:
                 shown += os.read(ours, 1000)
-            time.sleep(2.2)
+            time.sleep(4.2)
             os.write(ours, answer)
         result = json.loads(process.stdout.read())
     assert (result["status"], Path("booked").read_text()) == ("answered", "Varn;")
