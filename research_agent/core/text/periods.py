@@ -12,6 +12,7 @@ YEAR = re.compile(r"(?:19|20)\d\d")  # as a file, a table or a report gives it; 
 # Both are matched in lower case and without accents.
 _NOW = (
     r"\b(?:current(?:ly)?|now(?:adays)?|today|tonight|latest|newest|still|at present|presently|at th(?:e|is) moment"
+    r"|most recent(?:ly)?|the present|so far|to date|anymore"
     r"|these days|this (?:year|month|week|weekend|morning|afternoon|evening|season)"
     r"|who is the (?:ceo|president|mayor|chief|head|leader)"
     r"|aktuell\w*|derzeit\w*|jetzt|heute|heutig\w*|momentan\w*|zur ?zeit|im moment|neueste\w*"
@@ -28,7 +29,7 @@ _NOW = (
 )
 # These may mean something else, or a day close to this one. That is reason enough to ask a server again.
 _NEAR_NOW = (
-    r"\b(?:tomorrow|yesterday|last night|recent(?:ly)?|yet|so far|present|ongoing|breaking|real.?time|live|news|weather"
+    r"\b(?:tomorrow|yesterday|last night|recent(?:ly)?|yet|ongoing|breaking|real.?time|live|news|weather"
     r"|gerade|noch|morgen|gestern|wetter"
     r"|encore|toujours|demain|hier|dernier\w*|meteo"
     r"|actual(?:es)?|todavia|aun|sigue|manana|ayer|ultim[oaie]s?|recientes?"
@@ -38,6 +39,30 @@ _NEAR_NOW = (
     r"|завтра|вчера|последн\w+)\b"
     r"|今|最近|明[天日]|昨[天日]|实时|實時|天[气氣気]|还在|還在|正在|まだ|きょう|내일|어제|최근|아직|날씨"
 )
+# Where one of those words is not about the time of asking. Any use that is not listed counts, since a miss costs more.
+_ENDS_A_NOUN = r"(?= (?:of|in|on|at|to|from|through|across|for|when|that|is|was|do|does|can|will|flows?)\b| ?[?.]|$)"
+_OTHER_SENSES = (
+    r"\b(?:alternating|direct|electric(?:al)?|[ad]c|eddy|ocean|tidal|rip|air|convection|induced|inrush|leakage|rated"
+    r"|peak|how much|unit of|voltage (?:and|or)|non|then)[ -]current\b"
+    rf"|\b(?:the|a) (?:current|still){_ENDS_A_NOUN}"
+    r"|\bcurrent[ -](?:ratio(?! of \w+ to )|assets?|liabilit\w+|portion|account|density|transformer"
+    r"|(?:and|or) voltage|(?:working )?(?:directory|folder))\b"
+    r"|\bstill[ -](?:lifes?|water|wine|image|photo\w*|frame)\b|\b(?:pot|solar|stands?|stood) still\b"
+    r"|\bthe present (?:tense|perfect|simple|continuous|participle|value)\b|\bnow\(|\bnow and (?:then|again)\b"
+    r"|\bat the latest(?! \w)|\bat the moment (?:of|when|that)\b|\b(?:used|how) to date\b|\bso far (?:from|away|as)\b"
+    r"|\bim moment (?:des|als)\b|\bzur zeit des\b|\ben maintenant\b"
+    # In Chinese, two words may meet in one of them: 出现|在, 项目|前, 日本|周边.
+    r"|[出体體表发發实實展呈][现現][在任]|[项項节節题題科]目前|相[当當]前|日本[周週月日]|古今"
+)
+_CAPITALISED = r"[A-ZА-Я][\w'’]*"
+# A title in quotes, or capitalised words in a row. "The Current President" is only a writer's habit.
+_NAME = re.compile(
+    r"《[^》]*》|『[^』]*』|(?<!\w)[\"“„«‘'][A-ZА-Я][^\"“”» ]{0,30} [^\"“”»]{1,80}?[\"“”»’'](?!\w)"
+    rf"|(?<=\w )(?!Current|Latest|Newest){_CAPITALISED}(?: {_CAPITALISED})+"
+)
+_SMALL_WORDS = "a an and at by for in is of on or the to".split()
+_PAST = r"\b(?:was|were|did|had)\b"
+_MAY_BE_PRESENT = r"\b(?:is|are|am|do|does|has|have|can|will)\b|['’](?:s|re) still|\w (?:that|which|who) "
 
 
 def today() -> date:
@@ -71,4 +96,22 @@ def needs_fresh(*texts: str) -> bool:
 def _says(pattern: str, text: str) -> bool:
     from research_agent.core.text.words import unaccented  # the settings import this module, and --help must be quick
 
-    return re.search(pattern, unaccented(text)) is not None
+    def without_times(name: re.Match[str]) -> str:
+        return re.sub(_NOW, "_", unaccented(name[0]))
+
+    for line in text.splitlines():
+        # In "Price of Gold Today", capitals make no name.
+        is_headline = line.isascii() and all(word in _SMALL_WORDS for word in line.split() if word.islower())
+        plain = unaccented(line if is_headline else _NAME.sub(without_times, line))
+        if re.search(pattern, _without_the_past(re.sub(_OTHER_SENSES, "_", plain))):
+            return True
+    return False
+
+
+def _without_the_past(line: str) -> str:
+    """In "Was he still king in 1500?", "still" counts from then. "Who won the latest race?" counts from today."""
+    if not re.search(_PAST, line) or re.search(_MAY_BE_PRESENT, line):
+        return line
+    years = re.findall(r"\b(?:in|by|during|as of)(?: \w+)? ([12]\d{3})\b", line)
+    is_dated = years and all(int(year) < today().year for year in years)
+    return re.sub(r"\b(?:still|latest|newest|most recent|so far)\b" if is_dated else r"\bstill\b", "_", line)
