@@ -19,8 +19,7 @@ from research_agent.sources.files.docs import Docs
 from research_agent.sources.search.backend import Backend
 from research_agent.sources.search.hits import spread
 from research_agent.sources.web.guard import Guard
-from research_agent.tools.private_text import Known, private_parts
-from research_agent.tools.provenance import known_to, why_left_out
+from research_agent.tools.provenance import private_in, why_left_out
 from research_agent.tools.tool import Args, BuiltIn, Plan
 
 MAX_QUERY_CHARS = 500
@@ -65,12 +64,12 @@ class SearchWeb(BuiltIn):
             raise CallFailed("invalid_args", "site: give one domain, such as example.org")
         limits = [self.since, asked.recency and today() - timedelta(PERIOD_DAYS[asked.recency])]
         country, _, language = (self.region or "").partition("-")
-        known = known_to(state) if self.web else Known(files=())  # nothing leaves without a web search
-        private = private_parts(f"{text} {(asked.site or '').removeprefix('site:')}", known)
+        sent = f"{text} {(asked.site or '').removeprefix('site:')}"
+        private = private_in(sent, state) if self.web else []  # nothing leaves without a web search
         if private and not self.docs:
             raise CallFailed("not_allowed", why_left_out(private))
         # A sub-question is a model's, and a backend may send it on.
-        is_public = task.question == state.started.question or not private_parts(task.question, known)
+        is_public = task.question == state.started.question or not (self.web and private_in(task.question, state))
         query = Query(
             text,
             task.question if is_public else state.started.question,

@@ -87,6 +87,16 @@ def test_what_read_file_gave_is_private(ask, model, docs, sent, path):
     assert reasons(ask(read_dir=docs, max_rounds=2)) == ["not_allowed"] and not sent
 
 
+@pytest.mark.parametrize("folder", ["Brenna", "Brenna Inc. 2"])
+def test_the_name_of_a_skipped_file_is_private(ask, model, docs, sent, folder):
+    (docs / folder).mkdir()
+    (docs / folder / "passwords.txt").write_text("password: hunter2")
+    model.script = answering([search("zebras")], [search("Brenna")], [search("searxng zebra herds")])
+    ask(docs=docs, max_rounds=3)
+    assert "Brenna" in model.prompts("decide")[1]
+    assert len(sent) == 2 and "brenna" not in "".join(sent).lower()
+
+
 def test_a_follow_up_keeps_it_private(ask, model, docs, sent):
     model.script = answering(fact=SECRET)
     first = ask(docs=docs)
