@@ -94,6 +94,23 @@ def test_text_that_a_style_hides_is_not_evidence(style):
         "<p class='hidden md:block'>Seen.</p>",
         "<style media='(max-width:600px)'>.wide {display:none}</style><p class=wide>Seen.</p>",
         "<style>.row {font-size:0} .row p {font-size:16px}</style><div class=row><p>Seen.</p></div>",
+        "<style>.a:not(.ready) p, .a:not(:hover), [v-cloak], .a::before {display:none}</style>"
+        "<div class=a v-cloak><p>Seen.",
+        "<style>.a p {display:none} .a:hover p {display:block}</style><div class=a><p>Seen.",
+        "<style>.a > :first-child {display:none} .a.on > * {display:block}</style><div class=a><p>Seen.",
+        "<style>[data-x] {opacity:0} [data-x].shown {opacity:1}</style><p data-x>Seen.",
+        "<style>.a {display:none} #b p {display:block}</style><div id=b><p class=a>Seen.</div><p class=a>No.",
+        "<style>.a {max-height:0; overflow:hidden} .on {max-height:9em}</style><p class='a on'>Seen.",
+        "<style>.a {display:none; &.on {display:block}} .b {opacity:0; @media (width>9px) {opacity:1}}</style>"
+        "<p class='a b'>Seen.",
+        "<style>@media print {p[data-x] {display:none}} @supports not (top:0) {.a {display:none}}</style>"
+        "<p class=a data-x>Seen.",
+        "<style>[hidden] {display:none}</style><p hidden=until-found>Seen.",
+        "<style>.a {display:none} .b {content:'}'} .a {display:block}</style><p class=a>Seen.",
+        "<style>/* } .a {display:none} */ .a:what(, |, [*|b] {display:none}</style><p class=a>Seen.",
+        pytest.param(
+            f"<style>.a {{top:{'(' * 30_000}}}</style><p class=a style='top:{'9' * 5000}'>Seen.", id="endless"
+        ),
         "<div hidden id='S:0'>Seen.</div><dialog>No.</dialog><video>No.</video>",
         "<div class=cookie-bars>Seen.</div><div class=cookieBar>No.</div>",
         "<div><template shadowrootmode=open>Seen.</template></div>",
@@ -103,6 +120,23 @@ def test_text_that_a_style_hides_is_not_evidence(style):
 )
 def test_text_that_a_person_sees_is_kept(markup):
     assert texts(html("t", markup)) == ["Seen."]
+
+
+@pytest.mark.parametrize(
+    "selector", ["p[data-x]", "[data-x='a, .b']", ".a > :nth-child(2n + 3)", "p:last-child", ".b + p", r".c\:d"]
+)
+def test_a_sheet_hides_by_attribute_and_by_place(selector):
+    page = "<div class=a><script></script><p class=b>Yes.<p class=c:d data-x='a, .b'>No.</div>"
+    assert texts(f"<style><![CDATA[ {selector} {{display:none}} ]]></style>{page}") == ["Yes."]
+
+
+def test_a_huge_sheet_is_followed_unless_all_of_it_bears_on_the_page():
+    def read_with(rule):
+        sheet = "".join(rule % number for number in range(30_000))
+        return texts(f"<style>.b {{display:none}} {sheet}</style><p class=a>One.<p class=b>Two.")
+
+    assert read_with(".other%d {display:none}") == ["One."]
+    assert read_with(".a:nth-child(%d) {display:none}") == ["One.", "Two."]
 
 
 @pytest.mark.parametrize(

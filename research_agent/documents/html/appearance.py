@@ -2,12 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
 
 from lxml.html import HtmlElement
 
-from research_agent.documents.html.css_selectors import Elements, parse, specificity
-from research_agent.documents.html.stylesheet import Rule, Style, declarations
+from research_agent.documents.html.stylesheet import Sheet, Style, declarations
 from research_agent.documents.symbols import as_drawn
 
 MAX_SHIFTED_CHARS = 12
@@ -18,9 +16,9 @@ _SMALL = re.compile(r"smaller|x*-?small|[5-8]\d(?:\.\d+)?%|0?\.[5-8]\d*em")
 _PROPERTIES = ("vertical-align", "position", "top", "font-size", "font-family", "display", "list-style-type")
 
 
-def apply_styles(root: HtmlElement, rules: Sequence[Rule], elements: Elements) -> None:
+def apply_styles(root: HtmlElement, sheet: Sheet) -> None:
     inline = set(root.iter("span", "font", "a", "small"))
-    styles = _styles(root, rules, elements, {*inline, *root.iter("ol")})
+    styles = _styles(root, sheet, {*inline, *root.iter("ol")})
     for element, style in styles.items():
         if element.tag == "ol":
             if "none" not in style.get("list-style-type", "none"):  # then a counter may draw the numbers
@@ -29,7 +27,7 @@ def apply_styles(root: HtmlElement, rules: Sequence[Rule], elements: Elements) -
             _move(element, tag)
         elif element in inline and _BOX.fullmatch(style.get("display", "")):
             _set_apart(element)
-        if style.get("display", "").endswith(("flex", "grid")):
+        if _lays_out(style):
             for child in element:
                 _set_apart(child)
         if font := _SYMBOL.match(style.get("font-family", "")):
@@ -39,22 +37,22 @@ def apply_styles(root: HtmlElement, rules: Sequence[Rule], elements: Elements) -
             _draw(element, font[1])
 
 
-def _styles(
-    root: HtmlElement, rules: Sequence[Rule], elements: Elements, wanted: set[HtmlElement]
-) -> dict[HtmlElement, Style]:
-    """Of the wanted elements, and of any that lays its children out. The rule that weighs most has the last word."""
-    sure = [
-        (steps, own) for text, style, is_sure in rules if is_sure and (own := _own(style)) and (steps := parse(text))
-    ]
+def _styles(root: HtmlElement, sheet: Sheet, wanted: set[HtmlElement]) -> dict[HtmlElement, Style]:
+    """Of the wanted elements, and of any that lays its children out."""
+    rules = [rule for rule in sheet.rules if rule.is_sure and _own(rule.style)]
+    holders = sheet.matches(rule for rule in rules if _lays_out(rule.style))
     styles: dict[HtmlElement, Style] = defaultdict(dict)
-    for selector, style in sorted(sure, key=lambda rule: specificity(rule[0])):
-        found = elements.select(selector)
-        for element in found if style.get("display", "").endswith(("flex", "grid")) else found & wanted:
-            styles[element].update(style)
+    for element, own in (holders | sheet.matches(rules, among=wanted)).items():
+        for rule in own:
+            styles[element].update(_own(rule.style))
     for element in root.xpath("//*[@style]"):
         if element in wanted or "display" in element.get("style"):
             styles[element].update(_own(declarations(element.get("style"))))
     return styles
+
+
+def _lays_out(style: Style) -> bool:
+    return style.get("display", "").endswith(("flex", "grid"))
 
 
 def _own(style: Style) -> Style:

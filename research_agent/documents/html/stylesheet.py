@@ -1,47 +1,142 @@
-"""The rules of a page's own style sheets."""
+"""A page's own style sheets: their rules, and the elements that each selects."""
 
+import contextlib
+import functools
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
+import cssselect2
+import tinycss2
 from lxml.html import HtmlElement
 
 Style = dict[str, str]
+# Past these two, the sheets are ignored. To follow a part of them could lose text that the rest shows again.
+MAX_CHARS = 500_000  # of the rules that bear on the page
+MAX_MATCHES = 500_000  # tries of a selector on an element
+MAX_STEPS = 5  # of a selector; each multiplies the time to try it
 _MATTERS = re.compile(
-    r"display|visibility|opacity|font|left|top|right|indent|overflow|clip|color|scale|decor|vertical|list-", re.I
+    r"(?<![\w-])(?:display|visibility|opacity|font(?:-size|-family)?|(?:margin-)?(?:left|top)|right|(?:max-)?height"
+    r"|overflow|clip(?:-path)?|color|transform|[\w-]*text-(?:indent|decoration)[\w-]*|vertical-align|list-style[\w-]*)"
+    r"\s*[:/]",
+    re.IGNORECASE,
 )
-_ALWAYS = re.compile(r"\s*(@layer\b[^{]*|@media\s+(only\s+)?(screen|all)\s*(,[^{]*)?)", re.I)
+_ALWAYS = re.compile(r"layer\b.*|media\s+(only\s+)?(screen|all)\s*(,.*)?", re.I | re.S)
+# One with no comment, no rule inside it, and no bracket in a string.
+_PLAIN_RULE = re.compile(r"""(?:^|(?<=[{}]))([^{};@&/]*+)\{((?:[^{}"'*]++|"[^{}"]*"|'[^{}']*')*+)\}""")
+_CDATA = re.compile(r"<!\[CDATA\[|\]\]>")  # XHTML puts it around a sheet
+_NAME = re.compile(r"[.#](?:[\w-]|\\.)+|\[[\w-]+")
+_STEP = re.compile(r"(?:\\.|\([^()]*\)|[^\s>+~])+")
+_ATTRIBUTE_VALUE = re.compile(r"(?<!\\)[~|^$*]?=[^\]=]*")
+# A state such as :hover or :not(.loaded) changes while the page is read. :has and ~ take quadratic time.
+_NOT_FOLLOWED = re.compile(r"(?<!\\)(?:~|:(?!(?:first|last|only|nth)-child|root|is\(|where\())| of ")
 
 
 class Rule(NamedTuple):
     selector: str
+    steps: list[str]  # the selector's parts, from the outermost to its subject, without the values of attributes
     style: Style
     is_sure: bool  # and not for some windows or for print only
 
 
+def names_in(selector: str) -> list[str]:
+    """Such as ".old", "#price" and "[data-x"."""
+    return [name.replace("\\", "") for name in _NAME.findall(selector)]
+
+
+def names_of(element: HtmlElement) -> list[str]:
+    return [f".{name}" for name in element.get("class", "").split()] + [f"#{element.get('id', '')}"]
+
+
+def tag_in(step: str) -> str:
+    return re.split(r"[^\w-]", step)[0].lower() or "*"
+
+
+@functools.lru_cache(1024)
 def declarations(text: str) -> Style:
-    """Empty if none of them can change what is read."""
-    if not _MATTERS.search(text):
-        return {}
-    pairs = (part.partition(":") for part in _uncommented(text).lower().replace("!important", "").split(";"))
-    return {name.strip(): value.strip() for name, _, value in pairs}
+    """Of a style attribute. Empty if none of them can change what is read."""
+    with contextlib.suppress(RecursionError, ValueError):
+        return _style(tinycss2.parse_blocks_contents(text, skip_comments=True)) if _MATTERS.search(text) else {}
+    return {}
 
 
-def rules(root: HtmlElement) -> Iterator[Rule]:
-    texts = (
-        f"@media {style.get('media') or 'all'} {{{re.sub('<!--|-->', '', style.text)}}}"
-        for style in root.xpath("//style[text()][not(ancestor::noscript)]")
-    )
-    around: list[bool] = []  # for each open bracket, whether what it holds always applies
-    for rule in _uncommented("".join(texts)).split("}"):
-        *heads, body = rule.split("{")
-        heads = [head.rpartition(";")[2] for head in heads]
-        for head in heads:
-            around.append(all(around[-1:]) and bool(_ALWAYS.fullmatch(head)))
-        if heads and (style := declarations(body)):
-            yield from (Rule(selector, style, all(around[-2:-1])) for selector in heads[-1].split(","))
-        del around[-1:]
+class Sheet:
+    def __init__(self, root: HtmlElement) -> None:
+        self.rules: list[Rule] = []
+        self._named: dict[str, set[HtmlElement]] = defaultdict(set)
+        self._wrappers = {root: cssselect2.ElementWrapper.from_html_root(root)}
+        sheets = root.xpath("//style[text()][not(ancestor::noscript)]")
+        for element in root.iter() if sheets else ():
+            for name in ("*", element.tag, *names_of(element), *(f"[{name}" for name in element.attrib)):
+                self._named[name].add(element)
+        texts = [_PLAIN_RULE.sub(self._if_it_bears, _CDATA.sub("", sheet.text)) for sheet in sheets]
+        if sum(map(len, texts)) <= MAX_CHARS:
+            with contextlib.suppress(RecursionError, ValueError):  # from endless brackets or digits
+                self.rules = [rule for sheet, text in zip(sheets, texts, strict=True) for rule in _sheet(sheet, text)]
+
+    def matches(self, rules: Iterable[Rule], among: set[HtmlElement] | None = None) -> dict[HtmlElement, list[Rule]]:
+        """The rules that select each element. The one that weighs most comes last."""
+        tries, count = [], 0
+        for rule in rules:
+            if (elements := self._candidates(rule, among)) and (selector := _compiled(rule.selector)):
+                tries.append((selector, rule, elements))
+                if (count := count + len(elements)) > MAX_MATCHES:
+                    return {}
+        found = defaultdict(list)
+        for selector, rule, elements in sorted(tries, key=lambda each: each[0].specificity):
+            for element in filter(lambda element: selector.test(self._wrapped(element)), elements):
+                found[element].append(rule)
+        return found
+
+    def _if_it_bears(self, rule: re.Match[str]) -> str:
+        """Most rules are for a site's other pages, and tinycss2 would take far longer to find that out."""
+        if not _MATTERS.search(rule[2]):
+            return ""
+        subjects = (selector.strip().rpartition(" ")[2] for selector in rule[1].split(","))
+        is_for_tags = any("." not in subject and "#" not in subject for subject in subjects)
+        return rule[0] if is_for_tags or any(name in self._named for name in names_in(rule[1])) else ""
+
+    def _candidates(self, rule: Rule, among: set[HtmlElement] | None) -> set[HtmlElement]:
+        whole, subject = " ".join(rule.steps), rule.steps[-1]
+        wanted = [*map(tag_in, rule.steps), *names_in(whole)]
+        if len(rule.steps) > MAX_STEPS or _NOT_FOLLOWED.search(whole) or not all(map(self._named.get, wanted)):
+            return set()
+        rarest = min((self._named[name] for name in (tag_in(subject), *names_in(subject))), key=len)
+        return rarest if among is None else rarest & among
+
+    def _wrapped(self, element: HtmlElement) -> Any:
+        if element not in self._wrappers:
+            self._wrappers |= {child.etree_element: child for child in self._wrapped(element.getparent())}
+        return self._wrappers[element]
 
 
-def _uncommented(css: str) -> str:
-    return re.sub(r"(?s)/\*.*?(?:\*/|\Z)", "", css)
+@functools.lru_cache(1024)
+def _compiled(selector: str) -> Any:
+    with contextlib.suppress(Exception):  # cssselect2 has several kinds of error for what it cannot follow
+        return cssselect2.compile_selector_list(selector)[0]
+
+
+def _sheet(element: HtmlElement, text: str) -> Iterator[Rule]:
+    is_sure = bool(_ALWAYS.fullmatch(f"media {element.get('media') or 'all'}"))
+    return _rules(tinycss2.parse_stylesheet(text, skip_comments=True), [], is_sure)
+
+
+def _rules(nodes: list[Any], selectors: list[str], is_sure: bool) -> Iterator[Rule]:
+    """`selectors` are those of the rule that holds these nodes."""
+    if style := _style(nodes):
+        stepped = ((each, _STEP.findall(_ATTRIBUTE_VALUE.sub("", each))) for each in selectors)
+        yield from (Rule(selector, steps, style, is_sure) for selector, steps in stepped if steps)
+    for node in nodes:
+        if node.type == "at-rule" and node.content:
+            always = _ALWAYS.fullmatch(f"{node.at_keyword} {tinycss2.serialize(node.prelude)}")
+            yield from _rules(tinycss2.parse_blocks_contents(node.content), selectors, is_sure and bool(always))
+        elif node.type == "qualified-rule":
+            own = "".join("\0" if token == "," else token.serialize() for token in node.prelude)
+            inner = [each.strip() for each in own.split("\0")] + (selectors if "&" in own else [])
+            yield from _rules(tinycss2.parse_blocks_contents(node.content), inner, is_sure and not selectors)
+
+
+def _style(nodes: list[Any]) -> Style:
+    stated = (node for node in nodes if node.type == "declaration")
+    return {node.lower_name: tinycss2.serialize(node.value).strip().lower() for node in stated}

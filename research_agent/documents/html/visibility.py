@@ -2,17 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Iterable
 from copy import deepcopy
-from dataclasses import dataclass, field
 
 import lxml.etree
 from lxml.html import HtmlElement
 
 from research_agent.documents.html.appearance import apply_styles
-from research_agent.documents.html.css_selectors import Elements, Selector, names_of, parse, specificity
 from research_agent.documents.html.mathml import formula
-from research_agent.documents.html.stylesheet import Rule, Style, declarations, rules
+from research_agent.documents.html.stylesheet import Rule, Sheet, Style, declarations, names_in, names_of, tag_in
 
 NEVER_TEXT = """title script style noscript noframes noembed template svg iframe object video audio canvas select button
 textarea datalist rt rp del s strike""".split()
@@ -25,25 +23,17 @@ _FAR_AWAY = re.compile(r"-(\d{4,}|9\d\d)(\.\d+)?[a-z]+|-\d{3,}r?em")
 _CLIPPED = re.compile(r"rect\((\s*[01](px)?\s*,?){4}\)|inset\((50|100)%\)|circle\(0\w*\)")
 _CLEAR = re.compile(r"transparent|(rgb|hsl)a?\(([^,]*,){3}\s*0\s*\)|#[0-9a-f]{6}00")
 _STRIKING = {".line-through", ".text-decoration-line-through", ".strikethrough"}  # in common outside sheets
-
-
-@dataclass
-class Sheet:
-    """What a page's own style sheets say."""
-
-    hiding: dict[Selector, Style] = field(default_factory=dict)
-    # The properties that other rules set, by class, id or tag.
-    showing: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+# A script takes the first off as it starts, and the second is judged by its value.
+_PASSING = re.compile(r"cloak|\[hidden")
 
 
 def drop_invisible(root: HtmlElement) -> None:
     """What is left has its styles written into it."""
     _reveal(root)
-    stated, fallbacks = list(rules(root)), [deepcopy(fallback) for fallback in root.iter("noscript")]
+    sheet, fallbacks = Sheet(root), [deepcopy(fallback) for fallback in root.iter("noscript")]
+    styles = _hiding_styles(sheet)  # while each element still has all its siblings
+    apply_styles(root, sheet)
     lxml.etree.strip_elements(root, *NEVER_TEXT, with_tail=False)
-    elements = Elements(root)
-    styles = _hiding_styles(elements, _sheet(stated))
-    apply_styles(root, stated, elements)
     for element in root.iterfind("*//*"):
         marks = f"{element.get('class')} {element.get('id')}"
         is_marked = not {"hidden", "aria-hidden", "style"}.isdisjoint(element.keys()) or element.tag == "dialog"
@@ -80,18 +70,56 @@ def _reveal(root: HtmlElement) -> None:
             math.getparent().attrib.clear()
 
 
-def _hiding_styles(elements: Elements, sheet: Sheet) -> dict[HtmlElement, Style]:
+def _hiding_styles(sheet: Sheet) -> dict[HtmlElement, Style]:
     """What the sheet may hide each element with, less what another rule sets, as for the open one among tabs."""
-    alike: dict[tuple[tuple[tuple[str, str], ...], bool], set[HtmlElement]] = defaultdict(set)
-    for selector, rule in sheet.hiding.items():
-        alike[tuple(rule.items()), specificity(selector[-1:])[:2] == (0, 0)] |= elements.select(selector)
-    styles: dict[HtmlElement, Style] = defaultdict(dict)
-    for (pairs, is_by_tag), selected in alike.items():
-        for element in selected:
-            keys = [*names_of(element), element.tag] if is_by_tag else names_of(element)
-            undone = {name for key in keys for name in sheet.showing.get(key, ())}
-            styles[element] |= {name: value for name, value in pairs if name not in undone or _strikes(value)}
+    suspects = set(sheet.matches(rule for rule in sheet.rules if _is_lasting(rule) and _hides(rule.style)))
+    if not suspects:
+        return {}
+    shown = _shown(rule for rule in sheet.rules if not _hides(rule.style))
+    styles = {}
+    for element, rules in sheet.matches(sheet.rules, among=suspects).items():
+        style: Style = {}
+        for rule in rules:
+            if not _hides(rule.style):
+                style = _without(style, rule.style)
+            elif _is_lasting(rule):
+                style |= _without(rule.style, {name for key in _keys(element, rule) for name in shown[key]})
+        styles[element] = style
     return styles
+
+
+def _without(style: Style, undone: Container[str]) -> Style:
+    return {name: value for name, value in style.items() if name not in undone or _strikes(value)}
+
+
+def _hides(style: Style) -> bool:
+    return _is_out_of_sight(style) or _is_unreadable(style) or any(map(_strikes, style.values()))
+
+
+def _is_lasting(rule: Rule) -> bool:
+    """A rule for a bare tag is often undone."""
+    return rule.is_sure and bool(re.search(r"[.#\[:]", rule.selector)) and not _PASSING.search(rule.selector)
+
+
+def _shown(rules: Iterable[Rule]) -> dict[str, set[str]]:
+    """The properties that these rules set, by class, id, attribute or tag. A click or a script may bring any about."""
+    shown: dict[str, set[str]] = defaultdict(set)
+    for rule in rules:
+        *ancestors, subject = rule.steps
+        if ancestors and not re.match(r"[\w*]*[.#]", subject):
+            shown[tag_in(subject)].update(rule.style)
+        for name in names_in(subject):
+            shown[name].update(rule.style)
+        for name in names_in(" ".join(ancestors)):
+            shown[name].update(rule.style.keys() & {"font-size"})
+    return shown
+
+
+def _keys(element: HtmlElement, rule: Rule) -> list[str]:
+    """By which another rule may show what this one hides."""
+    subject = rule.steps[-1]
+    tags = [] if re.search("[.#]", subject) else [element.tag, tag_in(subject)]
+    return [*names_of(element), *names_in(subject), *tags]
 
 
 def _strikes(value: str) -> bool:
@@ -153,22 +181,3 @@ def _colour(value: str) -> str:
     if rgb := re.fullmatch(r"rgb\((\d+)[, ]+(\d+)[, ]+(\d+)\)", value):
         return "#" + "".join(f"{int(part[:3]):02x}" for part in rgb.groups())
     return re.sub(r"^#(\w)(\w)(\w)$", r"#\1\1\2\2\3\3", value)
-
-
-def _sheet(stated: Sequence[Rule]) -> Sheet:
-    sheet = Sheet()
-    for selector, style, is_sure in stated:
-        if not (_is_out_of_sight(style) or _is_unreadable(style) or any(map(_strikes, style.values()))):
-            _note_showing(sheet, selector, style)
-        elif is_sure and any(specificity(steps := parse(selector))[:2]):  # a rule for a bare tag is often undone
-            sheet.hiding[steps] = sheet.hiding.get(steps, {}) | style
-    return sheet
-
-
-def _note_showing(sheet: Sheet, selector: str, style: Style) -> None:
-    *ancestors, subject = selector.replace(">", " ").split() or [""]
-    if ancestors and (tag := re.match(r"[a-z]\w*(?![\w.#])", subject)):
-        sheet.showing[tag[0]].update(style)
-    for part, properties in ((subject, style.keys()), (" ".join(ancestors), style.keys() & {"font-size"})):
-        for name in re.findall(r"[.#](?:[\w-]|\\.)+", part) if properties else ():
-            sheet.showing[name.replace("\\", "")].update(properties)
