@@ -5,8 +5,8 @@ import re
 
 from research_agent.core.text.scales import states_scale
 from research_agent.documents.pdf.cells import CURRENCY, is_figure, is_value, is_year
-from research_agent.documents.pdf.grid import MAX_GAP, Column, overlapped, rule_between, rules_within
 from research_agent.documents.pdf.lines import NUMBERING, has_item_mark, has_values
+from research_agent.documents.pdf.placement import MAX_GAP, Column, overlapped, rule_between, rules_within
 from research_agent.documents.pdf.shapes import Line, Page
 
 MAX_HEADER_LINES = 14

@@ -4,7 +4,7 @@ from collections import Counter
 
 from research_agent.core.text.scales import states_scale
 from research_agent.documents.blocks import Block
-from research_agent.documents.pdf.columns import find_columns
+from research_agent.documents.pdf.figure_tables import find_tables
 from research_agent.documents.pdf.lines import find_lines, find_spans
 from research_agent.documents.pdf.margins import (
     is_page_number,
@@ -13,8 +13,8 @@ from research_agent.documents.pdf.margins import (
     without_page_number,
 )
 from research_agent.documents.pdf.paragraphs import Paragraph, find_paragraphs, join_across
+from research_agent.documents.pdf.reading_order import find_columns
 from research_agent.documents.pdf.shapes import Line, Page
-from research_agent.documents.pdf.tables import find_tables
 from research_agent.documents.pdf.writing import write_blocks
 
 

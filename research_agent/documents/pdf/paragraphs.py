@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from research_agent.core.sources import Kind
 from research_agent.core.text.scales import states_scale
-from research_agent.documents.pdf.grid import Column, rules_within
 from research_agent.documents.pdf.lines import BULLET, NUMBERING
+from research_agent.documents.pdf.placement import Column, rules_within
 from research_agent.documents.pdf.rows import OPEN_ENDS, Grid
 from research_agent.documents.pdf.shapes import Line, Page
 

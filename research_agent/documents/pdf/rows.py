@@ -7,8 +7,16 @@ from dataclasses import dataclass, field
 
 from research_agent.documents.blocks import unwrap
 from research_agent.documents.pdf.cells import is_figure, is_value
-from research_agent.documents.pdf.grid import Column, enclosure, is_walled, nearest, overlapped, rule_between, walls_at
 from research_agent.documents.pdf.lines import has_values
+from research_agent.documents.pdf.placement import (
+    Column,
+    enclosure,
+    is_walled,
+    nearest,
+    overlapped,
+    rule_between,
+    walls_at,
+)
 from research_agent.documents.pdf.shapes import Line, Page, Rect, around
 
 INDENT = 2.5

@@ -3,7 +3,8 @@
 import itertools
 
 from research_agent.documents.pdf.cells import is_figure, is_value
-from research_agent.documents.pdf.grid import (
+from research_agent.documents.pdf.lines import has_item_mark
+from research_agent.documents.pdf.placement import (
     MAX_GAP,
     Column,
     columns_of,
@@ -13,7 +14,6 @@ from research_agent.documents.pdf.grid import (
     walls_at,
     with_names_joined,
 )
-from research_agent.documents.pdf.lines import has_item_mark
 from research_agent.documents.pdf.rows import Grid, Row, find_rows
 from research_agent.documents.pdf.shapes import Line, Page
 

@@ -6,10 +6,10 @@ import re
 from research_agent.core.text.scales import scale_words, states_scale
 from research_agent.core.text.words import NOTE_MARK, shorten
 from research_agent.documents.blocks import Block
-from research_agent.documents.pdf.grid import overlapped
 from research_agent.documents.pdf.hyphens import Hyphens
 from research_agent.documents.pdf.lines import BULLET
 from research_agent.documents.pdf.paragraphs import Paragraph, is_ended
+from research_agent.documents.pdf.placement import overlapped
 from research_agent.documents.pdf.rows import Grid
 from research_agent.documents.tables.table import MAX_CAPTION_CHARS, MAX_INTRODUCTION_CHARS, Table
 

@@ -2,14 +2,7 @@
 
 from research_agent.core.text.scales import states_scale
 from research_agent.documents.pdf.cells import is_figure, is_value, is_year
-from research_agent.documents.pdf.grid import (
-    MAX_GAP,
-    Column,
-    columns_of,
-    is_walled,
-    overlapped,
-    rule_between,
-)
+from research_agent.documents.pdf.column_names import name_columns
 from research_agent.documents.pdf.header_lines import (
     end_of_header,
     header_above,
@@ -17,8 +10,15 @@ from research_agent.documents.pdf.header_lines import (
     is_dated_like,
     may_be_header,
 )
-from research_agent.documents.pdf.headers import name_columns
 from research_agent.documents.pdf.lines import has_values
+from research_agent.documents.pdf.placement import (
+    MAX_GAP,
+    Column,
+    columns_of,
+    is_walled,
+    overlapped,
+    rule_between,
+)
 from research_agent.documents.pdf.rows import Grid, find_rows, with_sections
 from research_agent.documents.pdf.shapes import Line, Page
 from research_agent.documents.pdf.word_tables import find_word_tables

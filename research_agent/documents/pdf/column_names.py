@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from research_agent.core.text.scales import states_scale
 from research_agent.documents.blocks import unwrap
-from research_agent.documents.pdf.grid import Column, enclosure, nearest, overlapped, rules_within, walls_at
+from research_agent.documents.pdf.placement import Column, enclosure, nearest, overlapped, rules_within, walls_at
 from research_agent.documents.pdf.shapes import Line, Page, Rect, Span
 from research_agent.documents.pdf.spelling import spell
 
