@@ -1,4 +1,4 @@
-"""What each release logged opens, lists, shows, replays and resumes. data/logs has logs as those releases wrote them."""
+"""What each release logged opens, lists, shows, replays and resumes. The samples are as the releases wrote them."""
 
 import json
 import shutil
@@ -70,7 +70,8 @@ def test_the_commands_list_and_show_every_sample_and_change_none():
 @pytest.mark.parametrize("name", [*FINISHED, *UNFINISHED])
 def test_a_sample_fits_the_schema_and_a_second_migration_changes_nothing(name):
     validator = jsonschema.Draft202012Validator(json.loads((ROOT / "docs/run-log.schema.json").read_bytes()))
-    assert all(map(validator.is_valid, lines := lines_of(DATA / f"{name}.jsonl")))
+    lines = lines_of(DATA / f"{name}.jsonl")
+    assert all(map(validator.is_valid, lines))
     once = json.dumps(list(map(Migration().current, lines)))
     assert json.dumps(list(map(Migration().current, json.loads(once)))) == once
 
@@ -102,11 +103,12 @@ def test_a_finished_sample_is_not_taken_up_again(sample, wiring, name):
 
 
 def test_a_report_that_the_first_release_left_open_is_partial_and_can_be_completed(sample, wiring, site, model):
-    assert summarise(str(log := sample("logs/0.1.0-partial-report"))).partial
+    log = sample("logs/0.1.0-partial-report")
+    assert summarise(str(log)).partial
     site.pages, model.script = bridge_pages(), reporter([], decide=lambda _: calls(search("Keldum span")))
     with Agent(**wiring, max_rounds=3) as agent:
         result = agent.resume(log)
-    assert "975" in result.reply and not result.partial and endings(log) == {("answered", "not_judged")}
+    assert "975 metres" in result.reply and not result.partial and endings(log) == {("answered", "not_judged")}
 
 
 def test_the_first_releases_files_get_their_paths_and_its_reader_a_role_of_today():
