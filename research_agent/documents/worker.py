@@ -4,12 +4,13 @@ import contextlib
 import faulthandler
 import gc
 import importlib
+import math
 import os
 import pickle
 import sys
+import time
 
 from research_agent.core.outcomes import CallFailed
-from research_agent.documents import time_limit
 
 MAX_MEMORY_BYTES = 2 * 2**30
 RECURSION_LIMIT = 20_000  # several frames for each level of the deepest page that is read
@@ -20,9 +21,16 @@ PRELOADED = (
     "research_agent.documents.html.walls",
     "trafilatura",
 )
+_ends_at = math.inf
+
+
+def seconds_left() -> float:
+    """Of this process's job, for a reader that can stop early and keep what it has."""
+    return _ends_at - time.monotonic()
 
 
 def serve() -> None:
+    global _ends_at
     jobs, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a parser prints is no reply
     gc.set_threshold(50_000)  # parsers make many objects and few cycles
@@ -45,7 +53,7 @@ def serve() -> None:
         reply = None
         gc.collect(1)  # a few objects in a cycle can hold a page's whole tree, and would never reach the threshold
         seconds, function, args = pickle.load(jobs)
-        time_limit.start(seconds)
+        _ends_at = time.monotonic() + seconds
         faulthandler.dump_traceback_later(seconds + 5, exit=True)  # in case the parent is killed first
         try:
             reply = None, function(*args)

@@ -6,12 +6,27 @@ from dataclasses import dataclass
 
 from research_agent.core.text.scales import states_scale
 from research_agent.documents.blocks import unwrap
-from research_agent.documents.pdf.placement import Column, enclosure, nearest, overlapped, rules_within, walls_at
-from research_agent.documents.pdf.shapes import Line, Page, Rect, Span
+from research_agent.documents.pdf.measures import PAIR, PARAGRAPH_PITCH, SLACK
+from research_agent.documents.pdf.placement import (
+    Column,
+    centred_in,
+    enclosure,
+    nearest,
+    overlapped,
+    rules_within,
+    walls_at,
+)
+from research_agent.documents.pdf.shapes import Line, Page, Rect, Span, Word, runs
 from research_agent.documents.pdf.spelling import spell
 
 MAX_NAME_CHARS = 200
 WORDS_WIDTH = 120  # a wider column holds words, which need no name
+MAX_CORNER_CHARS = 30  # of the name of the labels
+NAME_GAP = 0.42  # a wider one may part two names
+TYPED_WIDTH, TYPED_SPACE, TYPED_SLACK = 0.6, 0.62, 0.02  # a typewriter's letter, its widest space, and how letters vary
+UNDERLINE_DEPTH = 1.5  # how far below a name its rule may lie
+TIER_PITCH = 0.9  # at least, between two tiers of a header
+OFF_ONE, OFF_SEVERAL, OFF_ALL = 0.6, 1.2, 2.5  # how far a name may be off the middle of so many columns
 # What stands over the labels is often said of the whole table, as "Years ended June 30," is.
 _NO_NAME = re.compile(r"^\(|(?:[:,]|\d{4})$|\b(?:ended|ending|as of|as at)\b", re.IGNORECASE)
 
@@ -32,7 +47,7 @@ def name_columns(lines: list[Line], columns: list[Column], page: Page) -> tuple[
         spans = [part for span in line.spans for part in _split(span, columns, page)]
         if _is_stub(spans[0], columns, len(spans)):
             stub.insert(0, spans.pop(0).text)
-        if len(spans) == 1 and states_scale(spans[0].text) and (len(columns) > 2 and spans[0].text[0] == "("):
+        if len(spans) == 1 and states_scale(spans[0].text) and (len(columns) > PAIR and spans[0].text[0] == "("):
             titles.insert(0, spans.pop().text)
         cells = [_cell(span, spans, placed, columns, page) for span in spans]
         _share_out(cells, placed, columns)
@@ -47,7 +62,7 @@ def name_columns(lines: list[Line], columns: list[Column], page: Page) -> tuple[
         return [], [line.text for line in lines]
     titles = [text for text in stub if states_scale(text) and text[0] + text[-1] == "()"] + titles
     corner = unwrap(text for text in stub if text not in titles)
-    if states_scale(corner) or _NO_NAME.search(corner) or len(corner) > 30:
+    if states_scale(corner) or _NO_NAME.search(corner) or len(corner) > MAX_CORNER_CHARS:
         return names, [corner, *titles]
     return [corner, *names[1:]], titles
 
@@ -78,37 +93,38 @@ def _is_stub(span: Span, columns: list[Column], count: int) -> bool:
 
 def _split(span: Span, columns: list[Column], page: Page) -> list[Span]:
     """The names of narrow columns may stand little more than a space apart."""
-    if len(overlapped(columns, span)) < 2:
+    if len(overlapped(columns, span)) <= 1:
         return [span]
     rules = rules_within(page, span.base, span.base + span.size)
-    groups = [[span.words[0]]]
-    for last, word in itertools.pairwise(span.words):
-        is_wide = word.left - last.right > 0.42 * span.size and not word.shift
-        is_between = not any(left < last.right - 2 and word.left + 2 < right for left, right in columns)
+
+    def goes_on(group: list[Word], word: Word) -> bool:
+        last = group[-1]
+        is_wide = word.left - last.right > NAME_GAP * span.size and not word.shift
+        is_between = not any(left < last.right - SLACK and word.left + SLACK < right for left, right in columns)
         rule_ends = any(last.right - 1 < rule.right < word.left + 1 for rule in rules)
-        is_even = len(span.words) > 2 and word.left - last.right < 0.62 * span.size and _is_typed(span)
-        if is_between and not is_even and (is_wide or (rule_ends and len(rules) > 1)):
-            groups.append([])
-        groups[-1].append(word)
+        is_even = len(span.words) > PAIR and word.left - last.right < TYPED_SPACE * span.size and _is_typed(span)
+        return not is_between or is_even or not (is_wide or (rule_ends and len(rules) > 1))
+
+    groups = runs(span.words, goes_on)
     return [Span(words, spell(words, page.mirrored)) for words in groups] if len(groups) > 1 else [span]
 
 
 def _is_typed(span: Span) -> bool:
     """In a typewriter's font, a space is as wide as a letter."""
-    return all(abs((word.right - word.left) / len(word.text) / span.size - 0.6) < 0.02 for word in span.words)
+    widths = ((word.right - word.left) / len(word.text) / span.size for word in span.words)
+    return all(abs(width - TYPED_WIDTH) < TYPED_SLACK for width in widths)
 
 
 def _cell(span: Span, beside: list[Span], placed: list[_Cell], columns: list[Column], page: Page) -> _Cell:
     """A cell names columns by the lines around it, by the cell that it continues, or by its place."""
     below = [cell for cell in placed if cell.span.left < span.right and span.left < cell.span.right]
-    floor = min([span.base + 1.5 * span.size, *(cell.span.base - cell.span.size / 2 for cell in below)])
+    floor = min([span.base + UNDERLINE_DEPTH * span.size, *(cell.span.base - cell.span.size / 2 for cell in below)])
     under = [rule for rule in rules_within(page, span.base, floor) if rule.left < span.centre < rule.right]
-    for left, right in _stretches(span, under, page):
-        inside = [at for at, column in enumerate(columns) if left < column.centre < right]
-        inside = inside or overlapped(columns, Column(left, right))
-        is_alone = not any(left < other.centre < right for other in beside if other is not span)
-        is_underline = right - left < span.right - span.left + 2 and not inside
-        if is_alone and not is_underline and (0 not in inside or abs((left + right) / 2 - span.centre) < 2 * span.size):
+    for stretch in _stretches(span, under, page):
+        inside = centred_in(columns, stretch) or overlapped(columns, stretch)
+        is_alone = not centred_in([other for other in beside if other is not span], stretch)
+        is_underline = stretch.right - stretch.left < span.right - span.left + SLACK and not inside
+        if is_alone and not is_underline and (0 not in inside or abs(stretch.centre - span.centre) < 2 * span.size):
             return _Cell(span, [at for at in inside if at], True)
     top = [cell for cell in below if below[-1].span.base == cell.span.base]
     if len(top) == 1 and not under and _is_aligned(span, top[0].span):
@@ -141,9 +157,9 @@ def _by_place(span: Span, beside: list[Span], placed: list[_Cell], columns: list
 
 
 def _is_aligned(span: Span, below: Span) -> bool:
-    is_next = below.base - span.base < 1.6 * span.size
+    is_next = below.base - span.base < PARAGRAPH_PITCH * span.size
     sides = (span.left - below.left, span.centre - below.centre, span.right - below.right)
-    return is_next and min(map(abs, sides)) < 0.6 * span.size
+    return is_next and min(map(abs, sides)) < OFF_ONE * span.size
 
 
 def _extent(over: list[int], placed: list[_Cell], columns: list[Column]) -> Column:
@@ -152,25 +168,25 @@ def _extent(over: list[int], placed: list[_Cell], columns: list[Column]) -> Colu
     return Column(left, max([columns[over[-1]].right, *(cell.span.right for cell in placed if cell.over == over[-1:])]))
 
 
-def _centre_of_cells(run: list[int], columns: list[Column]) -> list[float]:
+def _centre_of_cells(run: list[int], columns: list[Column]) -> float:
     """Figures stand at the right of their cells, so a cell begins about where the figures before it end."""
-    if len(run) < 2:
-        return []
     first = run[0]
     left = columns[first - 1].right if first > 1 else 2 * columns[first].right - columns[first + 1].right
-    return [(left + columns[run[-1]].right) / 2]
+    return (left + columns[run[-1]].right) / 2
 
 
 def _centred(span: Span, over: list[int], placed: list[_Cell], columns: list[Column]) -> list[int]:
     """The fewest columns that it is centred over."""
     near = over or [max(1, nearest(columns, span))]
-    named = {at for cell in placed if cell.span.base - span.base > 0.9 * span.size for at in cell.over}
+    named = {at for cell in placed if cell.span.base - span.base > TIER_PITCH * span.size for at in cell.over}
     for extra in range(4):
         for before in range(extra + 1):
             run = list(range(near[0] - before, near[-1] + extra - before + 1))
             if named.issuperset(run):
-                centres = [_extent(run, placed, columns).centre, *_centre_of_cells(run, columns)]
-                if min(abs(centre - span.centre) for centre in centres) < (1.2 if len(run) > 1 else 0.6) * span.size:
+                off = abs(_extent(run, placed, columns).centre - span.centre)
+                if len(run) > 1:
+                    off = min(off, abs(_centre_of_cells(run, columns) - span.centre))
+                if off < (OFF_SEVERAL if len(run) > 1 else OFF_ONE) * span.size:
                     return run
     return []
 
@@ -185,7 +201,7 @@ def _share_out(cells: list[_Cell], placed: list[_Cell], columns: list[Column]) -
         extent, span = _extent(named, placed, columns), cells[0].span
         is_over_dates = all(names[at][0][-4:].isdigit() for at in named) and not cells[0].span.text.isdigit()
         is_wide = len(cells[0].over) > 1 or is_over_dates
-        if is_wide and not cells[0].is_ruled and abs(extent.centre - span.centre) < 2.5 * span.size:
+        if is_wide and not cells[0].is_ruled and abs(extent.centre - span.centre) < OFF_ALL * span.size:
             cells[0].over = sorted({*named, *cells[0].over})
         return
     starts = [at for at in named if names[at] == names[named[0]]]

@@ -17,6 +17,7 @@ WHITE = 0.98
 MAX_SHAPES = 5000  # more than this is a map or a chart, where lines say nothing about the text
 MAX_CORNERS = 30_000  # that are looked at on one page
 MAX_DEPTH = 8
+BOX_CORNERS = 5  # the first is also the last
 
 
 @dataclass
@@ -65,7 +66,7 @@ def _add_path(found: Drawings, path: Any, matrix: Any, order: int) -> None:
     stroke = _lightness(raw.FPDFPageObj_GetStrokeColor, path) if stroked else None
     bounds, corners = _bounds(path, matrix), raw.FPDFPath_CountSegments(path)
     found.corners += corners
-    is_plain = found.corners > MAX_CORNERS or (corners <= 5 and (stroke is None or _is_thin(bounds)))
+    is_plain = found.corners > MAX_CORNERS or (corners <= BOX_CORNERS and (stroke is None or _is_thin(bounds)))
     for outline in [[bounds]] if is_plain else _outlines(path, corners, _matrix(path).multiply(matrix)):
         whole = around(outline)
         if not math.isfinite(sum(whole)):

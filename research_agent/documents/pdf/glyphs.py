@@ -4,6 +4,7 @@ import ctypes
 import itertools
 import math
 import re
+import sys
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -15,6 +16,11 @@ from research_agent.documents.pdf.shapes import Rect, Word, strokes_through, tur
 from research_agent.documents.pdf.spelling import ACCENTS, RIGHT_TO_LEFT, UNKNOWN, cleaned, looks_like_words
 
 ASKEW = 4  # in place of a number of quarter turns
+MAX_HEIGHT = 4  # of a letter; a drawn font may have any scale, and then its stated size is wrong
+MAX_TILT = 0.1  # of a quarter turn
+MAX_ADVANCE, MAX_WAVER = 30, 0.1  # points from one letter of a word to the next, along and across its line
+STRETCHED_DIGIT, STRETCHED_LETTER = 0.68, 1.4  # the room for each, in what may be two words
+WORD_EDGE = 0.15  # a stroke that ends this near a word's end covers all of it
 _WORD = re.compile(r"[^\s\x02]+\x02?|\x02")  # PDFium writes a hyphen at a line's end as \x02, with no break after it
 _BY_LETTER = re.compile(f"[{''.join(ACCENTS)}{RIGHT_TO_LEFT}]")
 _PLAIN_WORD = re.compile(r"[a-zA-Z]+")
@@ -57,7 +63,7 @@ class Glyphs:
         self._to_point = [ctypes.addressof(self._point) + 8 * at for at in range(2)]
         self._to_colour = [ctypes.addressof(self._colour) + 4 * at for at in range(4)]
         codes = map(calls.char_code, itertools.repeat(self._page), range(text.count_chars()))
-        self._text = "".join([chr(code) if 0 < code < 0x110000 else UNKNOWN for code in codes])
+        self._text = "".join([chr(code) if 0 < code <= sys.maxunicode else UNKNOWN for code in codes])
 
     def words(self) -> list[Drawn]:
         found = list(self._drawn())
@@ -120,7 +126,7 @@ class Glyphs:
             raw.FPDFText_GetFontInfo(self._source, at, buffer, len(buffer), flags)
             font = buffer.value.decode("latin-1")
             self._inks[key] = Ink(
-                turns=round(angle) % 4 if math.isfinite(angle) and abs(angle - round(angle)) < 0.1 else ASKEW,
+                turns=round(angle) % 4 if math.isfinite(angle) and abs(angle - round(angle)) < MAX_TILT else ASKEW,
                 size=abs(size) * math.hypot(matrix.c, matrix.d),
                 bold=bool(_BOLD.search(font)) or mode == raw.FPDF_TEXTRENDERMODE_FILL_STROKE,
                 italic=bool(_ITALIC.search(font) or flags.value & _ITALIC_FLAG),
@@ -143,7 +149,7 @@ class Glyphs:
         if ink.turns % ASKEW:
             x, y, _, _ = turned(Rect(x, y, x, y), ink.turns, x1 - x0, y1 - y0)
             left, top, right, bottom = turned(Rect(left, top, right, bottom), ink.turns, x1 - x0, y1 - y0)
-        size = ink.size if ink.size > (bottom - top) / 4 else bottom - top  # a drawn font may have any scale
+        size = ink.size if ink.size > (bottom - top) / MAX_HEIGHT else bottom - top
         if not text or not math.isfinite(x + y + right + size):
             return None
         word = Word(text, x, max(x, right), y, size, ink.bold, ink.italic, self._text[start - 1 : start] == " ")
@@ -153,16 +159,17 @@ class Glyphs:
 
 
 def _is_next(before: tuple[float, float, bytes, int], look: tuple[float, float, bytes, int], letters: int) -> bool:
-    return -1 < look[0] - before[0] < 30 * letters and abs(look[1] - before[1]) < 0.1 and look[2:] == before[2:]
+    along, across = look[0] - before[0], abs(look[1] - before[1])
+    return -1 < along < MAX_ADVANCE * letters and across < MAX_WAVER and look[2:] == before[2:]
 
 
 def _is_stretched(word: Word) -> bool:
     """Whether it may be two: PDFium sees no space where a file sets cells apart by the spacing of letters."""
     step = (word.right - word.left) / (len(word.text) * word.size or 1)
-    return len(word.text) > 1 and step > (0.68 if word.text[-1].isdigit() else 1.4)
+    return len(word.text) > 1 and step > (STRETCHED_DIGIT if word.text[-1].isdigit() else STRETCHED_LETTER)
 
 
 def _is_partly_struck(word: Word, rules: list[Rect]) -> bool:
     """As a figure is that its replacement follows with no space."""
-    left, right = word.left + 0.15 * word.size, word.right - 0.15 * word.size
+    left, right = word.left + WORD_EDGE * word.size, word.right - WORD_EDGE * word.size
     return bool(rules) and any(left < r.left < right or left < r.right < right for r in strokes_through(word, rules))

@@ -6,43 +6,55 @@ import re
 from research_agent.core.text.scales import states_scale
 from research_agent.documents.pdf.cells import CURRENCY, is_figure, is_value, is_year
 from research_agent.documents.pdf.lines import NUMBERING, has_item_mark, has_values
-from research_agent.documents.pdf.placement import MAX_GAP, Column, overlapped, rule_between, rules_within
+from research_agent.documents.pdf.measures import (
+    BESIDE_PITCH,
+    CELL_PITCH,
+    HEADER_PITCH,
+    PAIR,
+    PARAGRAPH_PITCH,
+    SLACK,
+    TABLE_PITCH,
+)
+from research_agent.documents.pdf.placement import Column, overlapped, rule_between, rules_within
 from research_agent.documents.pdf.shapes import Line, Page
 
 MAX_HEADER_LINES = 14
+MAX_SECTION_LINES = 5  # between the header and the first figures
+TITLE_WIDTH, TITLE_SIZE = 12, 1.3  # a lone text that is wider, or this times the figures' size, is a title
+STUB_PITCH = 1.3  # at most, from a line of the header to the name of its labels
 _MONEY = re.compile(CURRENCY)
 
 
 def header_above(lines: list[Line], first: int, limit: int, columns: list[Column], page: Page) -> tuple[int, int]:
     """Where the header starts, and where the rows do: labels of sections may stand before the first figures."""
-    if len(columns) < 2:
+    if len(columns) < PAIR:
         return first, first
 
     def is_near(at: int, gap: float) -> bool:
         return at > limit and lines[at].base - lines[at - 1].base < gap * lines[at].size
 
     def is_label(line: Line) -> bool:
-        is_long = line.right < columns[-1].left and line.left < columns[0].left + 2 and line.text[-1] not in ".:"
+        is_long = line.right < columns[-1].left and line.left < columns[0].left + SLACK and line.text[-1] not in ".:"
         return len(line.spans) == 1 and line.left < columns[0].right and (line.right < columns[1].left or is_long)
 
     def is_header(line: Line) -> bool:
         stub = line.spans[0]
-        crosses = stub.left < (columns[0].left + columns[0].right) / 2 and stub.right > columns[1].right
-        is_title = len(line.spans) == 1 and stub.left < columns[0].right and stub.right - stub.left > 12 * stub.size
-        is_title = is_title or (len(line.spans) == 1 and line.size > 1.3 * lines[first].size)
+        crosses = stub.left < columns[0].centre and stub.right > columns[1].right
+        is_wide = stub.left < columns[0].right and stub.right - stub.left > TITLE_WIDTH * stub.size
+        is_title = len(line.spans) == 1 and (is_wide or line.size > TITLE_SIZE * lines[first].size)
         is_item = has_item_mark(line) or (NUMBERING.fullmatch(stub.words[0].text) and line.text.endswith("."))
         return not (is_label(line) or crosses or is_title or is_item or has_values(line))
 
     start = first
-    while first - start < 5 and is_near(start, MAX_GAP) and is_label(lines[start - 1]):
+    while first - start < MAX_SECTION_LINES and is_near(start, TABLE_PITCH) and is_label(lines[start - 1]):
         start -= 1
     top = start
-    while start - top < MAX_HEADER_LINES and is_near(top, MAX_GAP if top == start else 2.6):
+    while start - top < MAX_HEADER_LINES and is_near(top, TABLE_PITCH if top == start else HEADER_PITCH):
         if top < start and _is_title(lines[top - 1], lines[top], columns, page):
             break
         if is_header(lines[top - 1]):
             top -= 1
-        elif top < start and is_label(lines[top - 1]) and is_near(top - 1, 1.3) and is_header(lines[top - 2]):
+        elif top < start and is_label(lines[top - 1]) and is_near(top - 1, STUB_PITCH) and is_header(lines[top - 2]):
             top -= 2
         else:
             break
@@ -51,7 +63,7 @@ def header_above(lines: list[Line], first: int, limit: int, columns: list[Column
             first -= 1
         return first, first
     while start < first and (
-        states_scale(lines[start].text) or lines[start].base - lines[start - 1].base < 0.8 * lines[start].size
+        states_scale(lines[start].text) or lines[start].base - lines[start - 1].base < BESIDE_PITCH * lines[start].size
     ):
         start += 1
     return top, start
@@ -64,11 +76,8 @@ def _is_title(line: Line, below: Line, columns: list[Column], page: Page) -> boo
     if len(line.spans) > 1 or min(abs(span.centre - centre) for centre in centres) > line.size:
         return False
     rules = rules_within(page, line.base, below.base - below.size / 2)
-    is_wrapped = (
-        below.base - line.base < 1.4 * line.size
-        and len(below.spans) > 1
-        and any(min(abs(span.centre - other.centre), abs(span.right - other.right)) < 2 for other in below.spans)
-    )
+    offset = min(min(abs(span.centre - other.centre), abs(span.right - other.right)) for other in below.spans)
+    is_wrapped = below.base - line.base < CELL_PITCH * line.size and len(below.spans) > 1 and offset < SLACK
     return not is_wrapped and not any(rule.left > columns[0].right for rule in rules)
 
 
@@ -87,10 +96,10 @@ def end_of_header(lines: list[Line], top: int, start: int, columns: list[Column]
         has_label = line.left < columns[0].right and 1 < len(line.spans) <= len(above.spans) + 1
         if any(_MONEY.match(span.text) and is_value(span.text) for span in line.spans) or is_dated_like(line, first):
             return at
-        is_apart = line.base - above.base > 1.4 * line.size or line.right < above.left
+        is_apart = line.base - above.base > CELL_PITCH * line.size or line.right < above.left
         if len(line.spans) == 1 and at + 1 == start and is_apart and not is_over_figures:
             return at  # a section's label, in a column of words
-        if len(above.spans) < 2 or may_be_header(line):
+        if len(above.spans) == 1 or may_be_header(line):
             continue
         if is_ruled and not is_over_figures:
             return at  # the wrapped words of the first row
@@ -118,7 +127,8 @@ def may_be_header(line: Line) -> bool:
 
 
 def _leads_into(label: Line, row: Line) -> bool:
-    return row.base - label.base < 1.6 * row.size and (row.text[0].islower() or row.left > label.left + 2)
+    is_near = row.base - label.base < PARAGRAPH_PITCH * row.size
+    return is_near and (row.text[0].islower() or row.left > label.left + SLACK)
 
 
 def heads_a_pair(header: list[Line], rows: list[Line], page: Page) -> bool:

@@ -6,12 +6,16 @@ import pypdfium2
 
 from research_agent.documents.pdf.drawings import Drawings
 from research_agent.documents.pdf.glyphs import Drawn
+from research_agent.documents.pdf.measures import SPACE
 from research_agent.documents.pdf.shapes import Page, Rect, Word, around, strokes_through, turned
 
 MIN_SIZE = 1.5
 LIKE = 0.12  # colours whose lightness is this close may not be told apart
 MIN_CONTRAST = 12  # of 255
 MAX_PIXELS = 2000  # along a side
+MIN_PIXELS, SCALE = 4, 1.5  # along a side, and for each point
+STRUCK_SHARE = 0.7  # of a word's width
+NEXT_WORD = 0.6  # how far a stroke may reach past its words, and the word before may stand from them
 _BAND = 20  # points; shapes are looked up by the bands of the page that they touch
 
 
@@ -30,15 +34,11 @@ def unseen(source: pypdfium2.PdfPage, inked: list[tuple[Rect, Drawn]], drawings:
     doubtful = {}
     for at, (rect, (_, ink, address)) in enumerate(inked):
         x, y = (rect.left + rect.right) / 2, (rect.top + rect.bottom) / 2
-        near = bands.get(int(y // _BAND))
-        if ink.lightness > 1 - LIKE or (
-            near
-            and any(
-                shape.left < x < shape.right
-                and shape.top < y < shape.bottom
-                and (order > drawings.order.get(address, 0) or abs(lightness - ink.lightness) < LIKE)
-                for shape, order, lightness in near
-            )
+        if ink.lightness > 1 - LIKE or any(
+            shape.left < x < shape.right
+            and shape.top < y < shape.bottom
+            and (order > drawings.order.get(address, 0) or abs(lightness - ink.lightness) < LIKE)
+            for shape, order, lightness in bands.get(int(y // _BAND), ())
         ):
             doubtful[at] = turned(rect, source.get_rotation() // 90, width, height)
     return _blank(source, doubtful) if doubtful else set()
@@ -46,9 +46,9 @@ def unseen(source: pypdfium2.PdfPage, inked: list[tuple[Rect, Drawn]], drawings:
 
 def _blank(source: pypdfium2.PdfPage, rects: dict[int, Rect]) -> set[int]:
     width, height = source.get_size()
-    scale, whole = min(1.5, MAX_PIXELS / max(width, height)), around(rects.values())
+    scale, whole = min(SCALE, MAX_PIXELS / max(width, height)), around(rects.values())
     top, bottom = max(0, min(whole.top, height) - 4), max(0, height - max(0, whole.bottom) - 4)
-    if (height - top - bottom) * scale < 4 or width * scale < 4:
+    if (height - top - bottom) * scale < MIN_PIXELS or width * scale < MIN_PIXELS:
         return set(rects)
     picture = source.render(scale, crop=(0, bottom, 0, top), grayscale=True, draw_annots=False, may_draw_forms=False)
     pixels, blank = bytes(picture.buffer), set()
@@ -72,9 +72,9 @@ def without_struck(page: Page) -> list[Word]:
             crossed[rule].append(word)
     struck: set[int] = set()
     for rule, words in crossed.items():
-        whole, slack = around(word.rect for word in words), 0.6 * words[0].size
+        whole, slack = around(word.rect for word in words), NEXT_WORD * words[0].size
         if whole.left - slack < rule.left and rule.right < whole.right + slack:
-            struck.update(id(word) for word in words if _share(word, rule) > 0.7)
+            struck.update(id(word) for word in words if _share(word, rule) > STRUCK_SHARE)
     return _closed_up(page.words, struck) if struck else page.words
 
 
@@ -86,8 +86,8 @@ def _closed_up(words: list[Word], struck: set[int]) -> list[Word]:
         if id(word) not in struck:
             word.spaced, is_spaced = word.spaced or is_spaced, False
             kept.append(word)
-        elif kept and abs(word.base - kept[-1].base) < 1 and abs(word.left - kept[-1].right) < 0.6 * word.size:
-            is_spaced = is_spaced or word.spaced or word.left - kept[-1].right > 0.14 * word.size
+        elif kept and abs(word.base - kept[-1].base) < 1 and abs(word.left - kept[-1].right) < NEXT_WORD * word.size:
+            is_spaced = is_spaced or word.spaced or word.left - kept[-1].right > SPACE * word.size
             kept[-1].right = word.right
     return kept
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from research_agent.documents.blocks import unwrap
 
+SHORT_PREFIX = 2  # letters; "in" and "re" begin many words, though they are words too
 _BROKEN = re.compile(r"([^\W\d_]+)[-‐]$")
 _REST = re.compile(r"[^\W\d_]+")
 _SUSPENDED = frozenset(("and", "or", "und", "oder", "og", "och", "en"))  # "short- and long-term"
@@ -49,4 +50,4 @@ class Hyphens:
             return True
         if rest in _SUSPENDED or f"{head}-{rest}" in self._words:
             return False
-        return self._breaks_words and not (head in self._words and rest in self._words and len(head) > 2)
+        return self._breaks_words and not (head in self._words and rest in self._words and len(head) > SHORT_PREFIX)

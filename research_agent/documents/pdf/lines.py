@@ -1,46 +1,52 @@
 """Words into spans, and spans into lines."""
 
+import functools
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
 
 from research_agent.documents.pdf.cells import CURRENCY, is_figure, is_value
-from research_agent.documents.pdf.shapes import Line, Page, Span, Word
+from research_agent.documents.pdf.measures import LETTER_WIDTH, PAIR, TOUCH
+from research_agent.documents.pdf.shapes import Line, Page, Span, Word, runs
 from research_agent.documents.pdf.spelling import ACCENTS, spell
 
 CELL_GAP = 0.75  # of the letters' size
 NEAR_ROWS = 4
+WORD_GAP, FIGURE_GAP = 0.34, 0.45  # a narrower one never parts cells, and a wider one parts two figures
+OPENING_GAP, CLOSING_GAP = 40, 4  # from a sign or a bracket to its number, and from the number to one
+ROW_WAVER, LINE_WAVER = 0.12, 0.4  # in height, of the words of a row and of the spans of a line
+SPARSE = 4  # a row of figures has one in about so many cells; a header with more cells may have lone digits
+DOUBLE_SHIFT = 0.3  # of a word's width, by which its shadow may be off
+LEADER_DOTS = 5
+# Of what is raised or lowered, against the word that it stands by.
+RISE, GAP, SMALLER = (-0.4, 0.7), (-0.3, 0.7), (0.35, 0.9)
+MARK_RISE = 0.25, 0.5  # of one that is no smaller
+RUN_GAP = 0.5  # between its own words
+RUN_CHARS, MARK_CHARS = 25, 4  # it has fewer
 BULLET = re.compile(r"[•●○◦▪■□◆◇►▸‣⁃·∙*✓✔➢➤\ufffd–—-]")
 NUMBERING = re.compile(r"\(?(?:\d{1,3}|[a-zA-Z]|[ivxIVX]{1,5})[.)]|\d{1,2}(?:\.\d{1,2}){1,4}\.?|\[\d{1,3}\]|\[[x ]\]")
 _MARK = re.compile(r"\[note [^\]]+\]|\d{1,2}|o")
 _LEADER = re.compile(r"[.·…_]{4,}$|^[-=]{4,}$")
 _OPENS = re.compile(rf"[(+−-]?{CURRENCY}\(?|\(")
 _CLOSES = re.compile(r"\)?%?\)?")
-_left = attrgetter("left")
+_left, _base = attrgetter("left"), attrgetter("base")
 
 
 def find_spans(page: Page) -> list[Span]:
     rows = _rows(page.words)
     _lift_marks(rows)
-    walls = sorted(page.walls)
     spans = []
     for row in filter(None, rows):
-        y = row[0].base - row[0].size / 3
-        crossing = [(wall.left + wall.right) / 2 for wall in walls if wall.top < y < wall.bottom]
-        for words in _cells(_without_leaders(_without_doubles(row)), crossing):
+        walls = [(wall.left + wall.right) / 2 for wall in sorted(page.walls_beside(row[0]))]
+        for words in runs(_without_leaders(_without_doubles(row)), functools.partial(_belongs, walls)):
             if text := spell(words, page.mirrored):
                 spans.append(Span(words, text))
     return spans
 
 
 def find_lines(spans: Iterable[Span]) -> list[Line]:
-    rows: list[list[Span]] = []
-    for span in sorted(spans, key=attrgetter("base")):
-        if rows and span.base - rows[-1][0].base < 0.4 * min(span.size, rows[-1][0].size):
-            rows[-1].append(span)
-        else:
-            rows.append([span])
+    rows = runs(sorted(spans, key=_base), lambda row, s: s.base - row[0].base < LINE_WAVER * min(s.size, row[0].size))
     return [Line(_with_signs(sorted(row, key=_left))) for row in rows]
 
 
@@ -50,8 +56,8 @@ def _with_signs(spans: list[Span]) -> list[Span]:
     for span in spans[1:]:
         last = joined[-1]
         gap = (span.left - last.right) / span.size
-        if (gap < 40 and _OPENS.fullmatch(last.text) and is_figure(span.text)) or (
-            gap < 4 and _CLOSES.fullmatch(span.text) and is_value(last.text)
+        if (gap < OPENING_GAP and _OPENS.fullmatch(last.text) and is_figure(span.text)) or (
+            gap < CLOSING_GAP and _CLOSES.fullmatch(span.text) and is_value(last.text)
         ):
             joined[-1] = Span(last.words + span.words, last.text + span.text)
         else:
@@ -61,34 +67,25 @@ def _with_signs(spans: list[Span]) -> list[Span]:
 
 def has_values(line: Line) -> bool:
     """Whether it reads as a row of figures."""
-    if len(line.spans) < 2 or (
-        len(line.spans) == 2 and BULLET.fullmatch(line.spans[0].text) and not line.text[-1].isdigit()
-    ):
+    is_item = len(line.spans) == PAIR and BULLET.fullmatch(line.spans[0].text) and not line.text[-1].isdigit()
+    if len(line.spans) < PAIR or is_item:
         return False
     values = [span.text for span in line.spans[1:] if is_value(span.text)]
     is_mostly_words = 2 * len(values) < len(line.spans) - 1
-    if is_mostly_words and all(len(text) == 1 for text in values) and len(line.spans) > 4:
+    if is_mostly_words and all(len(text) == 1 for text in values) and len(line.spans) > SPARSE:
         return False  # a header, in which "Level 2" was wrapped
-    return bool(values) and any(map(str.isalnum, line.text[:-1])) and 4 * len(values) >= len(line.spans) - 2
+    return bool(values) and any(map(str.isalnum, line.text[:-1])) and SPARSE * len(values) >= len(line.spans) - PAIR
 
 
 def has_item_mark(line: Line) -> bool:
     """Whether its two spans are a bullet or a number and its text, and so no cells."""
     mark = line.spans[0].text
-    return len(line.spans) == 2 and any(kind.fullmatch(mark) for kind in (BULLET, NUMBERING, _MARK))
+    return len(line.spans) == PAIR and any(kind.fullmatch(mark) for kind in (BULLET, NUMBERING, _MARK))
 
 
 def _rows(words: list[Word]) -> list[list[Word]]:
-    rows: list[list[Word]] = []
-    limit = float("-inf")
-    for word in sorted(words, key=attrgetter("base")):
-        if word.base > limit:
-            rows.append([])
-            limit = word.base + 0.12 * word.size
-        rows[-1].append(word)
-    for row in rows:
-        row.sort(key=_left)
-    return rows
+    rows = runs(sorted(words, key=_base), lambda row, word: word.base <= row[0].base + ROW_WAVER * row[0].size)
+    return [sorted(row, key=_left) for row in rows]
 
 
 def _lift_marks(rows: list[list[Word]]) -> None:
@@ -99,33 +96,23 @@ def _lift_marks(rows: list[list[Word]]) -> None:
         near = [
             other
             for other in range(max(0, at - NEAR_ROWS), min(len(rows), at + NEAR_ROWS + 1))
-            if other != at and -0.4 < (bases[other] - bases[at]) / sizes[other] < 0.7
+            if other != at and RISE[0] < (bases[other] - bases[at]) / sizes[other] < RISE[1]
         ]
         if not near:
             continue
         stays = []
-        for run in _runs(row):
+        for run in runs(row, lambda run, word: word.left - run[-1].right < RUN_GAP * word.size):
             hosts = ((rows[other], host) for other in near if (host := _host(run, rows[other])))
             if not (found := next(hosts, None)):
                 stays += run
                 continue
             target, host = found
             for word in run:
-                if word.size < 0.9 * host.size or host.base - word.base > 0.25 * host.size:
+                if word.size < SMALLER[1] * host.size or host.base - word.base > MARK_RISE[0] * host.size:
                     word.shift = 0 if word.text in ACCENTS else 1 if word.base < host.base else -1
                 word.base = host.base
                 target.insert(bisect_left(target, word.left, key=_left), word)
         row[:] = stays
-
-
-def _runs(row: list[Word]) -> list[list[Word]]:
-    runs: list[list[Word]] = []
-    for word in row:
-        if runs and word.left - runs[-1][-1].right < 0.5 * word.size:
-            runs[-1].append(word)
-        else:
-            runs.append([word])
-    return runs
 
 
 def _host(run: list[Word], row: list[Word]) -> Word | None:
@@ -136,9 +123,10 @@ def _host(run: list[Word], row: list[Word]) -> Word | None:
         gap, rise = max(first.left - host.right, host.left - run[-1].right), (host.base - first.base) / host.size
         if first.text in ACCENTS and length == 1 and gap < 0:
             return host
-        is_smaller = 0.35 * host.size < first.size < 0.9 * host.size and length < 25
-        is_mark = first.size <= host.size and length < 4 and 0.25 < rise < 0.5 and gap < 0.1 * host.size
-        if (is_smaller or is_mark) and -0.3 < gap / host.size < 0.7 and -0.4 < rise < 0.7:
+        is_smaller = SMALLER[0] * host.size < first.size < SMALLER[1] * host.size and length < RUN_CHARS
+        is_mark = first.size <= host.size and length < MARK_CHARS and gap < TOUCH * host.size
+        is_near = GAP[0] < gap / host.size < GAP[1] and RISE[0] < rise < RISE[1]
+        if is_near and (is_smaller or (is_mark and MARK_RISE[0] < rise < MARK_RISE[1])):
             return host
     return None
 
@@ -147,7 +135,7 @@ def _without_doubles(row: list[Word]) -> list[Word]:
     """Text is sometimes drawn twice, for a shadow or to look bold."""
     kept = row[:1]
     for word in row[1:]:
-        if word.text != kept[-1].text or word.left - kept[-1].left > 0.3 * (word.right - word.left):
+        if word.text != kept[-1].text or word.left - kept[-1].left > DOUBLE_SHIFT * (word.right - word.left):
             kept.append(word)
     return kept
 
@@ -160,36 +148,26 @@ def _without_leaders(row: list[Word]) -> Iterator[Word]:
             dots.append(word)
             continue
         if dots:
-            yield from dots if len(dots) < 5 else ()
+            yield from dots if len(dots) < LEADER_DOTS else ()
             dots = []
         if word.text[-1] in ".·…_-=" and (leader := _LEADER.search(word.text[-300:])):
             kept = word.text.rstrip(leader[0])
-            word.text, word.right = kept, min(word.right, word.left + 0.5 * word.size * len(kept))
+            word.text, word.right = kept, min(word.right, word.left + LETTER_WIDTH * word.size * len(kept))
         if word.text:
             yield word
-    yield from dots if len(dots) < 5 else ()
+    yield from dots if len(dots) < LEADER_DOTS else ()
 
 
-def _cells(row: Iterable[Word], walls: list[float]) -> list[list[Word]]:
-    cells: list[list[Word]] = []
-    for word in row:
-        if cells and _belongs(cells[-1][-1], word, walls):
-            cells[-1].append(word)
-        else:
-            cells.append([word])
-    return cells
-
-
-def _belongs(last: Word, word: Word, walls: list[float]) -> bool:
+def _belongs(walls: list[float], cell: list[Word], word: Word) -> bool:
+    last = cell[-1]
     gap = (word.left - last.right) / max(word.size, last.size)
     if word.text == "$" and last.text[-1] == ")":  # it belongs to the next column
         return False
-    if gap < 0.1:
+    if gap < TOUCH:
         return True
     if walls and bisect_left(walls, last.right - 1) < bisect_left(walls, word.left + 1):
         return False
-    if gap < 0.34:
+    if gap < WORD_GAP:
         return True
-    if is_figure(last.text) and (_OPENS.match(word.text) or (gap > 0.45 and is_figure(word.text) and not word.shift)):
-        return False
-    return gap < CELL_GAP
+    is_next_figure = _OPENS.match(word.text) or (gap > FIGURE_GAP and is_figure(word.text) and not word.shift)
+    return gap < CELL_GAP and not (is_next_figure and is_figure(last.text))

@@ -6,12 +6,23 @@ from collections import defaultdict
 
 from research_agent.documents.pdf.cells import is_value
 from research_agent.documents.pdf.lines import find_lines
+from research_agent.documents.pdf.measures import HEADER_PITCH, PAIR, PARAGRAPH_PITCH, SLACK
 from research_agent.documents.pdf.shapes import Line, Page, Span
 
 EDGE_LINES = 4
 MARGIN = 0.13  # of the page's height
 NEARBY_PAGES = 4
 UNCOUNTED_PAGES = 60
+SHORT_FILE_PAGES = 3  # in such a file, a line that recurs once is a running line
+DRIFT = 3  # of a running line's height, from page to page
+HEADER_SIZE, CELL_WORDS = 0.75, 4  # a table's header is no smaller against its rows, and their cells are no longer
+# Of numbers that count lines.
+MIN_NUMBERS, MAX_DIGITS = 3, 4
+STEPS = {1: 4, 5: 2, 10: 2}  # what they may count by, and how many such steps show it
+LINES_PER_STEP = 3  # there are more where they count by fives or tens
+STEADY_SHARE, CELLS_SHARE = 0.8, 0.4  # at least so many steps are the same, and at most so many lines have cells
+RUN_ON_SHARE, FILLED_SHARE = 0.2, 0.9  # a list has fewer lines that start small, and text by more of its numbers
+PAGE_NUMBERS, PAGE_HEIGHT, PAGE_EDGE = 20, 0.6, 0.12  # so many, down this share of a page and within this of its side
 _PAGE_NUMBER = re.compile(
     r"(?:page |p\. ?|seite )?[-–— ]*(?:[A-Z]-)?(?:\d{1,4}|[ivx]{1,6})[-–— ]*(?:(?:of|/|von|de|sur) ?\d{1,4})?",
     re.IGNORECASE,
@@ -44,25 +55,15 @@ def running_lines(pages: list[tuple[Page, list[Line]]]) -> list[list[Line]]:
         is_in_margin = (page.height - line.base if side else line.base - line.size) < MARGIN * page.height
         # A footer may follow the text up a short page, but then it counts the pages.
         may_float = side and not line.text.endswith(".")
-        twins = [
-            twin
-            for twin in twins
-            if (is_in_margin and abs(twin.base - line.base) < 3 * line.size) or (may_float and twin.text != line.text)
-        ]
-        return len(twins) >= (1 if len(pages) < 4 else 2)
+        staying = {twin for twin in twins if is_in_margin and abs(twin.base - line.base) < DRIFT * line.size}
+        floating = {twin for twin in twins if may_float and twin.text != line.text}
+        return len(staying | floating) > (len(pages) > SHORT_FILE_PAGES)
 
     def counts_pages(at: int, side: int, line: Line) -> bool:
         """A header may name each chapter beside the page's number."""
         near = [n for n in (at - 2, at - 1, at + 1, at + 2) if 0 <= n < len(pages) and pages[n][1]]
-        outermost = {n - at: pages[n][1][-side] for n in near}
-        return (
-            sum(
-                any(number + step in _end_numbers(other) for number in _end_numbers(line))
-                and abs(other.base - line.base) < 1
-                for step, other in outermost.items()
-            )
-            > 1
-        )
+        level = {n: other for n in near if abs((other := pages[n][1][-side]).base - line.base) < 1}
+        return sum(any(own + n - at in _end_numbers(level[n]) for own in _end_numbers(line)) for n in level) > 1
 
     found = []
     for at, (page, lines) in enumerate(pages):
@@ -74,7 +75,7 @@ def running_lines(pages: list[tuple[Page, list[Line]]]) -> list[list[Line]]:
                 is_running = not _is_in_table(line, inner) and (is_own_number or recurs(at, side, line))
                 if not is_running and (depth or not counts_pages(at, side, line)):
                     break
-                is_apart = abs(inner.base - line.base) > 1.6 * min(line.size, inner.size)
+                is_apart = abs(inner.base - line.base) > PARAGRAPH_PITCH * min(line.size, inner.size)
                 if is_apart or (is_page_number(line) and recurs(at, side, line)):
                     count = depth + 1
             running += edge[:count]
@@ -87,7 +88,7 @@ def _edges(lines: list[Line]) -> tuple[list[Line], list[Line]]:
 
 
 def _end_numbers(line: Line) -> set[int]:
-    ends = (line.spans[0].text, line.spans[-1].text) if len(line.spans) == 2 else ()
+    ends = (line.spans[0].text, line.spans[-1].text) if len(line.spans) == PAIR else ()
     return {int(text) for text in ends if _NUMBER.fullmatch(text)}
 
 
@@ -99,23 +100,17 @@ def _is_same(line: Line, other: Line, pages_on: int) -> bool:
 
 def _is_in_table(line: Line, inner: Line) -> bool:
     """A header that is repeated on each page of a long table stays with its table."""
-    is_close = abs(inner.base - line.base) < 2.6 * line.size and line.size > 0.75 * inner.size
-    is_short = all(len(span.words) < 5 for span in inner.spans[1:])
-    is_row = len(inner.spans) > 1 and is_short and (len(inner.spans) > 2 or is_value(inner.spans[1].text))
-    is_over_cells = sum(span.left > inner.spans[0].right for span in line.spans)
-    return (
-        is_close
-        and is_row
-        and is_over_cells > 0
-        and line.left > inner.left - line.size
-        and (len(line.spans) > 1 or inner.base > line.base)
-    )
+    is_close = abs(inner.base - line.base) < HEADER_PITCH * line.size and line.size > HEADER_SIZE * inner.size
+    is_short = all(len(span.words) <= CELL_WORDS for span in inner.spans[1:])
+    is_row = len(inner.spans) > 1 and is_short and (len(inner.spans) > PAIR or is_value(inner.spans[1].text))
+    is_over_cells = line.left > inner.left - line.size and any(span.left > inner.spans[0].right for span in line.spans)
+    return is_close and is_row and is_over_cells and (len(line.spans) > 1 or inner.base > line.base)
 
 
 def without_line_numbers(spans: list[Span], page: Page) -> list[Span]:
     """Drops a count of the lines, by ones or by fives, that runs down the margin."""
-    numbers = [span for span in spans if span.text.isdecimal() and len(span.text) < 5]
-    if len(numbers) < 3:
+    numbers = [span for span in spans if span.text.isdecimal() and len(span.text) <= MAX_DIGITS]
+    if len(numbers) < MIN_NUMBERS:
         return spans
     others = [span for span in spans if not span.text.isdecimal()]
     lefts, rights = sorted(span.left for span in others), sorted(span.right for span in others)
@@ -123,7 +118,7 @@ def without_line_numbers(spans: list[Span], page: Page) -> list[Span]:
         [span for span in numbers if lefts and span.right < lefts[len(lefts) // 10]],
         [span for span in numbers if rights and span.left > rights[-1 - len(rights) // 10]],
     ):
-        if len(margin) >= 3 and _counts_lines(margin, others, page):
+        if len(margin) >= MIN_NUMBERS and _counts_lines(margin, others, page):
             dropped = set(margin)
             spans = [span for span in spans if span not in dropped]
     return spans
@@ -132,15 +127,16 @@ def without_line_numbers(spans: list[Span], page: Page) -> list[Span]:
 def _counts_lines(numbers: list[Span], others: list[Span], page: Page) -> bool:
     steps = [int(b.text) - int(a.text) for a, b in itertools.pairwise(numbers)]
     step = max(set(steps), key=steps.count)
-    if step not in (1, 5, 10) or steps.count(step) < max(0.8 * len(steps), 4 if step == 1 else 2):
+    if step not in STEPS or steps.count(step) < max(STEADY_SHARE * len(steps), STEPS[step]):
         return False
-    lines = [line for line in find_lines(others) if numbers[0].base - 2 < line.base < numbers[-1].base + 2]
-    if not lines or sum(len(line.spans) > 1 for line in lines) > 0.4 * len(lines):
+    lines = [line for line in find_lines(others) if numbers[0].base - SLACK < line.base < numbers[-1].base + SLACK]
+    if not lines or sum(len(line.spans) > 1 for line in lines) > CELLS_SHARE * len(lines):
         return False  # they number the rows of a table
     if step > 1:
-        return len(lines) > 3 * len(steps)
+        return len(lines) > LINES_PER_STEP * len(steps)
     # A list's items each begin a sentence, and have no number beside an empty line.
     bases = {round(span.base) for span in numbers}
-    runs_on = sum(line.text[0].islower() for line in lines if round(line.base) in bases) > 0.2 * len(numbers)
-    fills_page = len(numbers) >= 20 and numbers[-1].base - numbers[0].base > 0.6 * page.height
-    return runs_on or len(lines) < 0.9 * len(numbers) or (fills_page and numbers[0].left < 0.12 * page.width)
+    runs_on = sum(line.text[0].islower() for line in lines if round(line.base) in bases)
+    fills_page = len(numbers) >= PAGE_NUMBERS and numbers[-1].base - numbers[0].base > PAGE_HEIGHT * page.height
+    is_no_list = runs_on > RUN_ON_SHARE * len(numbers) or len(lines) < FILLED_SHARE * len(numbers)
+    return is_no_list or (fills_page and numbers[0].left < PAGE_EDGE * page.width)

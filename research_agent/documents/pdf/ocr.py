@@ -10,8 +10,7 @@ from typing import Any
 
 import pypdfium2
 
-from research_agent.documents.pdf.pages import face_reader
-from research_agent.documents.pdf.scans import steady
+from research_agent.documents.pdf.pages import face_reader, steady
 from research_agent.documents.pdf.shapes import Page, Word
 
 DOTS_PER_POINT = 250 / 72
@@ -19,13 +18,11 @@ MAX_PIXELS = 12_000_000
 MAX_LANGUAGES = 3  # each one adds to the time
 MIN_CONFIDENCE = 65  # of a page's median word; below it, the page is sideways, blurred or in another language
 MIN_WORDS_TO_TURN = 4  # with fewer, it is a photograph
+SIDEWAYS_CHARS, SIDEWAYS_HEIGHT = 3, 1.2  # a word this long is not so much taller than it is wide
+SIZE_PER_HEIGHT = 1.05  # from the height of a row's ink to the size of its type
 # Where Debian, Fedora, Arch and Homebrew put language data. The library's own default is its builder's folder.
 _DATA_FOLDERS = ("/usr/share/tesseract*/*/tessdata", "/usr/share/tesseract/tessdata", "/usr/share/tessdata",
                  "/opt/homebrew/share/tessdata", "/usr/local/share/tessdata")  # fmt: skip
-
-
-class OutOfTime(Exception):
-    pass
 
 
 def what_is_missing() -> str:
@@ -64,7 +61,7 @@ def recognise(engine: Any, source: pypdfium2.PdfPage, number: int, deadline: flo
         engine.SetSourceResolution(round(72 * scale))
         left = deadline - time.monotonic()
         if left <= 0 or not engine.Recognize(math.ceil(1000 * left)):
-            raise OutOfTime
+            raise TimeoutError
         scored = _words(engine, scale)
         if scored and statistics.median(score for _, score in scored) >= MIN_CONFIDENCE:
             page = Page(number, picture.width / scale, picture.height / scale, turns=-turns, ocr=True)
@@ -86,9 +83,9 @@ def _words(engine: Any, scale: float) -> list[tuple[Word, float]]:
         left, top, right, bottom = each.BoundingBox(RIL.WORD)
         (x0, y0), (x1, y1) = each.Baseline(RIL.TEXTLINE) or ((left, bottom), (right, bottom))
         base = y0 + (y1 - y0) * (left - x0) / max(1, x1 - x0)
-        size = max(4, 1.05 * each.RowAttributes()["row_height"] / scale)
-        is_sideways = len(text) > 2 and bottom - top > 1.2 * (right - left)  # Tesseract reads these too
-        score = 0 if is_sideways else each.Confidence(RIL.WORD)
+        size = max(4, SIZE_PER_HEIGHT * each.RowAttributes()["row_height"] / scale)
+        is_sideways = len(text) >= SIDEWAYS_CHARS and bottom - top > SIDEWAYS_HEIGHT * (right - left)
+        score = 0 if is_sideways else each.Confidence(RIL.WORD)  # Tesseract reads those too
         # A box holds the ink only, and the layout rules expect the room that letters take.
         word = Word(text, left / scale - size / 20, right / scale + size / 20, base / scale, size, spaced=True)
         found.append((word, score))

@@ -4,6 +4,7 @@ import functools
 import itertools
 import math
 import re
+import statistics
 from collections import Counter
 from contextlib import closing
 from typing import Literal
@@ -14,9 +15,9 @@ from research_agent.documents.pdf.drawings import THIN, WHITE, Drawings, read_dr
 from research_agent.documents.pdf.forms import entries, strokes
 from research_agent.documents.pdf.glyphs import ASKEW, Drawn, Glyphs
 from research_agent.documents.pdf.hidden import is_on_page, unseen, without_struck
+from research_agent.documents.pdf.measures import LETTER_WIDTH
 from research_agent.documents.pdf.pictures import area, holds_print, large_pictures
-from research_agent.documents.pdf.scans import steady
-from research_agent.documents.pdf.shapes import Page, Rect, Word, around, turned
+from research_agent.documents.pdf.shapes import Page, Rect, Word, around, runs, turned
 from research_agent.documents.pdf.spelling import is_garbled, reads_leftwards
 
 Fault = Literal["scan", "garbled", "picture", ""]
@@ -24,6 +25,13 @@ SCAN_SHARE = 0.3  # of a page that pictures cover
 STAMP_CHARS = 150  # a scan may bear this much real text, such as a number or a signature's stamp
 BACKGROUND_CHARS = 600  # a picture under this much typed text is a background
 OUTLINED_SHAPES = 200  # a page of this many shapes and no text has letters that are drawn
+WHOLE_SHARE, LOGO_SHARE = 0.8, 0.02  # of a page, that a scan of all of it covers and a mere logo does not
+BODY = 0.2, 0.8  # of a page's height, where a stamp seldom stands
+JOINT = 0.8  # points between two pieces of one drawn line
+LABEL_DEPTH = 24  # points from the top of a form's field, within which its label stands
+# Of recognised words.
+SCAN_WAVER, SCAN_SIZES = 0.5, (0.7, 1.3)  # in height within a line, and in size against the usual one
+SLOPE_WIDTH = 80  # points; a shorter line does not tell how the sheet lay
 
 
 def read_page(source: pypdfium2.PdfPage, number: int) -> tuple[Page, Fault]:
@@ -39,7 +47,7 @@ def read_page(source: pypdfium2.PdfPage, number: int) -> tuple[Page, Fault]:
     visible = _visible(source, drawn, drawings, size, covered)
     letters = _letters(visible)
     is_scan = covered > SCAN_SHARE and letters < STAMP_CHARS
-    has_layer = (is_scan or covered > 0.8) and _letters(drawn) > 2 * letters
+    has_layer = (is_scan or covered > WHOLE_SHARE) and _letters(drawn) > 2 * letters
     page = _upright(number, drawn if has_layer else visible, size, source.get_rotation() // 90)
     turns = source.get_rotation() // 90 - page.turns
     page.rules = rules(turns % 4)
@@ -52,8 +60,8 @@ def read_page(source: pypdfium2.PdfPage, number: int) -> tuple[Page, Fault]:
     if is_garbled(" ".join(word.text for word in page.words)):
         return Page(number, page.width, page.height), "garbled"
     face_reader(page)
-    is_picture = not page.words and (covered > 0.02 or drawings.shapes > OUTLINED_SHAPES)
-    is_typed = any(0.2 < word.base / page.height < 0.8 for word in page.words)  # as a slide is, over its background
+    is_picture = not page.words and (covered > LOGO_SHARE or drawings.shapes > OUTLINED_SHAPES)
+    is_typed = any(BODY[0] < word.base / page.height < BODY[1] for word in page.words)  # as a slide is
     if is_picture or (is_scan and not has_layer and not is_typed):
         return page, "scan"
     pictures = [] if has_layer else large_pictures([rect for rect, _ in drawings.pictures])
@@ -85,6 +93,20 @@ def face_reader(page: Page) -> None:
             rects[:] = [Rect(page.width - r.right, r.top, page.width - r.left, r.bottom) for r in rects]
 
 
+def steady(words: list[Word]) -> list[Word]:
+    """Recognised words waver, and the sheet may have lain askew. Gives those of each line one height and one size."""
+    lines = runs(words, lambda line, word: abs(word.base - line[-1].base) < SCAN_WAVER * word.size)
+    ends = [(line[0], line[-1]) for line in lines if abs(line[-1].left - line[0].left) > SLOPE_WIDTH]
+    slope = statistics.median([(b.base - a.base) / (b.left - a.left) for a, b in ends] or [0])
+    usual = statistics.median([word.size for word in words] or [0])
+    for line in lines:
+        base = statistics.median(word.base - slope * (word.left - 300) for word in line)
+        size = statistics.median(word.size for word in line)
+        for word in line:
+            word.base, word.size = base, usual if SCAN_SIZES[0] * usual < size < SCAN_SIZES[1] * usual else size
+    return words
+
+
 def _sides(size: tuple[float, float], turns: int) -> tuple[float, float]:
     return (size[1], size[0]) if turns % 2 else size
 
@@ -93,7 +115,7 @@ def _visible(
     source: pypdfium2.PdfPage, drawn: list[Drawn], drawings: Drawings, size: tuple[float, float], covered: float
 ) -> list[Drawn]:
     # Some scanners put their text under the picture.
-    scans = [at for r, at in drawings.pictures if area(r) > 0.8 * size[0] * size[1]]
+    scans = [at for r, at in drawings.pictures if area(r) > WHOLE_SHARE * size[0] * size[1]]
     on_top = max(scans) if scans and len(drawings.pictures) == 1 else -1
     if covered and all(drawings.order.get(each.address, 0) < on_top for each in drawn):
         return []
@@ -138,7 +160,7 @@ def _joined(lines: list[Rect], shortest: float) -> list[Rect]:
     """A level line is often drawn cell by cell."""
     found: list[Rect] = []
     for line in sorted(lines, key=lambda line: (round(line.top), line.left)):
-        if found and round(found[-1].top) == round(line.top) and line.left < found[-1].right + 0.8:
+        if found and round(found[-1].top) == round(line.top) and line.left < found[-1].right + JOINT:
             found[-1] = found[-1]._replace(right=max(found[-1].right, line.right))
         else:
             found.append(line)
@@ -153,12 +175,13 @@ def _add_entry(page: Page, text: str, rect: Rect) -> None:
     """It takes the line of the nearest words beside it, which are its label."""
     if not math.isfinite(sum(rect)):
         return
-    beside = [word for word in page.words if rect.top < word.base - word.size / 3 < min(rect.bottom, rect.top + 24)]
+    floor = min(rect.bottom, rect.top + LABEL_DEPTH)
+    beside = [word for word in page.words if rect.top < word.base - word.size / 3 < floor]
     label = min(beside, key=lambda word: abs(word.right - rect.left), default=None)
     base, size = (label.base, label.size) if label else (min(rect.bottom - 2, rect.top + 12), 10)
     for word in beside:
         if rect.left < word.right and word.left < rect.right:
             word.text = re.sub(r"_{2,}|\.{4,}", "", word.text)  # the line to write on
     page.words = [word for word in page.words if word.text]
-    right = min(rect.right, rect.left + 0.5 * size * len(text))
+    right = min(rect.right, rect.left + LETTER_WIDTH * size * len(text))
     page.words.append(Word(text, rect.left, right, base, size, spaced=True))

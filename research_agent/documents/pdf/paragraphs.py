@@ -8,11 +8,24 @@ from dataclasses import dataclass
 from research_agent.core.sources import Kind
 from research_agent.core.text.scales import states_scale
 from research_agent.documents.pdf.lines import BULLET, NUMBERING
+from research_agent.documents.pdf.measures import HEADING_SIZE, PAIR
 from research_agent.documents.pdf.placement import Column, rules_within
 from research_agent.documents.pdf.rows import OPEN_ENDS, Grid
 from research_agent.documents.pdf.shapes import Line, Page
 
 MAX_HEADING_CHARS = 160
+MAX_HEADING_LINES, MIN_HEADING_LETTERS, MIN_HEADING_SIZE = 3, 2, 0.8  # the last, of the body's size
+MAX_HEADING_WORDS, MAX_SMALL_WORDS = 8, 2  # with more of either, a text that has a full stop is a sentence
+ACRONYM_CHARS = 5
+BOLD_LINE_CHARS = 70  # a longer line in bold may go on in plain type
+UNDERLINE_DEPTH = 0.3
+MIN_PITCH, USUAL_PITCH, MAX_PITCH = 1.2, 1.3, 3.0  # within a paragraph
+STEP, RUN_ON_STEP = 1.22, 1.6  # times the column's pitch, to a paragraph's next line and to one that starts small
+LIKE_SIZE, NOTE_SIZE = 0.13, 0.93  # by how much sizes differ in a paragraph, and a footnote's against the text's
+FULL_WIDTH = 8  # at least, of a full line
+LAST_ROOM, WRAP_ROOM = 0.2, 0.08  # of its column, that a full line leaves: at a paragraph's end, and within one
+INDENT, CENTRED_INDENT, FIELD_GAP = 0.8, 3, 4
+OFF_CENTRE = 40  # points, by which the two margins of a centred line may differ
 _ENDED = re.compile(r"[.!?:。！？：؟][\"”’)]*(?: ?\[note [^\]]+\])*$")
 
 
@@ -39,15 +52,10 @@ class Paragraph:
 def find_paragraphs(parts: list[Line | Grid], page: Page, body_size: float) -> list[Paragraph | Grid]:
     """`parts` are those of one column."""
     lines = [part for part in parts if isinstance(part, Line)]
-    extents: list[Line | Column] = [
-        *lines,
-        *(column for part in parts if isinstance(part, Grid) for column in part.columns),
-    ]
+    extents: list[Line | Column] = [*lines, *(c for part in parts if isinstance(part, Grid) for c in part.columns)]
     left, right = min(each.left for each in extents), max(each.right for each in extents)
-    pitches = Counter(
-        round((b.base - a.base) / b.size, 1) for a, b in itertools.pairwise(lines) if _starts_small(b.text)
-    )
-    pitch = min(3.0, max(pitches, key=pitches.__getitem__, default=1.3))
+    pitches = Counter(round((b.base - a.base) / b.size, 1) for a, b in itertools.pairwise(lines) if b.starts_small)
+    pitch = min(MAX_PITCH, max(pitches, key=pitches.__getitem__, default=USUAL_PITCH))
     found: list[Paragraph | Grid] = []
     for part in parts:
         if isinstance(part, Grid):
@@ -56,10 +64,12 @@ def find_paragraphs(parts: list[Line | Grid], page: Page, body_size: float) -> l
         last = found[-1] if found else None
         if not (isinstance(last, Paragraph) and _goes_on(last, part, pitch, right)):
             last = Paragraph([], "item" if _is_item(part) else "text")
-            last.is_centred = part.left > left + 3 * part.size and abs(part.left + part.right - page.width) < 40
+            is_indented = part.left > left + CENTRED_INDENT * part.size
+            last.is_centred = is_indented and abs(part.left + part.right - page.width) < OFF_CENTRE
             found.append(last)
         last.lines.append((part, page))
-        last.is_full = part.right > right - 0.2 * (right - left) and part.right - part.left > 8 * part.size
+        is_wide = part.right - part.left > FULL_WIDTH * part.size
+        last.is_full = is_wide and part.right > right - LAST_ROOM * (right - left)
     for paragraph in found:
         if isinstance(paragraph, Paragraph) and _is_heading(paragraph, page, body_size):
             paragraph.kind = "heading"
@@ -75,7 +85,7 @@ def join_across(columns: list[list[Paragraph | Grid]]) -> list[Paragraph | Grid]
             for earlier in found[:-12:-1]:
                 if isinstance(earlier, Grid):
                     break
-                if earlier.last.size < 0.93 * first.first.size:
+                if earlier.last.size < NOTE_SIZE * first.first.size:
                     continue
                 if _carries_over(earlier, first):
                     earlier.lines += first.lines
@@ -98,12 +108,8 @@ def _carries_over(earlier: Paragraph, later: Paragraph) -> bool:
     return later.first.text[0].islower() or (is_cut and (len(later.lines) > 1 or is_ended(later.last.text)))
 
 
-def _starts_small(text: str) -> bool:
-    return text[0].isalpha() and not text[0].isupper()
-
-
 def _is_like(above: Line, line: Line) -> bool:
-    return abs(above.size - line.size) < 0.13 * line.size
+    return abs(above.size - line.size) < LIKE_SIZE * line.size
 
 
 def _is_item(line: Line) -> bool:
@@ -115,11 +121,12 @@ def _goes_on(paragraph: Paragraph, line: Line, pitch: float, right: float) -> bo
     above = paragraph.last
     step, is_open = (line.base - above.base) / line.size, not is_ended(above.text)
     runs_on = is_open and line.text[0].islower()
-    if step > max(pitch, 1.2) * (1.6 if runs_on else 1.22) or not (_is_like(above, line) or runs_on):
+    if step > max(pitch, MIN_PITCH) * (RUN_ON_STEP if runs_on else STEP) or not (_is_like(above, line) or runs_on):
         return False
     word = line.spans[0].words[0]
     room = min(word.right - word.left, 12 * line.size) + line.size
-    is_full = above.right + room > right - 0.08 * (right - above.left) and above.right - above.left > 8 * line.size
+    is_wide = above.right - above.left > FULL_WIDTH * line.size
+    is_full = is_wide and above.right + room > right - WRAP_ROOM * (right - above.left)
     if _is_item(line):
         # A wrapped sentence may go on with "12." or a dash.
         is_plain = len(line.spans) == 1 and line.text[0] not in "•●▪◦" and not above.text.endswith((";", " and", " or"))
@@ -128,38 +135,36 @@ def _goes_on(paragraph: Paragraph, line: Line, pitch: float, right: float) -> bo
         return runs_on
     if runs_on or above.text.endswith(OPEN_ENDS):
         return True
-    if (
-        above.bold != line.bold
-        and (len(paragraph.lines) == 1 or not is_open)
-        and not (is_full and is_open and len(above.text) > 70)
-    ):
+    is_long = is_full and is_open and len(above.text) > BOLD_LINE_CHARS
+    if above.bold != line.bold and (len(paragraph.lines) == 1 or not is_open) and not is_long:
         return False
-    is_indented = line.left > above.left + 0.8 * line.size and paragraph.kind != "item"
+    is_indented = line.left > above.left + INDENT * line.size and paragraph.kind != "item"
     return is_full and (is_open or not is_indented)
 
 
 def _has_gap(line: Line) -> bool:
     """As between the fields of a form."""
-    return not _is_item(line) and any(b.left - a.right > 4 * a.size for a, b in itertools.pairwise(line.spans))
+    return not _is_item(line) and any(b.left - a.right > FIELD_GAP * a.size for a, b in itertools.pairwise(line.spans))
 
 
 def _is_heading(paragraph: Paragraph, page: Page, body_size: float) -> bool:
     line, text = paragraph.first, paragraph.text
-    if len(paragraph.lines) > 3 or len(text) > MAX_HEADING_CHARS or sum(map(str.isalpha, text)) < 2:
+    if len(paragraph.lines) > MAX_HEADING_LINES or len(text) > MAX_HEADING_CHARS or len(line.spans) > PAIR:
         return False
     if text[0].islower() or text[0] == "[" or BULLET.match(text) or text.endswith((",", ";")):
         return False
     if (states_scale(text) and " (" not in text) or (text[0] == "(" and text[-1] == ")"):
         return False
-    if len(line.spans) > 2 or line.size < 0.8 * body_size:
+    if sum(map(str.isalpha, text)) < MIN_HEADING_LETTERS or line.size < MIN_HEADING_SIZE * body_size:
         return False
-    is_sentence = is_ended(text) and (len(text.split()) > 8 or sum(map(str.islower, text.split())) > 2)
-    if line.size > 1.15 * body_size or all(each.bold for each, _ in paragraph.lines):
-        return not is_sentence
+    is_wordy = len(text.split()) > MAX_HEADING_WORDS or sum(map(str.islower, text.split())) > MAX_SMALL_WORDS
+    if line.size > HEADING_SIZE * body_size or all(each.bold for each, _ in paragraph.lines):
+        return not (is_wordy and is_ended(text))
     if text.isupper() and paragraph.is_centred:
         return True
     if len(paragraph.lines) > 1 or is_ended(text) or paragraph.is_full or len(line.spans) > 1:
         return False
-    rules = rules_within(page, line.base, line.base + 0.3 * line.size)
+    rules = rules_within(page, line.base, line.base + UNDERLINE_DEPTH * line.size)
     is_underlined = any(abs(rule.left - line.left) + abs(rule.right - line.right) < line.size for rule in rules)
-    return line.italic or is_underlined or (text.isupper() and len(text) > 5 and not any(map(str.isdigit, text)))
+    is_in_capitals = text.isupper() and len(text) > ACRONYM_CHARS and not any(map(str.isdigit, text))
+    return line.italic or is_underlined or is_in_capitals

@@ -9,6 +9,7 @@ MIN_AREA = 40_000  # square points, or 50 cm²
 MAX_PIXELS = 1000  # along a side
 MIN_PAPER = 0.6  # of a picture, in one shade; a photograph has less
 MIN_STROKES = 400  # that the rows of pixels cross, which is about a line of print
+PAPER_CONTRAST, INK_CONTRAST = 25, 60  # of 255, against the usual shade
 
 
 def area(rect: Rect) -> float:
@@ -51,6 +52,6 @@ def holds_print(source: pypdfium2.PdfPage, pictures: list[Rect], size: tuple[flo
 def _is_print(shades: bytes) -> bool:
     sample = sorted(shades[::97])
     paper = sample[len(sample) // 2]
-    is_plain = sum(abs(shade - paper) < 25 for shade in sample) > MIN_PAPER * len(sample)
-    ink = shades.translate(bytes(abs(shade - paper) > 60 for shade in range(256)))
+    is_plain = sum(abs(shade - paper) < PAPER_CONTRAST for shade in sample) > MIN_PAPER * len(sample)
+    ink = shades.translate(bytes(abs(shade - paper) > INK_CONTRAST for shade in range(256)))
     return is_plain and ink.count(b"\0\1\0") + ink.count(b"\0\1\1\0") > MIN_STROKES

@@ -1,4 +1,4 @@
-"""A table's columns, and the lines drawn between its rows."""
+"""Where a table's cells stand: in which columns, and between which drawn lines."""
 
 import itertools
 from bisect import bisect_left
@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
+from research_agent.documents.pdf.measures import PAIR
 from research_agent.documents.pdf.shapes import Line, Page, Rect, Span
 
-MAX_GAP = 4.2  # between two lines of a table, in letter sizes
+LABEL_INDENT = 4  # at most
+RULED_SHARE = 0.7  # of a stretch, that a rule across it covers
 
 
 class Column(NamedTuple):
@@ -36,7 +38,7 @@ def columns_of(lines: list[Line], known: Sequence[Column] = ()) -> list[Column]:
 
 def _without_splits(columns: list[Column], lines: list[Line]) -> list[Column]:
     """Short labels at different indents are one column."""
-    while len(columns) > 2 and columns[1].left - columns[0].left < 4 * lines[0].size:
+    while len(columns) > PAIR and columns[1].left - columns[0].left < LABEL_INDENT * lines[0].size:
         pair = columns[:2]
         if any(sum(bool(overlapped(pair, span)) for span in line.spans[:2]) > 1 for line in lines):
             break
@@ -60,14 +62,17 @@ def overlapped(columns: Sequence[Column], span: Span | Column) -> list[int]:
     return [at for at, (start, end) in enumerate(columns) if start < right and left < end]
 
 
+def centred_in(columns: Sequence[Column | Span], stretch: Column | Span) -> list[int]:
+    return [at for at, column in enumerate(columns) if stretch.left < column.centre < stretch.right]
+
+
 def nearest(columns: Sequence[Column], span: Span) -> int:
     return min(range(len(columns)), key=lambda at: max(columns[at].left - span.right, span.left - columns[at].right))
 
 
 def walls_at(page: Page, line: Line | Span) -> list[float]:
     """Where upright lines cross this height, from left to right."""
-    y = line.base - line.size / 3
-    return sorted({round((wall.left + wall.right) / 2) for wall in page.walls if wall.top < y < wall.bottom})
+    return sorted({round((wall.left + wall.right) / 2) for wall in page.walls_beside(line)})
 
 
 def enclosure(walls: list[float], span: Span) -> Column | None:
@@ -77,7 +82,7 @@ def enclosure(walls: list[float], span: Span) -> Column | None:
 
 def is_walled(page: Page, line: Line) -> bool:
     walls = walls_at(page, line)
-    return len(walls) > 2 and walls[0] < line.left + 1 and line.right - 1 < walls[-1]
+    return len(walls) > PAIR and walls[0] < line.left + 1 and line.right - 1 < walls[-1]
 
 
 def rules_within(page: Page, top: float, bottom: float) -> list[Rect]:
@@ -88,4 +93,4 @@ def rules_within(page: Page, top: float, bottom: float) -> list[Rect]:
 def rule_between(page: Page, above: Line, below: Line, left: float, right: float) -> bool:
     """Whether rules between two lines run along most of this stretch."""
     rules = rules_within(page, above.base, below.base - below.size / 2)
-    return sum(max(0, min(right, rule.right) - max(left, rule.left)) for rule in rules) > 0.7 * (right - left)
+    return sum(max(0, min(right, rule.right) - max(left, rule.left)) for rule in rules) > RULED_SHARE * (right - left)

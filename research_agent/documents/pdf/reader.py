@@ -16,13 +16,14 @@ from research_agent.documents.pdf.layout import lay_out
 from research_agent.documents.pdf.pages import read_page
 from research_agent.documents.pdf.pictures import hide_text
 from research_agent.documents.pdf.shapes import Page
-from research_agent.documents.time_limit import seconds_left
+from research_agent.documents.worker import seconds_left
 
 MAX_PAGES = 3000
 MAX_TITLE_CHARS = 200
 MAX_NAMED_RANGES = 8
 MAX_SECONDS = 600
 TIME_SHARE = 0.65  # of the job's time; the layout and the sentences need the rest
+MIN_RANGE = 3  # pages, that are named by their first and last
 _PDFIUM = threading.Lock()  # not thread-safe, even across documents
 _LOCKED = (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
 # What programs write when the author gives no title.
@@ -38,10 +39,7 @@ _FAULTS = {
     "scan": ("is a scan", "are scans"),
     "garbled": ("has a font whose letters cannot be decoded", "have fonts whose letters cannot be decoded"),
     "picture": ("has a picture whose text was not read", "have pictures whose text was not read"),
-    "unclear": (
-        "is a picture with no text that could be read",
-        "are pictures with no text that could be read",
-    ),
+    "unclear": ("is a picture with no text that could be read", "are pictures with no text that could be read"),
     "late": ("could not be read in time", "could not be read in time"),
     "damaged": ("is damaged", "are damaged"),
 }
@@ -136,7 +134,7 @@ def _recognise(
                     if faults[number] == "picture":
                         hide_text(source)
                     page = ocr.recognise(engine, source, number, deadline)
-            except ocr.OutOfTime:
+            except TimeoutError:
                 faults.update({late: "late" for late in waiting[at:] if faults[late] != "picture"})
                 break
             if page and faults.pop(number) == "picture":
@@ -155,7 +153,7 @@ def _named(numbers: list[int], one: str, many: str) -> str:
     ranges: list[str] = []
     for _, pairs in itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
         run = [str(number) for _, number in pairs]
-        ranges += [f"{run[0]}-{run[-1]}"] if len(run) > 2 else run
+        ranges += [f"{run[0]}-{run[-1]}"] if len(run) >= MIN_RANGE else run
     if len(ranges) > MAX_NAMED_RANGES:
         return f"{len(numbers)} pages from {numbers[0]} to {numbers[-1]} {many}"
     return f"pages {' and '.join(filter(None, [', '.join(ranges[:-1]), ranges[-1]]))} {many}"

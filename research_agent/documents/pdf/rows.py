@@ -6,22 +6,21 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from research_agent.documents.blocks import unwrap
+from research_agent.documents.pdf import placement
 from research_agent.documents.pdf.cells import is_figure, is_value
 from research_agent.documents.pdf.lines import has_values
-from research_agent.documents.pdf.placement import (
-    Column,
-    enclosure,
-    is_walled,
-    nearest,
-    overlapped,
-    rule_between,
-    walls_at,
-)
+from research_agent.documents.pdf.measures import BESIDE_PITCH, MIN_ROWS, WRAP_PITCH
+from research_agent.documents.pdf.placement import Column, is_walled, overlapped, rule_between
 from research_agent.documents.pdf.shapes import Line, Page, Rect, around
 
 INDENT = 2.5
 MAX_SECTION_CHARS = 70
 OPEN_ENDS = (",", "-", "–", "/", "&", " and", " of", " to", " in", " for", " from", " the", " on", " by", " or")
+RULED_FIGURES, RULED_WORDS = 0.8, 0.3  # of a table's rows that have a rule above them, if rules part its rows
+NEAR_WALL, CELL_EDGE = 3, 3  # how far above a merged cell a line may end, and the points that are the cell's own edge
+TIGHT_SHARE = 0.8  # of the rows' pitch; the lines of one cell stand closer than rows do
+LABEL_PITCH = 1.7  # at most, within a wrapped label
+LABEL_ROOM, SHORT_LABEL_WORDS = 14, 3  # a label that wraps ends this near the figures, and has more words
 
 
 @dataclass
@@ -54,13 +53,12 @@ def find_rows(lines: list[Line], columns: list[Column], page: Page, of_figures: 
         or any(above.base < edge < below.base - below.size / 2 for edge in edges)
         for above, below in itertools.pairwise(lines)
     ]
-    is_ruled = sum(parted) >= max(2, 0.8 * sum(map(has_values, lines[1:])))
-    if not of_figures:
-        is_ruled = sum(parted) > (not is_walled(page, lines[0])) and sum(parted) > 0.3 * sum(
-            map(_starts_row, lines[1:])
-        )
+    if of_figures:
+        is_ruled = sum(parted) >= max(MIN_ROWS, RULED_FIGURES * sum(map(has_values, lines[1:])))
+    else:
+        is_ruled = sum(parted) > max(not is_walled(page, lines[0]), RULED_WORDS * sum(map(_starts_row, lines[1:])))
     steps = [b.base - a.base for a, b in itertools.pairwise(lines) if of_figures and has_values(a) and has_values(b)]
-    tight = 0.8 * statistics.median_low(steps or [0])  # the lines of one cell stand closer than rows do
+    tight = TIGHT_SHARE * statistics.median_low(steps or [0])
     groups = [[lines[0]]]
     for at, line in enumerate(lines[1:], 1):
         group = groups[-1]
@@ -69,8 +67,8 @@ def find_rows(lines: list[Line], columns: list[Column], page: Page, of_figures: 
         elif of_figures and line.base - group[-1].base < tight and not parted[at - 1] and _is_wrapped(group, line):
             joins = True
         elif of_figures:
-            following = lines[at + 1] if at + 1 < len(lines) and not parted[at] else None
-            joins = _goes_on(group, line, following, columns, parted[at - 1], is_ruled)
+            is_last = at + 1 == len(lines) or parted[at]  # before a rule
+            joins = _goes_on(group, line, is_last, columns, parted[at - 1], is_ruled)
         else:
             joins = not parted[at - 1] and (is_ruled or _wraps(group, line, columns))
         if joins:
@@ -95,22 +93,17 @@ def _wraps(group: list[Line], line: Line, columns: list[Column]) -> bool:
     pitch = (line.base - above.base) / line.size
     has_no_label = line.left > columns[0].right or all(each.left > columns[0].right for each in group)
     is_partial = has_no_label or (line.text[0].islower() and not above.text[0].islower())
-    return pitch < 0.8 or (pitch < 1.5 and is_partial)
+    return pitch < BESIDE_PITCH or (pitch < WRAP_PITCH and is_partial)
 
 
 def _goes_on(
-    group: list[Line],
-    line: Line,
-    following: Line | None,
-    columns: list[Column],
-    is_parted: bool,
-    is_ruled: bool,
+    group: list[Line], line: Line, is_last: bool, columns: list[Column], is_parted: bool, is_ruled: bool
 ) -> bool:
     last, label = group[-1], line.spans[0]
     pitch, is_complete = (line.base - last.base) / line.size, any(map(has_values, group))
-    if pitch > 1.7 or (is_complete and any(is_value(span.text) for span in line.spans[1:])):
+    if pitch > LABEL_PITCH or (is_complete and any(is_value(span.text) for span in line.spans[1:])):
         return False
-    if pitch < 0.8:
+    if pitch < BESIDE_PITCH:
         return True
     starts_small = label.text[0].islower() and not label.text[1:2].isupper()
     if is_parted:
@@ -118,35 +111,29 @@ def _goes_on(
     if label.left > columns[0].right:
         return not (is_complete and is_value(label.text))
     if is_complete:
-        leads_on = following is not None and following.text[0].islower() and has_values(following)
-        return starts_small or (is_ruled and not following and not leads_on and not label.text.endswith(":"))
+        return starts_small or (is_ruled and is_last and not label.text.endswith(":"))
     before = last.spans[0]
     if before.text.endswith(":") or before.bold != label.bold:
         return False
     if len(last.spans) > 1 and not is_ruled:
         return starts_small
     first_word = label.words[0].right - label.left
-    is_full = before.right + first_word > columns[0].right and before.right > columns[1].left - 14 * line.size
-    return starts_small or is_ruled or before.text.endswith(OPEN_ENDS) or (is_full and len(before.words) > 3)
+    is_full = before.right + first_word > columns[0].right and before.right > columns[1].left - LABEL_ROOM * line.size
+    is_open = before.text.endswith(OPEN_ENDS) or (is_full and len(before.words) > SHORT_LABEL_WORDS)
+    return starts_small or is_ruled or is_open
 
 
 def _cells(lines: list[Line], columns: list[Column], page: Page) -> list[str]:
     parts: list[list[str]] = [[] for _ in columns]
     for line in lines:
-        walls = walls_at(page, line)
+        walls = placement.walls_at(page, line)
         for span in line.spans:
             under = overlapped(columns, span)
-            between = enclosure(walls, span)
-            if (
-                between
-                and sum(between.left < other.centre < between.right for other in line.spans) == 1
-                and _is_merged(between, line, page)
-            ):
-                under = [
-                    at for at, column in enumerate(columns) if between.left < column.centre < between.right
-                ] or under
+            between = placement.enclosure(walls, span)
+            if between and len(placement.centred_in(line.spans, between)) == 1 and _is_merged(between, line, page):
+                under = placement.centred_in(columns, between) or under
             if not under or (len(under) > 1 and is_figure(span.text)):
-                under = [nearest(columns, span)]
+                under = [placement.nearest(columns, span)]
             for at in under if under[0] else under[:1]:  # a long label may reach over empty cells
                 if parts[at] and parts[at][-1][-1] == "-" and parts[at][-1][-2:-1].isalpha():
                     parts[at][-1] += span.text
@@ -157,10 +144,9 @@ def _cells(lines: list[Line], columns: list[Column], page: Page) -> list[str]:
 
 def _is_merged(cell: Column, line: Line, page: Page) -> bool:
     """Whether an upright line of the rows beside it breaks off at this cell."""
-    y, near = line.base, 3 * line.size
-    return any(
-        cell.left + 3 < wall.left < cell.right - 3 and wall.top - near < y < wall.bottom + near for wall in page.walls
-    )
+    near = NEAR_WALL * line.size
+    inner = (wall for wall in page.walls if cell.left + CELL_EDGE < wall.left < cell.right - CELL_EDGE)
+    return any(wall.top - near < line.base < wall.bottom + near for wall in inner)
 
 
 def with_sections(rows: list[Row]) -> list[Row]:

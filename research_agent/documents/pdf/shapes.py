@@ -1,12 +1,17 @@
 """What stands on a page. Lengths are in points, from the corner where its reader starts."""
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from research_agent.core.sources import Box
+
+ASCENT, DESCENT = 0.8, 0.2  # of letters, above and below their line
+STROKE_HEIGHTS = 0.5, 0.2  # above the line, between which the top of a stroke through a word lies
+UNDERLINE_HEIGHT = 0.1  # a rule that reaches this low strikes nothing out
+T = TypeVar("T")
 
 
 class Rect(NamedTuple):
@@ -30,7 +35,7 @@ class Word:
 
     @property
     def rect(self) -> Rect:
-        return Rect(self.left, self.base - 0.8 * self.size, self.right, self.base + 0.2 * self.size)
+        return Rect(self.left, self.base - ASCENT * self.size, self.right, self.base + DESCENT * self.size)
 
 
 class Span:
@@ -63,8 +68,13 @@ class Line:
         self.base, self.size, self.bold, self.italic = main.base, main.size, main.bold, main.italic
 
     @property
+    def starts_small(self) -> bool:
+        """As a line does that goes on from the last, in any script."""
+        return self.text[0].isalpha() and not self.text[0].isupper()
+
+    @property
     def rect(self) -> Rect:
-        return Rect(self.left, self.base - 0.8 * self.size, self.right, self.base + 0.2 * self.size)
+        return Rect(self.left, self.base - ASCENT * self.size, self.right, self.base + DESCENT * self.size)
 
 
 @dataclass
@@ -81,6 +91,10 @@ class Page:
     ocr: bool = False
     askew: list[tuple[str, Box]] = field(default_factory=list)  # text that runs another way, such as a stamp
 
+    def walls_beside(self, text: Word | Span | Line) -> list[Rect]:
+        y = text.base - text.size / 3
+        return [wall for wall in self.walls if wall.top < y < wall.bottom]
+
     def box(self, rect: Rect) -> Box:
         left, right = rect.left / self.width, rect.right / self.width
         if self.mirrored:
@@ -88,6 +102,17 @@ class Page:
         unit = turned(Rect(left, rect.top / self.height, right, rect.bottom / self.height), self.turns, 1, 1)
         left, top, right, bottom = (round(1000 * min(1, max(0, side))) for side in unit)
         return self.number, left, top, right, bottom
+
+
+def runs(items: Iterable[T], goes_on: Callable[[list[T], T], object]) -> list[list[T]]:
+    """Cuts before each item that does not go on from the run so far."""
+    found: list[list[T]] = []
+    for item in items:
+        if found and goes_on(found[-1], item):
+            found[-1].append(item)
+        else:
+            found.append([item])
+    return found
 
 
 def turned(rect: Rect, turns: int, width: float, height: float) -> Rect:
@@ -104,9 +129,9 @@ def around(rects: Iterable[Rect]) -> Rect:
 
 def strokes_through(word: Word, rules: list[Rect]) -> list[Rect]:
     """Of these level lines, which are in order from the top down."""
-    first, end = (bisect_left(rules, word.base - rise * word.size, key=attrgetter("top")) for rise in (0.5, 0.2))
+    first, end = (bisect_left(rules, word.base - rise * word.size, key=attrgetter("top")) for rise in STROKE_HEIGHTS)
     return [
         rule
         for rule in rules[first:end]
-        if rule.bottom < word.base - 0.1 * word.size and rule.left < word.right and word.left < rule.right
+        if rule.bottom < word.base - UNDERLINE_HEIGHT * word.size and rule.left < word.right and word.left < rule.right
     ]

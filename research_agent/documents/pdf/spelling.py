@@ -6,6 +6,7 @@ import unicodedata
 
 from research_agent.core.text.words import is_unspaced, one_line
 from research_agent.documents.inline import lowered, raised
+from research_agent.documents.pdf.measures import SPACE, TOUCH
 from research_agent.documents.pdf.shapes import Word
 from research_agent.documents.symbols import as_drawn
 
@@ -15,6 +16,10 @@ RIGHT_TO_LEFT = "\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufe
 ACCENTS = dict(
     zip("´`¨ˆ˜ˇ˘˚˙¸˛˝¯", "\u0301\u0300\u0308\u0302\u0303\u030c\u0306\u030a\u0307\u0327\u0328\u030b\u0304", strict=True)
 )
+GARBLED_SHARE = 0.2  # of the characters
+FEW_WORDS = 10  # do not tell whether glyphs are letters
+UNSPACED_GAP = 0.6  # a narrower one is no space in Chinese or Japanese
+MAX_OVERLAP = 0.2  # of two words that the file has a space between
 _LEFTWARDS = re.compile(f"[{RIGHT_TO_LEFT}]")
 _SHAPED = re.compile("[\u2e80-\u2fdf\ufb00-\ufdff\ufe70-\ufefc]")  # radicals, ligatures and joined forms
 _UNREADABLE = re.compile(f"[{UNKNOWN}\ue000-\uf8ff]")
@@ -31,7 +36,7 @@ def cleaned(text: str, is_symbol: bool) -> str:
     text = re.sub("[\x01-\x1f]", UNKNOWN, as_drawn(text, "Symbol", only_private=True) if is_symbol else text)
     if len(text) == 1 and "\ue000" <= text <= "\uf8ff":
         return "•"  # from a font of ornaments
-    if len(text) == 2 and text[0] in "اأإآ" and text[1] == "ل":
+    if text[1:] == "ل" and text[0] in "اأإآ":
         return text[::-1]  # PDFium turns the two letters of this ligature round
     text = _SHAPED.sub(lambda shaped: unicodedata.normalize("NFKC", shaped[0]), text)
     return one_line(text[:-1] + "-" if text.endswith(SOFT_HYPHEN) else text)
@@ -39,11 +44,11 @@ def cleaned(text: str, is_symbol: bool) -> str:
 
 def is_garbled(text: str) -> bool:
     """Whether its fonts do not say which letters their glyphs are."""
-    return len(_UNREADABLE.findall(text)) > 0.2 * len(text)
+    return len(_UNREADABLE.findall(text)) > GARBLED_SHARE * len(text)
 
 
 def looks_like_words(texts: list[str]) -> bool:
-    return 2 * sum(bool(_PLAIN_WORD.fullmatch(text)) for text in texts) > len(texts) > 10
+    return 2 * sum(bool(_PLAIN_WORD.fullmatch(text)) for text in texts) > len(texts) > FEW_WORDS
 
 
 def reads_leftwards(text: str) -> bool:
@@ -66,9 +71,9 @@ def spell(words: list[Word], mirrored: bool) -> str:
 
 def _is_apart(last: Word, word: Word, mirrored: bool = False) -> bool:
     gap = (word.left - last.right) / max(word.size, last.size)
-    if gap < 0.6 and not word.text.isascii() and is_unspaced(word.text) and is_unspaced(last.text[-1]):
+    if gap < UNSPACED_GAP and not word.text.isascii() and is_unspaced(word.text) and is_unspaced(last.text[-1]):
         return word.spaced and "가" <= word.text[0] <= "힣"
-    return gap > 0.14 or (word.spaced and not mirrored and gap > -0.2 and not _LEFTWARDS.match(word.text))
+    return gap > SPACE or (word.spaced and not mirrored and gap > -MAX_OVERLAP and not _LEFTWARDS.match(word.text))
 
 
 def _with_accents(words: list[Word]) -> list[Word]:
@@ -76,7 +81,7 @@ def _with_accents(words: list[Word]) -> list[Word]:
     kept: list[Word] = []
     for word in words:
         last = kept[-1] if kept else None
-        if last and word.left < last.right - 0.1 * word.size and (last.text in ACCENTS) != (word.text in ACCENTS):
+        if last and word.left < last.right - TOUCH * word.size and (last.text in ACCENTS) != (word.text in ACCENTS):
             accent, letter = (last, word) if last.text in ACCENTS else (word, last)
             at = 1 if letter.left + letter.size > accent.right else len(letter.text)
             text = letter.text[:at].replace("ı", "i") + ACCENTS[accent.text] + letter.text[at:]

@@ -14,6 +14,7 @@ from research_agent.documents.pdf.rows import Grid
 from research_agent.documents.tables.table import MAX_CAPTION_CHARS, MAX_INTRODUCTION_CHARS, Table
 
 MAX_TITLE_LINES = 5
+TITLE_CHARS = 200  # a longer text is no title
 _TITLED = re.compile(r"(?:table|tabelle|tableau|tabla|tabel|exhibit|schedule|表) ?[\dA-Z]", re.IGNORECASE)
 _INTRODUCES = re.compile(r"\b(?:tables?|following|follows|below)\b|[:：]$", re.IGNORECASE)
 
@@ -123,7 +124,7 @@ def _caption(above: list[Block], page: int) -> tuple[str, str]:
         first_page = page - (block is above[-1] or above[-1].boxes[-1][0] < page)
         if block.boxes[-1][0] < first_page or text.startswith("[note"):
             break
-        is_title = block.kind == "heading" or (len(text) < 200 and not is_ended(text) and block.kind == "text")
+        is_title = block.kind == "heading" or (len(text) < TITLE_CHARS and not is_ended(text) and block.kind == "text")
         if is_title and states_scale(text) and not scale:
             scale = text
         elif (is_title and (block.kind == "heading" or not has_heading)) or (
