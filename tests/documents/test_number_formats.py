@@ -35,7 +35,53 @@ def test_a_value_reads_as_it_is_shown(value, number_format, text):
     assert shown(value, number_format) == text
 
 
-CODES = [*'0#?.,%;/ "\\_*@[]$-ymdhs', "E+", "[h]", "[>5]", "General", "AM/PM"]
+@pytest.mark.parametrize(
+    "shape", ['"₹"{}', "[$CHF-807] {}", '{} "kr"', "{}\\ zł", '"R$ "{}', "₩{}", "${}", "{}.-", '{} "(net)"', "{}"]
+)
+@pytest.mark.parametrize("colour", ["[Red]", "[Color 3]", ""])
+def test_a_loss_that_only_a_colour_marks_keeps_its_sign(shape, colour):
+    section = shape.replace("zł", '"zł"').format("#,##0")
+    assert shown(-1234, f"{section}_);{colour}{section}") == f"-{shown(1234, section)}"
+
+
+@pytest.mark.parametrize(
+    ("section", "text"),
+    [('"₹"0', "-₹5"), ('"USD "0', "-USD 5"), ("(0)", "(5)"), ("0-", "5-"), ('"▲"0', "▲5"), ('0" CR"', "5 CR")],
+)
+def test_a_loss_has_one_sign(section, text):
+    assert shown(-5, f"0;[Red]{section}") == text
+
+
+@pytest.mark.parametrize(
+    ("number_format", "text"),
+    [
+        ('[$-411]ggge"年"m"月"d"日"', "令和6年3月4日"),
+        ("[$-411]ge.m.d", "R6.3.4"),
+        ('ggee"年"', "令06年"),
+        ('[$-404]"民國"e"年"m"月"d"日"', "民國113年3月4日"),
+        ("[$-404]e/m/d", "2024-03-04"),
+        ("ee-mm-dd", "2024-03-04"),
+        ('e"年"', "2024年"),
+        ("aaaa", "Monday"),
+        ('m"月"d"日"(aaa)', "3月4日(Mon)"),
+        ('上午/下午h"時"mm"分"', "PM1時05分"),
+        ('d mmmm "พ.ศ." bbbb', "4 March พ.ศ. 2567"),
+        ("d/m/bb", "2024-03-04"),
+        ("ว/ด/ปปปป ช:นน", "2024-03-04 13:05"),
+        ("B1yyyy/mm/dd", "2024-03-04"),
+        ("G/標準", "2024-03-04 13:05:09"),
+    ],
+)
+def test_east_asian_and_thai_dates(number_format, text):
+    assert shown(NOON, number_format) == text
+
+
+def test_an_era_begins_on_its_day():
+    days = (dt.date(2019, 4, 30), dt.date(2019, 5, 1), dt.date(1989, 1, 7))
+    assert [shown(day, "ggge") for day in days] == ["平成31", "令和1", "昭和64"]
+
+
+CODES = [*'0#?.,%;/ "\\_*@[]$-ymdhsgebaวช', "E+", "[h]", "[>5]", "General", "AM/PM"]
 
 
 @given(st.floats() | st.integers(-(10**30), 10**30) | st.datetimes(), st.lists(st.sampled_from(CODES), max_size=12))

@@ -5,15 +5,28 @@ import functools
 import math
 import operator
 import re
+import unicodedata
+from collections import Counter
 from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
+
+from research_agent.core.text.scales import CURRENCY_CODES
 
 EPOCH = dt.datetime.fromisoformat("1899-12-30")  # day 0, for dates from March 1900 on
 MAX_FORMAT_CHARS = 255  # Excel's
 _MONTHS = "January February March April May June July August September October November December".split()
 _DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
-_TOKEN = re.compile(r'(?is)"[^"]*"?|[\\_*].|\[[^\]]*\]|general|am/pm|a/p|e[+-]|y+|m+|d+|h+|s+|(?<=[s\]])\.0+|.')
-_CLOCK = re.compile(r"(?i)y+|m+|d+|h+|s+|\[(h+|m+|s+)\]")
+_ERAS = {"2019-05-01": "R令和", "1989-01-08": "H平成", "1926-12-25": "S昭和", "1912-07-30": "T大正", "1868": "M明治"}
+_LETTERS = "ymdhsgebปดวชนท"  # g is an era, e its year, and b the Buddhist year
+_FROM_THAI = str.maketrans("ปดวชนท", "bmdhms")
+_RUNS = "|".join(f"{letter}+" for letter in _LETTERS) + "|aaa+"  # aaa is the day of the week
+_SYNONYMS = {"g/標準": "General", "g/通用格式": "General", "上午/下午": "am/pm", "b1": '""', "b2": '""'}
+_TOKEN = re.compile(
+    rf'(?is)"[^"]*"?|[\\_*].|\[[^\]]*\]|general|am/pm|a/p|{"|".join(_SYNONYMS)}|e[+-](?=[0#?])|{_RUNS}|(?<=[sท\]])\.0+|.'
+)
+_CLOCK = re.compile(rf"(?i){_RUNS}|\[(h+|m+|s+|ช+)\]")
+_TAIWAN = re.compile(r"(?i)\[\$-(?:\w*404|zh-tw.*)\]")
+_JAPAN = re.compile(r"(?i)\[\$-(?:\w*411|ja-jp.*)\]|g+")
 _CONDITION = re.compile(r"\[(<=|>=|<>|<|>|=) *(-?\d+(?:\.\d+)?)\]")
 _TESTS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "=": operator.eq, "<>": operator.ne}
 _PLACES = ("0", "#", "?")
@@ -48,7 +61,7 @@ def _sections(number_format: str) -> list[Tokens]:
         if token == ";":
             sections.append([])
         else:
-            sections[-1].append(token)
+            sections[-1].append(_SYNONYMS.get(token.lower(), token))
     return list(map(tuple, sections))
 
 
@@ -62,11 +75,18 @@ def _choose(sections: list[Tokens], value: float) -> tuple[Tokens, bool]:
         stated = [found.groups() for token in tokens if (found := _CONDITION.fullmatch(token))]
         if all(_TESTS[test](value, float(limit)) for test, limit in stated or implied[at : at + 1]):
             is_for_negatives = at == 1 and not stated and not any(map(_CONDITION.fullmatch, usable[0]))
-            has_own_sign = any(_literal(token) in ("-", "−", "(") for token in tokens)
-            # Red alone may mark a negative number, and text has no colour.
-            is_only_coloured = is_for_negatives and not any(_literal(token).strip("0#?,.%$€£¥ ") for token in tokens)
-            return tokens, (not has_own_sign and (is_only_coloured or not is_for_negatives))
+            if is_for_negatives:  # red alone may mark them, and text has no colour
+                return tokens, not _marks(tokens) - _marks(usable[0])
+            return tokens, not any(_literal(token) in ("-", "−", "(") for token in tokens)
     return ("General",), True
+
+
+@functools.lru_cache(1024)
+def _marks(tokens: Tokens) -> Counter[str]:
+    """What a section writes beside the figure and its currency."""
+    text = "".join(_literal(token) for token in tokens if token[0] != "[" and token.lower() != "general")
+    text = re.sub(rf"{CURRENCY_CODES}|[0#?,.%\s]", "", text)
+    return Counter(sign for sign in text if unicodedata.category(sign) != "Sc")
 
 
 @functools.lru_cache(1024)
@@ -141,6 +161,11 @@ def _fraction(value: Decimal, tokens: Tokens) -> str:
     return code[: found.start()] + text + code[found.end() :]
 
 
+def is_clock(number_format: str) -> bool:
+    """Whether it shows a date, a time or a duration."""
+    return _is_clock(_sections(number_format[:MAX_FORMAT_CHARS])[0])
+
+
 @functools.lru_cache(1024)
 def _is_clock(tokens: Tokens) -> bool:
     return any(map(_CLOCK.fullmatch, tokens)) and not any(token.lower() in ("0", "#", "general") for token in tokens)
@@ -173,7 +198,15 @@ def _moment(serial: float, tokens: Tokens) -> str:
     month, day, half = _MONTHS[when.month - 1], _DAYS[when.weekday()], "PM" if when.hour > 11 else "AM"
     words = {"yyyy": f"{when.year:04}", "mmm": month[:3], "mmmm": month, "ddd": day[:3], "dddd": day}
     words |= {"am/pm": half, "a/p": half[0], f".{'0' * decimals}": f".{when.microsecond:06}"[: decimals + 1]}
-    for code, count in {"m": when.month, "d": when.day, "h": hour, "minute": when.minute, "s": when.second}.items():
+    counts = {"m": when.month, "d": when.day, "h": hour, "minute": when.minute, "s": when.second}
+    if not {"g", "gg", "ggg", "e", "ee", "bbbb"}.isdisjoint(codes):
+        start, era = next((each for each in _ERAS.items() if each[0] <= when.isoformat()), ("0001", "??"))
+        first_year = (
+            int(start[:4]) if any(map(_JAPAN.match, tokens)) else 1912 if any(map(_TAIWAN.match, tokens)) else 1
+        )
+        counts["e"] = when.year - first_year + 1
+        words |= {"g": era[0], "gg": era[1], "ggg": era[1:], "bbbb": str(when.year + 543)}
+    for code, count in counts.items():
         words |= {code: str(count), code * 2: f"{count:02}"}
     for code, size in {"h": 3600, "m": 60, "s": 1}.items():
         words |= {f"[{code}]": str(int(seconds // size)), f"[{code * 2}]": f"{int(seconds // size):02}"}
@@ -184,18 +217,24 @@ def _moment(serial: float, tokens: Tokens) -> str:
 @functools.lru_cache(1024)
 def _clock_codes(tokens: Tokens) -> list[str]:
     """In lower case, with minutes told from months, and a date in figures put in ISO order."""
-    codes = [token if token[0] in '"\\' or token.startswith("[$") else token.lower() for token in tokens]
-    codes = [
-        "yyyy" if code[0] == "y" else code[: 4 if code[0] in "md" else 2] if code.isalpha() else code for code in codes
-    ]
+    codes = list(map(_clock_code, tokens))
     parts = [at for at, code in enumerate(codes) if _CLOCK.fullmatch(code)]
     letters = ["", *(codes[at].strip("[")[0] for at in parts), ""]
     for before, at, after in zip(letters, parts, letters[2:], strict=False):
         if codes[at] in ("m", "mm") and (before == "h" or after == "s"):
             codes[at] = "minute" * len(codes[at])
-    date = [at for at in parts if codes[at] in ("yyyy", "m", "mm", "d", "dd")]
-    if len(date) == 3 and not any(
-        map(str.isalpha, (_literal(c) for c in codes[date[0] : date[2]] if not _CLOCK.match(c)))
-    ):
-        codes[date[0] : date[2] + 1] = ["yyyy", "-", "mm", "-", "dd"]
+    date = [at for at in parts if codes[at] in ("yyyy", "bbbb", "e", "ee", "m", "mm", "d", "dd")]
+    if len(date) == 3 and "g" not in letters:
+        between = "".join(_literal(code) for code in codes[date[0] : date[2]] if not _CLOCK.match(code))
+        if not any(map(str.isalpha, between)):
+            codes[date[0] : date[2] + 1] = ["yyyy", "-", "mm", "-", "dd"]
     return codes
+
+
+def _clock_code(token: str) -> str:
+    if not _CLOCK.fullmatch(token):
+        return token.lower() if token.lower() in ("am/pm", "a/p") else token
+    code = token.lower().translate(_FROM_THAI).replace("a", "d")
+    if code[0] in "yb":
+        return code[0] * 4
+    return code if code[0] == "[" else code[: {"m": 4, "d": 4, "g": 3}.get(code[0], 2)]
