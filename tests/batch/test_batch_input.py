@@ -3,16 +3,19 @@
 import csv
 import io
 import json
+import struct
 from datetime import date
 from pathlib import Path
 
 import openpyxl
 import pytest
+from conftest import DATA
+from files import zipped
 from hypothesis import given
 from hypothesis import strategies as st
 
 from research_agent import SetupError
-from research_agent.batch.input.questions import Skipped, read_questions
+from research_agent.batch.input.questions import Skipped, read_questions, row_key
 
 ASKED = ["Où est le café, exactement?", '"Hamlet" is by whom?', "Why; and when?"]
 QUOTED = ['"' + question.replace('"', '""') + '"' for question in ASKED]
@@ -133,6 +136,123 @@ def test_a_workbook_is_asked_as_it_is_shown():
     assert [entry.problem.split()[2] for entry in found.entries if isinstance(entry, Skipped)] == ["hidden", "a"]
 
 
+def ods(*tables):
+    spaces = " ".join(f'xmlns:{name}="urn:{name}"' for name in ("office", "table", "text"))
+    sheets = "".join(f'<table:table table:name="S{n}">{rows}</table:table>' for n, rows in enumerate(tables))
+    body = f"<office:body><office:spreadsheet>{sheets}</office:spreadsheet></office:body>"
+    return zipped({"content.xml": f"<office:document-content {spaces}>{body}</office:document-content>"})
+
+
+def ods_row(*cells, own=""):
+    """A cell is its text, or its attributes and its text."""
+    pairs = (cell if isinstance(cell, tuple) else ("", cell) for cell in cells)
+    inner = "".join(f"<table:table-cell {mine}><text:p>{text}</text:p></table:table-cell>" for mine, text in pairs)
+    return f"<table:table-row {own}>{inner}</table:table-row>"
+
+
+def repeated(rows, columns):
+    return ods_row((f'table:number-columns-repeated="{columns}"', "Why?"), own=f'table:number-rows-repeated="{rows}"')
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods"])
+def test_each_format_is_asked_as_it_is_shown(suffix):
+    content = (DATA / "office" / f"budget.{suffix}").read_bytes()
+    found = read("in.bin", content, template="{Item}: {Plan}, {Share}", sheet="budget")
+    assert [row.question for row in found.rows[:2]] == ["Rope: 6,250, 15%", "Paint: 8,750, 15%"]
+    assert found.entries[1].problem == "It is hidden in the workbook."
+    assert found.rows[0].key == row_key("Rope: 6,250, 15%" if suffix == "xlsx" else "Rope: 6250, 0.15")  # as stored
+
+
+def test_an_ods_cell_keeps_its_spaces_lines_and_value():
+    rows = [
+        ods_row("Firm", "Staff", "Time"),
+        ods_row(
+            'A<text:s text:c="2"/><text:span>B</text:span></text:p><text:p>C',
+            ('office:value-type="float" office:value="123456789012"', "1.23E+11"),
+            ('office:value-type="time" office:time-value="PT30H00M00S"', "30:00"),
+        ),
+        ods_row("D", ('office:value-type="float" office:value="7"', "7")),
+        ods_row("Together", ('table:formula="of:=SUM([.B2:.B3])" office:value="1"', "1")),
+        '<table:table-row table:visibility="collapse" table:number-rows-repeated="1048000"/>',
+    ]
+    assert [row.cells for row in read("in.ods", ods("".join(rows)), column="Firm").rows] == [
+        {"Firm": "A  B\nC", "Staff": 123456789012, "Time": "30:00"},
+        {"Firm": "D", "Staff": 7, "Time": ""},
+    ]
+
+
+def test_a_binary_workbook_is_read():
+    def record(kind, *parts):
+        body = b"".join(struct.pack("<I", len(p)) + p.encode("utf-16-le") if isinstance(p, str) else p for p in parts)
+        return bytes([kind] if kind < 128 else [kind & 127 | 128, kind >> 7]) + bytes([len(body)]) + body
+
+    def row(down, *cells, flags=0):
+        own = (record(kind, struct.pack("<II", at, style), value) for at, (kind, style, value) in enumerate(cells))
+        return record(0, struct.pack("<I7xB", down, flags)) + b"".join(own)
+
+    def relations(**targets):
+        each = (f'<Relationship Id="{kind}" Type="a/{kind}" Target="{to}"/>' for kind, to in targets.items())
+        return f"<R>{''.join(each)}</R>"
+
+    rows = [
+        row(0, (7, 0, bytes(4)), (6, 0, "Zip")),
+        row(1, (8, 0, "Allston"), (2, 1, struct.pack("<I", 2134 << 2 | 2))),
+        row(2, (1, 0, b""), (5, 0, struct.pack("<d", 2.5))),
+        row(3, (6, 0, "Gone"), (4, 0, b"\1"), flags=0x10),
+        record(176, struct.pack("<4I", 1, 2, 0, 0)),
+    ]
+    styles = [record(44, b"\xa4\0", "00000"), record(617), record(47, bytes(4)), record(47, b"\0\0\xa4\0")]
+    parts = {
+        "_rels/.rels": relations(officeDocument="xl/workbook.bin"),
+        "xl/_rels/workbook.bin.rels": relations(sheet="one.bin", styles="styles.bin", sharedStrings="strings.bin"),
+        "xl/workbook.bin": record(156, bytes(8), "sheet", "One"),
+        "xl/strings.bin": record(19, b"\0", "Town"),
+        "xl/styles.bin": b"".join(styles),
+        "xl/one.bin": b"".join(rows),
+    }
+    assert asked("in.xlsb", zipped(parts), template="{Town} {Zip}", sheet="one") == ["Allston 02134", "Allston 2.5"]
+    with pytest.raises(SetupError, match="cut short"):
+        read("in.xlsb", zipped(parts | {"xl/one.bin": parts["xl/one.bin"][:-3]}))
+
+
+def test_a_merged_cell_counts_for_each_of_its_rows_but_a_title_and_a_header_stay_one():
+    def change(sheet):
+        for cells in ("A1:C1", "A2:A3", "A4:A6", "B7:C7"):
+            sheet.merge_cells(cells)
+
+    rows = [["Firms"], ["Land", "Firm", "Staff"], [None, None, "2024"], ["UK", "BP"], [], [None, "Shell"], ["No", "Eq"]]
+    found = read("in.xlsx", workbook(change, One=rows), template="{Land} {Firm}")
+    assert [row.question for row in found.rows] == ["UK BP", "UK Shell", "No Eq"]
+    assert found.rows[2].cells["Staff"] == ""
+
+
+def test_text_is_asked_as_it_was_typed_and_a_hidden_sheet_can_be_named():
+    def change(sheet):
+        sheet["A2"].font = openpyxl.styles.Font(strike=True)
+        sheet.sheet_state = "hidden" if sheet.title == "Old" else "visible"
+
+    book = workbook(change, New=[["question"], ["How?"]], Old=[["question", "id"], [" Why\n so?", 1234567890123450]])
+    assert asked("in.xlsx", book) == ["How?"]
+    assert read("in.xlsx", book, sheet="old").rows[0].cells == {"question": " Why\n so?", "id": "1234567890123450"}
+
+
+HUGE = {
+    "repeats.ods": ods(repeated(10**6, 16_000)),
+    "rows.ods": ods(repeated(200_000, 1)),
+    "sheets.ods": ods(*[repeated(20_000, 1)] * 500),
+    "far.xlsx": workbook(lambda sheet: sheet.cell(1, 16_000, "x"), One=[["question"], *[["Why?"]] * 200]),
+    "wide.csv": "question" + ",a" * 5000 + "\n" + "Why?\n" * 5000,
+    "ragged.json": json.dumps([{"question": "Why?", f"c{n}": 1} for n in range(2000)]),
+    "columns.json": json.dumps({"question": {"a": "Why?"}, **{f"c{n}": {n: 1} for n in range(2000)}}),
+}
+
+
+@pytest.mark.parametrize("name", HUGE)
+def test_a_small_file_that_would_fill_the_memory_is_refused(name):
+    with pytest.raises(SetupError, match=r"cells.*split it"):
+        read(name, HUGE[name])
+
+
 @pytest.mark.parametrize(
     ("last", "is_asked"),
     [
@@ -179,11 +299,12 @@ def test_a_row_that_cannot_be_asked_is_skipped_and_a_repeat_is_a_row_of_its_own(
         ("in.csv", "question\n", {}, "no questions"),
         ("in.jsonl", '{"question": "x"}\n\n{"question"\n{"question": "y"}', {}, "line 3"),
         ("in.xlsx", b"PK\x03\x04 torn", {}, "damaged"),
+        ("in.xlsx", (DATA / "office" / "report.docx").read_bytes(), {}, "no sheets"),
         ("in.pdf", "%PDF-1.4", {}, "not text"),
         ("in.xlsx", workbook(A=[["question"], ["x"]], B=[["question"], ["y"]]), {}, "'A', 'B'.*--sheet"),
         ("in.xlsx", workbook(A=[["question"], ["x"]]), {"sheet": "Z"}, "no sheet 'Z'.*'A'"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_what_is_unclear_is_said(name, content, options, words):
     with pytest.raises(SetupError, match=words):

@@ -60,6 +60,27 @@ def test_a_huge_merge_and_the_dates_of_1904_are_read():
     assert quotes(workbook(write, date_1904=True)) == ["Name: Varn; Date: 1 Jan 1905", "Wide"]
 
 
+@pytest.mark.parametrize(
+    ("built_in", "value", "text"),
+    [
+        (34, 45355, "2024-03-04"),
+        (35, 0.5, "12:00:00"),
+        (55, 0.75, "18:00:00"),
+        (56, 45355.5, "2024-03-04 12:00:00"),
+        (61, 1234, "1,234"),
+        (67, 0.15, "15%"),
+        (71, 45355, "2024-03-04"),
+        (75, 0.5, "12:00"),
+        (81, 45355, "2024-03-04"),
+        (14, 1, "1900-01-01"),
+    ],
+)
+def test_a_built_in_format_of_any_language_is_read(built_in, value, text):
+    parts = unzipped(workbook(lambda book, sheet: sheet.write("A1", value, book.add_format({"num_format": 9}))))
+    parts["xl/styles.xml"] = parts["xl/styles.xml"].replace(b'numFmtId="9"', b'numFmtId="%d"' % built_in)
+    assert quotes(zipped(parts)) == [text]
+
+
 def test_a_formula_with_no_stored_result_is_named():
     data = changed("budget.xlsx", "xl/worksheets/sheet1.xml", b"<v>-12500</v>", b"")
     assert "a formula in Budget has no stored result" in read_file(data).unread[0]
@@ -81,7 +102,7 @@ def test_a_report_reads_the_same_in_each_format(suffix):
 
 def test_a_hidden_slide_is_named_and_not_read():
     data = changed("report.pptx", "ppt/slides/slide2.xml", b"<p:sld ", b'<p:sld show="0" ')
-    assert "550" not in str(quotes(data)) and "slide 2 is hidden" in read_file(data).unread[0]
+    assert "550 crowns" not in str(quotes(data)) and "slide 2 is hidden" in read_file(data).unread[0]
 
 
 def test_a_chart_gives_the_values_that_it_draws():

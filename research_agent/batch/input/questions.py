@@ -12,10 +12,11 @@ from typing import Any
 
 from research_agent.batch.input.reading import STDIN, read_table
 from research_agent.batch.input.records import from_records
-from research_agent.batch.input.table import IsHeader, Table, asks, cell_text, folded
+from research_agent.batch.input.table import Shown, Table, asks, cell_text, folded, unformatted
 from research_agent.batch.input.totals import IS_TOTAL, total_rows
 from research_agent.core.errors import SetupError
 from research_agent.core.fields import FieldSpec
+from research_agent.core.outcomes import CallFailed
 from research_agent.core.question import checked_question
 from research_agent.core.text.words import one_line, printable, without_passwords
 
@@ -73,7 +74,8 @@ def read_questions(
     if column is not None and template is not None:
         raise SetupError("Give --column or --template, not both.")
     wanted = [column] if column is not None else _slots(template) if template is not None else []
-    is_header, path = _header_test(wanted), Path(source) if isinstance(source, str | os.PathLike) else None
+    is_header = (frozenset(map(folded, wanted)) or USUAL_NAMES).intersection  # a parser process takes no lambda
+    path = Path(source) if isinstance(source, str | os.PathLike) else None
     name = "The rows" if path is None else "The input" if path == STDIN else str(path)
     try:
         table = read_table(path, is_header, sheet) if path else from_records(source, is_header)  # type: ignore[arg-type]
@@ -84,6 +86,9 @@ def read_questions(
             raise SetupError(f"No row can be asked. {next(e.problem for e in entries if isinstance(e, Skipped))}")
     except SetupError as error:
         raise SetupError(f"{name}: {error}") from None
+    except CallFailed as failure:
+        fix = "Delete the rows and columns that you do not need, or split it."
+        raise SetupError(f"{name}: It cannot be read: {failure.detail}. {fix}") from None
     origin = os.path.realpath(path) if path and path != STDIN else ""
     return Questions(origin, table, entries, rows, tuple(fields), wording)
 
@@ -92,12 +97,6 @@ def _slots(template: str) -> list[str]:
     if not (names := [slot[1] for slot in _SLOT.finditer(template) if slot[1] is not None]):
         raise SetupError('--template names no column. Put one in braces, as in "Who founded {Company}?"')
     return names
-
-
-def _header_test(wanted: list[str]) -> IsHeader:
-    if names := set(map(folded, wanted)):
-        return lambda cells: not names.isdisjoint(cells)
-    return lambda cells: not USUAL_NAMES.isdisjoint(cells)
 
 
 def _wording(table: Table, wanted: list[str], template: str | None) -> Wording:
@@ -146,11 +145,10 @@ def _entries(table: Table, wording: Wording) -> list[Row | Skipped]:
     unasked = dict.fromkeys(total_rows(table), IS_TOTAL) | table.unasked
     for at, given in enumerate(table.records):
         text, cells = wording(given), _without_passwords(given)
-        typed = one_line(printable(text))  # with any password, as stored results know their rows
-        name = typed or json.dumps(cells)
+        name = _name(_values(given) if table.is_keyed_by_value else given, wording)
         key = row_key(name, (), seen[name])
         seen[name] += 1
-        if at in unasked or not typed:
+        if at in unasked or not one_line(text):
             entries.append(Skipped(key, unasked.get(at, "The cell that its question needs is empty."), False, cells))
             continue
         try:
@@ -159,6 +157,15 @@ def _entries(table: Table, wording: Wording) -> list[Row | Skipped]:
         except SetupError as error:
             entries.append(Skipped(key, str(error), True, cells))
     return entries
+
+
+def _name(cells: dict[str, Any], wording: Wording) -> str:
+    """What stored results know a row by: its question, with any password, or else its cells."""
+    return one_line(printable(wording(cells))) or json.dumps(_without_passwords(cells))
+
+
+def _values(cells: dict[str, Any]) -> dict[str, Any]:
+    return {name: unformatted(cell.value) if isinstance(cell, Shown) else cell for name, cell in cells.items()}
 
 
 def _without_passwords(cells: dict[str, Any]) -> dict[str, Any]:

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from research_agent.batch.input.delimited import read_delimited
 from research_agent.batch.input.records import read_json
-from research_agent.batch.input.table import IsHeader, Table
-from research_agent.batch.input.workbook import read_workbook
+from research_agent.batch.input.table import MAX_INPUT_MB, IsHeader, Table
 from research_agent.core.errors import SetupError
+from research_agent.core.outcomes import CallFailed
 from research_agent.core.system.decoding import decode
+from research_agent.documents.parsers import shared_parsers
 
-MAX_INPUT_MB = 100
+WORKBOOK_SECONDS = 300
 STDIN = Path("-")
 FORMATS = "Save it as text, CSV, TSV, xlsx, JSON or JSONL."
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -46,9 +47,16 @@ def _bytes(path: Path) -> bytes:
 
 
 def _workbook(data: bytes, is_header: IsHeader, sheet: str | None) -> Table:
-    from python_calamine import CalamineError
+    """In a parser process, whose memory and time are limited."""
+    from research_agent.batch.input.workbook import read_workbook  # slow to load
 
     try:
-        return read_workbook(data, is_header, sheet)
-    except CalamineError as error:
-        raise SetupError(f"It is damaged, has a password, or is no workbook ({error}). {FORMATS}") from None
+        with shared_parsers as parsers:
+            found = parsers.run_blocking(WORKBOOK_SECONDS, read_workbook, data, is_header, sheet)
+    except CallFailed as failure:
+        if failure.reason != "unreadable":
+            raise
+        raise SetupError(f"It cannot be read as a workbook: {failure.detail}. {FORMATS}") from None
+    if isinstance(found, SetupError):
+        raise found
+    return found

@@ -6,7 +6,16 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from research_agent.batch.input.table import LIST_COLUMN, IsHeader, Table, folded, from_grid, is_blank, plain
+from research_agent.batch.input.table import (
+    LIST_COLUMN,
+    IsHeader,
+    Table,
+    check_gaps,
+    folded,
+    from_grid,
+    is_blank,
+    plain,
+)
 from research_agent.core.errors import SetupError
 
 _BETWEEN = re.compile(r"[\s,]*")
@@ -46,6 +55,7 @@ def from_records(rows: Iterable[Any], is_header: IsHeader) -> Table:
 
     records = [named(row if isinstance(row, Mapping) else {LIST_COLUMN: row}) for row in rows]
     columns = list(dict.fromkeys(name for record in records for name in record))
+    check_gaps(records, len(columns))
     return Table(columns, columns, [record for record in records if not is_blank([*record.values()])])
 
 
@@ -66,6 +76,7 @@ def _unwrapped(value: Any, is_header: IsHeader) -> list[Any]:
         if not is_header([folded(key) for key in value]):
             return list(value.values())
         labels = dict.fromkeys(label for column in value.values() for label in column)
+        check_gaps(list(value.values()), len(labels))
         return [{name: column.get(label) for name, column in value.items()} for label in labels]
     lists = {name: cell for name, cell in value.items() if isinstance(cell, list)}
     if len(nested := [cell for cell in lists.values() if cell and isinstance(cell[0], dict)]) == 1:

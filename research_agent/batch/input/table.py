@@ -3,21 +3,24 @@
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from typing import Any, Self
 
 from research_agent.core.errors import SetupError
 from research_agent.core.text.words import estimate_tokens, one_line, shorten
+from research_agent.documents.tables.number_formats import shown
+from research_agent.documents.tables.visible_columns import check_size
 
+MAX_INPUT_MB = 100
 HEADER_REACH = 50  # rows within which the header is looked for
 TITLE_ROWS = 8
 MAX_NAME_TOKENS = 7
 LIST_COLUMN = "question"  # what a list with no header calls its column
 
 Grid = list[list[Any]]
-IsHeader = Callable[[Sequence[str]], bool]  # given a row's folded cells
+IsHeader = Callable[[Sequence[str]], object]  # true or false, given a row's folded cells
 
 
 @dataclass
@@ -28,6 +31,7 @@ class Table:
     separator: str = ","
     notes: list[str] = field(default_factory=list)  # what was assumed in reading it
     unasked: dict[int, str] = field(default_factory=dict)  # why, by the record's place
+    is_keyed_by_value: bool = False  # stored results know the rows of xls, xlsb and ods without their formats
 
     def column(self, name: str) -> str | None:
         return name if name in self.names else next((own for own in self.names if folded(own) == folded(name)), None)
@@ -74,6 +78,13 @@ def plain(cell: Any) -> Any:
     return _encodable(cell if cell is None or isinstance(cell, str | int | float | list | dict) else str(cell))
 
 
+def unformatted(value: Any) -> Any:
+    """A workbook's value as the format General shows it: 0.1 + 0.2 is 0.3, and an id of 16 digits has no ".0"."""
+    if isinstance(value, float) and (float(f"{value:.15g}") != value or 1e15 <= abs(value) < 1e16):
+        return Shown(shown(value), value)
+    return plain(value)
+
+
 def _encodable(value: Any) -> Any:
     """JSON can escape half of a character, a lone surrogate, which no output file can hold. It becomes "?"."""
     if isinstance(value, list):
@@ -110,7 +121,9 @@ def header_position(grid: Grid, is_header: IsHeader) -> int | None:
 
 def _is_data(row: Sequence[Any], below: Grid) -> bool:
     """It begins with a row's number, or has a sentence above a question. A column may still be called "Done?"."""
-    above_questions = (cell for at, cell in enumerate(row) if any(any(map(asks, other[at:][:1])) for other in below))
+    above_questions = (
+        cell for at, cell in enumerate(row) if any(any(map(asks, other[at : at + 1])) for other in below)
+    )
     is_numbered = re.fullmatch(r"\d{1,3}", cell_text(row[0]).strip()) and len(row) > 1
     return bool(is_numbered) or any(asks(cell) or len(cell_text(cell).split()) > 4 for cell in above_questions)
 
@@ -129,9 +142,15 @@ def from_grid(grid: Grid, is_header: IsHeader, is_list: bool = False) -> Table:
         notes.append(f"Passed over {top} {'rows' if top > 1 else 'row'} above the header.")
     header, *body = grid[top or 0 :]
     width = max(max((at for at, cell in enumerate(row, 1) if cell_text(cell)), default=0) for row in (header, *body))
+    check_gaps(body, width)
     written = [cell_text(cell) for cell in (*header, *[""] * width)[:width]]
     names = _own_names(written)
     return Table(written, names, [dict(zip(names, (*row, *[""] * width), strict=False)) for row in body], notes=notes)
+
+
+def check_gaps(rows: Sequence[Sized], width: int) -> None:
+    """Each row gets every column, so a small file with one very wide row would fill the memory. Raises CallFailed."""
+    check_size(sum(max(width - len(row), 0) for row in rows), 1)
 
 
 def _without_title(grid: Grid, is_list: bool, notes: list[str]) -> tuple[Grid, bool]:

@@ -1,16 +1,15 @@
 """A workbook's sheet as a table, read as it is shown."""
 
-import io
 import itertools
 import re
-import warnings
-import zipfile
-from dataclasses import dataclass, field
-from typing import IO, Any
+from collections.abc import Iterator
+from typing import Any
+
+from openpyxl.utils import get_column_letter
 
 from research_agent.batch.input.table import (
     HEADER_REACH,
-    Grid,
+    MAX_INPUT_MB,
     IsHeader,
     Shown,
     Table,
@@ -18,117 +17,115 @@ from research_agent.batch.input.table import (
     from_grid,
     header_position,
     is_blank,
-    plain,
+    unformatted,
 )
 from research_agent.batch.input.totals import IS_TOTAL
 from research_agent.core.errors import SetupError
+from research_agent.core.outcomes import CallFailed
+from research_agent.documents.office import open_document, xls, xlsb, xlsx
+from research_agent.documents.office.package import Package
+from research_agent.documents.office.sheets import IsWanted, Sheet, SheetCell, covered
+from research_agent.documents.read import damage_named
 from research_agent.documents.tables.number_formats import shown
+from research_agent.documents.tables.visible_columns import check_size
 
 IS_HIDDEN = "It is hidden in the workbook."
-_SUM = re.compile(r"(?i)=(?:SUM\(|SUBTOTAL\(\d+, ?)\$?([A-Z]+)\$?(\d+):\$?\1\$?(\d+)\)")
+MAX_CELLS_PER_BYTE = 100  # only a cell that is told to repeat takes less room
+_SUM = re.compile(r"(?i)(?:SUM\(|SUBTOTAL\(\d+, ?)\$?([A-Z]+)\$?(\d+):\$?\1\$?(\d+)\)")
 
 
-@dataclass
-class _Look:
-    """What xlsx says of a sheet beside its values. Rows and columns count from 0."""
+def read_workbook(data: bytes, is_header: IsHeader, wanted: str | None) -> Table | SetupError:
+    """A job for a parser process, which passes on no error but CallFailed."""
 
-    formats: dict[int, dict[int, str]] = field(default_factory=dict)
-    unasked: dict[int, str] = field(default_factory=dict)
+    def is_wanted(sheet: Sheet) -> bool:
+        return folded(sheet.name) == folded(wanted) if wanted else not sheet.is_hidden
 
-
-def read_workbook(data: bytes, is_header: IsHeader, wanted: str | None) -> Table:
-    """Raises SetupError, or CalamineError for a file that is no workbook."""
-    name, left, rows = _sheet(data, is_header, wanted)
-    look, notes = _Look(), []
-    try:
-        look = _look(data, name, left) if rows and _is_xlsx(data) else look
-    except Exception as error:  # openpyxl is stricter than calamine, and has no error type of its own
-        notes.append(f"Its formats and hidden rows cannot be read ({error}), so all its cells are read as values.")
-    formats = (look.formats.get(down, {}) for down in rows)
-    table = from_grid([_as_shown(row, own) for row, own in zip(rows.values(), formats, strict=True)], is_header)
-    body = list(rows)[len(rows) - len(table.records) :]
-    table.unasked = {at: look.unasked[down] for at, down in enumerate(body) if down in look.unasked}
-    table.notes += notes
+    with damage_named():
+        sheets, is_xlsx = _sheets(data, is_wanted)
+        try:
+            table = _table(_meant(list(_limited(sheets, len(data))), is_header, wanted), is_header)
+        except SetupError as error:
+            return error
+    table.is_keyed_by_value = not is_xlsx
     return table
 
 
-def _sheet(data: bytes, is_header: IsHeader, wanted: str | None) -> tuple[str, int, dict[int, list[Any]]]:
-    """The name of the sheet that is meant, the column in which its values begin, and its filled rows by their place."""
-    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+def _sheets(data: bytes, is_wanted: IsWanted) -> tuple[Iterator[Sheet], bool]:
+    """And whether the file is xlsx."""
+    if not data.startswith(b"PK"):
+        return xls.sheets(data, is_wanted), False
+    package = Package(data)
+    reader = open_document if "content.xml" in package else xlsb if package.main_part().endswith(".bin") else xlsx
+    return reader.sheets(package, is_wanted), reader is xlsx
 
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
-    names = [
-        each.name
-        for each in sheets
-        if (folded(each.name) == folded(wanted) if wanted else each.visible == SheetVisibleEnum.Visible)
-    ]
-    if wanted and not names:
+
+def _limited(sheets: Iterator[Sheet], file_size: int) -> Iterator[Sheet]:
+    cells = chars = 0
+    for sheet in sheets:
+        cells += len(sheet.cells) + len(sheet.hidden_rows)
+        chars += sum(len(cell.value) for cell in sheet.cells.values() if isinstance(cell.value, str))
+        if cells > MAX_CELLS_PER_BYTE * file_size or chars > MAX_INPUT_MB * 2**20:
+            raise CallFailed("too_large", f"its repeats make {cells:,} cells with {chars:,} characters")
+        yield sheet
+
+
+def _meant(sheets: list[Sheet], is_header: IsHeader, wanted: str | None) -> Sheet:
+    if not sheets:
+        raise CallFailed("unreadable", "it has no sheets")
+    if wanted and folded(wanted) not in (folded(sheet.name) for sheet in sheets):
         raise SetupError(f"It has no sheet {wanted!r}. Its sheets are {', '.join(repr(s.name) for s in sheets)}.")
-    grids: dict[str, dict[int, list[Any]]] = {}
-    lefts: dict[str, int] = {}
-    for name in names:
-        sheet = book.get_sheet_by_name(name)
-        top, lefts[name] = sheet.start or (0, 0)
-        if rows := {down: row for down, row in enumerate(sheet.to_python(), top) if not is_blank(row)}:
-            grids[name] = rows
-    likely = [name for name in grids if header_position(_top(grids[name]), is_header) is not None] or list(grids)
+    tops = [(sheet, top) for sheet in sheets if (top := _rows(sheet, _columns(sheet), 2 * HEADER_REACH))]
+    headed = [sheet for sheet, top in tops if header_position(list(top.values()), is_header) is not None]
+    likely = headed or [sheet for sheet, _ in tops] or sheets[:1]
     if len(likely) > 1:
-        raise SetupError(f"Its sheets {', '.join(map(repr, likely))} could each be meant. Name one with --sheet.")
-    return (likely[0], lefts[likely[0]], grids[likely[0]]) if likely else ("", 0, {})
+        names = ", ".join(repr(sheet.name) for sheet in likely)
+        raise SetupError(f"Its sheets {names} could each be meant. Name one with --sheet.")
+    return likely[0]
 
 
-def _top(rows: dict[int, list[Any]]) -> Grid:
-    return [list(map(plain, row)) for row in itertools.islice(rows.values(), 2 * HEADER_REACH)]
+def _table(sheet: Sheet, is_header: IsHeader) -> Table:
+    rows = _rows(sheet, columns := _columns(sheet))
+    table = from_grid(list(rows.values()), is_header)
+    body = list(rows)[len(rows) - len(table.records) :]
+    records, names = dict(zip(body, table.records, strict=True)), dict(zip(columns, table.names, strict=False))
+    # A merged cell counts for each of its rows, in its first column. One in the header is no question.
+    sheet.merged = [(down, across[:1]) for down, across in sheet.merged if down.start in records]
+    for (down, across), cell in covered(sheet, body, list(names)).items():
+        records[down][names[across]] = _as_shown(cell)
+    reasons = {place[0]: IS_TOTAL for place, formula in sheet.formulas.items() if _adds_up_a_column(formula, *place)}
+    reasons |= dict.fromkeys(sheet.hidden_rows, IS_HIDDEN)
+    table.unasked = {at: reasons[down] for at, down in enumerate(body) if down in reasons}
+    return table
 
 
-def _as_shown(row: list[Any], formats: dict[int, str]) -> list[Any]:
-    cells = list(map(plain, row))
-    for across, value in enumerate(row):
-        number_format = formats.get(across, "General")
-        has_noise = isinstance(value, float) and float(f"{value:.15g}") != value  # as 0.1 + 0.2 has
-        if has_noise or (across in formats and not isinstance(value, str | bool)):
-            cells[across] = Shown(shown(value, number_format), value, number_format)
-    return cells
+def _columns(sheet: Sheet) -> range:
+    used = {across for _, across in sheet.cells}
+    return range(min(used, default=0), max(used, default=0) + 1)
 
 
-def _is_xlsx(data: bytes) -> bool:
-    return zipfile.is_zipfile(file := io.BytesIO(data)) and "xl/workbook.xml" in zipfile.ZipFile(file).namelist()
+def _rows(sheet: Sheet, columns: range, most: int | None = None) -> dict[int, list[Any]]:
+    """The first of those that are filled, by their place in the sheet."""
+    used = sorted({down for down, _ in sheet.cells})
+    check_size(len(used[:most]), len(columns))
+    rows = ((down, [_as_shown(sheet.cells.get((down, across))) for across in columns]) for down in used)
+    return dict(itertools.islice(((down, row) for down, row in rows if not is_blank(row)), most))
 
 
-def _look(data: bytes, name: str, left: int) -> _Look:
-    import openpyxl
-
-    look = _Look()
-    with warnings.catch_warnings(action="ignore"):  # of what it would drop in saving
-        sheet: Any = openpyxl.load_workbook(io.BytesIO(data), read_only=True, keep_links=False)[name]
-        sheet.reset_dimensions()
-        for down, row in enumerate(sheet.iter_rows()):
-            for across, cell in enumerate(row):
-                if cell.value is None or cell.data_type == "s":
-                    continue
-                if cell.number_format not in ("General", "@"):
-                    look.formats.setdefault(down, {})[across - left] = cell.number_format
-                if cell.data_type == "f" and _adds_up_a_column(str(cell.value), cell.column_letter, down):
-                    look.unasked[down] = IS_TOTAL
-    with sheet._get_source() as source:  # a sheet that is streamed does not tell which rows are hidden
-        look.unasked |= dict.fromkeys(_hidden_rows(source), IS_HIDDEN)
-    return look
+def _as_shown(cell: SheetCell | None) -> Any:
+    """Text is as it was typed, whatever its font."""
+    if cell is None:
+        return ""
+    bare = unformatted(cell.value)
+    if isinstance(cell.value, str | bool) or cell.number_format in ("General", "@"):
+        return bare
+    if cell.number_format:
+        return Shown(cell.text or shown(cell.value, cell.number_format), cell.value, cell.number_format)
+    if cell.text in ("", str(bare)) or "E+" in cell.text:  # a narrow column cuts a long number short
+        return bare
+    return Shown(cell.text, cell.value, bare.number_format if isinstance(bare, Shown) else "General")
 
 
-def _adds_up_a_column(formula: str, column: str, down: int) -> bool:
+def _adds_up_a_column(formula: str, down: int, across: int) -> bool:
     """Its own column, above it. A running total sums another."""
     found = _SUM.fullmatch(formula)
-    return bool(found and found[1] == column and int(found[2]) < int(found[3]) <= down)
-
-
-def _hidden_rows(source: IO[bytes]) -> list[int]:
-    from lxml import etree
-
-    hidden, number = [], 0
-    for _, row in etree.iterparse(source, tag="{*}row", resolve_entities=False):
-        number = int(row.get("r", number + 1))
-        if row.get("hidden") in ("1", "true"):
-            hidden.append(number - 1)
-        row.clear()
-    return hidden
+    return bool(found and found[1] == get_column_letter(across + 1) and int(found[2]) < int(found[3]) <= down)

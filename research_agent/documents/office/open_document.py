@@ -10,9 +10,9 @@ from research_agent.documents.inline import Run, line
 from research_agent.documents.office.open_styles import Properties, Styles, attributes, height, is_unseen, next_label
 from research_agent.documents.office.open_tables import fill, rows_of
 from research_agent.documents.office.package import Element, Package, beside, local, locked, whole
-from research_agent.documents.office.sheets import Sheet, add_sheet
+from research_agent.documents.office.sheets import IsWanted, Sheet, add_sheet, is_visible
 from research_agent.documents.symbols import as_drawn
-from research_agent.documents.tables.headers import EMPTY, Cell
+from research_agent.documents.tables.headers import Cell
 
 _UNSEEN = """tracked-changes deletion page-number page-count number ruby-text title desc creator date date-string forms
 sequence-decls creator-initials binary-data""".split()
@@ -20,14 +20,19 @@ _SHAPES = ("frame", "custom-shape", "g", "rect", "ellipse")
 
 
 def read_open_document(data: bytes) -> Document:
-    package = Package(data)
-    if next(package.optional("META-INF/manifest.xml").iter("{*}encryption-data"), None) is not None:
-        raise locked()
-    return _Reader(package).read()
+    return _Reader(Package(data)).read()
+
+
+def sheets(package: Package, is_wanted: IsWanted) -> Iterator[Sheet]:
+    reader = _Reader(package)
+    reader.styles = Styles(reader.shared, reader.content)
+    return (reader.sheet(table, is_wanted) for table in reader.content.iterfind("{*}body/{*}spreadsheet/{*}table"))
 
 
 class _Reader:
     def __init__(self, package: Package) -> None:
+        if next(package.optional("META-INF/manifest.xml").iter("{*}encryption-data"), None) is not None:
+            raise locked()
         self.package, self.out = package, Builder()
         self.content, self.shared = package.xml("content.xml"), package.optional("styles.xml")
         self.styles = Styles(self.shared)
@@ -40,7 +45,7 @@ class _Reader:
         self.styles = Styles(self.shared, self.content)  # each file has its own P1 and T1
         if local(body) == "spreadsheet":
             for table in body.iterfind("{*}table"):
-                add_sheet(self._sheet(table), self.out)
+                add_sheet(self.sheet(table), self.out)
                 self.out.catch_up()
         elif local(body) == "text":
             self._flow(body)
@@ -162,20 +167,18 @@ class _Reader:
             for row in rows_of(table):
                 self._flow(row)
             return
-        self.out.table(self._sheet(table).grid())
+        self.out.table(self.sheet(table).grid())
 
-    def _sheet(self, table: Element) -> Sheet:
+    def sheet(self, table: Element, is_wanted: IsWanted = is_visible) -> Sheet:
         look = self._look(table)
         sheet = Sheet(look.get("name", ""), is_unseen(look))
-        if not sheet.is_hidden:
+        if is_wanted(sheet):
             fill(sheet, table, self._cell)
             for shapes in table.iterfind("{*}shapes"):
                 self.out.later(self._apart, "", shapes)
         return sheet
 
     def _cell(self, element: Element, own: Properties) -> Cell:
-        if not len(element) and "value-type" not in own:
-            return EMPTY
         look = self.styles[own.get("style-name")]
         paragraphs: list[tuple[Element, str]] = []
         for child in element:

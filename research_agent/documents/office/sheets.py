@@ -1,10 +1,11 @@
-"""A worksheet of any format: the cells that a person sees, as tables under the sheet's name."""
+"""A worksheet of any format: its cells as they are stored and shown, and the tables that a person sees in it."""
 
 import bisect
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from research_agent.documents.blocks import Document
 from research_agent.documents.builder import Builder
 from research_agent.documents.tables.headers import EMPTY, Cell, kind
 from research_agent.documents.tables.visible_columns import check_size
@@ -13,36 +14,72 @@ MAX_ROWS, MAX_COLUMNS = 2**20, 2**14
 Place = tuple[int, int]  # a row and a column, from 0
 
 
+@dataclass(eq=False, slots=True)
+class SheetCell(Cell):
+    """Its text is what it shows, which is nothing if it is struck out."""
+
+    value: object = ""  # text as it was typed, a float, a bool, a date, a time or a duration; "" for an error
+    number_format: str = "General"  # "" if only the text that it gives is known
+
+
 @dataclass
 class Sheet:
     name: str
     is_hidden: bool = False
-    cells: dict[Place, Cell] = field(default_factory=dict)  # only those that show something
+    cells: dict[Place, SheetCell] = field(default_factory=dict)
+    formulas: dict[Place, str] = field(default_factory=dict)  # as in SUM(A1:A3), where the file keeps them as text
     merged: list[tuple[range, range]] = field(default_factory=list)  # rows and columns
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: set[int] = field(default_factory=set)
     comments: list[str] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)
+
+    def put(self, place: Place, cell: SheetCell) -> None:
+        if cell.text or cell.value != "":
+            self.cells[place] = cell
+            check_size(len(self.cells), 1)
+
+    def shown(self) -> dict[Place, Cell]:
+        return {place: cell for place, cell in self.cells.items() if cell.text}
 
     def grid(self) -> list[list[Cell]]:
         """All of it as one table, for a table in a text."""
-        rows, columns = (sorted({place[axis] for place in self.cells}) for axis in (0, 1))
+        cells = self.shown()
+        rows, columns = (sorted({place[axis] for place in cells}) for axis in (0, 1))
         check_size(len(rows), len(columns))
-        cells = self.cells | _covered(self, rows, columns)
+        cells |= covered(self, rows, columns)
         return [[cells.get((row, column), EMPTY) for column in columns] for row in rows]
+
+
+IsWanted = Callable[[Sheet], bool]  # a reader gives the other sheets too, but without their cells
+
+
+def is_visible(sheet: Sheet) -> bool:
+    return not sheet.is_hidden
+
+
+def as_document(sheets: Iterable[Sheet], title: str = "") -> Document:
+    out = Builder()
+    for sheet in sheets:
+        add_sheet(sheet, out)
+    return out.document(title)
 
 
 def add_sheet(sheet: Sheet, out: Builder) -> None:
     if sheet.is_hidden:
         out.leave_out(f"the sheet {sheet.name} is hidden")
         return
-    rows, columns = ({place[axis] for place in sheet.cells} for axis in (0, 1))
+    for unread in sheet.unread:
+        out.leave_out(unread)
+    cells = sheet.shown()
+    rows, columns = ({place[axis] for place in cells} for axis in (0, 1))
     for name, hidden in (("row", rows & sheet.hidden_rows), ("column", columns & sheet.hidden_columns)):
         if hidden:
             many = f"{len(hidden):,} {name}s" if len(hidden) > 1 else f"a {name}"
             out.leave_out(f"the sheet {sheet.name} hides {many}")
     seen_rows, seen_columns = sorted(rows - sheet.hidden_rows), sorted(columns - sheet.hidden_columns)
     check_size(len(seen_rows), len(seen_columns))
-    cells = sheet.cells | _covered(sheet, seen_rows, seen_columns)
+    cells |= covered(sheet, seen_rows, seen_columns)
     out.headings = {1: sheet.name}
     for part in _side_by_side(cells, seen_rows, seen_columns, sheet.hidden_columns):
         grid: list[list[Cell]] = []
@@ -56,12 +93,12 @@ def add_sheet(sheet: Sheet, out: Builder) -> None:
             out.add(comment)
 
 
-def _covered(sheet: Sheet, rows: list[int], columns: list[int]) -> dict[Place, Cell]:
+def covered(sheet: Sheet, rows: list[int], columns: list[int]) -> dict[Place, SheetCell]:
     """A merged cell in each place that it covers. It may cover a million rows, so only those in use count."""
-    found: dict[Place, Cell] = {}
+    found: dict[Place, SheetCell] = {}
     size = 0
     for down, across in sheet.merged:
-        if cell := sheet.cells.get((down.start, across.start)):
+        if (cell := sheet.cells.get((down.start, across.start))) and cell.text:
             inside = _within(rows, down), _within(columns, across)
             check_size(size := size + len(inside[0]) * len(inside[1]), 1)
             found |= dict.fromkeys(itertools.product(*inside), cell)

@@ -2,19 +2,17 @@
 
 import io
 import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import xlrd
 
 from research_agent.documents.blocks import Document
-from research_agent.documents.builder import Builder
 from research_agent.documents.inline import Run, line
 from research_agent.documents.office.package import locked
-from research_agent.documents.office.sheets import Sheet, add_sheet
-from research_agent.documents.office.xlsx import FORMATS, number
+from research_agent.documents.office.sheets import IsWanted, Sheet, SheetCell, as_document, is_visible
+from research_agent.documents.office.xlsx import FORMATS, Look
 from research_agent.documents.symbols import as_drawn
-from research_agent.documents.tables.headers import Cell
-from research_agent.documents.tables.number_formats import shown
 
 
 def streams(data: bytes) -> set[str]:
@@ -24,11 +22,14 @@ def streams(data: bytes) -> set[str]:
 
 
 def read_xls(data: bytes) -> Document:
-    out = Builder()
+    return as_document(sheets(data, is_visible))
+
+
+def sheets(data: bytes, is_wanted: IsWanted) -> Iterator[Sheet]:
     try:
         book = xlrd.open_workbook(file_contents=data, formatting_info=True, ragged_rows=True, logfile=io.StringIO())
     except xlrd.XLRDError as error:
-        if "encrypted" in str(error):
+        if "encrypted" in str(error) or "EncryptedPackage".encode("utf-16-le") in data:  # a locked xlsx file
             raise locked() from None
         raise
     for source in book.sheets():
@@ -37,34 +38,26 @@ def read_xls(data: bytes) -> Document:
         sheet.hidden_rows = {at for at, row in source.rowinfo_map.items() if row.hidden}
         sheet.hidden_columns = {at for at, column in source.colinfo_map.items() if column.hidden}
         sheet.comments = [f"{xlrd.cellname(*place)}: {note.text}" for place, note in source.cell_note_map.items()]
-        for row in range(source.nrows):
+        for row in range(source.nrows if is_wanted(sheet) else 0):
             for column, cell in enumerate(source.row(row)):
-                if (
-                    cell.value != ""
-                    and (found := _cell(book, cell, source.rich_text_runlist_map.get((row, column)))).text
-                ):
-                    sheet.cells[row, column] = found
-        add_sheet(sheet, out)
-    return out.document()
+                if cell.value != "":
+                    sheet.put((row, column), _cell(book, cell, source.rich_text_runlist_map.get((row, column), [])))
+        yield sheet
 
 
-def _cell(book: Any, cell: Any, changes: list[tuple[int, int]] | None) -> Cell:
+def _cell(book: Any, cell: Any, changes: list[tuple[int, int]]) -> SheetCell:
     """`changes` are the places in its text where another font starts."""
     style = book.xf_list[cell.xf_index]
     font, own = book.font_list[style.font_index], book.format_map.get(style.format_key)
     code = (own and own.format_str) or FORMATS.get(style.format_key, "General")
+    look = Look(code, font.weight >= 700, font.struck_out and not changes)
     if cell.ctype == xlrd.XL_CELL_TEXT:
-        marks = [(0, style.font_index), *(changes or ()), (len(cell.value), 0)]
+        marks = [(0, style.font_index), *changes, (len(cell.value), 0)]
         parts = [(cell.value[a:b], book.font_list[index]) for (a, index), (b, _) in itertools.pairwise(marks)]
         runs = (
             Run(as_drawn(text, f.name), {1: 1, 2: -1}.get(f.escapement, 0)) for text, f in parts if not f.struck_out
         )
-        text = shown(line(runs), code)
-    elif cell.ctype == xlrd.XL_CELL_ERROR:
-        text = xlrd.error_text_from_code.get(cell.value, "#N/A")
-    elif font.struck_out:
-        text = ""
-    else:
-        is_truth = cell.ctype == xlrd.XL_CELL_BOOLEAN
-        text = shown(bool(cell.value)) if is_truth else number(cell.value, code, bool(book.datemode))
-    return Cell(text, is_bold=font.weight >= 700)
+        return look.cell(cell.value, line(runs))
+    if cell.ctype == xlrd.XL_CELL_ERROR:
+        return look.cell("", xlrd.error_text_from_code.get(cell.value, "#N/A"))
+    return look.cell(bool(cell.value)) if cell.ctype == xlrd.XL_CELL_BOOLEAN else look.number(cell.value, book.datemode)

@@ -4,71 +4,103 @@ The XML is streamed here, since openpyxl's streaming mode does not tell which ro
 makes an object for each cell that a merged range covers, and neither opens Strict OOXML.
 """
 
+import contextlib
 import datetime as dt
 import functools
 import io
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import lxml.etree
-from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format, is_timedelta_format
+from openpyxl.styles.numbers import BUILTIN_FORMATS, is_timedelta_format
 from openpyxl.utils.cell import column_index_from_string, range_boundaries
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 from openpyxl.utils.escape import unescape
 
 from research_agent.core.text.words import one_line
 from research_agent.documents.blocks import Document
-from research_agent.documents.builder import Builder
 from research_agent.documents.inline import HEIGHTS, Run, line
 from research_agent.documents.office.package import Element, Package, R, is_on, local, whole
-from research_agent.documents.office.sheets import MAX_COLUMNS, MAX_ROWS, Sheet, add_sheet
+from research_agent.documents.office.sheets import (
+    MAX_COLUMNS,
+    MAX_ROWS,
+    IsWanted,
+    Sheet,
+    SheetCell,
+    as_document,
+    is_visible,
+)
 from research_agent.documents.symbols import as_drawn
-from research_agent.documents.tables.headers import Cell
-from research_agent.documents.tables.number_formats import shown
-from research_agent.documents.tables.visible_columns import check_size
+from research_agent.documents.tables.number_formats import is_clock, shown
 
 S = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
 DAYS_TO_1904 = 1462
-# Formats that differ by language: those of East Asian dates, and accounting, which openpyxl gives without its ";".
+DATE_OR_TIME = "date or time"  # which of them depends on Excel's language, and the file does not name that
+_THAI = [*range(59, 63), *range(67, 82)]
+_AS_THAI = [1, 2, 3, 4, 9, 10, 12, 13, 14, 15, 16, 17, 20, 21, 22, 45, 46, 47, 14]
+# With those that openpyxl lacks, and with accounting, which it gives without its ";".
 FORMATS = {
     **BUILTIN_FORMATS,
     **dict.fromkeys([*range(27, 32), 36, *range(50, 59)], "yyyy-mm-dd"),
-    **dict.fromkeys(range(32, 36), "h:mm:ss"),
+    **dict.fromkeys((32, 33), "h:mm:ss"),
+    **dict.fromkeys((34, 35, 55, 56), DATE_OR_TIME),
+    **{thai: BUILTIN_FORMATS[usual] for thai, usual in zip(_THAI, _AS_THAI, strict=True)},
     44: '"$"#,##0.00;"$"(#,##0.00);"$"-',
 }
 
 _column = functools.cache(column_index_from_string)
+_is_duration = functools.lru_cache(1024)(is_timedelta_format)
 
 
 class Look(NamedTuple):
+    """How a cell's style shows its value, in each of Excel's formats."""
+
     number_format: str = "General"
     is_bold: bool = False
     is_struck: bool = False
 
+    def cell(self, value: object, drawn: object = None) -> SheetCell:
+        """`drawn` is what is formatted in place of the value, if the two differ."""
+        code = "General" if self.number_format == DATE_OR_TIME else self.number_format
+        text = "" if self.is_struck else shown(value if drawn is None else drawn, code)
+        return SheetCell(text, is_bold=self.is_bold, value=value, number_format=code)
+
+    def number(self, stored: float, counts_from_1904: bool) -> SheetCell:
+        if self.number_format == DATE_OR_TIME:
+            code = "h:mm:ss" if stored < 1 else "yyyy-mm-dd h:mm:ss" if stored % 1 else "yyyy-mm-dd"
+            return self._replace(number_format=code).number(stored, counts_from_1904)
+        if is_clock(self.number_format):
+            is_duration = _is_duration(self.number_format)
+            # Excel counts a 29 February 1900, so the days before it are off by one.
+            shift = 0 if is_duration else DAYS_TO_1904 if counts_from_1904 else int(1 <= stored < 60)
+            with contextlib.suppress(OverflowError, ValueError):  # no date is that far off
+                value = from_excel(stored, MAC_EPOCH if counts_from_1904 else WINDOWS_EPOCH, is_duration)
+                return self.cell(value, stored + shift)
+        return self.cell(float(stored), stored)
+
 
 def read_xlsx(data: bytes) -> Document:
-    package, out = Package(data), Builder()
-    book = _Book(package, out)
+    package = Package(data)
+    return as_document(sheets(package, is_visible), package.title())
+
+
+def sheets(package: Package, is_wanted: IsWanted) -> Iterator[Sheet]:
+    book = _Book(package)
     relations = package.relations(book.main)
     for entry in book.root.iterfind(f"{S}sheets/{S}sheet"):
         sheet = Sheet(entry.get("name", ""), entry.get("state", "visible") != "visible")
         relation = relations.get(entry.get(f"{R}id"))
         if not relation or relation.target not in package:
-            out.leave_out(f"the sheet {sheet.name} is missing from the file")
-            continue
-        if not sheet.is_hidden:
+            sheet.unread.append(f"the sheet {sheet.name} is missing from the file")
+        elif is_wanted(sheet):
             book.fill(sheet, relation.target)
-        add_sheet(sheet, out)
-    return out.document(package.title())
-
-
-def number(value: float, number_format: str, counts_from_1904: bool) -> str:
-    is_date = counts_from_1904 and is_date_format(number_format) and not is_timedelta_format(number_format)
-    return shown(value + DAYS_TO_1904 if is_date else value, number_format)
+        yield sheet
 
 
 class _Book:
-    def __init__(self, package: Package, out: Builder) -> None:
-        self.package, self.out, self.main = package, out, package.main_part()
+    def __init__(self, package: Package) -> None:
+        self.package, self.main = package, package.main_part()
         self.root = package.xml(self.main)
         self.is_1904 = is_on(self.root.xpath("string(*/@date1904)") or None)
         self.looks = _looks(package.optional(package.related(self.main, "styles", "styles.xml")))
@@ -98,26 +130,28 @@ class _Book:
         column = -1
         for cell in element.iterchildren(f"{S}c"):
             column = _column(name.rstrip("0123456789")) - 1 if (name := cell.get("r")) else column + 1
-            look = self.looks.get(cell.get("s", "0"), Look())
-            if len(cell) and not look.is_struck and (text := self._value(sheet, cell, look.number_format)):
-                sheet.cells[row, column] = Cell(text, is_bold=look.is_bold)
-        check_size(len(sheet.cells), 1)
+            parts = {part.tag: part for part in cell}
+            stored, formula = (parts[tag].text or "" if tag in parts else None for tag in (f"{S}v", f"{S}f"))
+            kind, look = cell.get("t", "n"), self.looks.get(cell.get("s", "0"), Look())
+            if formula:
+                sheet.formulas[row, column] = formula
+            if f"{S}is" in parts:
+                sheet.put((row, column), look.cell(*_text(parts[f"{S}is"])))
+            elif stored:
+                sheet.put((row, column), self._cell(kind, stored, look))
+            elif formula is not None and kind != "str":
+                sheet.unread.append(f"a formula in {sheet.name} has no stored result; open the workbook and save it")
 
-    def _value(self, sheet: Sheet, cell: Element, number_format: str) -> str:
-        kind, stored = cell.get("t", "n"), cell.findtext(f"{S}v")
-        if kind == "inlineStr":
-            return shown("".join(map(_text, cell.iterfind(f"{S}is"))), number_format)
-        if not stored:
-            if cell.find(f"{S}f") is not None and kind != "str":
-                self.out.leave_out(f"a formula in {sheet.name} has no stored result; open the workbook and save it")
-            return ""
+    def _cell(self, kind: str, stored: str, look: Look) -> SheetCell:
+        if kind == "s":
+            return look.cell(*self.strings[int(stored)])
         if kind == "n" and re.fullmatch(r"\s*[-+]?[\d.]+([eE][-+]?\d+)?\s*", stored):
-            return number(int(stored) if stored.isdigit() else float(stored), number_format, self.is_1904)
+            return look.number(int(stored) if stored.isdigit() else float(stored), self.is_1904)
         if kind == "d":
-            return shown((dt.datetime if "-" in stored else dt.time).fromisoformat(stored), number_format)
+            return look.cell((dt.datetime if "-" in stored else dt.time).fromisoformat(stored))
         if kind == "b":
-            return shown(is_on(stored))
-        return shown(self.strings[int(stored)] if kind == "s" else one_line(stored), number_format)
+            return look.cell(is_on(stored))
+        return look.cell("" if kind == "e" else unescape(stored), one_line(unescape(stored)))
 
 
 def _annotate(sheet: Sheet, part: Element) -> None:
@@ -127,7 +161,7 @@ def _annotate(sheet: Sheet, part: Element) -> None:
         for cell in filter(None, (sheet.cells.get((rows.start, column)) for column in columns)):
             cell.is_header = True
     for comment in part.iter(f"{S}comment"):
-        sheet.comments.append(f"{comment.get('ref')}: {' '.join(map(_text, comment))}")
+        sheet.comments.append(f"{comment.get('ref')}: {' '.join(_text(each)[1] for each in comment)}")
     for paragraph in part.iterfind(".//{*}txBody/{*}p"):
         sheet.comments.append("".join(paragraph.itertext()))
 
@@ -151,11 +185,13 @@ def _looks(styles: Element) -> dict[str, Look]:
     return looks
 
 
-def _text(string: Element) -> str:
-    runs = [Run(unescape(string.findtext(f"{S}t", "")))]
+def _text(string: Element) -> tuple[str, str]:
+    """As it was typed, and as it is drawn."""
+    typed = [unescape(string.findtext(f"{S}t", ""))]
+    runs = [Run(typed[0])]
     for run in string.iterfind(f"{S}r"):
         font = _font(run.find(f"{S}rPr"))
+        typed.append(unescape(run.findtext(f"{S}t", "")))
         if not is_on(font.get("strike")):
-            text = as_drawn(unescape(run.findtext(f"{S}t", "")), font.get("rFont", ""))
-            runs.append(Run(text, HEIGHTS.get(font.get("vertAlign", ""), 0)))
-    return line(runs)
+            runs.append(Run(as_drawn(typed[-1], font.get("rFont", "")), HEIGHTS.get(font.get("vertAlign", ""), 0)))
+    return "".join(typed), line(runs)
