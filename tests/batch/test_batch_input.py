@@ -175,7 +175,9 @@ def test_an_ods_cell_keeps_its_spaces_lines_and_value():
         ods_row("Together", ('table:formula="of:=SUM([.B2:.B3])" office:value="1"', "1")),
         '<table:table-row table:visibility="collapse" table:number-rows-repeated="1048000"/>',
     ]
-    assert [row.cells for row in read("in.ods", ods("".join(rows)), column="Firm").rows] == [
+    found = read("in.ods", ods("".join(rows)), column="Firm").rows
+    assert found[0].cells["Time"].number_format == "[h]:mm:ss"
+    assert [row.cells for row in found] == [
         {"Firm": "A  B\nC", "Staff": 123456789012, "Time": "30:00"},
         {"Firm": "D", "Staff": 7, "Time": ""},
     ]

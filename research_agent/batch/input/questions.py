@@ -128,7 +128,7 @@ def _question_column(table: Table) -> str:
     asking = [name for name in table.names if _mostly_asks([record.get(name) for record in table.records])]
     likely = usual or asking or [name for name in table.names if folded(name) in LESSER_NAMES]
     if len(likely) != 1:
-        cause = f"{' and '.join(map(repr, likely))} could each hold" if likely else "No column is named as holding"
+        cause = f"{' and '.join(map(repr, likely[:5]))} could each hold" if likely else "No column is named as holding"
         raise SetupError(f"{cause} the questions. {table.listing} Name one with --column, or use --template.")
     table.notes.append(f"Took the questions from the column {likely[0]!r}. --column names another.")
     return likely[0]

@@ -48,10 +48,10 @@ def _bytes(path: Path) -> bytes:
 
 def _workbook(data: bytes, is_header: IsHeader, sheet: str | None) -> Table:
     """In a parser process, whose memory and time are limited."""
-    from research_agent.batch.input.workbook import read_workbook  # slow to load
-
     try:
         with shared_parsers as parsers:
+            from research_agent.batch.input.workbook import read_workbook  # slow, so the process starts meanwhile
+
             found = parsers.run_blocking(WORKBOOK_SECONDS, read_workbook, data, is_header, sheet)
     except CallFailed as failure:
         if failure.reason != "unreadable":

@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Sequence, Sized
+from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from typing import Any, Self
@@ -20,7 +20,7 @@ MAX_NAME_TOKENS = 7
 LIST_COLUMN = "question"  # what a list with no header calls its column
 
 Grid = list[list[Any]]
-IsHeader = Callable[[Sequence[str]], object]  # true or false, given a row's folded cells
+IsHeader = Callable[[Iterable[str]], object]  # true or false, given a row's folded cells
 
 
 @dataclass
@@ -106,7 +106,7 @@ def header_position(grid: Grid, is_header: IsHeader) -> int | None:
     """Of the rows above the questions that name a wanted column, the one least like a title or a note."""
     found: list[int] = []
     for at, row in enumerate(grid[:HEADER_REACH]):
-        if is_header([folded(cell) for cell in row]) and not _is_data(row, grid[at + 1 : at + 6]):
+        if is_header(map(folded, set(map(str, row)))) and not _is_data(row, grid[at + 1 : at + 6]):
             found.append(at)
         elif any(map(asks, row)) and (at or _filled(row) > 1 or all(_filled(other) < 2 for other in grid[:5])):
             break  # a title may ask something, but only over a wider table

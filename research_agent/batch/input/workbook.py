@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator
+from datetime import time, timedelta
 from typing import Any
 
 from openpyxl.utils import get_column_letter
@@ -122,7 +123,8 @@ def _as_shown(cell: SheetCell | None) -> Any:
         return Shown(cell.text or shown(cell.value, cell.number_format), cell.value, cell.number_format)
     if cell.text in ("", str(bare)) or "E+" in cell.text:  # a narrow column cuts a long number short
         return bare
-    return Shown(cell.text, cell.value, bare.number_format if isinstance(bare, Shown) else "General")
+    usual = "[h]:mm:ss" if isinstance(cell.value, time | timedelta) else "General"  # for a workbook of results
+    return Shown(cell.text, cell.value, bare.number_format if isinstance(bare, Shown) else usual)
 
 
 def _adds_up_a_column(formula: str, down: int, across: int) -> bool:
