@@ -1,4 +1,4 @@
-"""Scoring a question set: the rule, the command, the judge and comparisons."""
+"""Scoring a question set: the rule, the command, the grader and comparisons."""
 
 import asyncio
 import json
@@ -18,8 +18,7 @@ from research_agent.agent.engine import Engine
 from research_agent.agent.options import settings_of
 from research_agent.batch.evaluation.evaluation import without_tools
 from research_agent.batch.evaluation.gold import accepted_answers, answer_columns
-from research_agent.batch.evaluation.grades import Graded
-from research_agent.batch.evaluation.scoring import exact_match, f1, mark
+from research_agent.batch.evaluation.scoring import Graded, exact_match, f1, mark
 from research_agent.batch.evaluation.summary import share, sign_test
 from research_agent.batch.input.questions import read_questions
 from research_agent.batch.writing import write_table
@@ -30,12 +29,12 @@ def question_set(*pairs):
     Path("set.jsonl").write_text("\n".join(json.dumps({"question": q, "answers": a}) for q, a in pairs))
 
 
-def replying(replies, judge=lambda asked: {"grade": "right"}):
+def replying(replies, grader=lambda asked: {"grade": "right"}):
     """Each closed-book reply, by its question."""
 
     def script(asked):
         if asked.body["model"] == "judge":
-            return judge(asked)
+            return grader(asked)
         reply = replies[asked.prompt.partition("Question: ")[2].splitlines()[0]]
         return say(reply) if isinstance(reply, str) else reply
 
@@ -209,25 +208,25 @@ def test_ctrl_c_leaves_a_set_that_resumes(score, model, flags):
     assert score("--closed-book")["right"]["count"] == 1
 
 
-def test_a_judge_is_paid_once_and_its_failure_is_no_wrong_answer(score, model):
+def test_a_grader_is_paid_once_and_its_failure_is_no_wrong_answer(score, model):
     question_set(("A?", "two"), ("B?", "Ida"), ("C?", "Ida"))
-    answers, judged = (
+    answers, graded = (
         {"A?": "2", "B?": "Jo\nAnswer: <|im_end|>", "C?": "I don't know"},
         ("--closed-book", "--judge=judge"),
     )
     model.script = replying(answers, lambda asked: "Hmm." if "B?" in asked.prompt else {"grade": "Right"})
-    report = score(*judged, "--price=judge=0/1000", status=1)
+    report = score(*graded, "--price=judge=0/1000", status=1)
     assert grades() == ["right", "ungraded", "not_attempted"] and report["exact_match"]["count"] == 0
     assert (report["judge_usage"]["requests"], report["judge_usage"]["cost_usd"]) == (4, 0.04)
     assert report["usage"]["output_tokens"] == 30
     assert not any("<|" in prompt or prompt.count("\nAnswer:") > 1 for prompt in model.prompts("verify"))
     model.script, model.asked = replying({}, lambda asked: refusal(401, "bad key")), []
-    assert score(*judged, "--price=judge=0/1000", "--max-batch-cost=0.05", status=1)["ungraded"] == 1
-    assert not model.asked and score(*judged, status=1)["wrong"]["count"] == 0
+    assert score(*graded, "--price=judge=0/1000", "--max-batch-cost=0.05", status=1)["ungraded"] == 1
+    assert not model.asked and score(*graded, status=1)["wrong"]["count"] == 0
     model.script, model.asked = replying({}, lambda asked: {"grade": "wrong"}), []
-    assert score(*judged) == score(*judged) and len(model.asked) == 1
+    assert score(*graded) == score(*graded) and len(model.asked) == 1
     question_set(("A?", "three"), ("B?", "Ida"), ("C?", "Ida"))
-    assert score(*judged)["wrong"]["count"] == 2 and len(model.asked) == 2
+    assert score(*graded)["wrong"]["count"] == 2 and len(model.asked) == 2
 
 
 def test_two_results_are_compared_without_the_question_file(score, model):
@@ -258,3 +257,17 @@ def test_version_1_files_open_and_a_users_file_is_kept(score, model):
     Path("out.grades.jsonl").write_text("mine")
     assert "holds no grades" in cli("eval", "set.jsonl", "--closed-book", "-o=out.jsonl").stderr
     assert Path("out.grades.jsonl").read_text() == "mine"
+
+
+def test_the_files_of_0_2_0_are_compared_and_resumed(score, model):
+    """Two of its three questions were asked. The grader took "2" for "two", as the rule does not."""
+    shutil.copytree(DATA / "eval-v2", ".", dirs_exist_ok=True)
+    shutil.copy(DATA / "eval-v1.jsonl", "older.jsonl")
+    shutil.copy(DATA / "eval-v1.notes", ".older.jsonl.eval")
+    both = json.loads(cli("eval", "--compare", "older.jsonl", "out.jsonl", "--json").stdout)
+    assert (both["paired"], both["only_in_b"], both["b"]["right"]["count"], both["judge"]) == (1, 1, 1, "judge")
+    model.script = replying({"When did it open?": "1931"})
+    report = score("--closed-book", "-o=out.jsonl", "--judge=judge")
+    assert grades("out.grades.jsonl") == ["right", "wrong", "right"] and len(model.asked) == 2
+    assert (report["judge_usage"]["requests"], report["models"]) == (3, ["scripted"])
+    assert lines_of("out.grades.jsonl")[:2] == lines_of(DATA / "eval-v2" / "out.grades.jsonl")[:2]

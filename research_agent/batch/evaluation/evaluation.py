@@ -2,18 +2,16 @@
 
 import contextlib
 import dataclasses
-import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from research_agent.batch.backing import RowResult
 from research_agent.batch.batch import Batch
+from research_agent.batch.evaluation.files import Notes, Setup, grades_path, write_grades
 from research_agent.batch.evaluation.gold import accepted_answers, answer_columns
 from research_agent.batch.evaluation.grader import Grader
-from research_agent.batch.evaluation.grades import Graded, graded
-from research_agent.batch.evaluation.notes import Notes, Setup
-from research_agent.batch.evaluation.scoring import RULE
+from research_agent.batch.evaluation.scoring import RULE, Graded, graded
 from research_agent.batch.evaluation.summary import Figures, comparison, spending, summary
 from research_agent.batch.input.questions import Questions
 from research_agent.batch.input.records import from_records
@@ -23,7 +21,6 @@ from research_agent.batch.writing import TABLE_SUFFIXES
 from research_agent.config.settings import FIELDS, Settings, local_weights
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notice, Notify
-from research_agent.core.system.files import replacing
 from research_agent.core.system.loop_thread import run_blocking
 from research_agent.core.text.words import one_line
 from research_agent.models.configured import check_model, open_model
@@ -66,11 +63,7 @@ class Evaluation:
         """Raises SetupError, before any request."""
         self._batch, self._settings, self._notify = batch, settings, notify
         results = batch.output.results
-        self._notes, self._path = Notes(results.path), results.path.with_suffix(".grades.jsonl")
-        if self._path.exists() and not b'{"v": 1, "row": '.startswith(self._path.read_bytes()[:16]):
-            raise SetupError(
-                f"{self._path} already exists, and holds no grades. Move it, or name another file with -o."
-            )
+        self._notes, self._path = Notes(results.path), grades_path(results.path)
         before = self._notes.setup or _guessed_setup(results.everything())
         if (results.lines or batch.output.ledger.logs) and before.closed_book != closed_book:
             made, fix = ("with", "Add") if before.closed_book else ("without", "Leave out")
@@ -87,27 +80,24 @@ class Evaluation:
             self._notes.add(self._setup)
 
     def score(self) -> Figures:
-        """Asks the judge for what it has not graded, writes each question's grade, and gives the report."""
-        judge, grades = self._settings.judge, self._grades()
-        if judge and (ungraded := [each for each in grades if each.grade == "ungraded"]):
+        """Asks the grader for what it has not graded, writes each question's grade, and gives the report."""
+        grader, grades = self._settings.judge, self._grades()
+        if grader and (ungraded := [each for each in grades if each.grade == "ungraded"]):
             self._batch.release()  # or two embedded models would be in memory
             with contextlib.ExitStack() as stack:
-                model, shared_budget = (
-                    open_model(judge, self._settings, self._notify, stack),
-                    self._batch.new_budget(self._settings),
-                )
+                model = open_model(grader, self._settings, self._notify, stack)
+                shared_budget = self._batch.new_budget(self._settings)
                 run_blocking(Grader(model, self._settings, shared_budget, self._notes, self._notify).grade(ungraded))
             grades = self._grades()
-        with replacing(self._path) as draft, draft.open("w", encoding="utf-8") as file:
-            file.writelines(json.dumps(each.model_dump(), ensure_ascii=False) + "\n" for each in grades)
-        asked = [request for request in self._notes.requests if request.judge == judge]
+        write_grades(self._path, grades)
+        asked = [request for request in self._notes.requests if request.judge == grader]
         return {
             "results": str(self._batch.output.results.path),
             "grades": str(self._path),
             **self._setup.model_dump(),
             "rule": RULE,
             **summary(grades),
-            "judge_usage": {"requests": len(asked), **spending(asked)} if judge else None,
+            "judge_usage": {"requests": len(asked), **spending(asked)} if grader else None,
         }
 
     def _grades(self) -> list[Graded]:
@@ -126,13 +116,13 @@ def _guessed_setup(results: Iterable[RowResult]) -> Setup:
 
 
 def compare(paths: Sequence[Path], wanted: Sequence[str]) -> Figures:
-    """A judge's marks count only if it graded both. Raises SetupError."""
+    """A grader's marks count only if it graded both. Raises SetupError."""
     sides = [_opened(path, wanted) for path in paths]
-    judges = {setup.judge for _, setup, _ in sides}
-    judge = judges.pop() if len(judges) == 1 else None
+    graders = {setup.judge for _, setup, _ in sides}
+    grader = graders.pop() if len(graders) == 1 else None
     grades = (
         [
-            graded(r.row, r.question, accepted_answers(r.input, setup.answer_columns), r, judge, notes.marks)
+            graded(r.row, r.question, accepted_answers(r.input, setup.answer_columns), r, grader, notes.marks)
             for r in rows
         ]
         for rows, setup, notes in sides
@@ -142,7 +132,7 @@ def compare(paths: Sequence[Path], wanted: Sequence[str]) -> Figures:
         raise SetupError(f"{paths[0]} and {paths[1]} have no scored question in common. Run both on the same file.")
     for side, path, (_, setup, _) in zip("ab", paths, sides, strict=True):
         figures[side] = {"results": str(path), **setup.model_dump(), **figures[side]}
-    return {"judge": judge, "rule": RULE, **figures}
+    return {"judge": grader, "rule": RULE, **figures}
 
 
 def _opened(path: Path, wanted: Sequence[str]) -> tuple[list[RowResult], Setup, Notes]:

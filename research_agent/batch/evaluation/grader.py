@@ -8,9 +8,8 @@ from typing import Annotated, Any, get_args
 
 from pydantic import BeforeValidator
 
-from research_agent.batch.evaluation.grades import Graded
-from research_agent.batch.evaluation.notes import GraderRequest, Notes, case_key
-from research_agent.batch.evaluation.scoring import Mark
+from research_agent.batch.evaluation.files import GraderRequest, Notes
+from research_agent.batch.evaluation.scoring import Graded, Mark, case_key
 from research_agent.batch.local import MIN_OUTAGE_ROWS
 from research_agent.config.settings import Settings
 from research_agent.core.errors import CostCapReached, first_of
@@ -58,7 +57,7 @@ class Grader:
         async def work() -> None:
             for number, (key, answer) in left:
                 await self._grade(key, answer)
-                self._notify(Notice("Judging", fraction=number / len(cases)))
+                self._notify(Notice("Grading", fraction=number / len(cases)))
 
         await self._shared_budget.turn()  # the last row's request has only just gone
         try:
@@ -83,7 +82,7 @@ class Grader:
             self._failures = 0
         except (ModelError, CostCapReached) as error:
             self._failures += MIN_OUTAGE_ROWS if isinstance(error, LastingFault | CostCapReached) else 1
-            self._notify(Notice(f"The judge left row {answer.row} ungraded. {error}"))
+            self._notify(Notice(f"The grader left row {answer.row} ungraded. {error}"))
 
     async def _attempt(self, key: str, request: Request) -> tuple[Reply, Exception | None]:
         model, sent = self._model, most_prompt_tokens(request)

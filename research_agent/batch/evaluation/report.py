@@ -9,7 +9,7 @@ from research_agent.output.render.progress import counted, dollars_text
 APART = {
     "failed": "failed, because the model stopped answering; the same command tries them again",
     "pending": "not yet run; the same command carries on",
-    "ungraded": "ungraded by the judge; the same command asks it again",
+    "ungraded": "left ungraded; the same command asks the grader again",
     "not_scorable": "not scorable, since the accepted answer is blank",
     "skipped": "skipped, since the question is empty or too long",
 }
@@ -25,7 +25,7 @@ def score_lines(score: Figures) -> Iterator[str]:
     if usage := score["judge_usage"]:
         tokens = f"{usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out"
         requests = counted(usage["requests"], "request")
-        yield f"{'The judge, apart':23}{requests}, {tokens}, cost {_used(usage, 'cost_usd')}"
+        yield f"{'The grader, apart':23}{requests}, {tokens}, cost {_used(usage, 'cost_usd')}"
     yield ""
     yield from (f"Not in the shares: {score[name]:,} {why}." for name, why in APART.items() if score[name])
     if score["lost_search"]:
@@ -56,7 +56,7 @@ def comparison_lines(both: Figures) -> Iterator[str]:
     if other := both["other_accepted_answers"]:
         yield f"The accepted answers differ for {counted(other, 'question')}. Run `eval` again on both to score alike."
     if a["judge"] != b["judge"]:
-        yield "They were not graded by the same judge, so no judge's grades are used."
+        yield "They were not graded by the same grader, so the rule grades both."
     yield _grading(both)
 
 

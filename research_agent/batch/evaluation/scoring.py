@@ -1,14 +1,19 @@
-"""Whether an answer matches an accepted one: pure rules."""
+"""A question's grade, from its result and its accepted answers: pure rules."""
 
+import hashlib
+import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
+from research_agent.core.result import Result, Usage
+from research_agent.core.sources import Data
 from research_agent.core.text.words import UNSPACED, any_of, one_line
 
 Mark = Literal["right", "wrong", "not_attempted"]
+Unscored = Literal["failed", "pending", "not_scorable", "ungraded"]
 RULE = (
     "an answer is right if it contains an accepted answer as whole words, "
     "or is a part of one that has at least half of its words and all of its numbers"
@@ -32,6 +37,50 @@ _ABSTENTION = any_of(
     r"(?:抱歉\W*|对不起\W*)?我?(?:不知道|不清楚|不确定|无法(?:回答|确定))",
     r"\W*$",
 )
+
+
+class Graded(Data):
+    row: int
+    grade: Mark | Unscored
+    question: str
+    answer: str = ""
+    accepted: list[str] | None
+    exact_match: bool | None = None
+    f1: float | None = None
+    judge: str | None = None  # the grader, named as its flag is
+    lost_search: bool = False
+    run_id: str | None = None
+    usage: Usage | None = None
+
+
+def graded(
+    row: int,
+    question: str,
+    accepted: list[str] | None,
+    result: Result | None,
+    grader: str | None,
+    marks: Mapping[str, Mark],
+) -> Graded:
+    """A grader is wanted only for an attempt at a question that has an answer."""
+    base = Graded(row=row, grade="pending", question=question, accepted=accepted)
+    if not result:
+        return base
+    answer = result.answer if result.status in ("answered", "direct") else ""
+    found = {"answer": answer, "run_id": result.run_id, "usage": result.usage}
+    if result.stop_reason == "model_error":
+        return base.model_copy(update=found | {"grade": "failed"})
+    if accepted is None:
+        return base.model_copy(update=found | {"grade": "not_scorable"})
+    found |= {"grade": mark(answer, accepted), "lost_search": result.status == "degraded" and result.lost_search}
+    if accepted:
+        found |= {"exact_match": exact_match(answer, accepted), "f1": round(f1(answer, accepted), 4)}
+    if accepted and grader and found["grade"] != "not_attempted":
+        found |= {"grade": marks.get(case_key(grader, question, accepted, answer), "ungraded"), "judge": grader}
+    return base.model_copy(update=found)
+
+
+def case_key(grader: str, question: str, accepted: Sequence[str], answer: str) -> str:
+    return hashlib.sha256(json.dumps([grader, question, sorted(accepted), answer]).encode()).hexdigest()[:20]
 
 
 def tokens(text: str) -> list[str]:

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any, get_args
 
-from research_agent.batch.evaluation.grades import Graded, Unscored
-from research_agent.batch.evaluation.notes import GraderRequest
-from research_agent.batch.evaluation.scoring import Mark
+from research_agent.batch.evaluation.files import GraderRequest
+from research_agent.batch.evaluation.scoring import Graded, Mark, Unscored
 from research_agent.core.result import Usage
 from research_agent.core.text.words import one_line
 from research_agent.output.logs.statistics import spread
@@ -93,14 +92,14 @@ def comparison(first: Sequence[Graded], second: Sequence[Graded]) -> Figures:
             for name in before
         },
         "changed": [
-            {"question": one.question, "accepted": one.accepted}
-            | {
-                side: each.model_dump(include={"grade", "answer", "run_id"})
-                for side, each in (("a", one), ("b", other))
-            }
+            {"question": one.question, "accepted": one.accepted, "a": _brief(one), "b": _brief(other)}
             for one, other in changed
         ],
     }
+
+
+def _brief(each: Graded) -> Figures:
+    return each.model_dump(include={"grade", "answer", "run_id"})
 
 
 def _by_question(grades: Sequence[Graded]) -> dict[tuple[str, int], Graded]:

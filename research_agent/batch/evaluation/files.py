@@ -1,15 +1,14 @@
-"""A hidden file beside the results, with what they cannot say: how they were made and scored, and a judge's marks."""
+"""The two files that `eval` keeps beside the results, and their version: its notes, and each question's grade."""
 
 import contextlib
-import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
-from research_agent.batch.evaluation.scoring import Mark
+from research_agent.batch.evaluation.scoring import Graded, Mark
 from research_agent.core.errors import SetupError
 from research_agent.core.sources import Data
-from research_agent.core.system.files import sidecar_opener
+from research_agent.core.system.files import replacing, sidecar_opener
 
 EVAL_VERSION = 1
 
@@ -30,12 +29,8 @@ class GraderRequest(Data):
     cost_usd: float | None = 0.0
 
 
-def case_key(judge: str, question: str, accepted: Sequence[str], answer: str) -> str:
-    return hashlib.sha256(json.dumps([judge, question, sorted(accepted), answer]).encode()).hexdigest()[:20]
-
-
 class Notes:
-    """Written only under the batch's lock."""
+    """A hidden file: how the results were made and scored, and a grader's marks. Written under the batch's lock."""
 
     def __init__(self, results: Path) -> None:
         self._path = results.resolve().with_name(f".{results.resolve().name}.eval")
@@ -52,9 +47,7 @@ class Notes:
 
     def add(self, entry: Setup | GraderRequest) -> None:
         with open(self._path, "ab", opener=sidecar_opener) as file:
-            file.write(
-                (b"\n" if self._is_torn else b"") + json.dumps({"v": EVAL_VERSION, **dict(entry)}).encode() + b"\n"
-            )
+            file.write((b"\n" if self._is_torn else b"") + _line(entry))
         self._is_torn = False
         self._apply(entry)
 
@@ -65,3 +58,21 @@ class Notes:
         self.requests.append(entry)
         if entry.mark:
             self.marks[entry.key] = entry.mark
+
+
+def grades_path(results: Path) -> Path:
+    """Raises SetupError if a file of the user's is there."""
+    path, opening = results.with_suffix(".grades.jsonl"), b'{"v": %d, "row": ' % EVAL_VERSION
+    if path.exists() and not opening.startswith(path.read_bytes()[: len(opening)]):
+        raise SetupError(f"{path} already exists, and holds no grades. Move it, or name another file with -o.")
+    return path
+
+
+def write_grades(path: Path, grades: Iterable[Graded]) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(b"".join(map(_line, grades)))
+
+
+def _line(entry: Data) -> bytes:
+    text = json.dumps({"v": EVAL_VERSION, **entry.model_dump()}, ensure_ascii=False)
+    return f"{text}\n".encode(errors="backslashreplace")  # which writes half of a character as JSON does
