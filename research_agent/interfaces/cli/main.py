@@ -2,14 +2,30 @@
 
 import contextlib
 import gc
+import importlib
 import io
 import os
 import signal
 import sys
-from collections.abc import Callable
 from typing import NoReturn
 
 from research_agent.core.errors import ModelUnavailable, SetupError, Terminated
+
+# The module that has each command's function, `run_NAME`. Only the one that is needed is imported.
+COMMANDS = {
+    "ask": "asking",
+    "check": "asking",
+    "chat": "asking",
+    "batch": "batches",
+    "eval": "batches",
+    "runs": "runs",
+    "serve": "servers",
+    "mcp": "servers",
+    "worker": "servers",
+    "doctor": "setup_commands",
+    "tools": "setup_commands",
+    "trust": "setup_commands",
+}
 
 
 def main() -> NoReturn:
@@ -50,36 +66,8 @@ def _complain(message: str) -> None:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    from research_agent.interfaces.cli import (
-        ask,
-        batch,
-        chat,
-        check,
-        doctor,
-        eval,
-        mcp,
-        runs,
-        serve,
-        tools,
-        trust,
-        worker,
-    )
-
-    commands: dict[str, Callable[[list[str]], int]] = {
-        "ask": ask.run,
-        "check": check.run,
-        "batch": batch.run,
-        "eval": eval.run,
-        "runs": runs.run,
-        "chat": chat.run,
-        "serve": serve.run,
-        "worker": worker.run,
-        "tools": tools.run,
-        "mcp": mcp.run,
-        "doctor": doctor.run,
-        "trust": trust.run,
-        "help": lambda _: ask.run(["--help"]),
-    }
-    if arguments and arguments[0] in commands:
-        return commands[arguments[0]](arguments[1:])
-    return ask.run(arguments)
+    if arguments[:1] == ["help"]:
+        arguments = ["--help"]
+    name, *rest = arguments if arguments and arguments[0] in COMMANDS else ["ask", *arguments]
+    module = importlib.import_module(f"{__package__}.{COMMANDS[name]}")
+    return int(getattr(module, f"run_{name}")(rest))

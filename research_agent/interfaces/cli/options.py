@@ -1,17 +1,12 @@
 """The parser that every command shares, with a flag for each setting."""
 
 import argparse
-import contextlib
-import os
-import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import NoReturn
 
 from research_agent.config.settings import APP, FIELDS, PREFIX, Settings, flag, is_list
 from research_agent.core.errors import SetupError
-from research_agent.core.notices import Notify
 from research_agent.core.version import __version__
-from research_agent.interfaces.cli.terminal import is_attended, prompt
 
 EXIT_STATUS = {"answered": 0, "direct": 0, "degraded": 3, "failed": 1}
 EPILOG = f"""\
@@ -23,15 +18,9 @@ Exit status: 0 answered, 3 degraded, 1 failed, 2 wrong usage, 130 interrupted.""
 class Parser(argparse.ArgumentParser):
     def __init__(self, usage: str, description: str, keys: Collection[str] | None = None) -> None:
         """`keys` are the settings that it takes as flags; unset, all of them."""
-        super().__init__(
-            APP,
-            usage,
-            description,
-            EPILOG if keys is None else None,
-            [],
-            argparse.RawDescriptionHelpFormatter,
-            allow_abbrev=False,
-        )
+        super().__init__(APP, usage, description, allow_abbrev=False)
+        self.epilog = EPILOG if keys is None else None
+        self.formatter_class = argparse.RawDescriptionHelpFormatter
         self.add_argument("--version", action="version", version=f"{APP} {__version__}")
         group = self.add_argument_group("settings")
         for key in FIELDS if keys is None else keys:
@@ -56,24 +45,3 @@ def settings_from(options: argparse.Namespace) -> Settings:
 
     given = {key: getattr(options, key, None) for key in FIELDS}
     return load(given, as_flags=True, judge=getattr(options, "judge", None))
-
-
-@contextlib.contextmanager
-def tools_print_to_stderr() -> Iterator[None]:
-    """What a user's tool prints must not end up in the result, also from a process that it starts."""
-    kept = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(kept, 1)
-        os.close(kept)
-
-
-def with_chosen_model(settings: Settings, notify: Notify) -> Settings:
-    if not is_attended():
-        return settings
-    from research_agent.models.offer import choose
-
-    return choose(settings, prompt, notify)

@@ -1,10 +1,14 @@
-"""Writes a run as a document, for `ask -o` and `runs export`."""
+"""Writes a run as a document, for `ask -o`, `check -o` and `runs export`."""
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from research_agent.core.errors import SetupError
 from research_agent.core.system.files import replacing
+
+if TYPE_CHECKING:
+    from research_agent.core.result import Result
 
 SUFFIXES = {".md": "md", ".markdown": "md", ".txt": "md", ".html": "html", ".htm": "html"}
 
@@ -20,15 +24,25 @@ def checked_format(output: Path, force: bool, named: str | None = None) -> str:
     return form
 
 
-def document(markdown: str, question: str, form: str) -> bytes:
-    from research_agent.output.render.export import as_html
-
-    return (as_html(markdown, question) if form == "html" else markdown).encode(errors="replace")
+def is_same_file(output: Path | None, source: Path | str) -> bool:
+    return output is not None and os.path.exists(output) and os.path.exists(source) and os.path.samefile(output, source)
 
 
-def save(data: bytes, output: Path) -> None:
+def as_document(markdown: str, question: str, result: "Result | None", form: str, output: Path | None) -> str:
+    from research_agent.core.check import CheckResult
+    from research_agent.output.render.check_page import check_page
+    from research_agent.output.render.export import MARKDOWN_MARK, as_html
+    from research_agent.output.render.markdown import titled
+
+    if form == "html":
+        return check_page(result) if isinstance(result, CheckResult) else as_html(titled(question, markdown), question)
+    hides_comments = output and output.suffix.lower() in (".md", ".markdown")  # a terminal or a .txt would show it
+    return titled(question, f"{MARKDOWN_MARK}\n\n{markdown}" if hides_comments else markdown)
+
+
+def save(text: str, output: Path) -> None:
     try:
         with replacing(output) as draft:
-            draft.write_bytes(data)
+            draft.write_bytes(text.encode(errors="replace"))
     except OSError as error:
         raise SetupError(f"Cannot write {output}: {error.strerror}. Name another file with -o.") from None

@@ -11,15 +11,17 @@ from research_agent.core.text.claim_text import fenced
 from research_agent.core.text.language import language
 from research_agent.core.text.words import shorten
 from research_agent.output.render.check import reply_of
-from research_agent.output.render.markdown import titled
 from research_agent.output.render.timeline import Timeline
 
+# This comment, and the page's generator, tell --docs that a file is our own output and no source.
+MARKDOWN_MARK = "<!-- Written by research-agent -->"
 PAGE = """\
 <!doctype html>
 <html lang="{language}">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="generator" content="research-agent">
 <title>{title}</title>
 <style>
 :root {{ color-scheme: light dark }}
@@ -36,11 +38,11 @@ pre {{ font-size: 13px; padding: 1em; background: #8881; white-space: pre-wrap }
 """
 
 
-def as_markdown(log: Sequence[events.Event], question: str, result: Result | None) -> str:
+def with_steps(log: Sequence[events.Event], result: Result | None) -> str:
     timeline = Timeline()
     steps = "\n".join(line for event in log for line in timeline.lines(event))
     answer = reply_of(result) if result else "*The run has not finished.*"
-    return titled(question, f"{answer}\n\n## How it was reached\n\n{fenced(steps)}")
+    return f"{answer}\n\n## How it was reached\n\n{fenced(steps)}"
 
 
 def as_html(markdown: str, question: str) -> str:

@@ -1,15 +1,18 @@
-"""`research-agent batch FILE -o OUT`."""
+"""`research-agent batch` and `eval`: the commands that research each row of a file."""
 
 import argparse
 import contextlib
-import sys
+import json
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from research_agent.config.settings import Settings
 from research_agent.core.errors import BatchStopped, CostCapReached, SetupError
-from research_agent.interfaces.cli.options import Parser, settings_from, with_chosen_model
+from research_agent.core.text.words import one_line, shorten
+from research_agent.interfaces.cli.options import Parser, settings_from
+from research_agent.interfaces.cli.terminal import show_json, stderr_progress, tools_print_to_stderr, with_chosen_model
 
 if TYPE_CHECKING:
     from research_agent.batch.backing import RowResult
@@ -22,7 +25,7 @@ if TYPE_CHECKING:
 SHOWN_QUESTIONS = 5
 
 
-def _parser() -> Parser:
+def _batch_parser() -> Parser:
     parser = Parser(
         "%(prog)s batch FILE -o OUT [options] [settings]", "Researches each row of a file. The same command resumes."
     )
@@ -30,7 +33,7 @@ def _parser() -> Parser:
     add("file", type=Path, metavar="FILE", help="text, CSV, TSV, xlsx, JSON or JSONL; - for stdin")
     add("-o", "--output", type=Path, metavar="OUT", help="a .jsonl, .csv, .tsv or .xlsx file")
     add("--template", metavar="TEXT", help='builds each question from cells, as in "Who founded {Company}?"')
-    add_row_options(parser)
+    _add_row_options(parser)
     refresh = "read the cited pages again and update what changed; with AGE, such as 30d, only in older rows"
     add("--refresh", nargs="?", const=True, default=False, metavar="AGE", help=refresh)
     queued = parser.add_mutually_exclusive_group().add_argument
@@ -39,7 +42,24 @@ def _parser() -> Parser:
     return parser
 
 
-def add_row_options(parser: Parser) -> None:
+def _eval_parser() -> Parser:
+    parser = Parser(
+        "%(prog)s eval FILE [options] [settings]\n       %(prog)s eval --compare A B",
+        "Asks each question of a file, and scores the answers. The same command resumes, or only scores again.",
+    )
+    parser.epilog = "Exit status: 0 scored, 1 rows are failed, ungraded or not yet run, 2 wrong usage, 130 interrupted."
+    add = parser.add_argument
+    add("file", type=Path, nargs="?", metavar="FILE", help="questions and answers: CSV, TSV, xlsx, JSON or JSONL")
+    add("-o", "--output", type=Path, metavar="OUT", help="unset, NAME.results.jsonl or NAME.closed-book.jsonl here")
+    add("--answer-column", action="append", default=[], metavar="NAME", help="unset, found by its usual names")
+    add("--closed-book", action="store_true", help="ask the model alone, with no tools")
+    add("--judge", metavar="MODEL", help="the model that grades, named as for --model; unset, a rule does")
+    add("--compare", type=Path, nargs=2, metavar=("A", "B"), help="two files of results, question by question")
+    _add_row_options(parser)
+    return parser
+
+
+def _add_row_options(parser: Parser) -> None:
     add = parser.add_argument
     add("--column", metavar="NAME", help="the column of questions; unset, found by its usual names")
     add("--sheet", metavar="NAME", help="the workbook's sheet")
@@ -50,8 +70,8 @@ def add_row_options(parser: Parser) -> None:
     add("--new-settings", action="store_true", help="go on although the rows that are done had other settings")
 
 
-def run(arguments: list[str]) -> int:
-    options = _parser().parse_args(arguments)
+def run_batch(arguments: list[str]) -> int:
+    options = _batch_parser().parse_args(arguments)
     settings = settings_from(options)
     if not options.output and not options.dry_run:
         raise SetupError("Name the output with -o, as in -o results.xlsx.")
@@ -61,30 +81,85 @@ def run(arguments: list[str]) -> int:
     from research_agent.batch.batch import Batch, announce_reading
     from research_agent.batch.input.questions import read_questions
     from research_agent.batch.planning import choice_of
-    from research_agent.output.render.progress import Progress
 
-    progress = Progress(sys.stderr)
+    progress = stderr_progress()
     questions = read_questions(options.file, settings.fields, options.column, options.template, options.sheet)
     choice = choice_of(
         len(questions.rows), options.limit, options.retry, options.redo, options.refresh, options.new_settings
     )
     announce_reading(questions, progress.notice)
     if options.dry_run:
-        preview(questions, choice, options, settings)
+        _preview(questions, choice, options, settings)
         return 0
     with contextlib.closing(Batch(questions, options.output, choice, settings, progress.notice)) as batch:
         if settings.queue and (batch.jobs or batch.output.ledger.is_queued):
             batch.prepare(settings, "cancel" if options.cancel else "detach" if options.detach else "watch")
         elif batch.jobs:
             batch.prepare(with_chosen_model(settings, progress.notice))
-        status = run_rows(batch, questions, progress)
+        status = _run_rows(batch, questions, progress)
         return 0 if options.detach or options.cancel else status
 
 
-def run_rows(batch: "Batch", questions: "Questions", progress: "Progress") -> int:
+def run_eval(arguments: list[str]) -> int:
+    options = _eval_parser().parse_args(arguments)
+    if bool(options.file) == bool(options.compare):
+        raise SetupError("Name either a file of questions and answers, or two files of results after --compare.")
+    if options.compare and (options.judge or options.closed_book or options.output or options.limit):
+        raise SetupError("--compare only reads results. Give --judge, --closed-book, --limit and -o to `eval FILE`.")
+    settings = settings_from(options)
+    if not options.compare:
+        return _evaluate(options, settings)
+
+    from research_agent.batch.evaluation.evaluation import compare
+    from research_agent.batch.evaluation.report import comparison_lines
+
+    both = compare(options.compare, options.answer_column)
+    _show_figures(both, comparison_lines(both), settings)
+    return 0
+
+
+def _evaluate(options: argparse.Namespace, settings: Settings) -> int:
+    from research_agent.batch.batch import Batch, announce_reading
+    from research_agent.batch.evaluation.evaluation import Evaluation, hidden_answer_columns, without_tools
+    from research_agent.batch.evaluation.report import score_lines
+    from research_agent.batch.input.questions import read_questions
+    from research_agent.batch.planning import choice_of
+
+    progress = stderr_progress()
+    settings = without_tools(settings) if options.closed_book else settings
+    questions = read_questions(options.file, settings.fields, options.column, None, options.sheet)
+    name = options.file.stem if questions.origin else "stdin"
+    options.output = options.output or Path(f"{name}.{'closed-book' if options.closed_book else 'results'}.jsonl")
+    columns = hidden_answer_columns(questions, options.answer_column, options.output, settings)
+    choice = choice_of(
+        len(questions.rows), options.limit, options.retry, options.redo, new_settings=options.new_settings
+    )
+    announce_reading(questions, progress.notice)
+    if options.dry_run:
+        _preview(questions, choice, options, settings)
+        return 0
+    with (
+        tools_print_to_stderr(),
+        contextlib.closing(Batch(questions, options.output, choice, settings, progress.notice)) as batch,
+    ):
+        if batch.jobs and not settings.queue:
+            settings = with_chosen_model(settings, progress.notice)
+        evaluation = Evaluation(batch, columns, options.closed_book, settings, progress.notice)
+        if batch.jobs:
+            batch.prepare(settings)
+        _run_rows(batch, questions, progress)
+        score = evaluation.score() | {"skipped": len(questions.entries) - len(questions.rows)}
+    _show_figures(score, score_lines(score), settings)
+    return 1 if score["failed"] or score["pending"] or score["ungraded"] else 0
+
+
+def _show_figures(figures: dict[str, Any], lines: Iterable[str], settings: Settings) -> None:
+    print(json.dumps(figures, indent=2, ensure_ascii=False) if settings.json else "\n".join(lines), flush=True)
+
+
+def _run_rows(batch: "Batch", questions: "Questions", progress: "Progress") -> int:
     from research_agent.batch.input.questions import Skipped
     from research_agent.core.system.loop_thread import run_blocking
-    from research_agent.core.text.words import one_line
     from research_agent.output.render.tally import Tally
 
     left = {job.row.key for job in batch.jobs}
@@ -122,14 +197,11 @@ def run_rows(batch: "Batch", questions: "Questions", progress: "Progress") -> in
     return 3 if is_capped or counts["degraded"] or any(entry.is_fault for entry in skipped) else 0
 
 
-def preview(questions: "Questions", choice: "Choice", options: argparse.Namespace, settings: Settings) -> None:
-    import json
-
+def _preview(questions: "Questions", choice: "Choice", options: argparse.Namespace, settings: Settings) -> None:
     from research_agent.batch.old_keys import adopt_old_rows
     from research_agent.batch.output import results_path
     from research_agent.batch.planning import jobs_left, most_dollars, now_text
     from research_agent.batch.results import Results
-    from research_agent.core.text.words import shorten
     from research_agent.output.render.progress import dollars_text
 
     results = Results(results_path(options.output, questions)) if options.output else None
@@ -140,7 +212,7 @@ def preview(questions: "Questions", choice: "Choice", options: argparse.Namespac
     dollars, tokens = most_dollars(len(rows), settings), len(rows) * settings.max_tokens
     if settings.json:
         listed = [{"row": row.number, "question": row.question, "input": row.cells} for row in rows]
-        print(json.dumps({"rows": listed, "most_tokens": tokens, "most_cost_usd": dollars}, indent=2), flush=True)
+        show_json({"rows": listed, "most_tokens": tokens, "most_cost_usd": dollars})
         return
     for row in rows[:SHOWN_QUESTIONS]:
         print(f"{row.number}. {shorten(row.question, 300)}")

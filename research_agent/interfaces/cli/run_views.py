@@ -1,5 +1,6 @@
-"""`research-agent runs show`."""
+"""What `research-agent runs show` prints of one run."""
 
+import argparse
 import json
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from research_agent.agent.review.requests import exchanges
 from research_agent.agent.review.tracing import WORDS, trace
 from research_agent.core.errors import SetupError
 from research_agent.core.text.words import one_line, shorten
-from research_agent.interfaces.cli.runs.common import named_run, remark, run_parser, show, show_json
+from research_agent.interfaces.cli.terminal import remark, show, show_json
 from research_agent.output.logs.lock import is_live
 from research_agent.output.logs.reader import consistent, follow, last_result, read_events, status_of
 from research_agent.output.render.check import reply_of
@@ -19,25 +20,16 @@ MAX_SIGHTINGS = 8
 BULK: Any = {"prompt": True, "instructions": True, "result": {"links": True, "sources": {"__all__": {"sentences"}}}}
 
 
-def run(arguments: list[str]) -> int:
-    parser = run_parser("show")
-    view = parser.add_mutually_exclusive_group()
-    view.add_argument("--follow", "-f", action="store_true", help="keep printing until the run ends")
-    view.add_argument("--find", metavar="TEXT", help="say how far this text got")
-    view.add_argument("--requests", action="store_true", help="each request as the model got it, with its reply")
-    view.add_argument("--request", type=int, metavar="N", help="only request N")
-    options = parser.parse_args(arguments)
-    path, settings = named_run(options)
+def show_run(path: Path, options: argparse.Namespace, as_json: bool) -> None:
     with consistent(path):
         if options.find is not None:
-            _find(path, options.find, settings.json)
+            _find(path, options.find, as_json)
         elif options.requests or options.request is not None:
-            _requests(path, options.request, settings.json)
-        elif settings.json and not options.follow:
+            _requests(path, options.request, as_json)
+        elif as_json and not options.follow:
             _whole(path)
         else:
-            _timeline(path, options.follow, settings.json)
-    return 0
+            _timeline(path, options.follow, as_json)
 
 
 def _whole(path: Path) -> None:
