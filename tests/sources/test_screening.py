@@ -1,16 +1,22 @@
 """Files that are read only when the user names them: credentials, and the program's own output."""
 
+import csv
+import io
 import json
+import random
 from pathlib import Path
 
+import openpyxl
 import pytest
 from conftest import DATA, cli, reasons
 from files import pdf, word
 from servers import FACT, QUESTION, answering, browse, say
 
+from research_agent.core.outcomes import CallFailed
 from research_agent.output.render.markdown import reply
 from research_agent.sources.files.credentials import holds_credentials
-from research_agent.sources.files.own_output import is_own_output
+from research_agent.sources.files.folder import Folder
+from research_agent.sources.files.own_output import is_own_output, is_own_workbook
 
 PROSE = "A password is kept in a file that only its owner can read, and it is changed when it may be known. "
 KEY = "-----BEGIN " + "OPENSSH PRIVATE KEY-----\n" + "DUMMY0" * 10
@@ -82,7 +88,7 @@ def test_such_a_file_is_skipped_and_named_unless_the_user_names_it(ask, model, d
     assert name in ask(docs=docs, search=(), max_rounds=1).warnings[0]
     model.script = answering([("read_file", {"path": name}), browse(path.as_uri())])
     assert reasons(ask(f"What does {path.as_uri()} say?", read_dir=docs, max_rounds=1)) == ["not_allowed"] * 2
-    assert not any("640" in asked.prompt for asked in model.asked)
+    assert not any("640 metres" in asked.prompt for asked in model.asked)
     assert ask(docs=[docs, path], search=()).answer == FACT
     model.script = answering()
     assert ask(docs=[path, docs], search=()).answer == FACT
@@ -96,6 +102,8 @@ def test_every_kind_of_reply_is_recognised(ask, model):
             assert is_own_output(text := reply(result.model_copy(update={"question": question})))
             assert is_own_output(text.replace("\n", "\r\n"))
             assert not is_own_output(f"A reply looks like this:\n\n```\n{text}\n```\n")
+            assert not is_own_output(f"A reply looks like this:\n\n~~~\n{text}\n~~~\n")
+            assert not is_own_output("It said:\n\n> " + text.replace("\n", "\n> "))
         assert is_own_output(result.model_dump_json(indent=2)) and is_own_output(Path(result.log).read_text())
 
 
@@ -105,6 +113,8 @@ def test_saved_and_redirected_output_is_no_evidence(ask, flags, docs):
     cli("batch", "gold.csv", "-o", "docs/batch.csv", *flags)
     for name, command in {
         "export.md": ["runs", "export", "last"],
+        "runs.json": ["runs", "list", "--json"],
+        "quotes.json": ["runs", "recheck", "last", "--json", *flags],
         "steps.txt": ["runs", "show", "last"],
         "score.txt": ["eval", "gold.csv", *flags],
         "score.json": ["eval", "gold.csv", "--json", *flags],
@@ -120,6 +130,107 @@ def test_the_first_releases_output_is_recognised(name):
     assert is_own_output((DATA / name).read_text())
 
 
-@pytest.mark.parametrize("text", ["## Sources\n\nA book\n> [1] A quote", '{"run_id": "7"}', "status,answer\nopen,yes"])
+def test_a_mark_outlasts_an_edit_and_is_only_where_it_is_not_shown(flags):
+    for name in ("a.md", "a.html"):
+        cli(QUESTION, "-o", name, *flags)
+    cli("runs", "export", "last", "-o", "a.txt")
+    assert "<!--" not in Path("a.txt").read_text() + cli("runs", "export", "last").stdout
+    assert is_own_output(Path("a.md").read_text().partition("**Sources")[0])
+    page = Path("a.html").read_text()
+    assert is_own_output(page.partition("<style>")[0] + page.partition("</style>")[2])
+    assert not is_own_output(f"Its pages begin:\n\n```\n{page}```\n")
+    assert cli("check", "a.md", *flags).stdout.startswith("**1 statement: 1 supported.**")
+
+
+def test_a_released_versions_page_is_recognised_in_any_colour():
+    page = (DATA / "export-v1.html").read_text()
+    assert "generator" not in page and is_own_output(page) and is_own_output(page.replace("#4a8fd9", "red"))
+
+
+RUN = "20260301-101500-0a1b2c3d"
+
+
+def batch_rows(version):
+    return list(csv.reader(io.StringIO((DATA / f"batch-v{version}/out.csv").read_text("utf-8-sig"))))
+
+
+def edited(rows, chance):
+    """Its columns are renamed, moved and removed at random, but one of those that hold ids stays."""
+    header, *body = rows
+    kept = [at for at in range(len(header)) if chance.random() < 0.5]
+    kept += [header.index("row_stamp")] if "row_stamp" in header else [header.index("run_id"), header.index("status")]
+    places = chance.sample(sorted(set(kept)), len(set(kept)))
+    body = [[*(row[at] for at in places), "mine,\nall mine"] for row in chance.sample(body, len(body))]
+    return [["My title"], [], [*(f"Column {at}" for at in places), "Notes"], *body]
+
+
+def as_csv(rows, **dialect):
+    csv.writer(text := io.StringIO(), **dialect).writerows(rows)
+    return text.getvalue()
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_batchs_table_is_recognised_after_any_edit(version):
+    chance = random.Random(version)
+    for _ in range(200):
+        dialect = {"delimiter": chance.choice(",;\t|"), "quoting": chance.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])}
+        assert is_own_output(as_csv(edited(batch_rows(version), chance), **dialect))
+
+
+@pytest.mark.parametrize("kept", ["Firm founded run_id", "Firm status answer sources answer_quote"])
+def test_its_run_ids_alone_tell_and_so_do_its_columns(kept):
+    rows = batch_rows(2)
+    assert is_own_output(as_csv([row[rows[0].index(name)] for name in kept.split()] for row in rows))
+
+
+def workbook(path, rows, hidden=""):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    for letter in hidden:
+        book.active.column_dimensions[letter].hidden = True
+    book.save(path)
+
+
+def test_a_batchs_workbook_is_skipped_whatever_is_renamed_or_hidden_and_a_users_own_is_read(ask, docs):
+    workbook(docs / "moved.xlsx", edited(batch_rows(1), random.Random(0)))
+    workbook(docs / "ids.xlsx", [["Firm", "Run"], *([row[1], row[6]] for row in batch_rows(2)[1:])])
+    workbook(docs / "hidden.xlsx", batch_rows(2), hidden="CEFGIJKLMNOPQ")
+    workbook(docs / "mine.xlsx", [["Note", "Run"], [FACT, RUN], ["Paint it", None]])
+    result = ask(docs=docs, search=())
+    assert result.answer == FACT
+    assert sorted(note.split()[0] for note in result.warnings) == [
+        "docs/hidden.xlsx",
+        "docs/ids.xlsx",
+        "docs/moved.xlsx",
+    ]
+    with pytest.raises(CallFailed, match="own output"):
+        Folder(docs).read((docs / "hidden.xlsx").as_uri())
+    assert Folder(docs / "hidden.xlsx").read((docs / "hidden.xlsx").as_uri())
+
+
+def test_a_damaged_workbook_is_left_to_its_reader(home):
+    workbook(home / "a.xlsx", [["Note"], [FACT]])
+    data, chance = (home / "a.xlsx").read_bytes(), random.Random(0)
+    for _ in range(500):
+        at = chance.randrange(len(data))
+        assert not is_own_workbook(data[:at] + chance.randbytes(4) + data[at + chance.choice([4, 4, 900]) :])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Sources\n\nA book\n> [1] A quote",
+        '{"run_id": "7"}',
+        f'{{"ticket": 4, "run_id": "{RUN}", "status": "open"}}',
+        "question,status,answer,sources\nWhy?,answered,yes,a book",
+        f"# Bug\n\nrun_id: {RUN}\nstatus: answered\n",
+        f"We compared {RUN}, {RUN}, and more.\nThen {RUN}, {RUN}, which it answered.",
+        f"| Run | Status |\n|---|---|\n| {RUN} | answered |\n| {RUN} | degraded |",
+        f"ticket,run,status\n1,{RUN},failed\n2,,open",
+        f"ticket,note,status\n1,see {RUN},answered\n2,see run {RUN},answered",
+        "<!doctype html>\n<style>a { color: #4a8fd9 }</style><p>Its pages say &lt;meta name=generator&gt;.",
+    ],
+)
 def test_a_users_own_file_is_not(text):
     assert not is_own_output(text)

@@ -16,10 +16,11 @@ from research_agent.documents.formats import FORMATS, PACKED, TYPES
 from research_agent.documents.read import MAX_BYTES
 from research_agent.sources.files.credentials import holds_credentials
 from research_agent.sources.files.left_out import LeftOut, of_another_type
-from research_agent.sources.files.own_output import is_own_output
+from research_agent.sources.files.own_output import is_own_output, is_own_workbook
 
 FILE_SECONDS, PDF_SECONDS = 60, 300  # to extract the text of one; a scan takes seconds a page
 INDEXED = TYPES.keys() - {".jsonl"}  # run logs and batch results would offer a model's words as evidence
+OWN_OUTPUT = "it is this program's own output; to read it, name it with --docs"
 _SKIPPED = (".", "~$", "node_modules")  # hidden, Word's lock files, installed packages
 
 
@@ -109,6 +110,8 @@ class Folder:
             raise CallFailed("unreadable", str(error.strerror)) from None
         if kind not in PACKED:
             self.screen(path, decode(data))  # any other is screened once its text is extracted
+        elif "spreadsheet" in kind and path != self.root and is_own_workbook(data):
+            raise CallFailed("not_allowed", OWN_OUTPUT)
         return data, kind, path
 
     def screen(self, path: Path, text: str) -> None:
@@ -116,7 +119,7 @@ class Folder:
         if path == self.root:
             return
         if is_own_output(text):
-            raise CallFailed("not_allowed", "it is this program's own output; to read it, name it with --docs")
+            raise CallFailed("not_allowed", OWN_OUTPUT)
         if holds_credentials(path.name, text):
             raise CallFailed("not_allowed", "it seems to hold credentials; to read it, name it with --docs")
 

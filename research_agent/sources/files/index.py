@@ -22,7 +22,7 @@ from research_agent.sources.files.file_names import Names
 from research_agent.sources.files.folder import Folder, file_url, seconds_to_read
 from research_agent.sources.files.left_out import LeftOut
 
-VERSION = 8  # in the file's name: raise it when reading or indexing changes
+VERSION = 9  # in the file's name: raise it when reading or indexing changes
 FILES_PER_COMMIT, MAX_TRIES = 200, 3
 PASSAGE_BITS = 24  # a passage's rowid is its file's id, then its own number
 LIST_REACH = 8  # in passages
