@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from servers import QUESTION, answering, as_json, calls, completion, refusal, say
 
 from research_agent.models.model import Reply
-from research_agent.researching.strategies.standard import react_decide
+from research_agent.researching.strategies.standard.decide import _read_react
 
 VERIFIER = answering()
 ARGS = json.dumps({"query": QUESTION})
@@ -160,5 +160,5 @@ def test_any_react_text_is_a_decision_or_a_complaint(text, cut_off):
         index=(), tools={"search_web": SimpleNamespace(is_own=False, parameters={"required": ["query"]})}
     )
     with contextlib.suppress(ValueError):
-        decision = react_decide._read(view, Reply(text, cut_off))
+        decision = _read_react(view, Reply(text, cut_off))
         assert not (decision.calls and decision.reply) and (decision.calls or not cut_off)

@@ -36,13 +36,10 @@ def instructions(view: DecideView, form: str) -> tuple[dict[str, str], ...]:
     return system_message(text, view.user_instructions)
 
 
-def system_message(text: str, user_instructions: str) -> tuple[dict[str, str], ...]:
-    return (
-        {
-            "role": "system",
-            "content": text + (f"\n\n{USER_INSTRUCTIONS}\n{defuse(user_instructions)}" if user_instructions else ""),
-        },
-    )
+def system_message(text: str, user_instructions: str = "") -> tuple[dict[str, str], ...]:
+    if user_instructions:
+        text += f"\n\n{USER_INSTRUCTIONS}\n{defuse(user_instructions)}"
+    return ({"role": "system", "content": text},)
 
 
 def tool_list(view: DecideView) -> str:

@@ -9,23 +9,13 @@ from research_agent.core.proposals import Decision, Verdict
 from research_agent.core.sources import Source
 from research_agent.core.state import State, TaskState
 from research_agent.researching.run.run import Run
-from research_agent.researching.strategies.small import closed_book as small_closed_book
 from research_agent.researching.strategies.small import decide as small_decide
-from research_agent.researching.strategies.small import fields as small_fields
 from research_agent.researching.strategies.small import judge as small_judge
 from research_agent.researching.strategies.small import own_decisions
 from research_agent.researching.strategies.small import plan as small_plan
 from research_agent.researching.strategies.small import verify as small_verify
 from research_agent.researching.strategies.stage import Ask, Decider
-from research_agent.researching.strategies.standard import (
-    closed_book,
-    decide,
-    judge,
-    native_decide,
-    plan,
-    react_decide,
-    verify,
-)
+from research_agent.researching.strategies.standard import decide, judge, plan, verify
 from research_agent.researching.strategies.standard.write import Writer, Writing, write
 from research_agent.researching.strategies.views import VerifyView
 
@@ -49,8 +39,8 @@ async def _write_nothing(*_: object) -> Writing:
 
 STANDARD = Strategy(
     own_decision=lambda *_: None,
-    decide={"json": decide.decide, "native": native_decide.decide, "react": react_decide.decide},
-    closed_book=closed_book.decide,
+    decide={"json": decide.by_json, "native": decide.by_native_calls, "react": decide.by_react},
+    closed_book=decide.closed_book,
     verify=verify.verify,
     can_mend=True,
     judge=judge.judge,
@@ -60,8 +50,8 @@ STANDARD = Strategy(
 SMALL = Strategy(
     own_decision=own_decisions.own_decision,
     decide={**STANDARD.decide, "json": small_decide.decide},
-    closed_book=small_closed_book.decide,
-    verify=lambda view, ask: (small_fields.verify if view.fields else small_verify.verify)(view, ask),
+    closed_book=small_decide.closed_book,
+    verify=small_verify.verify,
     can_mend=False,
     judge=small_judge.judge,
     plan=small_plan.plan,

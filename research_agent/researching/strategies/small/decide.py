@@ -11,17 +11,18 @@ from research_agent.core.sources import Hit
 from research_agent.core.text import urls
 from research_agent.core.text.language import language
 from research_agent.core.text.words import keywords, shorten
-from research_agent.models.model import Request
+from research_agent.models.model import Reply, Request
 from research_agent.models.schemas import bare
 from research_agent.researching.strategies.arguments import proposed_call
 from research_agent.researching.strategies.replies import TEXT, Line, Shape, array_schema, object_schema, parse
 from research_agent.researching.strategies.small.examples import opening_lines, taught
 from research_agent.researching.strategies.stage import Ask
+from research_agent.researching.strategies.standard.decide import CLOSED_BOOK_TASK
 from research_agent.researching.strategies.views import ANOTHER_SITE, DecideView
 from research_agent.retrieval.excerpt import defuse
 from research_agent.tools.search_web import MAX_QUERY_CHARS
 
-MAX_REPLY_TOKENS = 200
+MAX_REPLY_TOKENS, MAX_ANSWER_TOKENS = 200, 40
 MAX_OWN_TOOLS, FITTING_WORDS = 5, 2
 # Its own queries swap the user's words for its guesses, so it is taught to search for the question as asked.
 INSTRUCTIONS = taught(
@@ -77,6 +78,13 @@ WITH_TOOLS = taught(
         {"tool": "parcel", "args": {"code": 5521}},
     ),
 )
+CLOSED_BOOK = taught(
+    CLOSED_BOOK_TASK,
+    ("Question: Which planet is nearest to the Sun?", {"answer": "Mercury"}),
+    ("Question: Who designed the Orla Dam?", {"answer": "I don't know"}),
+    ("Question: 一年有几个季节？", {"answer": "四个"}),
+    ("Question: Are oaks and pines both trees?", {"answer": "Yes"}),
+)
 
 
 class SmallDecision(Shape):
@@ -129,7 +137,7 @@ def _pages(view: DecideView) -> list[Hit]:
 
 def _prompt(view: DecideView, pages: list[Hit]) -> str:
     own = [(call, outcome) for call, outcome in view.calls if not call.by_host][-6:]
-    lines = opening_lines(view)
+    lines = opening_lines(view, f"Rounds left: {view.rounds_left}")
     for call, outcome in own:
         if call.subject == view.question and outcome.ok:
             continue
@@ -181,3 +189,19 @@ def _schema(view: DecideView, pages: list[Hit], tools: dict[str, ToolCard]) -> d
     if not view.has_begun or not choices:
         choices.append(object_schema(reply=TEXT))
     return {"anyOf": choices}
+
+
+class SmallAnswer(Shape):
+    answer: Line
+
+
+async def closed_book(view: DecideView, ask: Ask) -> Decision:
+    """A short answer from memory, in a run that has no tools."""
+
+    def read(reply: Reply) -> Decision:
+        """An answer that runs on is taken as far as it got: asking again would give the same."""
+        begun = re.match(r'\s*\{\s*"answer"\s*:\s*"(?:[^"\\]|\\[^u]|\\u\w{4})*', reply.text) if reply.cut_off else None
+        return Decision(reply=parse(SmallAnswer, Reply(begun[0] + '"}') if begun else reply).answer)
+
+    prompt = defuse("\n".join(opening_lines(view)))
+    return await ask(Request(CLOSED_BOOK, prompt, object_schema(answer=TEXT), MAX_ANSWER_TOKENS), read)

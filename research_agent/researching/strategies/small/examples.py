@@ -35,14 +35,10 @@ def place(sources: Mapping[int, Source], cite: str) -> str:
     return " > ".join(dict.fromkeys(filter(None, (source.path, f"{title} {source.args}".strip(), *headings))))
 
 
-def earlier_lines(view: DecideView | VerifyView) -> list[str]:
-    """With only the short answers, since the model gives its own answer the shape of theirs."""
-    return [f"Earlier: {shorten(turn.partition(BASIS)[0], 300)}" for turn in view.context[-2:]]
-
-
-def opening_lines(view: DecideView | VerifyView) -> list[str]:
+def opening_lines(view: DecideView | VerifyView, *before_the_question: str) -> list[str]:
     """The date only when the question needs it: a small model works any date that it sees into its replies."""
     lines = [f"Today: {view.today}"] if _RELATIVE_TIME.search(view.question) else []
     lines += [f"The user wishes: {one_line(view.user_instructions)}"] if view.user_instructions else []
-    lines += earlier_lines(view)
-    return [*lines, f"Rounds left: {view.rounds_left}", f"Question: {view.question}"]
+    # With only the short answers, since the model gives its own answer the shape of theirs.
+    lines += [f"Earlier: {shorten(turn.partition(BASIS)[0], 300)}" for turn in view.context[-2:]]
+    return [*lines, *before_the_question, f"Question: {view.question}"]

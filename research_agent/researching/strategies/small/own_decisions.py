@@ -1,16 +1,23 @@
 """The decisions that the host takes for a small model, which would spend seconds on coming to the same."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from research_agent.core.proposals import SEARCH, Call, Decision
+from research_agent.core.sources import Source, locate
 from research_agent.core.state import State, TaskState
 from research_agent.core.steps import WEB_AND_SUMS
 from research_agent.core.text.small_talk import is_small_talk
 from research_agent.core.text.sought import asking_part
-from research_agent.researching.strategies.small.names_to_search import names_to_search
+from research_agent.core.text.words import keywords
 from research_agent.retrieval.choice import has_one_aim
+from research_agent.retrieval.scoring import score, subject
 from research_agent.tools.search_web import MAX_QUERY_CHARS
+
+MAX_NAMES, BEST_SENTENCES = 4, 2
+_WORD = r"[A-ZÀ-ÖØ-Þ][\w&'’-]*(?<!['’]s)(?<!['’])\b(?:(?<=\b\w)\.|(?<=St)\.)?"
+_NAME = re.compile(rf"(?<!\w)(?:\d{{4}} )?{_WORD}(?: (?:(?:of|the|de|van|von|&) )*{_WORD})*")
+_OF_A_PEOPLE = re.compile(r"(?:\d{4} )?(?:[A-Z][a-z]+(?:ian|[cbm]an|ese|ish)|French|Dutch)")
 
 
 def own_decision(state: State, task: TaskState) -> Decision | None:
@@ -48,3 +55,26 @@ def _is_a_plain_question(text: str) -> bool:
 def _searches(state: State, queries: Sequence[str]) -> Decision:
     calls = (Call(action_id=SEARCH, args={"query": query[:MAX_QUERY_CHARS]}, purpose="") for query in queries)
     return Decision(calls=tuple(calls)[: state.limits.max_calls])
+
+
+def names_to_search(question: str, sources: Mapping[int, Source], shown: Sequence[str]) -> list[str]:
+    """The second step of a question is mostly on a page about one of its names, or of the sentences that best match it.
+
+    A name is left out once a page about it has been read.
+    """
+    rows = [(sources[id_], sources[id_].sentences[index]) for id_, index in map(locate, shown)]
+    scores = score(rows, {question: 1.0})
+    best = sorted(range(len(rows)), key=lambda row: -scores[row])[:BEST_SENTENCES]
+    known = [set(keywords(subject(source))) for source in sources.values()]
+    found = []
+    for name in sorted(_names([question, *(rows[row][1].text for row in best)]), key=lambda name: " " not in name):
+        if (words := set(keywords(name))) and not any(words <= other for other in known):
+            known.append(words)
+            found.append(name)
+    return found[:MAX_NAMES]
+
+
+def _names(texts: Sequence[str]) -> list[str]:
+    """A lone word that opens a sentence has its capital for that reason."""
+    names = (name[0] for text in texts for name in _NAME.finditer(text) if name.start() or " " in name[0])
+    return [name for name in names if not _OF_A_PEOPLE.fullmatch(name)]

@@ -38,15 +38,14 @@ INSTRUCTIONS = taught(
         for broad, parts in _EXAMPLES.items()
     ),
 )
-MAX_QUESTIONS, MAX_REPLY_TOKENS = 5, 400
+MAX_QUESTIONS, MAX_FURTHER, MAX_REPLY_TOKENS = 5, 2, 400
 
 
 async def plan(view: PlanView, ask: Ask) -> list[SubQuestion]:
     """A small model cannot weigh findings, so its second wave is the gaps that the verifier named."""
     if view.researched:
-        return [SubQuestion(question=gap, heading=each.heading) for each in view.researched for gap in each.gaps[:1]][
-            :2
-        ]
+        gaps = [SubQuestion(question=each.gaps[0], heading=each.heading) for each in view.researched if each.gaps]
+        return gaps[:MAX_FURTHER]
     part = object_schema(question=TEXT, heading=TEXT)
     schema = object_schema(questions=array_schema(part, minItems=1, maxItems=min(view.most, MAX_QUESTIONS)))
     prompt = defuse("\n".join([*(f"Earlier: {turn}" for turn in view.context[-1:]), f"Question: {view.question}"]))

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from research_agent.core.fields import FieldSpec, Value
 from research_agent.core.proposals import Verdict
 from research_agent.core.sources import CALCULATION, Claim, locate, sentence_at
 from research_agent.core.text.language import NAMES, language
@@ -74,9 +75,20 @@ INSTRUCTIONS = taught(
         "No, it removes old backups",
     ),
 )
+_ASKING = {
+    "int": "as a number",
+    "number": "as a number",
+    "bool": "yes or no",
+    "date": "as a date",
+    "list": "with ; between the items",
+}
 
 
-async def verify(view: VerifyView, ask: Ask, worded: str = "") -> Verdict:
+async def verify(view: VerifyView, ask: Ask) -> Verdict:
+    return await (_field_values if view.fields else _one_answer)(view, ask)
+
+
+async def _one_answer(view: VerifyView, ask: Ask, worded: str = "") -> Verdict:
     """The model gets the question as `worded`, if that is given. The checks get the view's."""
 
     def abstain(why: str) -> Verdict:
@@ -180,7 +192,7 @@ def _needs_translating(view: VerifyView) -> bool:
 
 
 def _prompt(view: VerifyView) -> str:
-    lines = [line for line in opening_lines(view) if not line.startswith("Rounds left")]
+    lines = opening_lines(view)
     if _needs_translating(view):
         lines.append(f"Answer briefly, in {NAMES.get(language(view.question), 'the language of the question')}.")
     return defuse("\n\n".join([*_passages(view), "\n".join(lines)]))
@@ -205,3 +217,30 @@ def _text(view: VerifyView, cites: Sequence[str]) -> str:
     captions = "".join(f"{text}\n" for text in dict.fromkeys(each.caption for each in sentences) if text not in said)
     texts = ((" " if each.kind == "text" else "\n") + each.text for each in sentences if each.kind != "heading")
     return captions + "".join(texts).strip()
+
+
+async def _field_values(view: VerifyView, ask: Ask) -> Verdict:
+    """Asks for one field at a time."""
+    values, missing, reasons = list[Value](), list[str](), list[str]()
+    for spec in view.fields:
+        single = replace(view, question=f"{view.question.rstrip()} What is the {spec.label}?", fields=(), refused=None)
+        verdict = await _one_answer(single, ask, _asking_for(view.question, spec))
+        if verdict.can_reply:
+            cites = tuple(cite for claim in verdict.claims for cite in claim.cites)
+            values.append(Value(field=spec.name, text=_as_value(verdict.answer, spec), cites=cites))
+        else:
+            missing.append(f"{view.question} {spec.label}")
+            reasons.append(f"{spec.name}: {verdict.abstained}")
+    return Verdict(values=tuple(values), missing=tuple(missing), can_reply=not missing, abstained="; ".join(reasons))
+
+
+def _asking_for(question: str, spec: FieldSpec) -> str:
+    """Asked "what is the director?" after a broad question, the model answers the broad one."""
+    form = spec.form if spec.choices else _ASKING.get(spec.type)
+    return f"{question.rstrip()}\ngive only: {spec.label}" + (f", {form}" if form else "")
+
+
+def _as_value(answer: str, spec: FieldSpec) -> str:
+    """The model tends to give a reason after its choice."""
+    choices = sorted(("yes", "no") if spec.type == "bool" else spec.choices, key=len, reverse=True)
+    return next((each for each in choices if re.match(rf"{re.escape(each)}\b", answer, re.I)), answer.rstrip(".。"))

@@ -1,24 +1,75 @@
-"""The decide request as structured JSON: the default protocol."""
+"""The decide request, under each of the three protocols, and for a run that has no tools."""
 
+import re
 from typing import Any, Literal, Self
 
 from pydantic import AliasChoices, Field, model_validator
 
-from research_agent.core.proposals import Decision
+from research_agent.core.proposals import Call, Decision
+from research_agent.core.text.words import printable, shorten
 from research_agent.models.model import Reply, Request
 from research_agent.models.schemas import bare
 from research_agent.researching.strategies.arguments import proposed_call
-from research_agent.researching.strategies.briefing import MAX_REPLY_TOKENS, instructions, situation, tool_list
-from research_agent.researching.strategies.replies import TEXT, Line, Shape, array_schema, object_schema, parse
+from research_agent.researching.strategies.briefing import (
+    MAX_REPLY_TOKENS,
+    index,
+    instructions,
+    situation,
+    system_message,
+    tool_list,
+)
+from research_agent.researching.strategies.replies import (
+    TEXT,
+    Line,
+    Shape,
+    after_thinking,
+    array_schema,
+    before_observation,
+    object_schema,
+    objects_in,
+    parse,
+)
 from research_agent.researching.strategies.stage import Ask
 from research_agent.researching.strategies.views import DecideView
+from research_agent.retrieval.excerpt import defuse
 
-FORM = """\
+JSON_FORM = """\
 Reply with one JSON object, either
 {"next_step": "call_tools", \
 "tool_calls": [{"purpose": "what it should find", "action_id": "tool name", "args": {}}], "reply": ""}
 or
 {"next_step": "reply", "tool_calls": [], "reply": "text in the question's language"}"""
+NATIVE_FORM = (
+    "Call the tools to find facts, even those that you know. To reply, call none and write in the question's language."
+)
+PURPOSE = {**TEXT, "description": "what it should find"}
+REACT_FORM = """\
+Write these three lines for each call, and then stop. The Observation is given to you; never write one.
+Thought: what the call should find
+Action: one tool's name
+Action Input: its arguments, as a JSON object
+
+Or, to reply:
+Thought: why no call is needed
+Final Answer: text in the question's language"""
+STOP = "\nObservation:"
+MAX_CALLS = 100
+# A JSON string is matched first, so that a label inside one is passed over.
+_LABEL = re.compile(
+    r'(?<=: )"(?:[^"\\\n]|\\.){0,2000}"(?=\s*[,}])|(?:^[ \t>#*-]{0,12}(?:\d{1,2}\. \*{0,2})?|(?<=[.!?}。] ))'
+    r"(thought|action input|action|observation|final answer)(?: \d{1,2})?\*{0,3} ?[:：]\*{0,3}",
+    re.IGNORECASE | re.MULTILINE,
+)
+_NO_ACTION = re.compile(r"\W{0,5}(none|n/a|reply|finish|final answer|no (action|tool))\b|\W*$", re.IGNORECASE)
+CLOSED_BOOK_TASK = (
+    "Answer the question from memory, in a few words and in the question's language. "
+    'If you do not know, answer "I don\'t know".'
+)
+CLOSED_BOOK = f"""\
+You have no tools, so your next step is to reply. {CLOSED_BOOK_TASK}
+
+Reply with one JSON object: {{"next_step": "reply", "tool_calls": [], "reply": "the short answer"}}"""
+CLOSED_BOOK_SCHEMA = object_schema(next_step={**TEXT, "enum": ["reply"]}, tool_calls=array_schema(TEXT), reply=TEXT)
 
 
 class ProposedCall(Shape):
@@ -29,7 +80,7 @@ class ProposedCall(Shape):
 
 class DecideReply(Shape):
     next_step: Literal["call_tools", "reply"]
-    tool_calls: list[ProposedCall] = Field(default_factory=list, max_length=100)
+    tool_calls: list[ProposedCall] = Field(default_factory=list, max_length=MAX_CALLS)
     reply: str = ""
 
     @model_validator(mode="after")
@@ -39,7 +90,9 @@ class DecideReply(Shape):
         return self
 
 
-async def decide(view: DecideView, ask: Ask) -> Decision:
+async def by_json(view: DecideView, ask: Ask) -> Decision:
+    """The default protocol: one structured reply."""
+
     def read(reply: Reply) -> Decision:
         found = parse(DecideReply, reply)
         if found.next_step == "reply":
@@ -53,5 +106,115 @@ async def decide(view: DecideView, ask: Ask) -> Decision:
     )
     step = {**TEXT, "enum": ["call_tools", "reply"]}
     schema = object_schema(next_step=step, tool_calls=array_schema(call), reply=TEXT)
-    system = instructions(view, f"{tool_list(view)}\n\n{FORM}")
+    system = instructions(view, f"{tool_list(view)}\n\n{JSON_FORM}")
     return await ask(Request(system, situation(view), schema, MAX_REPLY_TOKENS), read)
+
+
+async def by_native_calls(view: DecideView, ask: Ask) -> Decision:
+    """Through the server's own parallel tool calls."""
+    tools = tuple(
+        {
+            "name": name,
+            "description": tool.description,
+            "parameters": {**tool.parameters, "properties": {"purpose": PURPOSE, **tool.parameters["properties"]}},
+        }
+        for name, tool in view.tools.items()
+    )
+    request = Request(instructions(view, NATIVE_FORM + index(view)), situation(view), None, MAX_REPLY_TOKENS, tools)
+    return await ask(request, lambda reply: _read_native(view, reply))
+
+
+def _read_native(view: DecideView, reply: Reply) -> Decision:
+    if reply.cut_off:
+        raise ValueError("it was cut off")
+    text = before_observation(after_thinking(reply.text)).strip()
+    written = [(call.name, call.arguments) for call in reply.calls] or _calls_in(text, view)
+    if written:
+        return Decision(calls=tuple(proposed_call(view, name, args) for name, args in written[:MAX_CALLS]))
+    if not text and not view.has_begun:
+        raise ValueError("it has neither a tool call nor a reply")
+    names = (name if "_" in name and not tool.is_own else f"{name}(" for name, tool in view.tools.items())
+    if "tool_call" in text or any(name in text for name in names):
+        raise ValueError("it writes about a tool call; make the call itself")
+    return Decision(reply=text)
+
+
+def _calls_in(text: str, view: DecideView) -> list[tuple[str, Any]]:
+    """A server that does not know a model's way of calling passes the calls on as text."""
+    found = ((call.get("name"), call.get("arguments", call.get("parameters"))) for call in objects_in(text))
+    # A user's tool may change something, so words around it may be asking leave.
+    is_bare = re.match(r"\W*(?:(?:json|tool_calls?|python_tag)\W*)?\{", text, re.IGNORECASE) or "<tool_call>" in text
+    names = [
+        *(name for name, tool in view.tools.items() if is_bare or not tool.is_own),
+        *(view.index if is_bare else ()),
+    ]
+    return [(name, args) for name, args in found if name in names and isinstance(args, dict | str)]
+
+
+async def by_react(view: DecideView, ask: Ask) -> Decision:
+    """As plain text, for a model that can write neither JSON nor tool calls."""
+    system = instructions(view, f"{tool_list(view)}\n\n{REACT_FORM}")
+    prompt = situation(view, "Action: {}\n  Action Input: {}\n  Observation: {}".format)
+    return await ask(
+        Request(system, prompt, None, MAX_REPLY_TOKENS, stop=(STOP,)), lambda reply: _read_react(view, reply)
+    )
+
+
+def _read_react(view: DecideView, reply: Reply) -> Decision:
+    steps = _react_steps(printable(after_thinking(reply.text)))
+    # An observation is the model's invention, and so is all that it builds on one.
+    invented = next((at for at, (label, _) in enumerate(steps) if label == "observation"), None)
+    steps, calls, answers, thought = steps[:invented], list[Call](), list[str](), ""
+    for (label, text), (next_label, next_text) in zip(steps, [*steps[1:], ("", "")], strict=False):
+        given = next_text if next_label == "action input" else None
+        if label == "thought":
+            thought = shorten(text, 200)
+        elif label == "action" and (text in view.tools or not _NO_ACTION.match(text[:100])):
+            calls.append(_react_call(view, text, given, thought))
+        elif label == "final answer" or (label == "action" and given):
+            answers.append(text if label == "final answer" else given or "")
+    if reply.cut_off and not (calls and invented):
+        raise ValueError("it was cut off")
+    if calls:
+        return Decision(calls=tuple(calls[:MAX_CALLS]))
+    if answers:
+        return Decision(reply=answers[-1])
+    raise ValueError("it needs the lines Action: and Action Input:, or the line Final Answer:")
+
+
+def _react_steps(text: str) -> list[tuple[str, str]]:
+    labels = [found for found in _LABEL.finditer(text) if found[1]]
+    ends = [*(found.start() for found in labels[1:]), len(text)]
+    return [(found[1].lower(), text[found.end() : end].strip()) for found, end in zip(labels, ends, strict=False)]
+
+
+def _react_call(view: DecideView, action: str, given: str | None, thought: str) -> Call:
+    words = re.findall(r"\w[\w-]*", action.partition("\n")[0][:200]) or [action[:40]]
+    name = next((word for word in words if word in view.tools or word in view.index), words[0])
+    if given is None:  # small models put it on the action's line: search_web("x"), search_web[x] or search_web {...}
+        given = action.partition(name)[2].lstrip("`*: ").strip()
+        given = given[1:-1] if given[:1] + given[-1:] in ("()", "[]") else given
+        if not given and (name not in view.tools or view.tools[name].parameters.get("required")):
+            raise ValueError(f"the action {shorten(name, 40)} has no Action Input")
+    given = re.sub(r"\A```\w*\n", "", given).strip()
+    may_run_on = given.lstrip("`").startswith("{") or (name in view.tools and view.tools[name].is_own)
+    return proposed_call(view, name, given if may_run_on else given.partition("\n")[0], thought)
+
+
+class ClosedBookReply(Shape):
+    next_step: Literal["call_tools", "reply"]
+    tool_calls: tuple[object, ...] = ()
+    reply: str = ""
+
+
+async def closed_book(view: DecideView, ask: Ask) -> Decision:
+    """The one request of a run that has no tools: a short answer from memory."""
+
+    def read(reply: Reply) -> Decision:
+        """A model that asks for a tool has no answer."""
+        found = None if reply.calls else parse(ClosedBookReply, reply)
+        return Decision(reply=found.reply.strip() if found and not found.tool_calls else "")
+
+    prompt = defuse("\n".join([f"Today: {view.today}", *view.context, f"Question: {view.question}"]))
+    request = Request(system_message(CLOSED_BOOK, view.user_instructions), prompt, CLOSED_BOOK_SCHEMA, MAX_REPLY_TOKENS)
+    return await ask(request, read)
