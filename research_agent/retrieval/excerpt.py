@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from research_agent.core.passages import heading_above
-from research_agent.core.sources import Source, locate
-from research_agent.retrieval.rows import in_columns, share_a_header, table_of
+from research_agent.core.sources import Sentence, Source, locate
 
 _LABEL = re.compile(
     r"[\[［【](\s*\d+[.．]\d+(?:\s*,\s*\d+\.\d+)*\s*)[\]］】]|(?<!\w)\[(\d{1,2})\]"
@@ -18,6 +17,7 @@ _CONTROL_TOKEN = re.compile(
     r"<(?=[|｜]|</?SYS>>|/?(?:s|think|tool_call|tool_response|start_of_turn|end_of_turn)>)"
     r"|\$(?=\{(?i:input|info|instruct|output)\b)"
 )
+FEW_ROWS = 3
 
 
 def defuse(text: str) -> str:
@@ -65,3 +65,18 @@ def _one_source(source: Source, indexes: list[int], best: str) -> str:
             if group and last_of_list[group] == index and shown[group] < size:
                 lines.append(f"(only {shown[group]} of {size} {sentence.kind}s shown)")
     return "\n".join(lines)
+
+
+def share_a_header(rows: Sequence[Sentence]) -> bool:
+    """A few rows each have their columns' names, since a name beside its cell cannot be misread."""
+    return len(rows) > FEW_ROWS and bool(rows[0].columns)
+
+
+def in_columns(cells: Sequence[str]) -> str:
+    """An empty cell keeps its place, unless only empty ones follow."""
+    return " | ".join(cell.replace("|", "¦") for cell in cells).rstrip(" |")
+
+
+def table_of(sentence: Sentence) -> tuple[int, str, tuple[str, ...]]:
+    """The same for all rows under one caption and header."""
+    return sentence.group, sentence.caption, sentence.columns

@@ -11,14 +11,7 @@ from collections.abc import Mapping, Sequence
 from research_agent.core.passages import refers_back
 from research_agent.core.sources import Sentence, Source
 from research_agent.core.text.sought import sought_words, years_apart
-from research_agent.core.text.words import (
-    STOPWORDS,
-    estimate_tokens,
-    identifiers,
-    is_unspaced,
-    keywords,
-    terms,
-)
+from research_agent.core.text.words import STOPWORDS, estimate_tokens, identifiers, is_unspaced, keywords, terms
 from research_agent.retrieval.finding import Texts
 
 # What a word is worth when it stands not in the sentence but around it.

@@ -8,7 +8,7 @@ from research_agent.core.sources import Source, locate
 from research_agent.core.text.words import estimate_tokens, squeeze
 from research_agent.grounding.sites import COPIED_TOKENS
 from research_agent.retrieval.candidates import Candidate
-from research_agent.retrieval.rows import in_columns, share_a_header, table_of
+from research_agent.retrieval.excerpt import in_columns, share_a_header, table_of
 
 ID_TOKENS = 4
 AMONG_BEST = 3

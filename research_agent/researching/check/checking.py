@@ -87,9 +87,8 @@ class _Checker:
     async def _apply_rules(self, number: int) -> None:
         basis = self._basis(number)
         if not basis.ids:
-            self._record(
-                number, StatementCheck(verdict="not_stated", note="" if basis.failures else "No file is about this.")
-            )
+            note = "" if basis.failures else "No file is about this."
+            self._record(number, StatementCheck(verdict="not_stated", note=note))
             return
         found = await asyncio.to_thread(self._look_at, number)
         if isinstance(found, StatementCheck):

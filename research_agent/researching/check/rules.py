@@ -5,15 +5,22 @@ from collections.abc import Mapping, Sequence
 
 from research_agent.core.check import CitingStatement, StatementCheck
 from research_agent.core.sources import Claim, Source, locate, sentence_at
-from research_agent.core.text.words import shorten, stems
+from research_agent.core.text.language import language
+from research_agent.core.text.words import NOTE_MARK, UNSPACED, shorten, stems, unaccented
 from research_agent.grounding.claims import checked_claim, offered_by_sentence
 from research_agent.grounding.figures import COUNT, Figure, figures
 from research_agent.grounding.matching import is_supported, spelled
 from research_agent.grounding.units import conversion
-from research_agent.researching.check.quotations import absent_quotations
 
 SAME_MATTER = 0.75  # the share of a statement's words that a sentence must have to contradict it by a figure alone
 _YEAR = re.compile(r"(?:1\d|20)\d\d")
+_QUOTATION = re.compile(
+    r'"(?<![\d]")([^"]+)"|„([^“”]+)[“”]|“([^”]+)(?:”|$)|«([^»]+)»|»([^«]+)«|「([^」]+)」|『([^』]+)』|^([^“„]+)”'
+    r"|(?<!\w)[‘'](\w.*?\S)[’'](?!\w)"
+)
+# What a writer may leave out or put in. Sentences may also be quoted from several places.
+_BREAK = re.compile(r"\[[^\]]*\]|\(?(?:\. ?){3}\)?|…|(?<=[.!?]) |(?<=[。！？])")
+_WORD = re.compile(f"[{UNSPACED}]|[^\\W_{UNSPACED}]+")
 
 
 def claim_of(statement: CitingStatement, cites: Sequence[str]) -> Claim:
@@ -30,18 +37,15 @@ def refusal(statement: CitingStatement, cites: Sequence[str], sources: Mapping[i
     if problem and (rival := _other_figure(statement, cites, sources)):
         return rival
     faults = [
-        f'the source does not have the words "{shorten(q, 120)}"' for q in absent_quotations(statement.text, cited)
+        f'the source does not have the words "{shorten(q, 120)}"' for q in _absent_quotations(statement.text, cited)
     ]
     if problem:
         faults.append(re.sub("[Tt]he cited sentences", "the closest sentences", problem))
     elif claim.calculation and not _has_same_result(statement.calculation, claim.calculation):
         faults.append(f"the sum is {claim.calculation}")
-    note = "; ".join(faults)
-    return (
-        StatementCheck(verdict="not_stated", cites=tuple(cites), note=f"{note[0].upper()}{note[1:]}.")
-        if faults
-        else None
-    )
+    if not (note := "; ".join(faults)):
+        return None
+    return StatementCheck(verdict="not_stated", cites=tuple(cites), note=f"{note[0].upper()}{note[1:]}.")
 
 
 def _has_same_result(written: str, worked: str) -> bool:
@@ -81,3 +85,29 @@ def _is_same_kind(figure: Figure, other: Figure) -> bool:
     if _YEAR.fullmatch(figure.written) and _YEAR.fullmatch(other.written):
         return figure.before.split()[-2:] == other.before.split()[-2:]  # "opened in", and not "closed in"
     return figure.unit == other.unit and bool(figure.counts) and figure.counts == other.counts
+
+
+def _absent_quotations(text: str, sources: Sequence[Source]) -> list[str]:
+    """One in another language than its sources is a translation, which is for the judge."""
+    quotations = [found[found.lastindex or 0] for found in _QUOTATION.finditer(text)]
+    texts = [_whole(source) for source in sources] if quotations else []
+    languages = {language(whole) for whole in texts}
+    wholes = list(map(_words, texts))
+    return [
+        quotation
+        for quotation in quotations
+        if not all(
+            any(_words(part) in whole for whole in wholes) for part in _BREAK.split(quotation) if _WORD.search(part)
+        )
+        and any(language(quotation, code) == code for code in languages)
+    ]
+
+
+def _whole(source: Source) -> str:
+    labels = dict.fromkeys([source.title, *(each.heading for each in source.sentences)])
+    return " ".join([*(each.quote for each in source.sentences), *labels])
+
+
+def _words(text: str) -> str:
+    """With a space around each, so that "legal" is not found in "illegal"."""
+    return " ".join(["", *_WORD.findall(unaccented(re.sub(r"\[\d{1,3}\]", "", NOTE_MARK.sub("", text)))), ""])

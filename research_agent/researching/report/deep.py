@@ -77,10 +77,8 @@ async def _plan(run: Run, main: TaskState) -> None:
         if squeeze(each.question) not in seen and len(tasks) < room:
             after = tuple(ids[earlier] for earlier in each.after if earlier in ids)  # only earlier ones, so no cycle
             ids[number] = str(len(state.planned) + len(tasks) + 1)
-            question, heading = (
-                shorten(each.question, MAX_QUESTION_CHARS),
-                _heading(each, main, [*state.planned, *tasks]),
-            )
+            question = shorten(each.question, MAX_QUESTION_CHARS)
+            heading = _heading(each, main, [*state.planned, *tasks])
             tasks.append(events.Task(id=ids[number], question=question, after=after, heading=heading))
             seen.add(squeeze(each.question))
     if not tasks and not state.plans:

@@ -46,9 +46,8 @@ async def write_section(run: Run, task: TaskState) -> None:
     pieces = _sentences(await _written(run, task, claims), claims)
     removed = await _check(run, task, pieces)
     told = _repaired(pieces, [claims]) or tuple(claims)
-    shaped = (
-        claim for claim in claims if "\n" in claim.text and claim not in told
-    )  # prose cannot retell code or a table
+    # Prose cannot retell code or a table.
+    shaped = (claim for claim in claims if "\n" in claim.text and claim not in told)
     run.emit(events.Written(task=task.id, sentences=(*told, *shaped), removed=removed))
 
 

@@ -2,7 +2,8 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+import time
+from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,11 +13,56 @@ from research_agent.core.text.words import printable
 from research_agent.models.configured import ConfiguredModel
 from research_agent.models.metering import affordable_tokens, most_cost, most_prompt_tokens, most_tokens, was_cut
 from research_agent.models.model import ModelError, Reply, Request, Tokens
-from research_agent.researching.run.clock import RunClock
 from research_agent.researching.run.shared_budget import SharedBudget
 
 MIN_REPLY_TOKENS, USEFUL_REPLY_TOKENS = 200, 500
 QUICKEST_SHARE = 0.5  # of a model's quickest reply so far: with less time left, another would be paid for and lost
+
+
+class RunClock:
+    """A run's active time, and its deadline."""
+
+    def __init__(self, elapsed: float, limit: float) -> None:
+        self._zero, self._limit = time.monotonic() - elapsed, limit
+        self._pauses, self._paused_at = 0, 0.0
+        self._deadlines: list[asyncio.Timeout] = []
+
+    @property
+    def elapsed(self) -> float:
+        return (self._paused_at if self._pauses else time.monotonic()) - self._zero
+
+    @property
+    def seconds_left(self) -> float:
+        return self._limit - self.elapsed
+
+    @contextlib.asynccontextmanager
+    async def deadline(self) -> AsyncIterator[None]:
+        """Raises TimeoutError when the run's time is up."""
+        async with asyncio.timeout(None if self._pauses else self.seconds_left) as timeout:
+            self._deadlines.append(timeout)
+            try:
+                yield
+            finally:
+                self._deadlines.remove(timeout)
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        if not self._pauses:
+            self._paused_at = time.monotonic()
+            self._move_deadlines(None)
+        self._pauses += 1
+        try:
+            yield
+        finally:
+            self._pauses -= 1
+            if not self._pauses:
+                self._zero += time.monotonic() - self._paused_at
+                self._move_deadlines(asyncio.get_running_loop().time() + self.seconds_left)
+
+    def _move_deadlines(self, when: float | None) -> None:
+        for timeout in self._deadlines:
+            if not timeout.expired():
+                timeout.reschedule(when)
 
 
 class Stop(Exception):

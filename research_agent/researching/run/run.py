@@ -20,8 +20,7 @@ from research_agent.models.local.ranker import Ranker
 from research_agent.models.local.weights import RANKER
 from research_agent.models.model import ModelError, Reply, Request, Tokens
 from research_agent.output.logs.writer import Log
-from research_agent.researching.run.budget import Budget
-from research_agent.researching.run.clock import RunClock
+from research_agent.researching.run.budget import Budget, RunClock
 from research_agent.researching.run.model_requests import metered, until_usable
 from research_agent.researching.run.shared_budget import SharedBudget
 from research_agent.researching.run.tool_calls import Calls
