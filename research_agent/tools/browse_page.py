@@ -1,25 +1,28 @@
-"""The reading tool: a web page, or a file in a folder that the user named."""
+"""The reading tool: a web page, a paper that a search found, or a file in a folder that the user named."""
 
 import asyncio
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.proposals import BROWSE, ToolCard
+from research_agent.core.sources import Hit, Source
 from research_agent.core.state import State, TaskState
 from research_agent.core.text import urls
-from research_agent.core.text.words import one_line
+from research_agent.core.text.words import keywords, one_line, shorten, squeeze, unaccented
 from research_agent.documents.formats import PACKED
 from research_agent.documents.parsers import Parsers
 from research_agent.documents.read import read_source
 from research_agent.sources.files.folder import Folder, file_url, path_of, seconds_to_read
 from research_agent.sources.web.guard import Guard
 from research_agent.sources.web.pages import Pages
-from research_agent.tools.papers import read_paper
-from research_agent.tools.provenance import private_in_url, why_left_out
+from research_agent.tools.private_text import private_in_url, why_left_out
 from research_agent.tools.tool import Args, BuiltIn, Plan
+
+OPENING_SENTENCES = 100
+MIN_SHARE_OF_TITLE = 0.7
 
 
 class BrowseArgs(Args):
@@ -39,14 +42,11 @@ class BrowsePage(BuiltIn):
     folders: Sequence[Folder]
     web_is_open: bool  # with --docs alone, the only web pages are those that the user typed
     name: str = BROWSE
-
-    @property
-    def card(self) -> ToolCard:
-        return ToolCard(
-            hint='{"url": "a listed URL"} (optional: focus, words to find in it; section; pages "3-5"; whole true)',
-            description="reads a page, or another part of one",
-            parameters=BrowseArgs.parameters(),
-        )
+    card = ToolCard(
+        hint='{"url": "a listed URL"} (optional: focus, words to find in it; section; pages "3-5"; whole true)',
+        description="reads a page, or another part of one",
+        parameters=BrowseArgs.parameters(),
+    )
 
     def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:
         url = urls.normalise(BrowseArgs.model_validate(args).url)
@@ -65,7 +65,7 @@ class BrowsePage(BuiltIn):
             raise CallFailed("not_allowed", why_left_out(private))
         read = functools.partial(self._read_page, fresh=state.needs_fresh(task))
         paper = next((hit for hit in state.hits(task) if hit.paper and hit.url == url), None)
-        return Plan({"url": url}, lambda: read_paper(paper, read) if paper else read(url))
+        return Plan({"url": url}, lambda: _read_paper(paper, read) if paper else read(url))
 
     async def read(self, url: str, fresh: bool = False) -> Success:
         """Under the guard, but whether or not a run has seen the URL."""
@@ -115,3 +115,39 @@ def _seen(host: str, state: State, task: TaskState) -> Iterator[str]:
         for sentence in source.sentences:
             if host and host.removeprefix("www.") in sentence.text:
                 yield from urls.urls_in(sentence.text)
+
+
+async def _read_paper(hit: Hit, read: Callable[[str], Awaitable[Success]]) -> Success:
+    """Its full text if that can be had, or else its abstract."""
+    try:
+        page = await read(hit.url)
+    except CallFailed as failure:
+        if abstract := await _abstract(hit, read, failure.reason):
+            return abstract
+        raise
+    source = page.sources[0]
+    if source.paper:
+        return page
+    if not _bears_title(source, hit.title):  # a dead link often leads to the publisher's front page
+        return await _abstract(hit, read, "its link leads to another page") or page
+    named = source.model_copy(update={"title": hit.title, "date": hit.date or source.date, "paper": hit.paper})
+    return page.model_copy(update={"sources": (named,)})
+
+
+async def _abstract(hit: Hit, read: Callable[[str], Awaitable[Success]], why: str) -> Success | None:
+    if not hit.abstract_url:
+        return None
+    try:
+        page = await read(hit.abstract_url)
+    except CallFailed:
+        return None
+    warning = f'The full text of "{shorten(hit.title, 80)}" could not be read ({why}), so its abstract was.'
+    return page.model_copy(update={"warnings": (warning,)})
+
+
+def _bears_title(source: Source, title: str) -> bool:
+    opening = unaccented(" ".join([source.title, *(each.text for each in source.sentences[:OPENING_SENTENCES])]))
+    if not (wanted := set(keywords(unaccented(title)))):
+        return False
+    is_whole = squeeze(unaccented(title)) in squeeze(opening)  # a PDF may put spaces among a title's letters
+    return is_whole or len(wanted.intersection(keywords(opening))) >= MIN_SHARE_OF_TITLE * len(wanted)

@@ -1,7 +1,6 @@
 """The calculator. Its result is evidence, so it must not turn a made-up number into a source."""
 
 import re
-from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from typing import Any
@@ -24,18 +23,13 @@ class CalculateArgs(Args):
     expression: str
 
 
-@dataclass(frozen=True)
 class Calculate(BuiltIn):
-    name: str = CALCULATE
-
-    @property
-    def card(self) -> ToolCard:
-        description = "works out a figure from numbers in the question or the findings"
-        return ToolCard(
-            hint='{"expression": "arithmetic, or days|months|years(2020-01-31, today)"}',
-            description=description,
-            parameters=CalculateArgs.parameters(),
-        )
+    name = CALCULATE
+    card = ToolCard(
+        hint='{"expression": "arithmetic, or days|months|years(2020-01-31, today)"}',
+        description="works out a figure from numbers in the question or the findings",
+        parameters=CalculateArgs.parameters(),
+    )
 
     def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:
         expression = one_line(CalculateArgs.model_validate(args).expression).rstrip("= ")
@@ -45,10 +39,11 @@ class Calculate(BuiltIn):
             worked = calculate(arithmetic)
         except ValueError as error:
             raise CallFailed("invalid_args", f"expression: {error}") from None
+        dated = re.sub(r"(?i)\btoday\b", today.isoformat(), expression)
         source = Source(
             origin=CALCULATION,
             title="Calculation" + (f", in {spans[0].unit}" if re.fullmatch(r"\(-?\d+\)", arithmetic) and spans else ""),
-            sentences=(Sentence(text=f"{_with_today(expression, today)} = {written_out(worked.result)}"),),
+            sentences=(Sentence(text=f"{dated} = {written_out(worked.result)}"),),
             assumed=_assumed(arithmetic, worked, _checked_counts(spans, state, task), state, task),
         )
 
@@ -56,10 +51,6 @@ class Calculate(BuiltIn):
             return Success(sources=(source,))
 
         return Plan({"expression": " ".join([worked.canonical, *map(str, spans)])}, run)
-
-
-def _with_today(expression: str, today: date) -> str:
-    return re.sub(r"(?i)\btoday\b", today.isoformat(), expression)
 
 
 def _checked_counts(spans: list[Span], state: State, task: TaskState) -> set[Decimal]:

@@ -5,21 +5,23 @@ import contextlib
 import difflib
 import inspect
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any, Literal
 
 from pydantic import ValidationError
 
-from research_agent.config.settings import Settings
+from research_agent.config.settings import Settings, flag
 from research_agent.core.errors import SetupError
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.proposals import Call
 from research_agent.core.state import State, TaskState
 from research_agent.core.system.threads import in_own_thread
 from research_agent.core.waiting import off_the_clock
-from research_agent.tools.find_tools import FindTools
-from research_agent.tools.permissions import Rule, check_names, rule_for
-from research_agent.tools.shortlist import ALL_FIT
+from research_agent.tools.shortlist import ALL_FIT, FindTools
 from research_agent.tools.tool import Plan, Tool
+
+Permission = Literal["allow", "ask", "deny"]
 
 
 class Gate:
@@ -28,8 +30,8 @@ class Gate:
         for tool in tools:
             if (first := self.tools.setdefault(tool.name, tool)) is not tool or tool.name == FindTools.name:
                 raise SetupError(f"Two tools are named {tool.name} ({first.origin}; {tool.origin}). Rename one.")
-        check_names(list(self.tools), settings)
-        self.rules = {name: rule_for(tool, settings) for name, tool in self.tools.items()}
+        _check_names(list(self.tools), settings)
+        self.rules = {name: _rule_for(tool, settings) for name, tool in self.tools.items()}
         self.cards = {name: tool.card for name, tool in self.tools.items() if self.rules[name].permission != "deny"}
         if len(own := {name: card for name, card in self.cards.items() if card.is_own}) > ALL_FIT:
             finder = self.tools[FindTools.name] = FindTools(own)
@@ -72,3 +74,41 @@ class Gate:
     async def run(self, name: str, plan: Plan) -> Success:
         async with self._slots.get(name) or contextlib.nullcontext():
             return await plan.run()
+
+
+@dataclass(frozen=True)
+class Rule:
+    permission: Permission
+    max_calls: int | None = None
+    concurrency: int | None = None
+
+
+def _rule_for(tool: Tool, settings: Settings) -> Rule:
+    """Of the settings that name a tool, the strictest holds."""
+
+    def is_named(patterns: Sequence[str]) -> bool:
+        return any(fnmatchcase(tool.name, pattern) for pattern in patterns)
+
+    is_passed_in = tool.origin == "Python"
+    permission: Permission = "ask" if tool.traits.side_effects and not is_named(settings.allow_tool) else "allow"
+    if is_named(settings.deny_tool) or (settings.tools and not is_named(settings.tools) and not is_passed_in):
+        permission = "deny"
+    elif is_named(settings.ask_tool):
+        permission = "ask"
+    calls, at_once = tool.traits.max_calls, tool.traits.concurrency
+    for pattern, _, limits in (entry.partition("=") for entry in settings.tool_limit):
+        if is_named([pattern]):
+            most, _, together = limits.partition("/")
+            calls, at_once = int(most) if most else calls, int(together) if together else at_once
+    return Rule(permission, calls, at_once)
+
+
+def _check_names(names: Sequence[str], settings: Settings) -> None:
+    """A slip in a flag would leave a tool open. A settings file may speak of tools that this run has not loaded."""
+    for key in ("tools", "allow_tool", "ask_tool", "deny_tool", "tool_limit"):
+        if key == "tools" or settings.origins.get(key) in (key, flag(key)):
+            for pattern in (entry.partition("=")[0] for entry in getattr(settings, key)):
+                if not any(fnmatchcase(name, pattern) for name in names):
+                    raise SetupError(
+                        f"{flag(key)} names {pattern!r}, which is no tool. Choose from {', '.join(names)}."
+                    )

@@ -19,7 +19,7 @@ from research_agent.sources.files.docs import Docs
 from research_agent.sources.search.backend import Backend
 from research_agent.sources.search.hits import spread
 from research_agent.sources.web.guard import Guard
-from research_agent.tools.provenance import private_in, why_left_out
+from research_agent.tools.private_text import private_in, why_left_out
 from research_agent.tools.tool import Args, BuiltIn, Plan
 
 MAX_QUERY_CHARS = 500

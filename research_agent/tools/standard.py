@@ -24,9 +24,8 @@ from research_agent.sources.web.tls import tls_context
 from research_agent.tools.browse_page import BrowsePage
 from research_agent.tools.calculate import Calculate
 from research_agent.tools.current_time import CurrentTime
-from research_agent.tools.function import FunctionTool
+from research_agent.tools.function import FunctionTool, marked_functions
 from research_agent.tools.gate import Gate
-from research_agent.tools.loading import marked_functions
 from research_agent.tools.read_file import ReadFile
 from research_agent.tools.search_web import SearchWeb, SearchWikipedia
 from research_agent.tools.tool import Tool
