@@ -1,13 +1,14 @@
 """What the decider is told, under any of the three protocols."""
 
 import json
-from collections.abc import Callable
+from typing import Any
 
 from research_agent.core.events import ToolResult
 from research_agent.core.outcomes import HINTS, WEB_LEFT_OUT, Failure, Outcome
 from research_agent.core.proposals import BROWSE, STEERING
 from research_agent.core.text.language import NAMES, language
 from research_agent.core.text.words import shorten
+from research_agent.models.model import Request
 from research_agent.researching.strategies.views import DecideView, Opened
 from research_agent.retrieval.excerpt import defuse
 
@@ -27,13 +28,14 @@ USER_INSTRUCTIONS = "The user's instructions. Follow them, in the choice of lang
 MAX_RESULT_CHARS, MAX_SCHEMA_CHARS, MAX_OUTLINE_CHARS = 600, 2000, 600
 
 
-def instructions(view: DecideView, form: str) -> tuple[dict[str, str], ...]:
-    """`form` says how to write a decision."""
+def request(view: DecideView, form: str, call_form: str = "{} {} -> {}", **options: Any) -> Request:
+    """`form` says how to write a decision, and `call_form` shows an earlier call: its tool, arguments and ending."""
     reading = f"The top {view.read_top} hits of a search are read for you."
     text = INSTRUCTIONS.format(
         form=form, max_calls=view.max_calls, reading=reading if view.read_top else "A hit counts only once you read it."
     )
-    return system_message(text, view.user_instructions)
+    system = system_message(text, view.user_instructions)
+    return Request(system, _situation(view, call_form), max_tokens=MAX_REPLY_TOKENS, **options)
 
 
 def system_message(text: str, user_instructions: str = "") -> tuple[dict[str, str], ...]:
@@ -51,14 +53,10 @@ def index(view: DecideView) -> str:
     return f"\nMore tools: {' '.join(view.index)}{more}" if view.index else ""
 
 
-def _one_line(name: str, args: str, ending: str) -> str:
-    return f"{name} {args} -> {ending}"
-
-
-def situation(view: DecideView, write_call: Callable[[str, str, str], str] = _one_line) -> str:
+def _situation(view: DecideView, call_form: str) -> str:
     sections = {
         "Earlier, which the question may refer to": view.context,
-        "Calls so far": [write_call(*_call_parts(call, outcome)) for call, outcome in view.calls],
+        "Calls so far": [call_form.format(*_call_parts(call, outcome)) for call, outcome in view.calls],
         "Schemas of the tools that got wrong arguments": _schemas(view),
         "Documents seen in part; browse_page shows more, by focus, section, pages or whole": list(
             map(_document, view.documents)

@@ -10,14 +10,7 @@ from research_agent.core.text.words import printable, shorten
 from research_agent.models.model import Reply, Request
 from research_agent.models.schemas import bare
 from research_agent.researching.strategies.arguments import proposed_call
-from research_agent.researching.strategies.briefing import (
-    MAX_REPLY_TOKENS,
-    index,
-    instructions,
-    situation,
-    system_message,
-    tool_list,
-)
+from research_agent.researching.strategies.briefing import MAX_REPLY_TOKENS, index, request, system_message, tool_list
 from research_agent.researching.strategies.replies import (
     TEXT,
     Line,
@@ -52,6 +45,7 @@ Action Input: its arguments, as a JSON object
 Or, to reply:
 Thought: why no call is needed
 Final Answer: text in the question's language"""
+REACT_CALL = "Action: {}\n  Action Input: {}\n  Observation: {}"
 STOP = "\nObservation:"
 MAX_CALLS = 100
 # A JSON string is matched first, so that a label inside one is passed over.
@@ -106,8 +100,7 @@ async def by_json(view: DecideView, ask: Ask) -> Decision:
     )
     step = {**TEXT, "enum": ["call_tools", "reply"]}
     schema = object_schema(next_step=step, tool_calls=array_schema(call), reply=TEXT)
-    system = instructions(view, f"{tool_list(view)}\n\n{JSON_FORM}")
-    return await ask(Request(system, situation(view), schema, MAX_REPLY_TOKENS), read)
+    return await ask(request(view, f"{tool_list(view)}\n\n{JSON_FORM}", schema=schema), read)
 
 
 async def by_native_calls(view: DecideView, ask: Ask) -> Decision:
@@ -120,8 +113,8 @@ async def by_native_calls(view: DecideView, ask: Ask) -> Decision:
         }
         for name, tool in view.tools.items()
     )
-    request = Request(instructions(view, NATIVE_FORM + index(view)), situation(view), None, MAX_REPLY_TOKENS, tools)
-    return await ask(request, lambda reply: _read_native(view, reply))
+    asked = request(view, NATIVE_FORM + index(view), schema=None, tools=tools)
+    return await ask(asked, lambda reply: _read_native(view, reply))
 
 
 def _read_native(view: DecideView, reply: Reply) -> Decision:
@@ -153,11 +146,8 @@ def _calls_in(text: str, view: DecideView) -> list[tuple[str, Any]]:
 
 async def by_react(view: DecideView, ask: Ask) -> Decision:
     """As plain text, for a model that can write neither JSON nor tool calls."""
-    system = instructions(view, f"{tool_list(view)}\n\n{REACT_FORM}")
-    prompt = situation(view, "Action: {}\n  Action Input: {}\n  Observation: {}".format)
-    return await ask(
-        Request(system, prompt, None, MAX_REPLY_TOKENS, stop=(STOP,)), lambda reply: _read_react(view, reply)
-    )
+    asked = request(view, f"{tool_list(view)}\n\n{REACT_FORM}", REACT_CALL, schema=None, stop=(STOP,))
+    return await ask(asked, lambda reply: _read_react(view, reply))
 
 
 def _read_react(view: DecideView, reply: Reply) -> Decision:
@@ -216,5 +206,5 @@ async def closed_book(view: DecideView, ask: Ask) -> Decision:
         return Decision(reply=found.reply.strip() if found and not found.tool_calls else "")
 
     prompt = defuse("\n".join([f"Today: {view.today}", *view.context, f"Question: {view.question}"]))
-    request = Request(system_message(CLOSED_BOOK, view.user_instructions), prompt, CLOSED_BOOK_SCHEMA, MAX_REPLY_TOKENS)
-    return await ask(request, read)
+    asked = Request(system_message(CLOSED_BOOK, view.user_instructions), prompt, CLOSED_BOOK_SCHEMA, MAX_REPLY_TOKENS)
+    return await ask(asked, read)

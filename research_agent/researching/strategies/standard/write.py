@@ -96,7 +96,6 @@ async def write(
         lines.append(f"Claim {number}{notes}: {shorten(text, 600)}")
     lines += [f"Gap {number}: {shorten(gap, 200)}" for number, gap in enumerate(gaps or (), 1)]
     instructions, schema = (SECTION, SECTION_SCHEMA) if gaps is None else (SUMMARY, SUMMARY_SCHEMA)
-    request = Request(
-        system_message(instructions, user_instructions), defuse("\n".join(lines)), schema, MAX_REPLY_TOKENS
-    )
+    prompt = defuse("\n".join(lines))
+    request = Request(system_message(instructions, user_instructions), prompt, schema, MAX_REPLY_TOKENS)
     return await ask(request, lambda reply: parse(Writing, reply))
