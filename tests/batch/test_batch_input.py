@@ -134,6 +134,7 @@ def test_a_workbook_is_asked_as_it_is_shown():
     found = read("in.xlsx", book, template="{Town} {Zip} {Rate} {Since}")
     assert [row.question for row in found.rows] == ["Allston 02134 15% Mar 2024", "Brighton 2135 0.5 7"]
     assert [entry.problem.split()[2] for entry in found.entries if isinstance(entry, Skipped)] == ["hidden", "a"]
+    assert "a formula in One has no stored result" in found.table.notes[0]
 
 
 def ods(*tables):

@@ -21,9 +21,7 @@ LESSER_NAMES = re.compile("reference|expected|target|solution|ideal|a")  # only 
 
 def answer_columns(table: Table, wanted: Sequence[str]) -> list[str]:
     """Those that are `wanted`; else the one with a usual name, or its numbered family. Raises SetupError."""
-    if absent := [name for name in wanted if table.column(name) is None]:
-        raise SetupError(f"It has no column {absent[0]!r}. {table.listing}")
-    columns = [table.column(name) or name for name in wanted] or _found(table)
+    columns = [table.column(name) for name in wanted] or _found(table)
     if all(accepted_answers(cells, columns) is None for cells in table.records):
         raise SetupError(f"Its column {columns[0]!r} holds no answers. Fill it, or name another with --answer-column.")
     return columns

@@ -101,14 +101,12 @@ def _slots(template: str) -> list[str]:
 
 def _wording(table: Table, wanted: list[str], template: str | None) -> Wording:
     columns = {name: table.column(name) for name in wanted}
-    if absent := [name for name, column in columns.items() if column is None]:
-        raise SetupError(f"It has no column {absent[0]!r}. {table.listing}")
     if template is None:
         column = next(iter(columns.values()), None) or _question_column(table)
         return lambda cells: "" if isinstance(cells.get(column), dict | list) else cell_text(cells.get(column))
 
     def filled(cells: dict[str, Any]) -> str:
-        texts = {name: one_line(cell_text(cells.get(column or ""))) for name, column in columns.items()}
+        texts = {name: one_line(cell_text(cells.get(column))) for name, column in columns.items()}
         # The brackets around an empty cell go with it, but without the first cell there is nothing to ask about.
         kept = re.sub(r" ?[(（]\{([^{}]*)\}[)）]", lambda slot: slot[0] if texts[slot[1]] else "", template)
         if not any(texts.values()) or not all(texts[name] for name in _SLOT.findall(kept)[:1] if name):

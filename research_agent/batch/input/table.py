@@ -33,8 +33,12 @@ class Table:
     unasked: dict[int, str] = field(default_factory=dict)  # why, by the record's place
     is_keyed_by_value: bool = False  # stored results know the rows of xls, xlsb and ods without their formats
 
-    def column(self, name: str) -> str | None:
-        return name if name in self.names else next((own for own in self.names if folded(own) == folded(name)), None)
+    def column(self, name: str) -> str:
+        """Raises SetupError."""
+        alike = [own for own in self.names if folded(own) == folded(name)]
+        if not alike:
+            raise SetupError(f"It has no column {name!r}. {self.listing}")
+        return name if name in alike else alike[0]
 
     @property
     def listing(self) -> str:

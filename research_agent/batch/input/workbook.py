@@ -96,6 +96,7 @@ def _table(sheet: Sheet, is_header: IsHeader) -> Table:
     reasons = {place[0]: IS_TOTAL for place, formula in sheet.formulas.items() if _adds_up_a_column(formula, *place)}
     reasons |= dict.fromkeys(sheet.hidden_rows, IS_HIDDEN)
     table.unasked = {at: reasons[down] for at, down in enumerate(body) if down in reasons}
+    table.notes += [f"Part of it was not read: {part}." for part in dict.fromkeys(sheet.unread)]
     return table
 
 
@@ -116,11 +117,11 @@ def _as_shown(cell: SheetCell | None) -> Any:
     """Text is as it was typed, whatever its font."""
     if cell is None:
         return ""
-    bare = unformatted(cell.value)
     if isinstance(cell.value, str | bool) or cell.number_format in ("General", "@"):
-        return bare
+        return unformatted(cell.value)
     if cell.number_format:
         return Shown(cell.text or shown(cell.value, cell.number_format), cell.value, cell.number_format)
+    bare = unformatted(cell.value)
     if cell.text in ("", str(bare)) or "E+" in cell.text:  # a narrow column cuts a long number short
         return bare
     usual = "[h]:mm:ss" if isinstance(cell.value, time | timedelta) else "General"  # for a workbook of results

@@ -7,9 +7,18 @@ from research_agent.core.text.words import note_mark, one_line
 from research_agent.documents.blocks import Document
 from research_agent.documents.builder import Builder
 from research_agent.documents.inline import Run, line
-from research_agent.documents.office.open_styles import Properties, Styles, attributes, height, is_unseen, next_label
-from research_agent.documents.office.open_tables import fill, rows_of
-from research_agent.documents.office.package import Element, Package, beside, local, locked, whole
+from research_agent.documents.office.open_styles import Styles, height, is_unseen, next_label
+from research_agent.documents.office.open_tables import fill, parts
+from research_agent.documents.office.package import (
+    Element,
+    Package,
+    Properties,
+    attributes,
+    beside,
+    local,
+    locked,
+    whole,
+)
 from research_agent.documents.office.sheets import IsWanted, Sheet, add_sheet, is_visible
 from research_agent.documents.symbols import as_drawn
 from research_agent.documents.tables.headers import Cell
@@ -163,8 +172,9 @@ class _Reader:
         return " \ufffd " if is_in_the_line else ""
 
     def _table(self, table: Element) -> None:
-        if all(len(row) < 2 for row in rows_of(table)):  # a frame around text
-            for row in rows_of(table):
+        rows = list(parts(table, "table-row"))
+        if all(len(row) < 2 for row in rows):  # a frame around text
+            for row in rows:
                 self._flow(row)
             return
         self.out.table(self.sheet(table).grid())

@@ -3,14 +3,7 @@
 import re
 
 from research_agent.documents.counters import counted
-from research_agent.documents.office.package import Element, local, whole
-
-Properties = dict[str, str]
-
-
-def attributes(element: Element) -> Properties:
-    """By their names without a namespace."""
-    return {name.rpartition("}")[2]: value for name, value in element.items()}
+from research_agent.documents.office.package import Element, Properties, attributes, local, whole
 
 
 class Styles:

@@ -6,8 +6,7 @@ import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from research_agent.documents.office.open_styles import Properties, attributes
-from research_agent.documents.office.package import Element, local, whole
+from research_agent.documents.office.package import Element, Properties, attributes, local, whole
 from research_agent.documents.office.sheets import MAX_COLUMNS, MAX_ROWS, Sheet, SheetCell
 from research_agent.documents.tables.headers import Cell
 from research_agent.documents.tables.number_formats import EPOCH
@@ -17,11 +16,11 @@ MAX_SPACES = 1000  # in a run
 
 
 def fill(sheet: Sheet, table: Element, read_cell: Callable[[Element, Properties], Cell]) -> None:
-    for _, own, across in _placed(_parts(table, "table-column"), "columns", MAX_COLUMNS):
+    for _, own, across in _placed(parts(table, "table-column"), "columns", MAX_COLUMNS):
         if own.get("visibility", "visible") != "visible":
             sheet.hidden_columns.update(across)
     hidden: list[range] = []  # a million may follow the last cell, and those are of no account
-    for row, own, down in _placed(rows_of(table), "rows", MAX_ROWS):
+    for row, own, down in _placed(parts(table, "table-row"), "rows", MAX_ROWS):
         if own.get("visibility", "visible") != "visible":
             hidden.append(down)
         # A sheet's "header rows" are only those that are printed on each page.
@@ -66,23 +65,19 @@ def _typed(element: Element) -> str:
     return spaces.get(local(element)) or "".join([element.text or "", *inner])
 
 
-def rows_of(table: Element) -> Iterator[Element]:
-    return _parts(table, "table-row")
-
-
-def _parts(table: Element, name: str) -> Iterator[Element]:
+def parts(table: Element, name: str) -> Iterator[Element]:
     """Its rows or columns, through the groups that hold them."""
     for child in table:
         if local(child) == name:
             yield child
         elif local(child).startswith((name, "table-header")):
-            yield from _parts(child, name)
+            yield from parts(child, name)
 
 
-def _placed(parts: Iterable[Element], axis: str, limit: int) -> Iterator[tuple[Element, Properties, range]]:
+def _placed(elements: Iterable[Element], axis: str, limit: int) -> Iterator[tuple[Element, Properties, range]]:
     """Each with its attributes and the places that it fills. Repeats stop where a sheet ends."""
     at = 0
-    for part in parts:
+    for part in elements:
         own = attributes(part)
         times = max(1, min(whole(own.get(f"number-{axis}-repeated"), 1), limit - at))
         yield part, own, range(at, at + times)

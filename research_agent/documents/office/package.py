@@ -14,6 +14,7 @@ from research_agent.core.outcomes import CallFailed
 MAX_UNPACKED_BYTES = 200 * 2**20
 R = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}"
 Element = Any  # of lxml, which has no types
+Properties = dict[str, str]
 _STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)/")
 
 
@@ -79,10 +80,9 @@ class Package:
         return self.related("", "officeDocument") or next(usual, "")
 
     def title(self) -> str:
+        part = "meta.xml" if "meta.xml" in self else "docProps/core.xml"
         try:
-            return str(
-                self.optional("meta.xml" if "meta.xml" in self else "docProps/core.xml").findtext(".//{*}title", "")
-            )
+            return str(self.optional(part).findtext(".//{*}title", ""))
         except lxml.etree.XMLSyntaxError:  # no reason to refuse the text
             return ""
 
@@ -98,6 +98,11 @@ def locked() -> CallFailed:
 def local(element: Element) -> str:
     """Its tag, without the namespace."""
     return str(element.tag).rpartition("}")[2]
+
+
+def attributes(element: Element) -> Properties:
+    """By their names without a namespace."""
+    return {name.rpartition("}")[2]: value for name, value in element.items()}
 
 
 def whole(text: str | None, default: int = 0) -> int:

@@ -8,9 +8,8 @@ from research_agent.documents.blocks import Document
 from research_agent.documents.builder import Builder
 from research_agent.documents.inline import Run, line
 from research_agent.documents.office.drawings import Drawings, chosen
-from research_agent.documents.office.package import Element, Package, is_on, local, whole
-from research_agent.documents.office.word_notes import NoteLabels
-from research_agent.documents.office.word_styles import Numbering, Properties, Styles, W, properties
+from research_agent.documents.office.package import Element, Package, Properties, is_on, local, whole
+from research_agent.documents.office.word_styles import NoteLabels, Numbering, Styles, W, properties
 from research_agent.documents.office.word_text import Paragraph, is_prompt, join_paragraphs
 from research_agent.documents.tables.headers import EMPTY, Cell
 

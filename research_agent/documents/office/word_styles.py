@@ -1,20 +1,20 @@
-"""A Word document's styles, and the numbers that it puts before clauses and list items."""
+"""A Word document's styles, and the numbers that it puts before clauses, list items and notes."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 from research_agent.documents.counters import counted
-from research_agent.documents.office.package import Element, is_on, local, whole
+from research_agent.documents.office.package import Element, Properties, is_on, local, whole
 
 W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
-NUMBER_STYLES = {
+_NUMBER_STYLES = {
     "lowerLetter": "a", "upperLetter": "A", "lowerRoman": "i", "upperRoman": "I", "decimalZero": "01", "ordinal": "1st",
     "russianLower": "а", "russianUpper": "А", "decimalEnclosedCircle": "①", "decimalEnclosedCircleChinese": "①",
     "ideographTraditional": "甲", "ganada": "가", "chicago": "*", "chineseCounting": "一", "japaneseCounting": "一",
     "chineseCountingThousand": "一", "taiwaneseCounting": "一", "taiwaneseCountingThousand": "一",
 }  # fmt: skip
 UNREAD_LOOKS = ("vanish", "strike", "dstrike")
-Properties = dict[str, str]
 
 
 def properties(element: Element | None) -> Properties:
@@ -92,7 +92,7 @@ class Numbering:
         def number(place: re.Match[str]) -> str:
             style = levels.get(int(place[1]) - 1, {}).get("numFmt", "")
             style = "" if is_on(level.get("isLgl")) and style != "decimalZero" else style
-            return "" if style == "none" else counted(counts.get(int(place[1]) - 1, 1), NUMBER_STYLES.get(style, "1"))
+            return "" if style == "none" else counted(counts.get(int(place[1]) - 1, 1), _NUMBER_STYLES.get(style, "1"))
 
         return Label("" if level.get("numFmt") == "bullet" else re.sub(r"%(\d)", number, level.get("lvlText", "")), at)
 
@@ -105,6 +105,36 @@ class Numbering:
             for level in () if source is None else source.iter(f"{W}lvl", f"{W}lvlOverride"):
                 levels.setdefault(whole(level.get(f"{W}ilvl")), {}).update(properties(level))
         return definition, levels
+
+
+class NoteLabels:
+    def __init__(self, root: Element, settings: Element) -> None:
+        self._settings = settings
+        self._counts: Counter[str] = Counter()
+        # From the one that is being read on. A section's settings stand at its end.
+        self._sections = [each for each in root.iter(f"{W}sectPr") if local(each.getparent()) != "sectPrChange"]
+
+    def next(self, kind: str, reference: Element) -> str:
+        if is_on(reference.get(f"{W}customMarkFollows")):
+            mark = reference.getnext()
+            if mark is None or not mark.text:
+                return "*"
+            label, mark.text = mark.text.strip()[:12], ""
+            return str(label)
+        rule = self._rule(kind)
+        self._counts[kind] += 1
+        style = rule.get("numFmt", "lowerRoman" if kind == "endnote" else "")
+        return counted(self._counts[kind] + whole(rule.get("numStart"), 1) - 1, _NUMBER_STYLES.get(style, "1"))
+
+    def end_section(self) -> None:
+        del self._sections[:1]
+        for kind in ("footnote", "endnote"):
+            if self._rule(kind).get("numRestart") == "eachSect":
+                self._counts[kind] = 0
+
+    def _rule(self, kind: str) -> Properties:
+        own = self._sections[0].find(f"{W}{kind}Pr") if self._sections else None
+        return properties(self._settings.find(f"{W}{kind}Pr")) | properties(own)
 
 
 def _start(level: Properties) -> int:

@@ -35,6 +35,7 @@ from research_agent.documents.symbols import as_drawn
 from research_agent.documents.tables.number_formats import is_clock, shown
 
 S = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
+_VALUE, _FORMULA, _INLINE = f"{S}v", f"{S}f", f"{S}is"
 DAYS_TO_1904 = 1462
 DATE_OR_TIME = "date or time"  # which of them depends on Excel's language, and the file does not name that
 _THAI = [*range(59, 63), *range(67, 82)]
@@ -131,14 +132,14 @@ class _Book:
         for cell in element.iterchildren(f"{S}c"):
             column = _column(name.rstrip("0123456789")) - 1 if (name := cell.get("r")) else column + 1
             parts = {part.tag: part for part in cell}
-            stored, formula = (parts[tag].text or "" if tag in parts else None for tag in (f"{S}v", f"{S}f"))
+            stored, formula = parts.get(_VALUE), parts.get(_FORMULA)
             kind, look = cell.get("t", "n"), self.looks.get(cell.get("s", "0"), Look())
-            if formula:
-                sheet.formulas[row, column] = formula
-            if f"{S}is" in parts:
-                sheet.put((row, column), look.cell(*_text(parts[f"{S}is"])))
-            elif stored:
-                sheet.put((row, column), self._cell(kind, stored, look))
+            if formula is not None and formula.text:
+                sheet.formulas[row, column] = formula.text
+            if _INLINE in parts:
+                sheet.put((row, column), look.cell(*_text(parts[_INLINE])))
+            elif stored is not None and stored.text:
+                sheet.put((row, column), self._cell(kind, stored.text, look))
             elif formula is not None and kind != "str":
                 sheet.unread.append(f"a formula in {sheet.name} has no stored result; open the workbook and save it")
 

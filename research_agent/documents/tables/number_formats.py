@@ -161,6 +161,7 @@ def _fraction(value: Decimal, tokens: Tokens) -> str:
     return code[: found.start()] + text + code[found.end() :]
 
 
+@functools.lru_cache(1024)
 def is_clock(number_format: str) -> bool:
     """Whether it shows a date, a time or a duration."""
     return _is_clock(_sections(number_format[:MAX_FORMAT_CHARS])[0])
