@@ -1,24 +1,12 @@
 """The table of formats. A reader is imported only when it is used, since most of them are slow to load."""
 
-import importlib
-from collections.abc import Callable
+import pkgutil
 from dataclasses import dataclass
-from types import ModuleType
 
 from research_agent.documents.blocks import Document
 
-_DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
-_XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
-_PPTX = "application/vnd.openxmlformats-officedocument.presentationml.presentation"
+_OFFICE = "application/vnd.openxmlformats-officedocument"
 _OPEN = "application/vnd.oasis.opendocument"
-
-
-@dataclass(frozen=True)
-class File:
-    data: bytes
-    text: str  # empty for a packed format
-    url: str
-    whole_page: bool
 
 
 @dataclass(frozen=True)
@@ -26,47 +14,38 @@ class Format:
     name: str
     media_type: str
     suffixes: str
-    read: Callable[[File], Document]
-    is_packed: bool = False  # its words cannot be seen in its bytes
+    reader: str  # its module and its name
+    takes: str = "data"  # the reader's arguments; one that takes text is for words that can be seen in the bytes
 
-
-def _in(module: str) -> ModuleType:
-    return importlib.import_module(f"research_agent.documents.{module}")
-
-
-def _html(file: File) -> Document:
-    document: Document = _in("html.reader").read_html(file.text, file.url, file.whole_page)
-    return document
-
-
-def _open_document(file: File) -> Document:
-    document: Document = _in("office.open_document").read_open_document(file.data)
-    return document
+    def read(self, **given: object) -> Document:
+        reader = pkgutil.resolve_name(f"research_agent.documents.{self.reader}")
+        document: Document = reader(*(given[name] for name in self.takes.split()))
+        return document
 
 
 _FORMATS = (
-    Format("HTML", "text/html", ".html .htm .xhtml", _html),
-    Format("Markdown", "text/markdown", ".md .markdown", lambda f: _in("html.reader").read_markdown(f.text, f.url)),
-    Format("text", "text/plain", ".txt .text .rst .adoc", lambda f: _in("plain").read_plain(f.text)),
-    Format("CSV", "text/csv", ".csv .tsv", lambda f: _in("tables.csv_file").read_csv(f.text)),
-    Format("JSON", "application/json", ".json .jsonl .ndjson", lambda f: _in("tables.structured").read_json(f.text)),
-    Format("XML", "application/xml", ".xml", lambda f: _in("tables.structured").read_xml(f.text)),
-    Format("feed", "application/rss+xml", ".rss .atom", lambda f: _in("feed").read_feed(f.text, f.url)),
-    Format("ipynb", "application/x-ipynb+json", ".ipynb", lambda f: _in("notebook").read_notebook(f.text, f.url)),
-    Format("PDF", "application/pdf", ".pdf", lambda f: _in("pdf").read_pdf(f.data), True),
-    Format("docx", _DOCX, ".docx .docm .dotx", lambda f: _in("office.word").read_docx(f.data), True),
-    Format("xlsx", _XLSX, ".xlsx .xlsm", lambda f: _in("office.xlsx").read_xlsx(f.data), True),
-    Format("xls", "application/vnd.ms-excel", ".xls", lambda f: _in("office.xls").read_xls(f.data), True),
-    Format("pptx", _PPTX, ".pptx .pptm .ppsx", lambda f: _in("office.slides").read_pptx(f.data), True),
-    Format("odt", f"{_OPEN}.text", ".odt", _open_document, True),
-    Format("ods", f"{_OPEN}.spreadsheet", ".ods", _open_document, True),
-    Format("odp", f"{_OPEN}.presentation", ".odp", _open_document, True),
-    Format("eml", "message/rfc822", ".eml", lambda f: _in("mail").read_email(f.data), True),
-    Format("epub", "application/epub+zip", ".epub", lambda f: _in("epub").read_epub(f.data), True),
-)  # fmt: skip
+    Format("HTML", "text/html", ".html .htm .xhtml", "html.reader:read_html", "text url whole_page"),
+    Format("Markdown", "text/markdown", ".md .markdown", "html.reader:read_markdown", "text url"),
+    Format("text", "text/plain", ".txt .text .rst .adoc", "plain:read_plain", "text"),
+    Format("CSV", "text/csv", ".csv .tsv", "tables.csv_file:read_csv", "text"),
+    Format("JSON", "application/json", ".json .jsonl .ndjson", "tables.structured:read_json", "text"),
+    Format("XML", "application/xml", ".xml", "tables.structured:read_xml", "text"),
+    Format("feed", "application/rss+xml", ".rss .atom", "feed:read_feed", "text url"),
+    Format("ipynb", "application/x-ipynb+json", ".ipynb", "notebook:read_notebook", "text url"),
+    Format("PDF", "application/pdf", ".pdf", "pdf:read_pdf"),
+    Format("docx", f"{_OFFICE}.wordprocessingml.document", ".docx .docm .dotx", "office.word:read_docx"),
+    Format("xlsx", f"{_OFFICE}.spreadsheetml.sheet", ".xlsx .xlsm", "office.xlsx:read_xlsx"),
+    Format("xls", "application/vnd.ms-excel", ".xls", "office.xls:read_xls"),
+    Format("pptx", f"{_OFFICE}.presentationml.presentation", ".pptx .pptm .ppsx", "office.slides:read_pptx"),
+    Format("odt", f"{_OPEN}.text", ".odt", "office.open_document:read_open_document"),
+    Format("ods", f"{_OPEN}.spreadsheet", ".ods", "office.open_document:read_open_document"),
+    Format("odp", f"{_OPEN}.presentation", ".odp", "office.open_document:read_open_document"),
+    Format("eml", "message/rfc822", ".eml", "mail:read_email"),
+    Format("epub", "application/epub+zip", ".epub", "epub:read_epub"),
+)
 FORMATS = {each.name: each for each in _FORMATS}
 TYPES = {suffix: each.media_type for each in _FORMATS for suffix in each.suffixes.split()}
-PACKED = frozenset(each.media_type for each in _FORMATS if each.is_packed)
+PACKED = frozenset(each.media_type for each in _FORMATS if each.takes == "data")
 
 # Why a file with this suffix is not read, and what to do about it.
 NOT_READ = {

@@ -15,7 +15,7 @@ def read_notebook(text: str, url: str) -> Document:
         raise CallFailed("unsupported_type", "it is not a notebook of version 4; open it in Jupyter and save it")
     parts, pictures = [], 0
     for cell in notebook["cells"]:
-        source = _joined(cell.get("source", ""))
+        source = "".join(cell.get("source", ""))
         parts.append(markdown_as_html(source) if cell.get("cell_type") == "markdown" else _code(source))
         for output in cell.get("outputs", ()):
             forms = output.get("data", {})
@@ -31,17 +31,13 @@ def read_notebook(text: str, url: str) -> Document:
 
 def _output(output: dict[str, Any], forms: dict[str, Any]) -> str:
     if "text/html" in forms:
-        return _joined(forms["text/html"])
+        return "".join(forms["text/html"])
     if "text/markdown" in forms:
-        return markdown_as_html(_joined(forms["text/markdown"]))
+        return markdown_as_html("".join(forms["text/markdown"]))
     if output.get("output_type") == "error":
         return _code(f"{output.get('ename')}: {output.get('evalue')}")
-    return _code(_joined(forms.get("text/plain") or output.get("text", "")))
+    return _code("".join(forms.get("text/plain") or output.get("text", "")))
 
 
 def _code(text: str) -> str:
     return f"<pre>{html.escape(text)}</pre>"
-
-
-def _joined(lines: str | list[str]) -> str:
-    return "".join(lines)

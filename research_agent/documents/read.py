@@ -14,7 +14,6 @@ from research_agent.core.text.urls import is_file, resolve
 from research_agent.core.text.words import estimate_tokens, shorten
 from research_agent.documents.blocks import Document, sentences
 from research_agent.documents.builder import check_text
-from research_agent.documents.formats import File
 from research_agent.documents.identify import identify
 
 MAX_BYTES = 30 * 2**20
@@ -103,9 +102,9 @@ def _source(document: Document, found: tuple[Sentence, ...], url: str, digest: s
 
 def _read(data: bytes, content_type: str, url: str, whole_page: bool) -> Document:
     (*guesses, surest), text = identify(data, content_type, url)
-    file = File(data, text, url, whole_page)
+    given = {"data": data, "text": text, "url": url, "whole_page": whole_page}
     for guess in guesses:  # not all RDF is a feed, and JSON that was cut short still has words
         with contextlib.suppress(json.JSONDecodeError):
-            if (document := guess.read(file)).blocks:
+            if (document := guess.read(**given)).blocks:
                 return document
-    return surest.read(file)
+    return surest.read(**given)

@@ -13,13 +13,14 @@ from servers import FACT, QUESTION
 from research_agent.core.outcomes import CallFailed
 from research_agent.documents.parsers import Parsers
 from research_agent.documents.read import read_source
+from research_agent.documents.worker import seconds_left
 
 
-@pytest.mark.parametrize(("job", "reason"), [((time.sleep, 60), "timeout"), ((os._exit, 9), "unreadable")])
+@pytest.mark.parametrize(("job", "reason"), [((1, time.sleep, 60), "timeout"), ((60, os._exit, 9), "unreadable")])
 def test_a_parser_that_hangs_or_crashes_costs_only_its_own_call(parsers, job, reason):
     async def together():
         good = (parsers.run(30, read_source, FACT.encode(), "text/plain", "u") for _ in range(3))
-        return await asyncio.gather(parsers.run(1, *job), *good, return_exceptions=True)
+        return await asyncio.gather(parsers.run(*job), *good, return_exceptions=True)
 
     for _ in range(2):
         failure, *reads = asyncio.run(together())
@@ -27,9 +28,14 @@ def test_a_parser_that_hangs_or_crashes_costs_only_its_own_call(parsers, job, re
 
 
 def test_a_deeply_nested_page_loses_nothing(parsers):
-    page = "<div>" * 2000 + "Deep." + "</div>" * 2000 + "<p>After."
+    page = "<style>.a div div div div {display:none} .b {display:none}</style><p class=a></p>"
+    page += "<div>" * 2000 + "Deep.<i class=b>No.</i>" + "</div>" * 2000 + "<p>After."
     found = parsers.run_blocking(30, read_source, page.encode(), "text/html", "https://example.org/")
     assert [sentence.text for sentence in found.sources[0].sentences] == ["Deep.", "After."]
+
+
+def test_a_job_knows_how_long_it_may_run(parsers):
+    assert 0 < parsers.run_blocking(300, seconds_left) <= 300
 
 
 def test_closing_ends_the_processes():

@@ -7,7 +7,6 @@ from pdfs import BOLD, Sheet
 from PIL import Image
 from reportlab.lib.utils import ImageReader
 
-from research_agent.documents.parsers import Parsers
 from research_agent.documents.pdf import ocr, read_pdf
 from research_agent.documents.read import read_document
 
@@ -37,17 +36,14 @@ def test_a_scan_that_is_upside_down_is_turned():
 
 
 @needs_ocr
-def test_scans_that_there_is_no_time_for_are_named_and_the_rest_is_kept():
+def test_scans_that_there_is_no_time_for_are_named_and_the_rest_is_kept(monkeypatch):
     sheet, original = Sheet().lines(50, 100, "It is typed."), terms()
     sheet.canvas.beginForm("scan")
     sheet.scan(original).canvas.endForm()
     for _ in range(150):
         sheet.turn().canvas.doForm("scan")
-    parsers = Parsers()
-    try:
-        document = parsers.run_blocking(6, read_document, sheet.data(), "", "file:///a.pdf")
-    finally:
-        parsers.close()
+    monkeypatch.setattr("research_agent.documents.pdf.reader.seconds_left", lambda: 4)
+    document = read_document(sheet.data(), "", "file:///a.pdf")
     assert document.blocks[0].text == "It is typed."
     assert document.unread[0].endswith("-151 could not be read in time")
 

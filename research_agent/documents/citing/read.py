@@ -1,17 +1,15 @@
 """Bytes to a document that can be checked. This runs in a parser process."""
 
-import hashlib
 import re
 
 from research_agent.core.check import CitingDocument
 from research_agent.core.outcomes import CallFailed
 from research_agent.documents.blocks import Document
 from research_agent.documents.identify import identify
-from research_agent.documents.read import damage_named, no_text
+from research_agent.documents.read import damage_named, digest_of, no_text
 
 MAX_CHARS, MAX_STATEMENTS, MAX_SOURCES = 500_000, 2000, 500
 MAX_MARKUP_CHARS = 5_000_000
-_SPLIT = "split it, and check each part"
 
 
 def read_citing(data: bytes, content_type: str, name: str, url: str, base: str) -> CitingDocument:
@@ -33,7 +31,7 @@ def read_citing(data: bytes, content_type: str, name: str, url: str, base: str) 
     return CitingDocument(
         name=name,
         url=url,
-        digest=hashlib.sha256(data).hexdigest(),
+        digest=digest_of(data),
         paragraphs=tuple(paragraphs),
         statements=tuple(statements),
         unread=tuple(f"Part of {name} was not read: {part}." for part in document.unread),
@@ -42,7 +40,7 @@ def read_citing(data: bytes, content_type: str, name: str, url: str, base: str) 
 
 def _check_size(size: int, most: int, unit: str) -> None:
     if size > most:
-        raise CallFailed("too_large", f"it has more than {most:,} {unit}; {_SPLIT}")
+        raise CallFailed("too_large", f"it has more than {most:,} {unit}; split it, and check each part")
 
 
 def _with_links(data: bytes, content_type: str, url: str, base: str) -> Document:

@@ -8,8 +8,9 @@ from research_agent.core.text.words import one_line
 from research_agent.documents.blocks import Block, unwrap
 from research_agent.documents.builder import Builder
 from research_agent.documents.counters import counted
-from research_agent.documents.html.tables import data_rows, grid
 from research_agent.documents.office.package import whole
+from research_agent.documents.tables.headers import EMPTY, Cell
+from research_agent.documents.tables.visible_columns import check_size
 
 HEADINGS = {f"h{level}": level for level in range(1, 7)}
 LISTS = {"ul", "ol", "dl"}
@@ -23,6 +24,8 @@ LIST_STYLES = {
     "lower-alpha": "a", "lower-latin": "a", "upper-alpha": "A", "upper-latin": "A", "lower-roman": "i",
     "upper-roman": "I", "decimal": "1", "none": "", "disc": "", "circle": "", "square": "",
 }  # fmt: skip
+MAX_SPAN = 1000  # a browser's, for columns
+_BOLD = re.compile(r"(?i)font(-weight)?\s*:\s*(bold|[6-9]00\b)")
 _OWN_WORDS = (
     "boolean((. | p | span | dl/dt)/text()[string-length(normalize-space()) > 2] | */self::*[not(self::a or .//a)])"
 )
@@ -61,7 +64,7 @@ class _Walker:
             for line_break in element.iter("br"):
                 line_break.text = "\n"
             self.out.add(element.text_content(), "code")
-        elif tag == "table" and (rows := data_rows(element)):
+        elif tag == "table" and (rows := _data_rows(element)):
             self._table(element, rows)
         elif tag == "br":
             self._line_break(element)
@@ -127,7 +130,7 @@ class _Walker:
         for stray in table.xpath("(. | thead | tbody)/*[not(self::tr or .//tr)]"):
             self.out.add(inline_text(stray))
         caption = " ".join(one_line(inline_text(each)) for each in table.iterchildren("caption"))
-        self.out.table(grid(rows, inline_text), caption)
+        self.out.table(_grid(rows), caption)
 
 
 def _brief(term: str) -> str:
@@ -149,3 +152,40 @@ def _numbers(ordered: HtmlElement) -> dict[HtmlElement, str]:
             found[item] = f"{counted(number, style)}. "
         number += step
     return found
+
+
+def _data_rows(table: HtmlElement) -> list[HtmlElement]:
+    """A table's rows, or none if it only lays the page out."""
+    rows: list[HtmlElement] = table.xpath("./tr[td or th] | ./*/tr[td or th]")
+    lays_out = table.xpath(".//table | .//pre | .//h1") or (
+        not table.xpath(".//th")
+        and (table.xpath(".//h2 | .//h3") or any(len(cell.text_content()) > 500 for cell in table.iter("td")))
+    )
+    return [] if lays_out or len(rows) < 2 or all(len(row) < 2 for row in rows) else rows
+
+
+def is_bold(element: HtmlElement) -> bool:
+    if element.tag in ("b", "strong", "sup") or _BOLD.search(element.get("style", "")):
+        return True
+    return not (element.text or "").strip() and all(not (each.tail or "").strip() and is_bold(each) for each in element)
+
+
+def _grid(rows: list[HtmlElement]) -> list[list[Cell]]:
+    places: list[dict[int, Cell]] = [{} for _ in rows]
+    size = 0
+    for top, row in enumerate(rows):
+        left, is_head = 0, row.getparent().tag == "thead"
+        for element in row.iterchildren("td", "th"):
+            while left in places[top]:
+                left += 1
+            is_header = is_head or (element.tag == "th" and element.get("scope") != "row")
+            cell = Cell(one_line(inline_text(element)), is_header, element.get("bold") is not None)
+            for below in places[top : top + _span(element, "rowspan")]:
+                below.update(dict.fromkeys(range(left, left + (wide := _span(element, "colspan"))), cell))
+                check_size(size := size + wide, 1)
+    return [[cells.get(at, EMPTY) for at in range(max(cells, default=-1) + 1)] for cells in places]
+
+
+def _span(cell: HtmlElement, name: str) -> int:
+    digits = re.match(r"[1-9][0-9]{0,3}", cell.get(name, ""))
+    return min(int(digits[0]), MAX_SPAN) if digits else 1

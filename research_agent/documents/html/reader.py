@@ -13,8 +13,7 @@ from research_agent.core.text.urls import resolve
 from research_agent.core.text.words import estimate_tokens, one_line, shorten, squeeze
 from research_agent.documents.blocks import Block, Document
 from research_agent.documents.builder import MAX_LINKS
-from research_agent.documents.html.outline import inline_text, outline
-from research_agent.documents.html.tables import mark_if_bold
+from research_agent.documents.html.outline import inline_text, is_bold, outline
 from research_agent.documents.html.visibility import drop_invisible
 from research_agent.documents.inline import lowered, raised
 
@@ -123,8 +122,8 @@ def _drop_menus(root: HtmlElement) -> None:
 
 
 def simplify(root: HtmlElement) -> None:
-    for cell in root.iter("td"):
-        mark_if_bold(cell)
+    for cell in filter(is_bold, root.iter("td")):
+        cell.set("bold", "")  # before the tags that tell are stripped
     for head in root.xpath("//thead[th]"):
         head.tag = "tr"
     for picture in root.xpath("//td[not(normalize-space())]//img[@alt]"):

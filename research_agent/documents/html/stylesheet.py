@@ -15,7 +15,8 @@ Style = dict[str, str]
 # Past these two, the sheets are ignored. To follow a part of them could lose text that the rest shows again.
 MAX_CHARS = 500_000  # of the rules that bear on the page
 MAX_MATCHES = 500_000  # tries of a selector on an element
-MAX_STEPS = 5  # of a selector; each multiplies the time to try it
+# Each step of a selector multiplies the time to try it by the element's depth.
+MAX_STEPS, MAX_DEEP_STEPS, DEEP = 5, 2, 64
 _MATTERS = re.compile(
     r"(?<![\w-])(?:display|visibility|opacity|font(?:-size|-family)?|(?:margin-)?(?:left|top)|right|(?:max-)?height"
     r"|overflow|clip(?:-path)?|color|transform|[\w-]*text-(?:indent|decoration)[\w-]*|vertical-align|list-style[\w-]*)"
@@ -85,8 +86,9 @@ class Sheet:
                     return {}
         found = defaultdict(list)
         for selector, rule, elements in sorted(tries, key=lambda each: each[0].specificity):
-            for element in filter(lambda element: selector.test(self._wrapped(element)), elements):
-                found[element].append(rule)
+            for each in map(self._wrapped, elements):
+                if (len(rule.steps) <= MAX_DEEP_STEPS or len(each.ancestors) < DEEP) and selector.test(each):
+                    found[each.etree_element].append(rule)
         return found
 
     def _if_it_bears(self, rule: re.Match[str]) -> str:

@@ -6,16 +6,9 @@ from dataclasses import dataclass
 
 from research_agent.core.text.scales import states_scale
 from research_agent.documents.blocks import unwrap
+from research_agent.documents.pdf import placement
 from research_agent.documents.pdf.measures import PAIR, PARAGRAPH_PITCH, SLACK
-from research_agent.documents.pdf.placement import (
-    Column,
-    centred_in,
-    enclosure,
-    nearest,
-    overlapped,
-    rules_within,
-    walls_at,
-)
+from research_agent.documents.pdf.placement import Column, centred_in, nearest, overlapped, rules_within
 from research_agent.documents.pdf.shapes import Line, Page, Rect, Span, Word, runs
 from research_agent.documents.pdf.spelling import spell
 
@@ -135,7 +128,7 @@ def _cell(span: Span, beside: list[Span], placed: list[_Cell], columns: list[Col
 def _stretches(span: Span, under: list[Rect], page: Page) -> list[Column]:
     """That of the rule under it and that between the upright lines beside it, the narrower first."""
     found = [Column(rule.left, rule.right) for rule in under[:1] if rule.right - rule.left > span.right - span.left - 2]
-    if between := enclosure(walls_at(page, span), span):
+    if between := placement.enclosure(placement.walls_at(page, span), span):
         found.append(between)
     return sorted(found, key=lambda stretch: stretch.right - stretch.left)
 

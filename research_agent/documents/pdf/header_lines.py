@@ -4,17 +4,10 @@ import itertools
 import re
 
 from research_agent.core.text.scales import states_scale
+from research_agent.documents.pdf import measures
 from research_agent.documents.pdf.cells import CURRENCY, is_figure, is_value, is_year
 from research_agent.documents.pdf.lines import NUMBERING, has_item_mark, has_values
-from research_agent.documents.pdf.measures import (
-    BESIDE_PITCH,
-    CELL_PITCH,
-    HEADER_PITCH,
-    PAIR,
-    PARAGRAPH_PITCH,
-    SLACK,
-    TABLE_PITCH,
-)
+from research_agent.documents.pdf.measures import BESIDE_PITCH, CELL_PITCH, PAIR, SLACK, TABLE_PITCH
 from research_agent.documents.pdf.placement import Column, overlapped, rule_between, rules_within
 from research_agent.documents.pdf.shapes import Line, Page
 
@@ -49,7 +42,7 @@ def header_above(lines: list[Line], first: int, limit: int, columns: list[Column
     while first - start < MAX_SECTION_LINES and is_near(start, TABLE_PITCH) and is_label(lines[start - 1]):
         start -= 1
     top = start
-    while start - top < MAX_HEADER_LINES and is_near(top, TABLE_PITCH if top == start else HEADER_PITCH):
+    while start - top < MAX_HEADER_LINES and is_near(top, TABLE_PITCH if top == start else measures.HEADER_PITCH):
         if top < start and _is_title(lines[top - 1], lines[top], columns, page):
             break
         if is_header(lines[top - 1]):
@@ -127,7 +120,7 @@ def may_be_header(line: Line) -> bool:
 
 
 def _leads_into(label: Line, row: Line) -> bool:
-    is_near = row.base - label.base < PARAGRAPH_PITCH * row.size
+    is_near = row.base - label.base < measures.PARAGRAPH_PITCH * row.size
     return is_near and (row.text[0].islower() or row.left > label.left + SLACK)
 
 

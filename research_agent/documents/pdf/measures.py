@@ -1,5 +1,7 @@
-"""The thresholds that several layout rules share. Here and beside each rule, a length is in letter sizes unless it says
-otherwise, and a pitch is the distance from one line down to the next."""
+"""The thresholds that several layout rules share.
+
+Here and in each module, a length is in letter sizes unless it says otherwise. A pitch is from one line to the next.
+"""
 
 BESIDE_PITCH = 0.8  # closer lines stand side by side, as a centred figure and its wrapped label do
 CELL_PITCH = 1.4  # at most, within a wrapped cell

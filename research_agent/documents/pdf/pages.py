@@ -20,6 +20,7 @@ from research_agent.documents.pdf.pictures import area, holds_print, large_pictu
 from research_agent.documents.pdf.shapes import Page, Rect, Word, around, runs, turned
 from research_agent.documents.pdf.spelling import is_garbled, reads_leftwards
 
+Size = tuple[float, float]
 Fault = Literal["scan", "garbled", "picture", ""]
 SCAN_SHARE = 0.3  # of a page that pictures cover
 STAMP_CHARS = 150  # a scan may bear this much real text, such as a number or a signature's stamp
@@ -73,12 +74,12 @@ def _letters(drawn: list[Drawn]) -> int:
     return sum(len(each.word.text) for each in drawn)
 
 
-def _place(drawn: Drawn, size: tuple[float, float]) -> Rect:
+def _place(drawn: Drawn, size: Size) -> Rect:
     """On the page before it is turned."""
     return turned(drawn.word.rect, -drawn.ink.turns, *_sides(size, drawn.ink.turns))
 
 
-def _over(rect: Rect, drawn: list[Drawn], size: tuple[float, float]) -> list[Drawn]:
+def _over(rect: Rect, drawn: list[Drawn], size: Size) -> list[Drawn]:
     placed = ((each, _place(each, size)) for each in drawn)
     return [each for each, at in placed if rect.left < at.left < rect.right and rect.top < at.top < rect.bottom]
 
@@ -107,12 +108,12 @@ def steady(words: list[Word]) -> list[Word]:
     return words
 
 
-def _sides(size: tuple[float, float], turns: int) -> tuple[float, float]:
+def _sides(size: Size, turns: int) -> Size:
     return (size[1], size[0]) if turns % 2 else size
 
 
 def _visible(
-    source: pypdfium2.PdfPage, drawn: list[Drawn], drawings: Drawings, size: tuple[float, float], covered: float
+    source: pypdfium2.PdfPage, drawn: list[Drawn], drawings: Drawings, size: Size, covered: float
 ) -> list[Drawn]:
     # Some scanners put their text under the picture.
     scans = [at for r, at in drawings.pictures if area(r) > WHOLE_SHARE * size[0] * size[1]]
@@ -125,7 +126,7 @@ def _visible(
     return [each for at, each in enumerate(painted) if at not in blank]
 
 
-def _upright(number: int, drawn: list[Drawn], size: tuple[float, float], shown_turns: int) -> Page:
+def _upright(number: int, drawn: list[Drawn], size: Size, shown_turns: int) -> Page:
     """The page is turned the way that most of its text runs."""
     votes = Counter(ink.turns for _, ink, _ in drawn if ink.turns != ASKEW)
     main = max(votes, key=votes.__getitem__, default=shown_turns)
@@ -144,12 +145,12 @@ def _upright(number: int, drawn: list[Drawn], size: tuple[float, float], shown_t
     return page
 
 
-def _rules(drawings: Drawings, turns: int, size: tuple[float, float]) -> list[Rect]:
+def _rules(drawings: Drawings, turns: int, size: Size) -> list[Rect]:
     lines = (turned(line, turns, *size) for line in drawings.lines)
     return sorted(_joined([line for line in lines if line.bottom - line.top <= THIN], THIN), key=lambda r: r.top)
 
 
-def _add_drawings(page: Page, drawings: Drawings, turns: int, size: tuple[float, float]) -> None:
+def _add_drawings(page: Page, drawings: Drawings, turns: int, size: Size) -> None:
     lines = [turned(line, turns, *size) for line in drawings.lines]
     upright = [_flipped(line) for line in lines if line.right - line.left <= THIN]
     page.walls = [_flipped(line) for line in _joined(upright, 2 * THIN)]

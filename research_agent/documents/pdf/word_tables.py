@@ -15,10 +15,6 @@ UNRULED_GAP = 2  # at least, between some two cells of a table without a rule
 MAX_NAME_CHARS, MAX_NAME_WORDS = 80, 3  # of a column's name, and of one that a rule alone shows to be a name
 
 
-def _has_cells(line: Line) -> bool:
-    return len(line.spans) > 1 and not has_item_mark(line)
-
-
 def find_word_tables(lines: list[Line], page: Page) -> list[Line | Grid]:
     found: list[Line | Grid] = []
     for walled, group in itertools.groupby(lines, lambda line: placement.is_walled(page, line)):
@@ -27,6 +23,10 @@ def find_word_tables(lines: list[Line], page: Page) -> list[Line | Grid]:
             grid = _grid(part, _walled_columns(part, page), page) if walled else None
             found += [grid] if grid else _unwalled(part, page)
     return found
+
+
+def _has_cells(line: Line) -> bool:
+    return len(line.spans) > 1 and not has_item_mark(line)
 
 
 def _boxes(lines: list[Line], page: Page) -> list[list[Line]]:
