@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 from research_agent.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from research_agent.agent.agent import Agent
-    from research_agent.agent.api import check, research, research_async, research_events
+    from research_agent.agent.agent import Agent, check, research, research_async, research_events
     from research_agent.agent.options import Options
     from research_agent.batch.api import research_batch
     from research_agent.batch.backing import RowResult
@@ -28,8 +27,7 @@ __all__ = [
     "check", "research", "research_async", "research_batch", "research_events", "tool",
 ]  # fmt: skip
 _HOMES = {
-    "agent.agent": "Agent",
-    "agent.api": "check research research_async research_events",
+    "agent.agent": "Agent check research research_async research_events",
     "agent.options": "Options",
     "batch.api": "research_batch",
     "batch.backing": "RowResult",

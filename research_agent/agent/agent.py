@@ -1,4 +1,4 @@
-"""The public Agent: one engine and one event loop, for many questions."""
+"""The public Agent, for many questions, and the functions that make one for a single question or check."""
 
 import asyncio
 import contextlib
@@ -19,7 +19,7 @@ from research_agent.core.errors import SetupError
 from research_agent.core.events import Event
 from research_agent.core.question import checked_question
 from research_agent.core.result import Result
-from research_agent.core.system.loop_thread import await_on, own_loop, relayed, wait_on
+from research_agent.core.system.loop_thread import await_on, own_loop, relayed, run_blocking, wait_on
 from research_agent.output.render.progress import Progress
 
 T = TypeVar("T")
@@ -121,3 +121,38 @@ class Agent:
                 engine = self._stack.enter_context(Engine(self._settings, self._notify))
                 self._built = engine, loop or self._stack.enter_context(own_loop())
             return self._built
+
+
+def research(question: str, *, follows: RunName | None = None, **settings: Unpack[Options]) -> Result:
+    """Answers a question. Works inside a running event loop too. Raises SetupError for bad input."""
+    with _agent_for(question, settings) as agent:
+        return agent.research(question, follows=follows)
+
+
+async def research_async(question: str, *, follows: RunName | None = None, **settings: Unpack[Options]) -> Result:
+    """As `research`, without blocking the event loop."""
+    async with _agent_for(question, settings) as agent:
+        return await agent.research_async(question, follows=follows)
+
+
+async def research_events(
+    question: str, *, follows: RunName | None = None, **settings: Unpack[Options]
+) -> AsyncGenerator[Event, None]:
+    """Yields the log's events as they happen. The last, `run_finished`, has the result. Closing it ends the run."""
+    async with (
+        _agent_for(question, settings) as agent,
+        contextlib.aclosing(agent.research_events(question, follows=follows)) as stream,
+    ):
+        async for event in stream:
+            yield event
+
+
+def check(document: Place | None = None, *, text: str | None = None, **settings: Unpack[Options]) -> CheckResult:
+    """Checks the citations of a file, a URL or a `text`. Raises SetupError for one that cannot be read."""
+    with contextlib.closing(Agent(**settings)) as agent:  # its model is loaded only once the document has been read
+        return run_blocking(agent.check_async(document, text=text))
+
+
+def _agent_for(question: str, settings: Options) -> Agent:
+    checked_question(question)  # before a model is downloaded
+    return Agent(**settings)

@@ -26,13 +26,7 @@ from research_agent.core.sources import Source
 from research_agent.core.state import State
 from research_agent.core.text.periods import needs_fresh, today
 from research_agent.core.text.urls import is_file
-from research_agent.models.configured import (
-    check_model,
-    model_names,
-    models_by_role,
-    open_model,
-    open_ranker,
-)
+from research_agent.models.configured import check_model, model_names, models_by_role, open_model, open_ranker
 from research_agent.models.metering import most_prompt_tokens
 from research_agent.models.model import GREETING, ModelError
 from research_agent.models.offer import announce_default

@@ -142,25 +142,17 @@ def why_it_stays(state: State, config: events.RunConfig) -> str | None:
 
 
 def config_of(settings: Settings) -> events.RunConfig:
-    limits = events.Limits(
-        max_rounds=settings.max_rounds,
-        max_calls=settings.max_calls,
-        max_seconds=settings.max_seconds,
-        max_tokens=settings.max_tokens,
-        max_cost=settings.max_cost,
-        max_questions=settings.max_questions,
-        min_sources=settings.min_sources,
-        entailment=settings.entailment is not False,
-        read_top=settings.read_top,
-        evidence_tokens=settings.evidence_tokens or settings.profile(settings.verifier).evidence_tokens,
-        require_sources=bool(settings.require_sources),
-    )
+    limits = {key: getattr(settings, key) for key in events.Limits.model_fields} | {
+        "entailment": settings.entailment is not False,
+        "evidence_tokens": settings.evidence_tokens or settings.profile(settings.verifier).evidence_tokens,
+        "require_sources": bool(settings.require_sources),
+    }
     return events.RunConfig(
         model=settings.model,
         verifier_model=settings.verifier_model,
         fallback_model=settings.fallback_model,
         protocol=settings.protocol,
-        limits=limits,
+        limits=events.Limits.model_validate(limits),
         setup=setup_of(settings),
         version=__version__,
     )

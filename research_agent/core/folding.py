@@ -26,9 +26,8 @@ def apply(state: State, event: events.Event) -> None:
             _record_resume(state, event)
         case events.TaskStarted():
             task = state.tasks[event.task] = TaskState(event.task, event.question, event.fields, event.context)
-            if state.recalled and not (
-                state.started.is_deep and task.id == events.MAIN_TASK
-            ):  # judged before anything is fetched
+            only_plans = state.started.is_deep and task.id == events.MAIN_TASK
+            if state.recalled and not only_plans:  # judged before anything is fetched
                 task.source_ids, task.phase = set(state.recalled), "calls"
         case events.Recalled():
             state.sources.update((source.id, source) for source in event.sources)

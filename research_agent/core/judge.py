@@ -1,4 +1,4 @@
-"""What the judge of support is asked, and what it says."""
+"""What the judge is asked, and what it says."""
 
 from dataclasses import dataclass
 from typing import Literal

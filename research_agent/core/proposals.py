@@ -74,7 +74,7 @@ class Verdict(Data):
 
 class Rejection(Claim):
     problem: str
-    by_model: bool = omitted(False)  # it passed the rules, and failed the judge of support
+    by_model: bool = omitted(False)  # it passed the rules, and failed the judge
 
 
 class CheckedVerdict(Verdict):

@@ -53,16 +53,16 @@ def checked_statements(state: State) -> list[CheckedStatement]:
     """In the document's order. One that was checked against the user's files has those that it quotes as sources."""
     found = []
     for number, statement in enumerate(state.document.statements if state.document else ()):
-        finding = state.findings.get(number) or StatementCheck(verdict="unchecked")
-        quotes = citations(state, finding.cites)
+        check = state.findings.get(number) or StatementCheck(verdict="unchecked")
+        quotes = citations(state, check.cites)
         found.append(
             CheckedStatement(
                 text=statement.text,
-                verdict=finding.verdict,
+                verdict=check.verdict,
                 sources=list(statement.sources or dict.fromkeys(quote.url for quote in quotes)),
                 citations=quotes,
-                note=finding.note,
-                reason=finding.reason,
+                note=check.note,
+                reason=check.reason,
                 paragraph=statement.paragraph,
             )
         )
@@ -116,9 +116,8 @@ def lead_claims(state: State) -> list[Claim]:
 
 def _outcome(state: State, parts: list[Findings], has_claims: bool) -> tuple[Status, Finish]:
     if stop := next((task.stopped for task in state.tasks.values() if task.stopped), None):
-        return "failed" if stop.reason == "model_error" and not has_claims else "degraded", Finish(
-            stop.reason, stop.detail
-        )
+        is_lost = stop.reason == "model_error" and not has_claims
+        return "failed" if is_lost else "degraded", Finish(stop.reason, stop.detail)
     if thin := next((part for part in parts if part.status == "degraded" and part.stop_detail), None):  # too few sites
         return "degraded", Finish(thin.stop_reason, f"{thin.question} {thin.stop_detail}")
     if any(part.status == "answered" for part in parts):

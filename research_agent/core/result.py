@@ -115,7 +115,7 @@ class Findings(Data):
     inferences: list[CitedClaim] = omitted([])  # what follows from the quotes, which do not state it
     answer_is_inferred: bool = omitted(False)
     partial: bool = omitted(False)  # a part of the question is still open
-    unjudged: bool = omitted(False)  # only the rules checked it, since the judge of support was off
+    unjudged: bool = omitted(False)  # only the rules checked it, since the judge was off
     unread: list[str] = omitted([])  # the files and pages that were left out, and why
     fields: dict[str, FieldValue] = omitted({})
     as_of: str | None = omitted(None)  # for a question about the present, the newest date among the sources

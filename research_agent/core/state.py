@@ -114,7 +114,7 @@ class State:
     lost_models: set[str] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
     claims_rejected: int = 0
-    has_unjudged: bool = False  # something passed while the judge of support was off
+    has_unjudged: bool = False  # something passed while the judge was off
     result: Result | None = None
 
     @property

@@ -118,15 +118,14 @@ async def _verify(run: Run, task: TaskState) -> None:
     view = verify_view(run.state, task)
     prompts, spare = strategy(run, "verify"), _tokens_for_the_judge(run, task)
     verdict = await prompts.verify(view, functools.partial(run.ask, task, "verify", spare_tokens=spare))
-    judgement = await checked(run, task, verdict)
-    if view.refused and view.refused.answers and judgement.answer_problem:  # the second try came out worse
-        judgement = CheckedVerdict.model_validate(
-            {**dict(view.refused), "rejected": judgement.rejected, "values": judgement.values}
-        )
-    if judgement.answer_problem and not prompts.can_mend:  # its claims are only where it found that answer
-        judgement = judgement.model_copy(update={"claims": (), "missing": (one_line(task.question),)})
-    retry = judgement.has_problems and prompts.can_mend and not view.refused
-    run.emit(events.VerdictChecked(task=task.id, retry=retry, **dict(judgement)))
+    checked_verdict = await checked(run, task, verdict)
+    if view.refused and view.refused.answers and checked_verdict.answer_problem:  # the second try came out worse
+        newer = {"rejected": checked_verdict.rejected, "values": checked_verdict.values}
+        checked_verdict = CheckedVerdict.model_validate(dict(view.refused) | newer)
+    if checked_verdict.answer_problem and not prompts.can_mend:  # its claims are only where it found that answer
+        checked_verdict = checked_verdict.model_copy(update={"claims": (), "missing": (one_line(task.question),)})
+    retry = checked_verdict.has_problems and prompts.can_mend and not view.refused
+    run.emit(events.VerdictChecked(task=task.id, retry=retry, **dict(checked_verdict)))
 
 
 def _tokens_for_the_judge(run: Run, task: TaskState) -> int:
@@ -139,16 +138,14 @@ def _tokens_for_the_judge(run: Run, task: TaskState) -> int:
 async def _recover(run: Run, task: TaskState, role: events.Role, error: ModelError) -> None:
     """Shortens a prompt that did not fit; else hands over to the next model; else stops."""
     may_shrink = error.remedy == "shrink" and run.state.shrinks[role] < MAX_SHRINKS
-    if may_shrink and role == "decide" and len(decide_view(run.state, task, run.gate.cards).calls) > 1:
+    has_calls_to_cut = role == "decide" and len(decide_view(run.state, task, run.gate.cards).calls) > 1
+    if may_shrink and (has_calls_to_cut or (role == "write" and task.id == events.MAIN_TASK)):
         run.emit(events.Shrunk(task=task.id, role=role))
         return
     half = estimate_tokens(excerpt(run.state.sources, task.shown)) // 2
     if may_shrink and role == "verify" and len(task.shown) > 1:
         run.emit(events.Shrunk(task=task.id, role=role, evidence_tokens=max(half, MIN_EVIDENCE_TOKENS)))
         await _choose_evidence(run, task)
-        return
-    if may_shrink and role == "write" and task.id == events.MAIN_TASK:
-        run.emit(events.Shrunk(task=task.id, role=role))
         return
     lost, *successors = run.models(role)
     if error.model != lost.name:

@@ -17,7 +17,7 @@ def sentence_ids(state: State) -> dict[Citation, str]:
         cite for task in state.tasks.values() for claim in (*task.claims, *final_claims(task)) for cite in claim.cites
     ]
     cites += [cite for task in state.tasks.values() for value in task.values.values() for cite in value.cites]
-    cites += [cite for finding in state.findings.values() for cite in finding.cites]
+    cites += [cite for check in state.findings.values() for cite in check.cites]
     closest = {each: cite for each in (state.result.closest if state.result else ()) if (cite := _opening(each, state))}
     return closest | dict(zip(citations(state, cites), cites, strict=True))
 

@@ -54,7 +54,7 @@ def replay(path: Path) -> Replay:
             elif isinstance(event, events.Written):
                 faults += _unchecked_prose(event, state)
             apply(state, event)
-        faults += _unsound_support(state)
+        faults += _unsound_checks(state)
         task = state.tasks[events.MAIN_TASK]
         found = conclusion(state, Finish(recorded.stop_reason, recorded.stop_detail))
         result = closing_event(state, found, recorded.usage.seconds, path).result
@@ -79,7 +79,7 @@ def replay(path: Path) -> Replay:
     return Replay(result, len(quotes), list(dict.fromkeys(faults)), remarks)
 
 
-def _unsound_support(state: State) -> Iterator[str]:
+def _unsound_checks(state: State) -> Iterator[str]:
     """Of a check."""
     for number, statement in enumerate(state.document.statements if state.document else ()):
         found = state.findings.get(number)
@@ -99,21 +99,11 @@ def _unchecked_prose(written: events.Written, state: State) -> Iterator[str]:
 def _disagreements(then: events.VerdictChecked, state: State, task: TaskState) -> Iterator[tuple[str, bool, str]]:
     """Each claim or answer that today's check judges otherwise, whether it now fails, and that in words."""
     refused_values = {c.text for c in then.rejected for spec in task.fields if c.text.startswith(f"{spec.name}: ")}
-    claims = (
-        *then.claims,
-        *(Claim.model_validate(dict(claim)) for claim in then.rejected if not claim.by_model),
-    )
-    claims = tuple(claim for claim in claims if claim.text not in refused_values)
+    by_rule = (Claim.model_validate(dict(claim)) for claim in then.rejected if not claim.by_model)
+    claims = tuple(claim for claim in (*then.claims, *by_rule) if claim.text not in refused_values)
     proposed = Verdict(claims=claims, can_reply=then.can_reply, answer=then.answer, values=then.values)
-    now = by_rules(
-        proposed,
-        task.question,
-        state.sources,
-        task.shown,
-        task.fields,
-        task.values.values(),
-        [c for c in then.rejected if c.by_model],
-    )
+    by_judge = [claim for claim in then.rejected if claim.by_model]
+    now = by_rules(proposed, task.question, state.sources, task.shown, task.fields, task.values.values(), by_judge)
     before, after = (
         {claim.text: claim.problem for claim in verdict.rejected} | {f"{then.answer}\n": verdict.answer_problem}
         for verdict in (then, now)

@@ -67,7 +67,7 @@ def _holders(source: Source, wanted: str) -> list[int]:
 def _in_sources(state: State, log: Sequence[events.Event], wanted: str) -> Iterator[Sighting]:
     cited = {cite for task in state.tasks.values() for claim in final_claims(task) for cite in claim.cites}
     cited |= {cite for task in state.tasks.values() for value in task.values.values() for cite in value.cites}
-    cited |= {cite for finding in state.findings.values() for cite in finding.cites}
+    cited |= {cite for check in state.findings.values() for cite in check.cites}
     problems = {cite: claim.problem for verdict in _verdicts(log) for claim in verdict.rejected for cite in claim.cites}
     selected, shown = set[str](), set[str]()
     latest: tuple[str, ...] = ()

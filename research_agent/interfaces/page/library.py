@@ -15,7 +15,7 @@ from research_agent.core.sources import Source
 from research_agent.core.text.words import one_line
 from research_agent.interfaces.page import choices, listing
 from research_agent.interfaces.page.run_view import run_view
-from research_agent.output.logs.attempts import newest_first
+from research_agent.output.logs.filtering import newest_first
 from research_agent.output.logs.lock import is_live
 from research_agent.output.logs.reader import consistent, logged_state, read_events, status_of
 from research_agent.output.logs.summaries import UNREADABLE, Summary, log_files, summarise

@@ -24,8 +24,7 @@ from research_agent.interfaces.page.originals import original_file, original_pla
 from research_agent.interfaces.page.run_view import source_view
 from research_agent.interfaces.page.streaming import event_stream, steps
 from research_agent.interfaces.page.uploads import MAX_NAME_BYTES, file_name
-from research_agent.output.logs.attempts import newest_first
-from research_agent.output.logs.filtering import filtered
+from research_agent.output.logs.filtering import filtered, newest_first
 from research_agent.output.logs.statistics import statistics
 from research_agent.output.logs.summaries import Summary
 

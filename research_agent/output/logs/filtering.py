@@ -1,4 +1,4 @@
-"""Chooses among runs, by the filters that the commands and the web page share."""
+"""Chooses among runs: by the filters that the commands and the web page share, and among a row's attempts."""
 
 import os
 import re
@@ -9,10 +9,10 @@ from pathlib import Path
 from research_agent.core.errors import SetupError
 from research_agent.core.text.periods import past_date
 from research_agent.core.text.words import one_line
-from research_agent.output.logs.attempts import newest_first
 from research_agent.output.logs.summaries import REPLACED, STATUSES, Summary
 
 MIN_ID_CHARS = 8
+CUT_OFF = ("failed", "running", "interrupted")
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT")
 
 
@@ -41,6 +41,29 @@ def filtered(
         tests.append(lambda run: words in one_line(f"{run.question} {run.answer}").casefold() or _has_id(run, words))
     ordered = newest_first(runs)
     return [run for run in (_of_batch(ordered, batch) if batch else ordered) if all(test(run) for test in tests)]
+
+
+def newest_first(runs: Iterable[Summary]) -> list[Summary]:
+    """With `replaced` set."""
+    ordered = sorted(runs, key=lambda run: run.started, reverse=True)
+    attempts: dict[tuple[str, str], list[Summary]] = {}
+    for at, run in enumerate(ordered):
+        if run.batch_id:
+            later = attempts.setdefault((run.batch_id, run.row_key), [])
+            if any(_replaces(each, run) for each in later):
+                ordered[at] = run.model_copy(update={"replaced": True})
+            later.append(run)
+    return ordered
+
+
+def _replaces(later: Summary, earlier: Summary) -> bool:
+    """A batch keeps a result over a run that was cut off, and a run for one more field leaves the others standing."""
+    if earlier.status == "running" or (later.status in CUT_OFF and earlier.status not in CUT_OFF):
+        return False
+    if not later.follows:
+        return True
+    keeps_its_answer = earlier.answer and later.fields and not earlier.fields
+    return set(later.fields).issuperset(earlier.fields) and not keeps_its_answer
 
 
 def _has_id(run: Summary, words: str) -> bool:

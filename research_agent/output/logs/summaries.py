@@ -4,11 +4,13 @@ import codecs
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, TypeVar
 
+from pydantic import Field, SkipValidation
 from pydantic_core import from_json
 
 from research_agent.core.errors import SetupError
+from research_agent.core.sources import Data
 from research_agent.output.logs.lock import is_live
 from research_agent.output.logs.migration import Migration, needs_every_line
 
@@ -20,34 +22,37 @@ UNFINISHED_TYPES = frozenset(
 )
 UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, SetupError)  # what a file that is no log raises
 HEAD_BYTES, MAX_HEAD_BYTES, TAIL_BYTES = 2048, 2**17, 8192
+T = TypeVar("T")
+Amount = Annotated[float, Field(ge=0, lt=1e15)]  # no run has any other figure
+Internal = Annotated[T, Field(exclude=True)]  # left out of the JSON
 
 
-class Summary(NamedTuple):
+class Summary(Data, strict=True):
     run_id: str
     started: str
     status: str
-    stop_reason: str | None
+    stop_reason: str | None = None
     question: str
-    answer: str
+    answer: str = ""
     model: str
-    batch: str | None
-    row: int | None
-    seconds: float
-    tokens: int | None  # this and what follows are known once the run has finished
-    cost_usd: float | None
-    calls_reused: int
-    failures: list[tuple[str, str, str]]  # tool, reason, URL
-    log: str
-    unjudged: bool
-    partial: bool
-    sources_read: int
-    claims_rejected: int
-    follows: str | None
-    fields: tuple[str, ...]
+    batch: str | None = None
+    row: int | None = None
+    seconds: Amount
+    tokens: Annotated[int, Field(ge=0, lt=10**15)] | None  # this and what follows are known once the run has finished
+    cost_usd: Amount | None = None
+    calls_reused: Internal[int] = 0
+    failures: Internal[list[tuple[str, str, str]]]  # tool, reason, URL
+    log: SkipValidation[str]  # a file's name need not be Unicode
+    unjudged: bool = False
+    partial: bool = False
+    sources_read: Internal[int] = 0
+    claims_rejected: Internal[int] = 0
+    follows: Internal[str | None] = None
+    fields: Internal[tuple[str, ...]]
     batch_path: str | None
-    batch_size: int | None
-    row_key: str
-    is_check: bool
+    batch_size: Internal[int | None]
+    row_key: Internal[str]
+    is_check: bool = False
     replaced: bool = False  # by a later run of its row; only all the runs together can tell
 
     @property
@@ -59,10 +64,7 @@ class Summary(NamedTuple):
         return REPLACED if self.replaced else self.status
 
     def public(self) -> dict[str, Any]:
-        return {name: value for name, value in zip(self._fields, self, strict=True) if name not in _INTERNAL}
-
-
-_INTERNAL = frozenset("calls_reused failures sources_read claims_rejected follows fields batch_size row_key".split())
+        return self.model_dump()
 
 
 def summaries(folder: Path, skipped: Callable[[str], None]) -> Iterator[Summary]:
@@ -96,47 +98,21 @@ def summarise(path: str) -> Summary:
         first, last = map(Migration().current, (first, last))
     finished = last["type"] == "run_finished"
     result: Any = last["result"] if finished else {"status": "running" if is_live(path) else "interrupted"}
-    usage, counts = (result["usage"], last["statistics"]) if finished else ({}, {})
-    place = first.get("batch_place") or {}
-    return Summary(
-        _checked(first["run_id"], str),
-        _checked(first["ts"], str),
-        _checked(result["status"], str),
-        _checked(result.get("stop_reason"), str | None),
-        _checked(first["question"], str),
-        _checked(result.get("answer", ""), str),
-        _checked(first["model"], str),
-        _checked(first.get("batch"), str | None),
-        _checked(first.get("row"), int | None),
-        _amount(usage["seconds"] if finished else last.get("elapsed", 0)),
-        int(_amount(usage["input_tokens"] + usage["output_tokens"])) if finished else None,
-        None if usage.get("cost_usd") is None else _amount(usage["cost_usd"]),
-        _checked(counts.get("calls_reused", 0), int),
-        [(str(f["action_id"]), str(f["reason"]), str(f["args"].get("url", ""))) for f in result.get("failures", ())],
-        path,
-        bool(result.get("unjudged")),
-        bool(result.get("partial")),
-        _checked(counts.get("sources_read", 0), int),
-        _checked(counts.get("claims_rejected", 0), int),
-        _checked(first.get("follows"), str | None),
-        tuple(_checked(spec["name"], str) for spec in first.get("fields", ())),
-        _checked(place.get("path"), str | None),
-        _checked(place.get("size"), int | None),
-        _checked(place.get("key") or f"{first.get('row')} {first['question']}", str),
-        bool(first.get("is_check")),
-    )
-
-
-def _checked(value: Any, kind: Any) -> Any:
-    if not isinstance(value, kind):
-        raise TypeError("a field has another type")
-    return value
-
-
-def _amount(value: Any) -> float:
-    if not 0 <= value < 1e15:
-        raise ValueError("no run has such a figure")
-    return float(value)
+    usage, counts = (result["usage"], last["statistics"]) if finished else ({"seconds": last.get("elapsed", 0)}, {})
+    place, failed = first.get("batch_place") or {}, result.get("failures", ())
+    derived = {
+        "run_id": first["run_id"],
+        "started": first["ts"],
+        "question": first["question"],
+        "tokens": usage["input_tokens"] + usage["output_tokens"] if finished else None,
+        "failures": [(call["action_id"], call["reason"], str(call["args"].get("url", ""))) for call in failed],
+        "log": path,
+        "fields": tuple(spec["name"] for spec in first.get("fields", ())),
+        "batch_path": place.get("path"),
+        "batch_size": place.get("size"),
+        "row_key": place.get("key") or f"{first.get('row')} {first['question']}",
+    }
+    return Summary.model_validate(first | result | usage | counts | derived)
 
 
 def _ends(path: str) -> tuple[Any, Any]:

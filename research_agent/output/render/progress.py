@@ -94,7 +94,7 @@ class Progress:
             case events.DocumentRead():
                 self.line(describe_document(event), BOLD)
             case events.StatementChecked() if event.verdict != "uncited":
-                self.line(f"  {describe_finding(event)}", GREEN if event.verdict == "supported" else YELLOW)
+                self.line(f"  {describe_check(event)}", GREEN if event.verdict == "supported" else YELLOW)
             case events.Decided() if event.calls:
                 self.line(f"Round {event.round}", BOLD)
                 for call in event.calls:
@@ -157,7 +157,7 @@ def describe_document(read: events.DocumentRead) -> str:
     return f"Checking {one_line(read.document.name)}: {counted(len(statements), 'statement')}, {sources}"
 
 
-def describe_finding(checked: events.StatementChecked) -> str:
+def describe_check(checked: events.StatementChecked) -> str:
     return f"{checked.statement + 1}. {in_words(checked.verdict)}: {shorten(checked.text, 100)}"
 
 

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Container
+from urllib import parse
 
 from research_agent.core.result import Citation
-from research_agent.core.sources import CALCULATION
+from research_agent.core.sources import CALCULATION, Paper
 from research_agent.core.text.claim_text import fenced
 from research_agent.output.render.escaping import as_text
-from research_agent.output.render.papers import byline, doi_link
+
+MAX_AUTHORS = 3
 
 
 def sources(
@@ -53,3 +55,14 @@ def _source_line(citation: Citation, words: dict[str, str]) -> str:
         link,
     )
     return " ".join(filter(None, parts)) + age
+
+
+def byline(paper: Paper) -> str:
+    """As in "Ada Varn, Bo Holt (2021)."; empty if neither authors nor year are known."""
+    authors = ", ".join(paper.authors[:MAX_AUTHORS]) + (" et al." if len(paper.authors) > MAX_AUTHORS else "")
+    named = f"{authors} ({paper.year})".lstrip() if paper.year else authors
+    return named and f"{named.removesuffix('.')}."
+
+
+def doi_link(paper: Paper) -> str:
+    return paper.doi and f"<https://doi.org/{parse.quote(paper.doi, safe='/():;')}>"

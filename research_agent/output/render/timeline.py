@@ -9,8 +9,8 @@ from research_agent.core.text.words import one_line, shorten
 from research_agent.output.render.progress import (
     counted,
     describe_call,
+    describe_check,
     describe_document,
-    describe_finding,
     describe_outcome,
     describe_task,
     describe_usage,
@@ -46,14 +46,14 @@ class Timeline:
             case events.LookedFurther():
                 yield 1, f"{event.statement + 1}. looking further, at {counted(len(event.shown), 'sentence')}"
             case events.StatementChecked():
-                yield 1, describe_finding(event) + (f" [{', '.join(event.cites)}]" if event.cites else "")
+                yield 1, _cited(describe_check(event), event.cites)
                 yield from [(2, event.note)] if event.note else []
             case events.Planned():
                 yield 0, "Plan" if event.questions else "Nothing more is planned"
                 yield from ((1, describe_task(task)) for task in event.questions)
             case events.Written():
                 yield 0, "Summary" if event.task == events.MAIN_TASK else "Section"
-                yield from ((1, f"{each.text} [{', '.join(each.cites)}]") for each in event.sentences)
+                yield from ((1, _cited(each.text, each.cites)) for each in event.sentences)
                 yield from ((1, f"removed: {each.text}: {each.problem}") for each in event.removed)
             case events.Resumed():
                 yield 0, f"Resumed {event.ts}, with {_models(event)}"
@@ -63,29 +63,18 @@ class Timeline:
             case events.ModelReply():
                 tokens = f"{event.input_tokens:,} tokens in, {event.output_tokens:,} out"
                 tokens += ", cut off" if event.cut_off else ""
-                yield from (
-                    (2, text) for text in (f"failed: {event.error}" if event.error else tokens, event.warning) if text
-                )
+                yield 2, f"failed: {event.error}" if event.error else tokens
+                yield from [(2, event.warning)] if event.warning else []
             case events.Decided():
                 yield 0, f"Round {event.round}"
                 yield from ((1, describe_call(call, self._files_only)) for call in event.calls)
                 if not event.calls:
                     yield 1, f"no calls; the decider replies: {shorten(event.reply, 300)}"
             case events.ToolResult():
-                sources = event.result.sources if isinstance(event.result, Success) else ()
-                if isinstance(event.result, Success) and event.result.hits:
-                    yield 2, describe_outcome(event)
-                    yield from ((2, _searched(source)) for source in sources[:MAX_FILES])
-                    return
-                notes = "".join(
-                    f" (source {source.id}, {counted(len(source.sentences), 'sentence')})" for source in sources
-                )
-                yield 2, describe_outcome(event) + notes
+                yield from ((2, text) for text in _outcome(event))
             case events.EvidenceChosen():
-                yield (
-                    1,
-                    f"selected {counted(len(event.shown), 'sentence')}{', with more to come' if event.more else ''}",
-                )
+                more = ", with more to come" if event.more else ""
+                yield 1, f"selected {counted(len(event.shown), 'sentence')}{more}"
             case events.VerdictChecked():
                 yield from _verdict(event)
             case events.Shrunk():
@@ -98,6 +87,14 @@ class Timeline:
                 yield 0, f"{result.status} ({result.stop_reason}): {describe_usage(event)}"
 
 
+def _outcome(call: events.ToolResult) -> list[str]:
+    sources, hits = (call.result.sources, call.result.hits) if isinstance(call.result, Success) else ((), ())
+    if hits:
+        return [describe_outcome(call), *map(_searched, sources[:MAX_FILES])]
+    notes = (f" (source {source.id}, {counted(len(source.sentences), 'sentence')})" for source in sources)
+    return [describe_outcome(call) + "".join(notes)]
+
+
 def _searched(source: Source) -> str:
     size = counted(len(source.sentences) + source.left_out, "sentence")
     return f"{source.path} (source {source.id}, {len(source.sentences)} of {size})"
@@ -107,28 +104,27 @@ def _models(config: events.RunConfig) -> str:
     return config.model + (f" and the verifier {config.verifier_model}" if config.verifier_model else "")
 
 
+def _cited(text: str, cites: tuple[str, ...]) -> str:
+    return f"{text} [{', '.join(cites)}]" if cites else text
+
+
 def _claim(claim: Claim) -> str:
     worked = f" ({claim.calculation})" if claim.calculation else ""
-    return f"{'inference' if claim.inferred else 'claim'}: {claim.text}{worked} [{', '.join(claim.cites)}]"
+    return _cited(f"{'inference' if claim.inferred else 'claim'}: {claim.text}{worked}", claim.cites)
 
 
 def _verdict(verdict: events.VerdictChecked) -> Iterator[tuple[int, str]]:
     retry = "; asked to mend it" if verdict.retry else ""
     yield 1, f"verdict: {'not enough' if not verdict.answers else 'a part' if verdict.partial else 'enough'}{retry}"
     yield from ((2, _claim(claim)) for claim in verdict.claims)
-    yield from ((2, f"value: {value.field} = {value.text} [{', '.join(value.cites)}]") for value in verdict.values)
-    yield from (
-        (2, f"rejected: {claim.text} [{', '.join(claim.cites)}]: {claim.problem}") for claim in verdict.rejected
-    )
+    yield from ((2, _cited(f"value: {value.field} = {value.text}", value.cites)) for value in verdict.values)
+    yield from ((2, f"rejected: {_cited(claim.text, claim.cites)}: {claim.problem}") for claim in verdict.rejected)
     if verdict.abstained:
         yield 2, f"no answer taken: {verdict.abstained}"
-    if verdict.can_reply:
-        yield (
-            2,
-            f"rejected answer: {verdict.answer}: {verdict.answer_problem}"
-            if verdict.answer_problem
-            else f"answer: {verdict.answer}",
-        )
+    if verdict.can_reply and verdict.answer_problem:
+        yield 2, f"rejected answer: {verdict.answer}: {verdict.answer_problem}"
+    elif verdict.can_reply:
+        yield 2, f"answer: {verdict.answer}"
     yield from ((2, f"missing: {gap}") for gap in verdict.missing)
     if verdict.sites_lacking:
         yield 2, f"missing: {counted(verdict.sites_lacking, 'more independent site')}"
