@@ -103,9 +103,8 @@ def validated(key: str, value: Any, where: str) -> Any:
         return check(TypeAdapter(kind, config={"allow_inf_nan": False}).validate_python(value))
     except ValueError as error:
         problem = error.errors()[0]["msg"].replace("Input", "it") if isinstance(error, ValidationError) else error
-        shown = (
-            "used" if key in ("mcp_servers", "queue") else without_passwords(repr(value))[:200]
-        )  # these may hold a secret
+        may_be_secret = key in ("mcp_servers", "queue")
+        shown = "used" if may_be_secret else without_passwords(repr(value))[:200]
         raise SetupError(f"{where} cannot be {shown}: {problem}.") from None
 
 

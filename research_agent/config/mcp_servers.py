@@ -89,11 +89,8 @@ def _server(name: str, entry: Mapping[str, Any]) -> McpServer:
             raise ValueError(f"make the {key} of {name} a table of names and values")
         return {str(label): value if isinstance(value, str) else json.dumps(value) for label, value in table.items()}
 
-    command, url, args = (
-        entry.get("command", ""),
-        entry.get("url") or entry.get("httpUrl") or entry.get("serverUrl", ""),
-        entry.get("args", []),
-    )
+    command, args = entry.get("command", ""), entry.get("args", [])
+    url = entry.get("url") or entry.get("httpUrl") or entry.get("serverUrl", "")
     if not (isinstance(command, str) and isinstance(url, str) and bool(command) != bool(url)):
         raise ValueError(f"give {name} either a command or a url")
     if url and not re.match(r"https?://|\$\{", url):

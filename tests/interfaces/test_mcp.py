@@ -39,10 +39,12 @@ def test_a_servers_tools_pass_the_gate_and_its_key_stays_out_of_the_log(ask, mod
     assert "sesame" not in Path(result.log).read_text()
 
 
-def test_a_server_that_dies_or_hangs_in_a_call_costs_only_that_call(ask, model):
-    model.script = answering([tide("die"), ("current_time", {})], [tide("hang")], [tide("Ostrel")], fact=TIDE)
-    result = ask(mcp_servers=OVER_STDIO, tool_timeout=8)
-    assert (result.status, reasons(result)) == ("answered", ["tool_error", "timeout"])
+@pytest.mark.parametrize(("fault", "seconds", "reason"), [("die", 60, "tool_error"), ("hang", 4, "timeout")])
+def test_a_server_that_dies_or_hangs_in_a_call_costs_only_that_call(ask, model, fault, seconds, reason):
+    """A dead server starts again within the next call's time, so that must be long."""
+    model.script = answering([tide(fault), ("current_time", {})], [tide("Ostrel")], fact=TIDE)
+    result = ask(mcp_servers=OVER_STDIO, tool_timeout=seconds)
+    assert (result.status, reasons(result)) == ("answered", [reason])
 
 
 def hang_and_look(model, call):

@@ -14,8 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from servers import FACT, QUESTION, Response, Site, answering, browse, in_turn, redirect
 
-from research_agent.sources.web.freshness import seconds_left
 from research_agent.sources.web.guard import Guard
+from research_agent.sources.web.pages import seconds_left
 
 
 def test_a_cached_page_says_when_it_was_really_read(site, reader, monkeypatch):

@@ -93,7 +93,8 @@ def test_a_table_is_shown_whole_with_its_caption_and_header_once(ask, folder, mo
     model.script = answering([search("Pier C tolls")], fact="Pier C")
     result = ask("Pier C tolls?", docs=folder, search=())
     shown = model.prompts("verify")[0]
-    assert shown.count("2022") == shown.count("in thousands") == 1 and "] Pier F | 51 |  | 53" in shown
+    years = re.findall(r"(?<![\w-])2022\b", shown)  # not in a hash or a temporary path
+    assert len(years) == shown.count("in thousands") == 1 and "] Pier F | 51 |  | 53" in shown
     assert "] Item: Pier C; 2023: 21; 2021: 23" in shown  # the best match
     assert result.citations[0].quote == "Tolls (in thousands) — Item: Pier C; 2023: 21; 2021: 23"
 

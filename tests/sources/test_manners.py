@@ -99,6 +99,7 @@ def test_a_host_gets_so_many_requests_at_once_and_waiting_costs_no_time(site, re
         return Response(FACT)
 
     site.pages |= {f"/{n}": slow for n in range(12)}
+    read(reader(60), *(f"{site.url}/ostrel?{n}" for n in range(4)))  # starting the parsers would use up the time
     assert read(reader(2, per_host=2), *(f"{site.url}/{n}" for n in range(12))) == [FACT] * 12 and max(peaks) == 2
 
 

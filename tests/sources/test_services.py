@@ -233,7 +233,7 @@ def test_wikimedia_gets_ten_requests_a_minute_without_a_contact(site, names, mon
 
 def test_a_key_does_not_follow_a_redirect(search):
     with Site() as other:
-        assert "302" in search("brave", redirect(other.url)) and not other.requests
+        assert "HTTP 302" in search("brave", redirect(other.url)) and not other.requests
         assert search("searxng", redirect(f"{other.url}/search?q=ostrel"))[0].url == f"{other.url}/ostrel"
 
 

@@ -22,9 +22,8 @@ from research_agent.core.sources import Hit
 from research_agent.core.system.files import private_database, private_folder
 from research_agent.core.text.words import shorten
 from research_agent.documents.parsers import Parsers
-from research_agent.sources.files.folder import Folder
+from research_agent.sources.files.folder import Folder, in_words
 from research_agent.sources.files.index import VERSION, Index, Match
-from research_agent.sources.files.left_out import in_words
 from research_agent.sources.files.matching import best_matches
 
 T = TypeVar("T")

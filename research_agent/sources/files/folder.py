@@ -1,8 +1,9 @@
-"""A folder or file that the user named: which files it holds, and the only way to read one."""
+"""A folder or file that the user named: which files it holds, which it leaves out, and the only way to read one."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote_to_bytes, urlsplit
 from urllib.request import url2pathname
@@ -12,16 +13,28 @@ from research_agent.core.outcomes import CallFailed
 from research_agent.core.system.decoding import decode
 from research_agent.core.text import urls
 from research_agent.core.text.words import one_line
-from research_agent.documents.formats import FORMATS, PACKED, TYPES
+from research_agent.documents.formats import FORMATS, NOT_READ, PACKED, TYPES
 from research_agent.documents.read import MAX_BYTES
 from research_agent.sources.files.credentials import holds_credentials
-from research_agent.sources.files.left_out import LeftOut, of_another_type
 from research_agent.sources.files.own_output import is_own_output, is_own_workbook
 
 FILE_SECONDS, PDF_SECONDS = 60, 300  # to extract the text of one; a scan takes seconds a page
 INDEXED = TYPES.keys() - {".jsonl"}  # run logs and batch results would offer a model's words as evidence
 OWN_OUTPUT = "it is this program's own output; to read it, name it with --docs"
 _SKIPPED = (".", "~$", "node_modules")  # hidden, Word's lock files, installed packages
+MAX_NAMED, MAX_TYPES = 5, 6
+# These are the workings of a web page or a program, and say nothing themselves.
+_NO_DOCUMENT = ".css .js .map .svg .ico .woff .woff2 .ttf .otf .eot .inv .pyc .so .o .dll .exe .class .lock".split()
+_PICTURES = ".png .jpg .jpeg .gif .tif .tiff .bmp .webp .heic".split()
+SMALLEST_SCAN_BYTES = 50_000
+
+
+@dataclass(frozen=True, order=True)
+class LeftOut:
+    label: str
+    problem: str
+    is_part: bool = False  # the rest of the file was read
+    is_on_purpose: bool = False  # it is no evidence, so a search lacks nothing without it
 
 
 def seconds_to_read(kind: str) -> float:
@@ -81,7 +94,7 @@ class Folder:
     def _passed_over(self, entry: os.DirEntry[str]) -> LeftOut | None:
         """A link that stays inside leads to something that is found under its own name."""
         try:
-            left_out = of_another_type(self.label(Path(entry)), entry.stat().st_size)
+            left_out = _of_another_type(self.label(Path(entry)), entry.stat().st_size)
         except OSError:  # a broken link, or a file that has just gone
             return None
         if not left_out or not entry.is_symlink():
@@ -127,5 +140,34 @@ class Folder:
         return self.takes_any_file or _suffix(name) in (TYPES if self._is_file else INDEXED)
 
 
+def in_words(left_out: Sequence[LeftOut]) -> tuple[str, ...]:
+    """Many are counted. Rare types come first: one locked PDF matters more than the two hundredth picture."""
+    types = Counter(_suffix(each.label) for each in left_out)
+    ordered = sorted(left_out, key=lambda each: (types[_suffix(each.label)], each))
+    lines = [
+        f"Part of {each.label} was not read: {each.problem}."
+        if each.is_part
+        else f"{each.label} was not searched: {each.problem}."
+        for each in ordered[:MAX_NAMED]
+    ]
+    if rest := Counter(_suffix(each.label) or "no suffix" for each in ordered[MAX_NAMED:]):
+        kinds = ", ".join(f"{count:,} {suffix}" for suffix, count in rest.most_common(MAX_TYPES))
+        lines.append(f"{rest.total():,} more files were not searched, or only in part ({kinds}).")
+    return tuple(lines)
+
+
+def _of_another_type(label: str, size: int) -> LeftOut | None:
+    """None if nobody would take the file for a document."""
+    suffix = _suffix(label)
+    if suffix in _NO_DOCUMENT or (suffix in _PICTURES and size < SMALLEST_SCAN_BYTES):
+        return None
+    if suffix in _PICTURES:
+        return LeftOut(label, "it is a picture; if it is a scan, save it as a PDF")
+    if suffix == ".jsonl":
+        problem = "it may be this program's own output; to read it, name it with --docs"
+        return LeftOut(label, problem, is_on_purpose=True)
+    return LeftOut(label, NOT_READ.get(suffix, "its type is not read"))
+
+
 def _suffix(name: str) -> str:
-    return name[name.rfind(".") :].lower()
+    return os.path.splitext(name)[1].lower()

@@ -19,8 +19,7 @@ from research_agent.documents.parsers import Parsers
 from research_agent.documents.passages import STORED, Passages, read_passages
 from research_agent.documents.read import listed
 from research_agent.sources.files.file_names import Names
-from research_agent.sources.files.folder import Folder, file_url, seconds_to_read
-from research_agent.sources.files.left_out import LeftOut
+from research_agent.sources.files.folder import Folder, LeftOut, file_url, seconds_to_read
 
 VERSION = 9  # in the file's name: raise it when reading or indexing changes
 FILES_PER_COMMIT, MAX_TRIES = 200, 3

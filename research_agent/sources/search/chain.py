@@ -16,12 +16,11 @@ from research_agent.core.text.periods import needs_fresh
 from research_agent.sources.search.backend import Backend, NothingShown
 from research_agent.sources.search.hits import are_in_another_language, are_unrelated
 from research_agent.sources.search.service import AccountFault
-from research_agent.sources.web.cache import Cache, Entry
+from research_agent.sources.web.cache import Cache, Entry, Shared
 from research_agent.sources.web.deadline import Deadline
 from research_agent.sources.web.failures import PassingFault
 from research_agent.sources.web.guard import Guard
 from research_agent.sources.web.hosts import Host
-from research_agent.sources.web.sharing import Shared
 
 LIFETIME_SECONDS = 3600
 FIRST_REST_SECONDS, MAX_REST_SECONDS = 60, 900
@@ -140,14 +139,13 @@ class Chain:
 
     async def _ask(self, link: Link, backend: Backend, query: Query, may_retry: bool) -> list[Hit]:
         deadline = Deadline(self.seconds)
-        while True:
+
+        async def attempt() -> list[Hit]:
             try:
                 async with link.host.turn(deadline, link.gap):
                     return await backend.search(query)
             except PassingFault as fault:
                 link.host.pause(fault.retry_after or 0)
-                if not may_retry or fault.wait >= deadline.left:
-                    raise
-                may_retry = False
-                async with deadline.running():
-                    await asyncio.sleep(fault.wait)
+                raise
+
+        return await (deadline.retrying(attempt) if may_retry else attempt())

@@ -18,6 +18,7 @@ from research_agent.sources.search.service import AccountFault
 TRIAL_WORDS = ("weather", "history", "music", "science", "football", "river", "language", "city")
 FIRST_CONTACT_SECONDS = 30  # for servers that have never been reached, which is likelier a mistake than an outage
 MAX_OWN_FAULTS = 2
+NOT_REACHED = ("unreachable", "tls_error", "not_found")
 
 
 @dataclass
@@ -47,9 +48,8 @@ class OutageTolerantSearch:
             # An engine may refuse just this query, and the keyless ones cannot tell "nothing found" from a block.
             if await self.chain.is_answering(Query(secrets.choice(TRIAL_WORDS))):
                 if (own_faults := own_faults + 1) >= MAX_OWN_FAULTS:
-                    raise (
-                        CallFailed("no_results", "nothing matches the query") if NOTHING in outcome.detail else outcome
-                    )
+                    is_blank = NOTHING in outcome.detail
+                    raise CallFailed("no_results", "nothing matches the query") if is_blank else outcome
                 continue
             is_mistake = not self._was_reached and waited >= FIRST_CONTACT_SECONDS
             if is_mistake or waited >= self.max_wait:
@@ -72,9 +72,5 @@ class OutageTolerantSearch:
             if failure.reason == "no_results":
                 raise
             outcome = failure
-        self._was_reached |= isinstance(outcome, list) or outcome.reason not in (
-            "unreachable",
-            "tls_error",
-            "not_found",
-        )
+        self._was_reached |= isinstance(outcome, list) or outcome.reason not in NOT_REACHED
         return outcome

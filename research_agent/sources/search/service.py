@@ -4,6 +4,7 @@ import contextlib
 import html
 import json
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +13,8 @@ from urllib.parse import urlsplit
 import httpx
 
 from research_agent.core.outcomes import CallFailed
+from research_agent.core.query import Query
+from research_agent.core.sources import Hit
 from research_agent.core.text.words import redact, shorten
 from research_agent.sources.web.exchange import is_reachable_contact, own_headers, read_body
 from research_agent.sources.web.failures import contact_advice, network_failures, status_failure
@@ -45,11 +48,22 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Service:
+class Service(ABC):
+    name: str
     url: str
     contact: str | None = None
     key_variable: str = ""
     key: str = field(default="", repr=False)
+    any_word: bool = False  # for a service where a hit must otherwise hold every word
+
+    @abstractmethod
+    async def search(self, query: Query) -> list[Hit]: ...
+
+    def headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.key}"} if self.key else {}
+
+    def is_key_refused(self, answer: Answer) -> bool:
+        return answer.status == 401
 
     def root(self, path: str) -> str:
         """What comes before the API's `path`. The user may give the server, a folder on it, or the whole endpoint."""
@@ -58,18 +72,13 @@ class Service:
         overlap = next(size for size in range(len(path), -1, -1) if given.endswith(path[:size]))
         return f"{url.scheme}://{url.netloc}{given.removesuffix(path[:overlap])}"
 
-    def endpoint(self, path: str) -> str:
-        """With the parameters of the user's URL."""
-        return f"{self.root(path)}{path}?{urlsplit(self.url).query}".removesuffix("?")
-
-    def bad_key(self) -> CallFailed:
-        return AccountFault("login_required", f"the key was refused; check {self.key_variable}")
-
     async def ask(
-        self, url: str, params: Mapping[str, Any] | None = None, body: Any = None, headers: Mapping[str, str] = {}
+        self, path: str, params: Mapping[str, Any] | None = None, body: Any = None, headers: Mapping[str, str] = {}
     ) -> Answer:
         """A GET, or with a body a POST. A key is never carried over a redirect."""
-        method, sent = "GET" if body is None else "POST", {**own_headers(self.contact), **headers}
+        method = "GET" if body is None else "POST"
+        sent = {**own_headers(self.contact), **self.headers(), **headers}
+        url = f"{self.root(path)}{path}?{urlsplit(self.url).query}".removesuffix("?")  # with the user's own parameters
         target = httpx.URL(url).copy_merge_params({name: v for name, v in (params or {}).items() if v is not None})
         is_anonymous = not (self.key or is_reachable_contact(self.contact))
         for _ in range(MAX_REDIRECTS + 1):
@@ -80,7 +89,10 @@ class Service:
                     if self.key or not response.next_request:
                         text = (await read_body(response, MAX_REPLY_BYTES)).decode("utf-8-sig", "replace")
                         advice = contact_advice(response.status_code, is_anonymous)
-                        return Answer(response.status_code, response.headers, redact(text, self.key), advice)
+                        answer = Answer(response.status_code, response.headers, redact(text, self.key), advice)
+                        if self.key and self.is_key_refused(answer):
+                            raise AccountFault("login_required", f"the key was refused; check {self.key_variable}")
+                        return answer
                     target = response.next_request.url
         raise CallFailed("http_error", f"more than {MAX_REDIRECTS} redirects")
 

@@ -3,7 +3,6 @@
 import asyncio
 import dataclasses
 import re
-from dataclasses import dataclass
 from urllib.parse import quote
 
 from research_agent.core.outcomes import CallFailed
@@ -25,15 +24,10 @@ WIKIMEDIA = [
 ANONYMOUS_PER_MINUTE, WITH_CONTACT_PER_MINUTE = 10, 200
 
 
-@dataclass(frozen=True)
-class Wikipedia:
-    service: Service
-    any_word: bool = False  # otherwise an article must hold every word, which a whole question seldom finds
-    name: str = "wikipedia"
-
+class Wikipedia(Service):
     async def search(self, query: Query) -> list[Hit]:
-        text, service = query.text[:MAX_CHARS], self.service
-        if self.any_word:
+        text, service = query.text[:MAX_CHARS], self
+        if self.any_word:  # a whole question seldom finds an article that holds every word
             text = " OR ".join(re.findall(r"\w+", text)[:MAX_ANY_WORDS])[:MAX_CHARS].removesuffix(" OR")
             if " OR " not in text:
                 return []
@@ -41,7 +35,7 @@ class Wikipedia:
             edition = await asyncio.to_thread(written_in, query)
             service = dataclasses.replace(service, url=service.url.replace("{lang}", edition))
         params = {"action": "query", "list": "search", "srsearch": text, "srlimit": MAX_HITS, "format": "json"}
-        answer = await service.ask(service.endpoint(API), params)
+        answer = await service.ask(API, params)
         site = service.root(API)
         with expecting("MediaWiki's JSON"):
             body = answer.json()
@@ -54,11 +48,11 @@ class Wikipedia:
             )
 
 
-def requests_per_minute(service: Service) -> int | None:
+def requests_per_minute(url: str, contact: str | None) -> int | None:
     """Wikimedia's limit, which holds for all its wikis together."""
-    if not urls.in_domains(service.url.replace("{lang}", "en"), WIKIMEDIA):
+    if not urls.in_domains(url.replace("{lang}", "en"), WIKIMEDIA):
         return None
-    return WITH_CONTACT_PER_MINUTE if is_reachable_contact(service.contact) else ANONYMOUS_PER_MINUTE
+    return WITH_CONTACT_PER_MINUTE if is_reachable_contact(contact) else ANONYMOUS_PER_MINUTE
 
 
 def _article(site: str, title: str) -> str:

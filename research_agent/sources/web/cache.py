@@ -6,10 +6,11 @@ import hashlib
 import sqlite3
 import time
 import zlib
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
 from filelock import FileLock, Timeout
 
@@ -134,6 +135,29 @@ class Cache:
             limit = self._max_bytes * KEPT_WHEN_FULL
             if not db.execute("delete from entry where stored = (select min(stored) from entry)").rowcount:
                 break
+
+
+class Shared(Generic[T]):
+    """Callers that want the same thing at the same time get one piece of work."""
+
+    def __init__(self) -> None:
+        self._tasks: dict[str, asyncio.Task[T]] = {}
+        self._waiting: Counter[str] = Counter()
+
+    async def get(self, key: str, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        """The work goes on for as long as anyone waits for it."""
+        if key not in self._tasks:
+            self._tasks[key] = asyncio.create_task(work())
+        self._waiting[key] += 1
+        try:
+            return await asyncio.shield(self._tasks[key])
+        finally:
+            self._waiting[key] -= 1
+            if not self._waiting[key]:
+                del self._waiting[key]
+                task = self._tasks.pop(key)
+                if task.cancel():  # wait, so that its sockets and browser are closed when the run ends
+                    await asyncio.gather(task, return_exceptions=True)
 
 
 def _remove(path: Path) -> None:

@@ -3,9 +3,13 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import TypeVar
 
 from research_agent.core.outcomes import CallFailed
+from research_agent.sources.web.failures import PassingFault
+
+T = TypeVar("T")
 
 
 class Deadline:
@@ -24,3 +28,14 @@ class Deadline:
             raise CallFailed("timeout", f"no complete reply within {self.seconds:g} s") from None
         finally:
             self.left -= time.monotonic() - began
+
+    async def retrying(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        """Once more after a passing fault, if there is time to wait as long as it asks."""
+        try:
+            return await attempt()
+        except PassingFault as fault:
+            if fault.wait >= self.left:
+                raise
+            async with self.running():
+                await asyncio.sleep(fault.wait)
+        return await attempt()

@@ -76,7 +76,12 @@ def retry_after(headers: httpx.Headers) -> float | None:
     value = headers.get("Retry-After", "").strip()
     if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", value):
         return float(value)
-    try:
-        return max(0.0, email.utils.parsedate_to_datetime(value).timestamp() - time.time())
-    except (ValueError, OverflowError):
-        return None
+    return max(0.0, when - time.time()) if (when := http_time(value)) else None
+
+
+def http_time(text: str) -> float:
+    """Of a date in a header; 0 if it is none."""
+    with contextlib.suppress(ValueError, OverflowError):
+        if parts := email.utils.parsedate_tz(text):
+            return email.utils.mktime_tz(parts)
+    return 0

@@ -1,8 +1,8 @@
 """Reads a web page: from the cache, or fetched, parsed and if need be rendered, all within one deadline."""
 
-import asyncio
 import contextlib
 import dataclasses
+import re
 import time
 from datetime import UTC, datetime
 
@@ -14,17 +14,18 @@ from research_agent.documents.openalex import may_be_record, read_record
 from research_agent.documents.parsers import Parsers
 from research_agent.documents.read import Forward, read_page
 from research_agent.sources.web.browser import Browser
-from research_agent.sources.web.cache import Cache, Entry
+from research_agent.sources.web.cache import Cache, Entry, Shared
 from research_agent.sources.web.deadline import Deadline
 from research_agent.sources.web.exchange import Incoming, Outgoing
-from research_agent.sources.web.failures import PassingFault, contact_advice, status_failure
+from research_agent.sources.web.failures import contact_advice, http_time, status_failure
 from research_agent.sources.web.fetch import Fetcher, redirect_target
-from research_agent.sources.web.freshness import rules_in, seconds_left
 from research_agent.sources.web.guard import Address
-from research_agent.sources.web.sharing import Shared
 
 MAX_FORWARDS = 3
 VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
+UNLIMITED, NOT_TO_BE_KEPT = 10**9, -1
+RULES = ("Cache-Control", "Expires", "Vary")
+TEMPORARY_REDIRECTS = (302, 303, 307)
 
 
 class Hop(Data):
@@ -69,14 +70,7 @@ class Pages:
                 await self._cache.claim(StoredPage, url, held)
             if (stored := await self._stored(url)) and self._cache.is_fresh(stored) and stored.stored >= began:
                 return stored, True  # another process has just fetched it
-            try:
-                page = await self._visit(url, stored, deadline)
-            except PassingFault as fault:
-                if fault.wait >= deadline.left:
-                    raise
-                async with deadline.running():
-                    await asyncio.sleep(fault.wait)
-                page = await self._visit(url, stored, deadline)
+            page = await deadline.retrying(lambda: self._visit(url, stored, deadline))
             await (self._cache.put(url, page) if page.lifetime >= 0 else self._cache.drop(StoredPage, url))
         return page, True
 
@@ -111,10 +105,8 @@ class Pages:
                     raise
                 rendered, requested = await self._browser.render(reply, self._fetcher, deadline)
                 for_scripts += requested
-                read, validators = (
-                    await self._parse_rendered(rendered, deadline),
-                    {},
-                )  # the same shell may show other text
+                read = await self._parse_rendered(rendered, deadline)
+                validators = {}  # the same shell may show other text
             if isinstance(read, Success):
                 return StoredPage(
                     stored=time.time(),
@@ -122,7 +114,7 @@ class Pages:
                     read=read,
                     hops=_hops([*replies, *for_scripts]),
                     conditions=validators,
-                    rules=rules_in(reply.headers),
+                    rules=_rules_in(reply.headers),
                 )
             url = redirect_target(read.url)
         raise CallFailed("http_error", f"more than {MAX_FORWARDS} pages that only forward to another")
@@ -159,7 +151,7 @@ def _confirmed(stored: StoredPage, replies: list[Incoming]) -> StoredPage:
     headers = httpx.Headers(stored.rules)
     headers.update(replies[-1].headers)
     lifetime = _lifetime([*replies[:-1], dataclasses.replace(replies[-1], headers=headers)])
-    renewed = {"stored": time.time(), "lifetime": lifetime, "hops": _hops(replies), "rules": rules_in(headers)}
+    renewed = {"stored": time.time(), "lifetime": lifetime, "hops": _hops(replies), "rules": _rules_in(headers)}
     return stored.model_copy(update=renewed)
 
 
@@ -170,3 +162,30 @@ def _hops(replies: list[Incoming]) -> tuple[Hop, ...]:
 def _lifetime(replies: list[Incoming]) -> float:
     """A page is only as fresh as the redirects that lead to it."""
     return min(seconds_left(reply.status, reply.headers, time.time()) for reply in replies)
+
+
+def _rules_in(headers: httpx.Headers) -> dict[str, str]:
+    """The headers that still hold after a 304 that does not repeat them."""
+    return {name: headers[name] for name in RULES if name in headers and headers[name].isascii()}
+
+
+def seconds_left(status: int, headers: httpx.Headers, now: float) -> float:
+    """How long a reply that has just arrived may be reused without asking its server again, by RFC 9111."""
+    rules = headers.get("Cache-Control", "").lower()
+    if "no-store" in rules:
+        return NOT_TO_BE_KEPT
+    if "no-cache" in rules or "*" in headers.get_list("Vary", split_commas=True):
+        return 0
+    sent = http_time(headers.get("Date", "")) or now
+    if stated := re.search(r'(?<![\w-])max-age="?([^\s,;"]*)', rules):
+        lifetime = _seconds(stated[1])
+    elif "Expires" in headers:
+        lifetime = http_time(headers.get_list("Expires")[0]) - sent  # one that is no date, such as 0, is past
+    else:
+        return 0 if status in TEMPORARY_REDIRECTS else UNLIMITED
+    age = max(now - sent, _seconds(headers.get("Age", "").partition(",")[0].strip()))
+    return max(0, lifetime - age)
+
+
+def _seconds(text: str) -> float:
+    return min(float(text), UNLIMITED) if re.fullmatch("[0-9]+", text) else 0

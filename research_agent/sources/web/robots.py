@@ -8,11 +8,10 @@ from protego import Protego
 
 from research_agent.core.outcomes import CallFailed
 from research_agent.core.text import urls
-from research_agent.sources.web.cache import Cache, Entry
+from research_agent.sources.web.cache import Cache, Entry, Shared
 from research_agent.sources.web.exchange import PRODUCT, Incoming
 from research_agent.sources.web.failures import PassingFault, contact_advice, retry_after, status_failure
 from research_agent.sources.web.hosts import MAX_PAUSE_SECONDS
-from research_agent.sources.web.sharing import Shared
 
 MAX_BYTES = 2**19
 LIFETIME_SECONDS = 24 * 3600
