@@ -42,6 +42,11 @@ class RowResult(Result):
     refreshed: str = omitted("")  # when the last refresh that reached it began
     edits: dict[str, Any] = omitted({})  # the user's corrections, which are stored only in the table
 
+    @property
+    def checked(self) -> str:
+        """When the oldest of its values was checked; empty if none has a source."""
+        return min((each.checked for each in self.backing.values() if each.checked), default="")
+
     def value_of(self, name: str) -> Typed | None:
         return (self.answer or None) if name == ANSWER else self.fields[name].value
 

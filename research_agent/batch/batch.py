@@ -3,20 +3,20 @@
 import contextlib
 import dataclasses
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from research_agent.agent.engine import Engine
-from research_agent.batch.backing import RowResult
-from research_agent.batch.changes import change_lines
+from research_agent.batch.backing import ANSWER, RowResult
 from research_agent.batch.input.questions import Questions, Row, Skipped
 from research_agent.batch.local import LocalRunner, Report
 from research_agent.batch.output import Output
 from research_agent.batch.planning import Choice, Job, jobs_left, now_text
 from research_agent.config.settings import Settings
 from research_agent.core.errors import SetupError
+from research_agent.core.fields import Typed, spelled
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.result import Result
 from research_agent.core.text.words import shorten
@@ -112,7 +112,7 @@ class Batch:
         lines, began = self.output.results.lines, self._refresh_began
         if began:
             rows = [row for row in self.rows if row.key in lines and lines[row.key].refreshed == began]
-            yield from change_lines(map(self._with_edits, self.output.results.read(rows)))
+            yield from _change_lines(map(self._with_edits, self.output.results.read(rows)))
 
     def finished_before(self) -> Iterator[RowResult]:
         left = {job.row.key for job in self.jobs}
@@ -161,3 +161,24 @@ class Batch:
     def _with_edits(self, result: RowResult) -> RowResult:
         table, row = self.output.table, self.output.questions.rows[result.row - 1]
         return result.model_copy(update={"edits": table.edits[row.key]}) if table and row.key in table.edits else result
+
+
+def _change_lines(results: Iterable[RowResult]) -> Iterator[str]:
+    lines, rows, changed, stale = [], 0, 0, 0
+    for result in results:
+        rows += 1
+        for name, backing in result.backing.items():
+            if backing.was is None and not backing.stale:
+                continue
+            now = _words(result.value_of(name))
+            news = f"{now} is stale" if backing.stale else f"{_words(backing.was)} is now {now}"
+            kept = "; your correction stays" if name in result.edits else ""
+            subject = f"Row {result.row} ({shorten(result.question, 60)}), {'answer' if name == ANSWER else name}"
+            lines.append(f"  {subject}: {news}{kept}")
+            changed, stale = changed + (not backing.stale), stale + backing.stale
+    yield f"Rows refreshed: {rows:,}. Values changed: {changed:,}. Values that could not be confirmed: {stale:,}."
+    yield from lines
+
+
+def _words(value: Typed | None) -> str:
+    return f'"{shorten(spelled(value), 100)}"'

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from research_agent.batch.old_keys import LEDGER_VERSION, LedgerMigration
 from research_agent.core.errors import SetupError
 from research_agent.core.system.files import sidecar_opener
 from research_agent.output.logs.lock import try_lock
 
-LEDGER_VERSION = 2
-_LATEST = ("queue", "is_queued", "spent_in_queue", "job", "refresh", "refresh_began", "old_fields")
+_LATEST = ("queue", "is_queued", "spent_in_queue", "job", "refresh", "refresh_began")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,12 +32,13 @@ class Ledger:
     """Holding it open is the batch's lock, which dies with the process."""
 
     def __init__(self, output: Path) -> None:
+        self._output = output
         self._file = io.FileIO(ledger_path(output), "a+", opener=sidecar_opener)
         self._forget()
         try:
             if not try_lock(self._file.fileno()):
                 raise SetupError(f"Another batch is writing {output}. Wait for it, stop it, or name another with -o.")
-            self._load(output)
+            self._load()
         except BaseException:
             self.close()
             raise
@@ -47,10 +48,10 @@ class Ledger:
 
     def clear(self) -> None:
         """Rows that are still in a queue stay within reach."""
-        kept = {key: getattr(self, key) for key in ("queue", "is_queued", "is_old", "old_fields") if self.is_queued}
+        was_queued, kept = self.is_queued, {"queue": self.queue, "is_queued": True, **self.migration.kept}
         self._file.truncate(0)
         self._forget()
-        if kept:
+        if was_queued:
             self.note(**kept)
 
     def _forget(self) -> None:
@@ -63,40 +64,33 @@ class Ledger:
         self.queue, self.is_queued, self.spent_in_queue = "", False, 0.0  # its id there, and what was last seen of it
         self.again, self.begun_again = "", set[str]()  # an unfinished --redo or --retry, and the rows it has reached
         self.refresh, self.refresh_began = "", ""  # an unfinished --refresh
-        # Version 1 made a row's key from the fields too.
-        self.is_old, self.old_logs, self.old_again = False, dict[str, str](), set[str]()
-        self.old_fields: list[dict[str, Any]] | None = None
+        self.migration = LedgerMigration(self._output)
 
     def note(self, **entry: Any) -> None:
         entry = {"v": LEDGER_VERSION, **entry}
         self._file.write(json.dumps(entry).encode() + b"\n")
         self._apply(entry)
 
-    def _load(self, output: Path) -> None:
+    def _load(self) -> None:
         self._file.seek(0)
         lines = (self._file.readall() or b"").split(b"\n")
         for line in lines:
             with contextlib.suppress(ValueError, TypeError, LookupError):  # torn
-                if (entry := json.loads(line))["v"] > LEDGER_VERSION:
-                    raise SetupError(f"A later version began {output}. Upgrade research-agent to carry it on.")
-                self._apply(entry)
+                self._apply(json.loads(line))
         if lines[-1]:
             self._file.write(b"\n")
 
     def _apply(self, entry: dict[str, Any]) -> None:
-        self.is_old |= entry["v"] == 1 or entry.get("is_old", False)
-        if "key" in entry and entry["v"] == 1:
-            self.old_logs[entry["key"]] = entry["log"]
-            self.old_again.update([entry["key"]] if self.again else [])
-        elif "key" in entry:
+        entry = self.migration.current(entry)
+        if "key" in entry:
             self.logs[entry["key"]] = Begun(entry["log"], entry["after"], entry.get("review"))
             self.begun_again.update([entry["key"]] if self.again and entry["is_again"] else [])
         if "again" in entry:
-            self.again, self.begun_again, self.old_again = entry["again"], set(), set()
+            self.again, self.begun_again = entry["again"], set()
         if entry.get("drops_runs"):
-            self.logs, self.old_logs = {}, {}
+            self.logs = {}
         if "table" in entry:
-            self.tables[entry["table"]] = entry.get("content", "")
+            self.tables[entry["table"]] = entry["content"]
         if "merged" in entry:
             self.merged.add(entry["merged"])
         if "set_aside" in entry:

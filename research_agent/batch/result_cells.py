@@ -106,8 +106,7 @@ def _result_cells(result: RowResult, layout: Layout, asked: Sequence[FieldSpec])
     parts = _parts(result, ANSWER)
     cells += [parts[part] for part in _shown(ANSWER_PARTS, layout.shows_was)]
     models = ", ".join(dict.fromkeys(each.model for each in result.backing.values() if each.model))
-    checked = min((each.checked for each in result.backing.values() if each.checked), default="")
-    return [*cells, models, checked and plain(date.fromisoformat(checked[:10]))]
+    return [*cells, models, result.checked and plain(date.fromisoformat(result.checked[:10]))]
 
 
 def _parts(result: RowResult, name: str) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from research_agent.agent.engine import Engine
 from research_agent.batch.amendment import Amendment, Review, reviewed
 from research_agent.batch.backing import located
 from research_agent.batch.planning import Job
+from research_agent.batch.results import was_cut_off
 from research_agent.core import events
 from research_agent.core.errors import SetupError
 from research_agent.core.folding import fold
@@ -72,5 +73,5 @@ async def _carried_on(engine: Engine, job: Job, listen: Callable[[events.Event],
             return None
         if not (result := state.result) or result.stop_reason == "model_error":
             return await engine.resume(log, listen)
-        return None if result.status == "degraded" and result.lost_search else result
+        return None if was_cut_off(result) else result
     return None

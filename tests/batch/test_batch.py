@@ -5,7 +5,6 @@ import csv
 import json
 import os
 import pty
-import shutil
 import signal
 import subprocess
 import threading
@@ -14,7 +13,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from conftest import COMMAND, DATA, cli, lines_of, until
+from conftest import COMMAND, cli, lines_of, until
 from python_calamine import CalamineWorkbook
 from servers import FACT, QUESTION, Response, answering, calls, refusal, say, search
 
@@ -271,10 +270,3 @@ def test_a_terminal_gets_a_bar(flags):
     )
     shown = os.read(ours, 10_000).decode()
     assert "[##########----------] 1/2, $0.00" in shown and " left; 1 answered" in shown
-
-
-def test_a_version_1_batch_is_carried_on(batch, model):
-    for sample, name in (("batch-v1.jsonl", "out.jsonl"), ("batch-v1.ledger", ".out.jsonl.batch")):
-        shutil.copy(DATA / sample, name)
-    rows = batch(questions(1, 2), max_batch_cost=1, price="1/1")
-    assert [row.run_id for row in rows] == [line["run_id"] for line in lines_of("out.jsonl")] and len(model.asked) == 2

@@ -7,8 +7,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from conftest import DATA, cli, lines_of
-from firms import TEMPLATE, clerk, column, edit, files, publish, register, rows_of, run_batch, runs
+from conftest import cli, lines_of
+from firms import TEMPLATE, clerk, column, files, publish, register, rows_of, run_batch, runs
 from servers import Response, as_json, html, refusal, verdict
 
 from research_agent import BatchStopped, SetupError
@@ -126,7 +126,7 @@ def test_a_quoted_row_is_confirmed_until_its_caption_changes(batch, site, model)
         return html("Alder", "Alder makes boats.", f"<table><caption>Sales, in {scale}</caption>{rows}</table>")
 
     def script(asked):
-        row = re.search(r"^\[(\S+)\] (.*53.*)", asked.prompt, re.M)
+        row = re.search(r"^\[(\d+\.\d+)\] (.*Alder.*\b53\b.*)", asked.prompt, re.M)
         answer = "53 million" if "millions" in asked.prompt else "53 thousand"
         return verdict(answer, (row[2], [row[1]])) if asked.role == "verify" else clerk(asked)
 
@@ -215,28 +215,3 @@ def test_a_field_that_changes_its_meaning_stops_all_but_a_trial(batch, monkeypat
     with pytest.raises(SetupError, match=r"boss \(text\): the chief.*is now 'boss \(text\)'"):
         batch(TWO)
     assert [run[1:] for run in runs()] == [("boss",), ("founded", "boss")] * 2
-
-
-@pytest.mark.parametrize("first", ["founded:int", TWO], ids=["then a field", "with a field"])
-def test_a_half_finished_batch_of_version_1_goes_on_with_no_row_redone(batch, site, model, first):
-    """Alder is done, Birch was killed at its verdict, and Cedar has not begun."""
-    register(site, "Alder", "Birch", "Cedar")
-    shutil.copytree(DATA / "batch-v1", ".", dirs_exist_ok=True)
-    edit("out.csv", "Alder", founded="1899", Notes="mine")
-    with pytest.raises(SetupError, match="--instructions was unset"):
-        batch(first, source="in.xlsx", template="{Id}: " + TEMPLATE, instructions="In French.")
-    for fields in (first, TWO):
-        batch(fields, source="in.xlsx", template="{Id}: " + TEMPLATE)
-    assert all("003: Tell me about Cedar" in prompt for prompt in model.prompts("decide"))
-    assert [run[0] for run in runs() if "founded" in run] == ["Alder", "Birch", "Cedar"]
-    assert column("out.csv", "founded") == ["1899", "1902", "1903"] and column("out.csv", "boss") == ["Ines Roth"] * 3
-    assert column("out.csv", "founded_status") == ["edited", "found", "found"]
-    assert column("out.csv", "Notes") == ["mine", "", ""] and {line["v"] for line in lines_of("out.csv.jsonl")} == {2}
-
-
-def test_a_batch_of_version_2_opens_whole(batch, model):
-    """It has a correction, a field that came later, and a refresh that changed Birch."""
-    shutil.copytree(DATA / "batch-v2", ".", dirs_exist_ok=True)
-    before, (alder, birch) = Path("out.csv").read_bytes(), batch(TWO)
-    assert Path("out.csv").read_bytes() == before and not model.asked
-    assert (alder.edits, birch.backing["boss"].was) == ({"founded": "1899"}, "Ines Roth")

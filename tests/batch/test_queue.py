@@ -3,6 +3,7 @@
 import contextlib
 import importlib.util
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -15,7 +16,7 @@ from batch.test_batch import questions, statuses, table
 from conftest import COMMAND, DATA, cli, lines_of, until
 from firms import clerk, column, edit, publish, register, run_batch, runs
 from postgres import INITDB, PASSWORD, Postgres, worker
-from servers import FACT, QUESTION, answering, calls, refusal
+from servers import FACT, answering, calls, refusal
 from serving import hold_the_verifier
 
 from research_agent import SetupError
@@ -200,36 +201,41 @@ def test_a_queued_table_keeps_its_edits_gains_a_field_and_is_refreshed(queue, fl
     assert 'is now "Lena Ferris"' in capsys.readouterr().err and sql(queue, "select * from dbos.workflow_status") == []
 
 
-def restore(queue, dump):
+def carried_on(sample, queue, flags):
+    """Restores the files and the queue that a release left, and finishes the batch with two fields."""
+    shutil.copytree(DATA / sample, ".", dirs_exist_ok=True)
     migrate = "import sys, dbos; dbos.DBOS.migrate(sys.argv[1])"
     subprocess.run([sys.executable, "-c", migrate, queue], check=True, capture_output=True)
-    sql(queue, dump.read_text())
-
-
-@pytest.mark.parametrize(("sample", "decided"), [("queue-v1", ["Birch"]), ("queue-v2", [])])
-def test_a_half_finished_queue_goes_on_with_no_row_redone_and_gains_a_field(queue, flags, site, model, sample, decided):
-    model.script = clerk
-    register(site, "Alder", "Birch")
-    shutil.copytree(DATA / sample, ".", dirs_exist_ok=True)
-    restore(queue, Path("queue.sql"))
+    sql(queue, Path("queue.sql").read_text())
+    sql(queue, "update research_agent.workers set beat = now() - interval '1 minute'")  # whatever this clock says
     with worker(queue, *flags):
         until(lambda: sql(queue, "select distinct status from dbos.workflow_status") == [("SUCCESS",)])
         results = run_batch("out.csv", queue=queue, fields=["founded:int", "boss"])
-    assert [result.values for result in results] == [{"founded": year, "boss": "Ines Roth"} for year in (1901, 1902)]
-    assert [firm for prompt in model.prompts("decide") for firm in ("Alder", "Birch") if firm in prompt] == decided
+    assert sql(queue, "select version from research_agent.format") == [(3,)]
+    assert [row.values for row in results] == [{"founded": 1900 + row.row, "boss": "Ines Roth"} for row in results]
+    return results
+
+
+def decided(model):
+    return [re.search(r"Tell me about (\w+)", prompt)[1] for prompt in model.prompts("decide")]
+
+
+def test_a_half_finished_queue_of_version_1_goes_on_and_gains_a_field(queue, flags, site, model):
+    """Alder is done, with the judge off, and waits to be collected. Birch has not begun."""
+    model.script = clerk
+    register(site, "Alder", "Birch")
+    assert [row.stop_reason for row in carried_on("queue-v1", queue, flags)] == ["not_judged", "verified"]
+    assert decided(model) == ["Birch"]
     assert [run for run in runs() if "boss" in run] == [("Alder", "boss"), ("Birch", "boss")]
-    assert sql(queue, "select version from research_agent.format") == [(2,)]
 
 
-def test_a_version_1_queue_is_carried_on(queue, flags):
-    restore(queue, DATA / "queue-v1.sql")
-    with worker(queue, *flags) as process:
-        until(lambda: sql(queue, "select status from dbos.workflow_status") == [("SUCCESS",)])
-        assert FACT in process.said()
-    Path("out.jsonl").touch()
-    Path(".out.jsonl.batch").write_text('{"v": 1, "queue": "0123456789abcdef"}\n')
-    questions(1)
-    assert submit(queue).returncode == 0 and lines_of("out.jsonl")[0]["question"] == f"{QUESTION} Asker 1"
+def test_a_half_finished_queue_of_version_2_goes_on(queue, flags, site, model):
+    """The judge is off. Alder is corrected and waits for a field, Birch is uncollected, and Cedar's worker died."""
+    model.script = clerk
+    register(site, "Alder", "Birch", "Cedar")
+    assert [row.stop_reason for row in carried_on("queue-v2", queue, flags)] == ["not_judged"] * 3
+    assert decided(model) == ["Cedar"] and len(model.prompts("verify")) == 2
+    assert column("out.csv", "founded") == ["1899", "1902", "1903"]
 
 
 @pytest.mark.parametrize(

@@ -97,10 +97,8 @@ class WorkbookSheet:
             before, area = CellRange(table.ref), widened(table.ref)
             names = [sheet.cell(area.min_row, at + 1).value for at in range(before.max_col, area.max_col)]
             every = [*table.column_names, *names]
-            is_well_named = all(isinstance(name, str) for name in names) and len(set(map(str.lower, every))) == len(
-                every
-            )
-            if is_well_named and not table.totalsRowCount:
+            is_well_named = all(isinstance(name, str) for name in names)
+            if is_well_named and len(set(map(str.lower, every))) == len(every) and not table.totalsRowCount:
                 first = max(column.id for column in table.tableColumns) + 1
                 table.tableColumns += [TableColumn(id=id_, name=name) for id_, name in enumerate(names, first)]
                 table.ref = area.coord

@@ -5,26 +5,19 @@ import logging
 import re
 import threading
 import time
-from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 import psycopg
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
 
+from research_agent.batch.queue.migration import set_up_tables
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.system.threads import in_own_thread
 from research_agent.core.text.words import one_line, without_secrets
 
-QUEUE_VERSION = 2  # its orders may be amendments
-# DBOS would hash the source for its version, and any upgrade would then strand the rows in flight.
-APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW = (
-    "research-agent",
-    "v1",
-    "research-rows",
-    "research_row",
-)
+QUEUE, WORKFLOW = "research-rows", "research_row"
 DEAD_SECONDS = 10  # with no heartbeat
 IS_ALIVE = f"beat > now() - interval '{DEAD_SECONDS} s'"
 RETRY_SECONDS = 1
@@ -53,12 +46,7 @@ class Database:
             # Polled, since a waiting statement would block the indexes that DBOS builds concurrently.
             while run("select pg_try_advisory_lock(%s)", [SET_UP_LOCK]).fetchall() == [(False,)]:
                 time.sleep(0.1)
-            if run("select to_regclass('research_agent.format')").fetchall() == [(None,)]:
-                with self._connection.transaction():
-                    run(Path(__file__).with_name("schema.sql").read_bytes())
-            if run("select version from research_agent.format").fetchall()[0][0] > QUEUE_VERSION:
-                raise SetupError("A later version has set this queue up. Upgrade research-agent.")
-            run("update research_agent.format set version = %s where version = 1", [QUEUE_VERSION])
+            set_up_tables(self._connection)
             DBOS.migrate(self.url)
             run("select pg_advisory_unlock(%s)", [SET_UP_LOCK])
             return DBOSClient(system_database_url=self.url, serializer=DBOSPortableJSONSerializer())

@@ -30,13 +30,8 @@ from research_agent.batches where id = %s"""
 
 class RowExecutor:
     def __init__(self, engine: Engine, database: Database, worker: str, settling: Executor, notify: Notify) -> None:
-        self._engine, self._database, self._worker, self._settling, self._notify = (
-            engine,
-            database,
-            worker,
-            settling,
-            notify,
-        )
+        self._engine, self._database, self._worker = engine, database, worker
+        self._settling, self._notify = settling, notify
         self._pace = SharedBudget(engine.settings.requests_per_minute)
         self._building, self._suspects = asyncio.Lock(), asyncio.Lock()
         self._turns = asyncio.Semaphore(engine.at_once)
@@ -49,13 +44,11 @@ class RowExecutor:
             return Delivery()
         if deaths >= MAX_DEATHS:
             return Delivery(parked=f"{deaths} workers died while they had it")
-        shared_budget = QueueBudget(
-            self._database, order.batch, workflow, self._worker, cap, self._pace, self._settling
-        )
+        budget = QueueBudget(self._database, order.batch, workflow, self._worker, cap, self._pace, self._settling)
         try:
             async with self._building:
                 settings = settings_for_batch(self._engine.settings, config, self._engine.tool_names)
-                engine = await asyncio.to_thread(self._engine.under, settings, shared_budget)
+                engine = await asyncio.to_thread(self._engine.under, settings, budget)
             # Rows that were in a worker when it died go one at a time, so that the innocent do not die again.
             async with self._suspects if deaths else contextlib.nullcontext(), self._turns:
                 return await self._counted(workflow, engine, order, name)

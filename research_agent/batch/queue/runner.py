@@ -6,20 +6,21 @@ import json
 import re
 import secrets
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
+from research_agent.batch.backing import state_of
 from research_agent.batch.input.questions import Row, Skipped
 from research_agent.batch.local import Report
-from research_agent.batch.old_keys import old_keys
+from research_agent.batch.old_keys import as_logged, queued_keys
 from research_agent.batch.output import Output
 from research_agent.batch.planning import Job
 from research_agent.batch.queue.batch_config import batch_config
 from research_agent.batch.queue.database import IS_ALIVE, QUEUE, WORKFLOW, Database
 from research_agent.batch.queue.messages import Delivery, Halt, Order
+from research_agent.batch.queue.migration import current_delivery
 from research_agent.batch.queue.row_executor import MAX_DEATHS
 from research_agent.config.settings import Settings
 from research_agent.core.errors import BatchStopped, CostCapReached
-from research_agent.core.fields import FieldSpec
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.system.files import replacing
 from research_agent.core.system.threads import in_own_thread
@@ -30,9 +31,11 @@ from research_agent.researching.run.shared_budget import SharedBudget
 
 Mode = Literal["watch", "detach", "cancel"]
 POLL_SECONDS, SUBMITTED_AT_ONCE, COLLECTED_AT_ONCE = 0.3, 200, 100
+_TERMS = "select terms, cap, gap from research_agent.batches where id = %s"
 _OPEN = """
-insert into research_agent.batches (id, name, terms, cap, spent, gap) values (%s, %s, %s, %s, 0, %s)
+insert into research_agent.batches (id, name, terms, cap, spent, gap) values (%s, %s, %s, %s, %s, %s)
 on conflict (id) do update set terms = excluded.terms, cap = excluded.cap, gap = excluded.gap, stopped = null,
+spent = batches.spent + excluded.spent,
 next_start = case when batches.gap = excluded.gap then batches.next_start else now() end"""
 _ENQUEUE = """
 select count(dbos.enqueue_workflow(
@@ -49,34 +52,22 @@ WAITING, RUNNING, ENDED = ["ENQUEUED"], ["PENDING"], ["SUCCESS", "ERROR", "CANCE
 
 class QueueRunner:
     def __init__(
-        self,
-        database: Database,
-        settings: Settings,
-        output: Output,
-        shared_budget: SharedBudget,
-        notify: Notify,
-        mode: Mode,
+        self, database: Database, settings: Settings, output: Output, budget: SharedBudget, notify: Notify, mode: Mode
     ) -> None:
         """Raises SetupError."""
         check_writable(settings.log_dir)
-        self._database, self._settings, self._output, self._shared_budget, self._notify = (
-            database,
-            settings,
-            output,
-            shared_budget,
-            notify,
-        )
+        self._database, self._settings, self._output = database, settings, output
+        self._shared_budget, self._notify = budget, notify
         self._client, self._mode, self._is_attended = database.set_up(), mode, True
         if not output.ledger.queue:
             output.ledger.note(queue=secrets.token_hex(8))
         self._id = output.ledger.queue
-        self._old_keys: dict[str, str] = {}
+        self._aliases: dict[str, str] = {}  # a row's key, by another that it may have in the queue
         self._skipped = {entry.key for entry in output.questions.entries if isinstance(entry, Skipped)}
 
     async def run(self, jobs: Sequence[Job], report: Report) -> None:
         """Raises BatchStopped."""
         left = {job.row.key: job for job in jobs}
-        await self._learn_old_keys()
         await self._open()
         await self._standing()
         if self._mode == "cancel":
@@ -98,33 +89,16 @@ class QueueRunner:
         if halt and self._mode == "watch":
             raise (CostCapReached if halt.is_cap else BatchStopped)(halt.message)
 
-    async def _learn_old_keys(self) -> None:
-        """Version 1 may have queued rows, under keys that were made from the batch's fields of that time."""
-        ledger = self._output.ledger
-        if ledger.is_old and ledger.old_fields is None:
-            for (terms,) in await self._database.run(
-                "select terms from research_agent.batches where id = %s", self._id
-            ):
-                ledger.note(old_fields=terms.get("fields", []))
-        if ledger.old_fields is not None:
-            self._old_keys = old_keys(self._output.questions, [FieldSpec(**spec) for spec in ledger.old_fields])
-
     async def _open(self) -> None:
         settings, ledger, name = self._settings, self._output.ledger, one_line(self._output.path.name)
         gap = 60 / settings.requests_per_minute if settings.requests_per_minute else 0.0
-        for cap, earlier in await self._database.run(
-            "select cap, gap from research_agent.batches where id = %s", self._id
-        ):
+        for terms, cap, earlier in await self._database.run(_TERMS, self._id):
+            self._aliases = queued_keys(self._output.questions, ledger, terms.get("fields", []))
             is_lifted = (cap is not None and settings.max_batch_cost is None) or (earlier and not gap)
             if is_lifted and self._mode != "cancel":
                 self._notify(Notice("This command lifts the batch's --max-batch-cost or --requests-per-minute."))
-        await self._database.run(
-            _OPEN, self._id, name, json.dumps(batch_config(settings)), settings.max_batch_cost, gap
-        )
-        spent_here = ledger.spent - ledger.spent_in_queue
-        await self._database.run(
-            "update research_agent.batches set spent = spent + %s where id = %s", spent_here, self._id
-        )
+        terms, spent_here = json.dumps(batch_config(settings)), ledger.spent - ledger.spent_in_queue
+        await self._database.run(_OPEN, self._id, name, terms, settings.max_batch_cost, spent_here, gap)
         ledger.note(is_queued=True, spent_in_queue=ledger.spent)
 
     async def _submit(self, jobs: dict[str, Job]) -> None:
@@ -178,20 +152,22 @@ class QueueRunner:
 
     def _key(self, workflow: str) -> str:
         key = workflow.split(":")[1]
-        return key if key in self._output.rows else self._old_keys.get(key, key)
+        return key if key in self._output.rows else self._aliases.get(key, key)
 
     def _take(self, row: Row, delivery: Delivery, report: Report) -> None:
         if delivery.parked:
             self._notify(Notice(f"Row {row.number} is parked: {delivery.parked}. The same command submits it again."))
+        state = None
         if result := delivery.result:
             log = self._settings.log_dir / f"{re.sub('[^0-9a-z-]', '', result.run_id)[:40]}.jsonl"
             if delivery.log and not log.exists():
                 with replacing(log) as draft:
                     draft.write_bytes(delivery.log_bytes())
-            result = result.model_copy(update={"log": log_name(log)})
+            state = state_of(str(log), self._settings.log_dir)
+            result = as_logged(result, state).model_copy(update={"log": log_name(log)})
             self._output.began(row, result.log, delivery.review)
         if result or delivery.review:
-            report(self._output.record(row, result, delivery.review), result)
+            report(self._output.record(row, result, delivery.review, state), result)
 
     async def _workflows(self, statuses: list[str]) -> list[str]:
         """The result of a row that is hidden for now is passed over, and so waits for it."""
@@ -208,7 +184,7 @@ class QueueRunner:
             await self._database.run("delete from research_agent.starts where workflow = any(%s)", ids)
 
 
-def _delivery(status: str, output: object) -> Delivery:
+def _delivery(status: str, output: Any) -> Delivery:
     if status == "SUCCESS":
-        return Delivery.model_validate(output)
+        return Delivery.model_validate(current_delivery(output))
     return Delivery(parked="" if status == "CANCELLED" else f"more than {MAX_DEATHS} workers failed on it")

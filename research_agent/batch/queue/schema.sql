@@ -1,7 +1,7 @@
 create schema research_agent;
 
 create table research_agent.format (version integer not null);
-insert into research_agent.format values (2);
+insert into research_agent.format values (3);
 
 create table research_agent.batches (
     id text primary key,
