@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from research_agent.core.sources import Sentence
+from research_agent.core.text.amounts import Amount, decimal_mark_of, read_amount
 from research_agent.core.text.periods import YEAR
 from research_agent.core.text.scales import scales, scales_for
 from research_agent.core.text.words import NOTE_MARK
-from research_agent.grounding.figures import Figure, figures, offered_by
+from research_agent.grounding.figures import Figure, figures, may_have_decimal_comma, offered_by
 from research_agent.grounding.matching import gives
-from research_agent.grounding.units import CURRENCIES, currencies, unit_of_label
+from research_agent.grounding.qualifiers import hedge_beside, may_tell_of_a_fall
+from research_agent.grounding.units import CURRENCIES, currencies, last_words, unit_beside, unit_of_label
 
-_NUMERIC = re.compile(r"(?:[A-Z]{2,3} ?)?[-−–+$€£¥( ]*\d[\d.,'’ ]*[ )%]*")
 # In such a row, brackets are a minus. In another, they may mark an amount that was paid out.
 _HAS_TWO_DIRECTIONS = re.compile(r"(?i)\((?:loss(?:es)?|deficit|decrease|used (?:in|for))\)")
 # A caption's scale may not be meant for such a row or column.
@@ -34,36 +35,57 @@ class Cell:
     def readings(self, stated_scales: set[int]) -> Figure:
         """The bare figure counts where the claim or its question says "in millions" itself."""
         powers = {*self.powers, *([0] if self.may_be_unscaled or self.powers & stated_scales else [])}
-        return replace(self.figure, values=frozenset(v.scaleb(p) for v in self.figure.numbers for p in powers))
+        scaled = {value.scaleb(power) for value in self.figure.numbers for power in powers}
+        return replace(self.figure, values=self.figure.values - self.figure.numbers | scaled)
 
 
 def cells_of(row: Sentence) -> list[Cell]:
     """Those that hold just a figure."""
     pairs = _pairs(row)
-    label, found = " ".join(text for _, text in pairs if not _is_numeric(text)), []
-    for column, text in ((column, text) for column, text in pairs if _is_numeric(text)):
-        for figure in figures(re.sub("[()]", "", text), row.text)[:1]:
-            named = unit_of_label(column)
-            powers = scales(column) or scales(label) or scales_for(row.caption, f"{label} {column}")
-            unit = figure.unit or (None if scales(column) else named)
-            powers = powers if unit in (None, *CURRENCIES) else set()
-            negatives = {-value for value in figure.numbers} if "(" in text else set()  # or an amount paid out
-            is_signed = "%" in (unit, *column) or _HAS_TWO_DIRECTIONS.search(label.rpartition("›")[2])
-            values = negatives if negatives and is_signed else figure.values | negatives
-            is_bare = not powers or YEAR.fullmatch(text) or _MAY_BE_UNSCALED.search(f"{label} {_unscaled(column)}")
-            if (
-                not (unit or is_bare or "(" in label)
-                and len(money := currencies(f"{row.caption} {column} {label}")) == 1
-            ):
-                unit = money[0]
-            figure = replace(figure, values=frozenset(values), unit=unit, may_be_negative=True)
-            found.append(Cell(column, figure, frozenset(powers), bool(is_bare)))
+    amounts = [(column, text, amount) for column, text in pairs if (amount := _plain_amount(text))]
+    label = " ".join(text for _, text in pairs if not _plain_amount(text))
+    has_commas = decimal_mark_of(amount for _, _, amount in amounts) == ","
+    # Accounts leave the sign of a cost to its label, in words of their own.
+    may_be_negative = bool(amounts and (row.caption or row.page or may_tell_of_a_fall(row.text)))
+    found = []
+    for column, text, amount in amounts:
+        own_scales = scales(column) or scales(last_words(column, 1)) or scales(last_words(column, 2))
+        powers = own_scales or scales(label) or scales_for(row.caption, f"{label} {column}")
+        unit = unit_beside(amount.currency, amount.unit or amount.currency)
+        unit = unit or (None if own_scales else unit_of_label(column))
+        powers = powers if unit in (None, *CURRENCIES) and not amount.scale else set()
+        is_bare = not powers or YEAR.fullmatch(text) or _MAY_BE_UNSCALED.search(f"{label} {_unscaled(column)}")
+        if not (unit or amount.currency or is_bare or "(" in label):
+            money = currencies(f"{row.caption} {column} {label}")
+            unit = money[0] if len(money) == 1 else None
+        marks = ".," if has_commas or may_have_decimal_comma(text, row.text) else "."
+        values: set[Decimal | str] = {amount.value(mark) for mark in marks}
+        is_signed = "%" in (unit, *column) or _HAS_TWO_DIRECTIONS.search(label.rpartition("›")[2])
+        if amount.in_brackets and not (is_signed or amount.has_minus):
+            values |= {-amount.value(mark) for mark in marks}
+        if re.fullmatch(r"\d+\.\d+0", text):  # it may be a version
+            values.add(text)
+        written, hedge = amount.digits + amount.exponent + amount.scale, hedge_beside(amount.bound, "")
+        figure = Figure(written, frozenset(values), unit, hedge=hedge, may_be_negative=may_be_negative or bool(powers))
+        found.append(Cell(column, figure, frozenset(powers), bool(is_bare)))
     return found
+
+
+def worded_cells_of(row: Sentence) -> list[Cell]:
+    """The other figures that are a column's own: one with a unit, and any under a year. A row's label has none."""
+    return [
+        Cell(column, figure, frozenset(), True)
+        for at, (column, text) in enumerate(_pairs(row))
+        if not _plain_amount(text)
+        if (at and read_amount(text)) or (YEAR.search(column) and not re.search(rf"\b{YEAR.pattern}\b", text))
+        for figure in figures(text, row.text)
+        if figure.numbers and not figure.loose
+    ]
 
 
 def offered_by_row(row: Sentence, context: str) -> list[Figure]:
     """`context` is the claim and its question."""
-    labels = [each for _, text in _pairs(row) if not _is_numeric(text) for each in offered_by(text)]
+    labels = [each for _, text in _pairs(row) if not _plain_amount(text) for each in offered_by(text)]
     stated, powers = scales_named(context), frozenset(scales(row.caption))
     # As in "Receivables, net of allowances of $23".
     amounts = [
@@ -92,10 +114,15 @@ def _pairs(row: Sentence) -> list[tuple[str, str]]:
     return [(column, NOTE_MARK.sub("", text)) for column, text in pairs]
 
 
-def _is_numeric(text: str) -> bool:
-    return bool(_NUMERIC.fullmatch(text)) and len(figures(re.sub("[()]", "", text))) == 1
+def _plain_amount(text: str) -> Amount | None:
+    """One with another unit is read as prose is, and so is "3M", which may be a name."""
+    amount = read_amount(text)
+    is_plain = amount and amount.unit in ("", "%") and (amount.currency or len(amount.scale) != 1)
+    return amount if is_plain else None
 
 
 def _unscaled(column: str) -> str:
-    """ "Years ended June 30" heads columns of money."""
+    """ "Years ended June 30" heads columns of money, and "Employees (thousands)" has the scale that it names."""
+    if re.search(r"\([^(),]*\)$", column) and scales(column) and "except" not in column.lower():
+        return ""
     return re.sub(r"(?i)\b(?:years|days) ended\b", "", column)

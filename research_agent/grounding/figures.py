@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
+from research_agent.core.text import numerals
 from research_agent.core.text.language import CJK, language
+from research_agent.core.text.numerals import CARDINALS, DIGITS, HAN_DIGITS, HAN_SCALES, ORDINALS, SCALES, SHORT_SCALES
 from research_agent.core.text.scales import scales
 from research_agent.core.text.sought import years_apart
 from research_agent.core.text.words import NOTE_MARK
-from research_agent.grounding import numerals
-from research_agent.grounding.numerals import CARDINALS, DIGITS, HAN_DIGITS, HAN_SCALES, ORDINALS, SCALES, SHORT_SCALES
 from research_agent.grounding.qualifiers import hedge_beside, is_surely_positive, may_tell_of_a_fall
 from research_agent.grounding.units import CURRENCIES, period_beside, unit_beside, unit_of_range
 
@@ -51,8 +51,10 @@ _TENS = "|".join(list(CARDINALS)[20:])
 _UNDER_100 = rf"(?:(?:{_TENS})[ -](?:{_ONES})|{'|'.join([*CARDINALS, *ORDINALS])})\b"
 _NOT_A_PREFIX = "(?![千兆](?:[米克瓦赫帕焦]|字[节節]))"  # there 千 is kilo- and 兆 mega-
 _MIXED_SCALE = rf" ?(?:{_NOT_A_PREFIX}{_HAN_SCALE})+"
+_MINUS = re.compile(r"(?:(?:^|[\s(=:$€£为是])[-–]|\bminus |零下|负)[$€£]?$")
 _AFTER_A_FIGURE = re.compile(r"\d [-–][$€£]?$")  # a range or a subtraction
 _ENDS_IN_ZERO = re.compile(r"^\d+\.\d+0$")
+_CONTINENTAL_MONEY = re.compile(r"\d\.\d{3}\s(?:€|kr\b|zł|Kč|Ft\b)|(?:R\$|\bkr\.?|\bRp)\s?\d+\.\d{3}\b")
 _FIGURE = re.compile(
     r"(?P<iso>(?<!\d)\d{4}[-/.]\d\d?[-/.]\d\d?(?!\d))"
     r"|(?P<date>(?<!\d)\d\d?[-/.]\d\d?[-/.]\d{4}(?!\d))"
@@ -92,14 +94,19 @@ class Figure:
 
 def figures(text: str, context: str = "") -> list[Figure]:
     """`context` is what a few words belong to: an answer's question, or a cell's row."""
-    whole = f"{context} {text}" if context and re.search(r"\d\.\d{3}\b", text) else text
-    is_foreign = bool(re.search(r"\d[.,]\d", text)) and language(whole) not in ("en", *CJK)
-    comma_is_decimal = is_foreign or bool(re.search(r"\d\.\d{3}\s€", text))
+    comma_is_decimal = may_have_decimal_comma(text, context)
     text = _tidy(text)
     found = [figure for match in _FIGURE.finditer(text) for figure in _read(match, comma_is_decimal)]
     if not found or not may_tell_of_a_fall(text):
         return found
     return [replace(each, may_be_negative=not is_surely_positive(each.before)) for each in found]
+
+
+def may_have_decimal_comma(text: str, context: str) -> bool:
+    """By its language, or by a currency of the countries that write numbers so."""
+    whole = f"{context} {text}" if context and re.search(r"\d\.\d{3}\b", text) else text
+    is_foreign = bool(re.search(r"\d[.,]\d", text)) and language(whole) not in ("en", *CJK)
+    return is_foreign or bool(_CONTINENTAL_MONEY.search(text))
 
 
 def offered_by(evidence: str) -> list[Figure]:
@@ -201,15 +208,14 @@ def _read(match: re.Match[str], comma_is_decimal: bool) -> Iterator[Figure]:
         figure = replace(figure, loose=loose, ordinal_word=is_ordinal)
     if re.match(" ?[月월]", after):
         values = {f"month {value}" for value in values}
-    elif re.search(r"(?:(?:^|[\s(=:$€£为是])[-–]|\bminus |零下|负)[$€£]?$", before) and not _AFTER_A_FIGURE.search(
-        before
-    ):
+    elif _MINUS.search(before) and not _AFTER_A_FIGURE.search(before):
         values = {-value for value in values if isinstance(value, Decimal)}
     yield replace(figure, values=frozenset(values))
 
 
 def _digit_values(match: re.Match[str], before: str, after: str, comma_is_decimal: bool) -> set[Decimal]:
-    plain, scale = numerals.from_digits(match["number"], comma_is_decimal), (match["scale"] or "").lower()
+    readings, scale = numerals.from_digits(match["number"]), (match["scale"] or "").lower()
+    plain = {readings["."]} if "." in readings and not comma_is_decimal else set(readings.values())
     scaled = {value * (SCALES | SHORT_SCALES).get(scale, 1) for value in plain}
     is_money = unit_beside(before, "") in CURRENCIES
     if scale in ("m", "k", "b") and " " in match[0] and not is_money:  # "47 m" is metres

@@ -9,19 +9,20 @@ from research_agent.core.fields import FieldSpec
 from research_agent.grounding.cells import scales_named
 from research_agent.grounding.figures import COUNT, Figure, figures
 from research_agent.grounding.matching import unsupported
-from research_agent.grounding.units import TIMES, conversion, times, unit_beside, unit_of_label
+from research_agent.grounding.units import conversion, times, unit_of_label
 
 
 def number_of(text: str, spec: FieldSpec, offered: Sequence[Figure], written: Sequence[Figure]) -> int | float:
     """`written` are the cited figures that have no word of scale, as they stand. Raises ValueError."""
     if len(stated := figures(text)) != 1:
         raise ValueError(f"give just {spec.form}")
-    unit = _unit_asked(spec) or stated[0].unit
+    asked = unit_of_label(spec.label)
+    unit = asked or stated[0].unit
     power = max(scales_named(re.sub(r"(?<!in)(?<!of) (\w+s)$", r" in \1", spec.label)), default=0)
     offered = list(_in_unit(offered, unit))
     readings = {value for figure in _in_unit(stated, unit) for value in _given(figure, offered, power)}
     if not readings:
-        raise ValueError(f"the cited sentences do not give {text}" + (f" in {unit}" if _unit_asked(spec) else ""))
+        raise ValueError(f"the cited sentences do not give {text}" + (f" in {unit}" if asked else ""))
     # The digits as they stand are meant if they may be: in a row "per share", or where the scale was asked for.
     bare = {value for figure in written for number in figure.numbers for value in (number, -number)}
     readings = readings & bare or {value.scaleb(-power) for value in readings}
@@ -34,13 +35,6 @@ def number_of(text: str, spec: FieldSpec, offered: Sequence[Figure], written: Se
     if (spec.minimum is not None and number < spec.minimum) or (spec.maximum is not None and number > spec.maximum):
         raise ValueError("it is outside the range of this field")
     return int(number) if number == int(number) else float(number)
-
-
-def _unit_asked(spec: FieldSpec) -> str | None:
-    """As in "height in metres" or dose_mg. In revenue_m and founding_year, the last word is no unit."""
-    *start, last = spec.label.split() or [""]
-    named = unit_beside("", last) if start and len(last) > 1 else None
-    return unit_of_label(spec.label) or (named if named not in TIMES else None)
 
 
 def _in_unit(found: Sequence[Figure], unit: str | None) -> Iterator[Figure]:

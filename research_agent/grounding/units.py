@@ -136,9 +136,21 @@ def currencies(text: str) -> list[str]:
 
 
 def unit_of_label(label: str) -> str | None:
-    """The one that a column's name gives its cells, as in "Height (m)" or "Length in feet"."""
-    found = re.search(r"(?:[(（\[]|\bin |, )([^\W\d_]+|%|°[CF])[)）\]]?$", label.replace("µ", "μ"))
-    return unit_beside("", found[1]) if found else None
+    """The one that a column or a field gives its values, as in "Height (m)", "Length in feet" or dose_mg."""
+    label = label.replace("µ", "μ")
+    if found := re.search(r"(?:[(（\[]|\bin |, )([^\W\d_]+|[%$€£¥₹]|°[CF])[)）\]]?$", label):
+        return unit_beside(found[1] if found[1] in CURRENCIES else "", found[1])
+    # In revenue_m, founding_year and "USD mm", the last word is no unit.
+    last = last_words(label, 1)
+    named = unit_beside("", last) if last == "%" or (len(last) > 1 and last.isalpha()) else None
+    return None if named in TIMES or (currencies(label) and named not in CURRENCIES) else named
+
+
+def last_words(label: str, count: int) -> str:
+    """Where they may be the unit or scale of what comes before, as they are not in "price per kg" or "over 5 kg"."""
+    words = label.replace("_", " ").split()
+    is_free = len(words) > count and not re.fullmatch(r"(?i)per|a|by|/|(?!\d{4}$).*\d", words[-count - 1])
+    return " ".join(words[-count:]) if is_free else ""
 
 
 def period_beside(before: str, after: str) -> str | None:

@@ -7,7 +7,7 @@ from research_agent.core.sources import Sentence
 from research_agent.core.text.periods import YEAR
 from research_agent.core.text.sought import years_apart
 from research_agent.core.text.words import keywords
-from research_agent.grounding.cells import Cell, cells_of, scales_named
+from research_agent.grounding.cells import Cell, cells_of, scales_named, worded_cells_of
 from research_agent.grounding.figures import Figure, figures
 from research_agent.grounding.matching import Figures, gives
 
@@ -30,7 +30,7 @@ def column_faults(text: str, context: str, rows: Sequence[Sentence], others: Seq
     is_fiscal = _FISCAL.search(text)
     said = set[str]() if _ANOTHER_PERIOD.search(text) else _words(text)  # "a year earlier" names no column
     faults: dict[Figure, list[str | None]] = {}
-    for row in (cells_of(row) for row in rows if row.columns):
+    for row in (cells_of(row) + worded_cells_of(row) for row in rows if row.columns):
         readings = [(cell, cell.readings(stated)) for cell in row]
         told = [(cell, figure) for cell, reading in readings for figure in claimed if gives(reading, figure)]
         used = [_words(column) for column in {cell.column for cell, _ in told}]

@@ -3,15 +3,20 @@
 import contextlib
 import itertools
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.sources import Sentence, Source
+from research_agent.core.text.claim_text import Rows, parts
 from research_agent.core.text.words import one_line, shorten
 from research_agent.documents.blocks import Block, sentences
+from research_agent.documents.tables.delimited import all_rows, sniff
+from research_agent.documents.tables.headers import Cell, find_header, has_figures
+from research_agent.documents.tables.records import Path, Records, heading_of
+from research_agent.documents.tables.table import Table
 
 MAX_RESULT_CHARS, MAX_ITEMS, MAX_DEPTH = 2_000_000, 50_000, 30
 MAX_LINE_CHARS = 300  # a longer line or value is prose, and is cut into sentences
@@ -21,7 +26,7 @@ OWNER_CHARS = 80
 def as_evidence(name: str, args: Mapping[str, Any], value: Any, has_side_effects: bool = False) -> Success:
     """Raises CallFailed."""
     found, size = list[Sentence](), 0
-    for sentence in _sentences(_plain(value, 0), "", 0, itertools.count(1)):
+    for sentence in (each for block in _Result().blocks(_plain(value, 0)) for each in _sentences(block)):
         found.append(sentence)
         if (size := size + len(sentence.text)) > MAX_RESULT_CHARS:
             raise _too_large()
@@ -70,42 +75,61 @@ def _described(value: Any) -> Any:
     return str(value) if has_own_text else {key: each for key, each in vars(value).items() if not key.startswith("_")}
 
 
-def _sentences(value: Any, heading: str, group: int, groups: Iterator[int]) -> Iterator[Sentence]:
-    if isinstance(value, list) and not (group and (row := _cell(value)) and value):
-        members = next(groups)
-        for item in value:
-            yield from _sentences(item, heading, members, groups)
-    elif isinstance(value, list):
-        yield Sentence(text=row, heading=heading, kind="row", group=group)
-    elif isinstance(value, dict):
-        pairs = [(key, inner, _cell(inner)) for key, inner in _flattened(value)]
-        row = "; ".join(f"{key}: {cell}" for key, _, cell in pairs if cell)
-        yield from sentences([Block(row, heading, "row", group)])
-        for key, inner in ((key, inner) for key, inner, cell in pairs if not cell):
-            path = " › ".join(filter(None, (heading, shorten(row, OWNER_CHARS), key)))
-            yield from _sentences(inner, path[-3 * OWNER_CHARS :], 0, groups)
-    elif value is not None:
-        for line in filter(None, map(one_line, (value if isinstance(value, str) else json.dumps(value)).splitlines())):
-            if len(line) > MAX_LINE_CHARS:
-                yield from sentences([Block(line, heading)])
+class _Result(Records):
+    """Each line stays as it is, a null is said, and nothing is a table unless it surely has a header."""
+
+    max_cell_chars = MAX_LINE_CHARS
+    nothing = "none"
+
+    def text(self, text: str, heading: str, group: int) -> Iterator[Block]:
+        for is_markdown, run in itertools.groupby(text.splitlines(), lambda line: line.lstrip().startswith("|")):
+            lines = [line for line in run if line.strip()]
+            rows = _markdown_rows(lines) if is_markdown else _delimited_rows(lines)
+            if rows and (table := self.grid(rows, heading, next(self.groups))):
+                yield from table
             else:
-                yield Sentence(text=line, heading=heading, kind="item" if group else "text", group=group)
+                yield from (Block(one_line(line), heading, "item" if group else "text", group) for line in lines)
+
+    def items(self, items: list[Any], path: Path, group: int) -> Iterator[Block]:
+        if group and items and (row := self.cell(items)):
+            return iter([Block(row, heading_of(path), "row", group)])
+        return super().items(items, path, group)
+
+    def grid(self, rows: Sequence[Sequence[str]], heading: str, group: int) -> list[Block]:
+        if len(set(map(len, rows))) > 1:
+            return []
+        cells = [list(map(Cell, row)) for row in rows]
+        depth, certainty = find_header(cells, is_data_file=False)
+        is_table = certainty == "yes" and any(map(has_figures, cells[depth:]))
+        return Table(rows[depth:], rows[:depth]).blocks(heading, group) if is_table else []
+
+    def fields(self, record: Mapping[str, Any]) -> Mapping[str, Any]:
+        """A small record inside another joins its row, so that a figure stays with what it is about."""
+        is_index = len(record) > 1 and all(isinstance(inner, dict) for inner in record.values())
+        found: dict[str, Any] = {}
+        for key, inner in record.items():
+            is_small = isinstance(inner, dict) and inner and not is_index and len(json.dumps(inner)) <= MAX_LINE_CHARS
+            joined = {f"{key}.{name}": each for name, each in self.fields(inner).items()} if is_small else {}
+            found |= joined if joined and joined.keys().isdisjoint(record) else {key: inner}
+        return found
+
+    def owner(self, row: Mapping[str, str]) -> str:
+        return shorten("; ".join(f"{key}: {cell}" for key, cell in row.items()), OWNER_CHARS)
 
 
-def _flattened(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """A small record inside another joins its row, so that a figure stays with what it is about."""
-    is_index = len(record) > 1 and all(isinstance(inner, dict) for inner in record.values())
-    for key, inner in record.items():
-        if isinstance(inner, dict) and inner and not is_index and len(json.dumps(inner)) <= MAX_LINE_CHARS:
-            yield from _flattened(inner, f"{prefix}{key}.")
-        else:
-            yield one_line(prefix + key), inner
+def _markdown_rows(lines: list[str]) -> list[Sequence[str]]:
+    match parts("\n".join(lines)):
+        case [Rows(header, rows)]:
+            return [header, *rows]
+    return []
 
 
-def _cell(value: Any) -> str:
-    """Empty if it needs lines of its own."""
-    items = value if isinstance(value, list) else [] if value == {} else [value]
-    if any(isinstance(item, dict | list) for item in items):
-        return ""
-    texts = (one_line(item) if isinstance(item, str) else json.dumps(item).replace("null", "none") for item in items)
-    return text if len(text := ", ".join(texts) or "none") <= MAX_LINE_CHARS else ""
+def _delimited_rows(lines: list[str]) -> list[Sequence[str]]:
+    return [list(map(one_line, row)) for row in all_rows(lines, sniff(lines))] if len(lines) > 1 else []
+
+
+def _sentences(block: Block) -> Sequence[Sentence]:
+    """A short line is not cut, even if it looks like two sentences or has no word."""
+    if len(block.text) > MAX_LINE_CHARS or block.columns:
+        return sentences([block])
+    return [Sentence(block.text, block.heading, block.kind, block.group)] if block.text else []

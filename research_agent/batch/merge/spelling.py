@@ -10,6 +10,7 @@ from decimal import Decimal
 from typing import Any
 
 from research_agent.batch.input.table import cell_text
+from research_agent.core.text.amounts import read_amount
 from research_agent.core.text.words import one_line
 from research_agent.grounding.dates import dates_in
 
@@ -20,8 +21,6 @@ _BOOLEANS = {
     **dict.fromkeys("true =true() wahr vrai verdadero verdadeiro vero waar sant sann prawda истина".split(), True),
     **dict.fromkeys("false =false() falsch faux falso onwaar falskt usann fałsz ложь".split(), False),
 }
-_NUMBER = re.compile(r"(\(|[-+−]?)([$€£¥]?) ?(-?)(\d[\d.,' ’]*?|[.,]\d+)([Ee][-+]?\d{1,3})? ?([%$€£¥]?)\)?")
-_GROUPED = re.compile(r"[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}")
 _CLOCK = re.compile(r"(?i)(?:^|[ T])(\d{1,2}):(\d\d)(?::(\d\d))?(?: ?([ap])m)?$")
 _DAY = re.compile(r"(?:\d{1,4}|[^\W\d_]{3,10})(?:[-/., 年月]{1,2}(?:\d{1,4}|[^\W\d_]{3,10})){1,2}[.日]?")
 
@@ -78,24 +77,12 @@ def _text(cell: Any) -> str:
 
 
 def _number(text: str, decimal_mark: str) -> _Number | None:
-    if not (found := _NUMBER.fullmatch(text)):
+    """Only as a program would write one: a scale, a unit or a note was typed."""
+    amount = read_amount(text)
+    if not amount or amount.scale or amount.bound or amount.notes or amount.unit not in ("", "%"):
         return None
-    sign, before, minus, digits, power, after = found.groups("")
-    if not (plain := _plain_digits(re.sub("[' ’]", "_", digits), decimal_mark)):
-        return None
-    value = Decimal(("-" if minus or sign not in ("", "+") else "") + plain + power).scaleb(-2 * (after == "%"))
-    return _Number(text, value, before + after.strip("%"), bool(power) or len(value.as_tuple().digits) >= SHOWN_DIGITS)
-
-
-def _plain_digits(digits: str, decimal_mark: str) -> str | None:
-    """The file's own decimal mark is tried first, which decides `1.234`."""
-    for mark in (decimal_mark, "." if decimal_mark == "," else ","):
-        whole, _, part = digits.partition(mark)
-        if re.fullmatch(r"\d*", part) and (
-            re.fullmatch(r"\d*", whole) or _GROUPED.fullmatch(re.sub(r"\D", ",", whole))
-        ):
-            return re.sub(r"\D", "", whole) + f".{part}"
-    return None
+    value = amount.value(decimal_mark).scaleb(-2 * (amount.unit == "%"))
+    return _Number(text, value, amount.currency, bool(amount.exponent) or len(value.as_tuple().digits) >= SHOWN_DIGITS)
 
 
 def _is_same_number(one: _Number, other: _Number, was_text: bool) -> bool:

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from research_agent.core.text.periods import YEAR
 from research_agent.core.text.scales import states_scale
 from research_agent.documents.tables.headers import (
     MAX_HEADER_ROWS,
@@ -12,10 +13,10 @@ from research_agent.documents.tables.headers import (
     Row,
     contrast,
     filled,
+    find_header,
     has_figures,
     is_bold,
     is_marked,
-    judge,
     kind,
 )
 from research_agent.documents.tables.table import Table
@@ -90,17 +91,18 @@ def _parts(rows: Sequence[Row], is_data_file: bool) -> Iterator[Table | str]:
     scale = next((note for note in reversed(notes) if _is_scale(note)), "")
     # A scale may also stand between the rows of a header.
     inner = next((row for row in rows[1:4] if _is_title(row) and _is_scale(_line(row))), None)
-    if inner and not any(map(has_figures, rows[: rows.index(inner)])):
+    if inner and _is_for_all_columns(inner, rows[: rows.index(inner)]):
         rows, scale = [row for row in rows if row is not inner], _line(inner)
-    depth, verdict = judge(rows, is_data_file)
-    header = _spread([[cell.text for cell in row] for row in rows[:depth]]) if verdict == "yes" else []
+    depth, certainty = find_header(rows, is_data_file)
+    header = _spread([[cell.text for cell in row] for row in rows[:depth]]) if certainty == "yes" else []
     caption = notes[0] if header and is_titled and len(notes[0]) <= MAX_TITLE_CHARS and ": " not in notes[0] else ""
-    if verdict == "perhaps":  # shown as it stands, for the reader to judge
+    if certainty == "perhaps":  # shown as it stands, for the reader to judge
         lines = ["; ".join(cell.text for cell in filled(row)) for row in rows]
         yield Table([[text] for text in lines[:depth]], scale=scale)
         yield Table([[text] for text in lines[depth:]], caption=f"First row: {lines[depth - 1]}", scale=scale)
         return
-    for is_across, run in itertools.groupby(rows[len(header) :], key=_is_across):
+    units = inner if header and inner is rows[depth] else None  # of one column, and so no line across the table
+    for is_across, run in itertools.groupby(rows[len(header) :], key=lambda row: row is not units and _is_across(row)):
         if is_across:
             for text in map(_line, run):
                 scale = text if _is_scale(text) else scale
@@ -109,6 +111,14 @@ def _parts(rows: Sequence[Row], is_data_file: bool) -> Iterator[Table | str]:
             yield Table([[cell.text for cell in row] for row in run], header, caption, scale)
         else:
             yield Table([[_line(row)] for row in run], (), caption, scale)
+
+
+def _is_for_all_columns(scale: Row, above: Sequence[Row]) -> bool:
+    """Under one of several unlike columns, it is that column's unit."""
+    if any(map(has_figures, above)):
+        return False
+    is_dated = any(YEAR.search(cell.text) for row in above for cell in row)
+    return is_dated or bool(scale[0].text) or all(cell.text for cell in scale[1:])
 
 
 def _notes(rows: Sequence[Row], is_data_file: bool) -> int:
@@ -132,8 +142,8 @@ def _notes(rows: Sequence[Row], is_data_file: bool) -> int:
     full = next((at for at, row in enumerate(rows[:MAX_NOTE_ROWS]) if len(filled(row)) == len(row)), 0)
     if is_data_file and full > top:
         unlike, like = contrast(rows[full], rows[full + 1 : full + SAMPLE_ROWS])
-        depth, verdict = judge(rows[top:], is_data_file)
-        if unlike > 1 and not like and not (verdict == "yes" and top + depth > full):
+        depth, certainty = find_header(rows[top:], is_data_file)
+        if unlike > 1 and not like and not (certainty == "yes" and top + depth > full):
             return full
     return top
 

@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from research_agent.core.text.scales import CURRENCY_CODES
+from research_agent.core.text.amounts import read_amount
+from research_agent.documents.tables.units import is_row_of_units
 
 MAX_HEADER_ROWS = 4
 MAX_NAME_CHARS = 80
 SAMPLE_ROWS = 50
-Verdict = Literal["yes", "perhaps", "no"]
+Certainty = Literal["yes", "perhaps", "no"]
 
 _KINDS = re.compile(
     r"(?P<blank>(?i:[\W_]*|n[/.]?[am]\.?|nan|null|none|nil|unknown|tb[adc]|#[a-z/0]+[!?]?))"
@@ -21,8 +22,7 @@ _KINDS = re.compile(
     r"|(?P<date>\d{4}[-/.年]\d\d?(?:[-/.月]\d\d?日?)?(?:[ T][\d:.+Z -]+)?|\d\d?[-/.]\d\d?[-/.]\d{2,4}(?: [\d: APM]+)?"
     r"|(?:\d\d?\.?[ -])?[^\W\d]{3,9}\.?[ -](?:\d\d?,? )?(?:19|20)\d\d"
     r"|\d\d?[ -][^\W\d]{3}[ -]\d\d|(?:19|20)\d\d[-–/]\d{2,4})"
-    rf"|(?P<figure>(?:{CURRENCY_CODES}|[A-Z]{{0,2}}\$)?[-+−–(<>~≈$€£¥₹ ]*\.?\d[\d.,'’: ]*(?:[eE][-+]?\d+)?"
-    rf"[-)%$€£¥₹* ]*(?:{CURRENCY_CODES}|[kKmMxB]|bn|kr|[kcm][mg])?)"
+    r"|(?P<figure>[-+(]?\d[\d.,: ]*)"  # a time or a telephone number, which has no one value
     r"|(?P<truth>(?i:true|false))"
     r"|(?P<address>\S+@\S+\.\w+|https?://\S+)"
     r"|(?P<code>(?=\S*\d)[\w./-]+)"
@@ -60,7 +60,8 @@ def filled(row: Row) -> list[Cell]:
 @functools.lru_cache(4096)
 def kind(text: str) -> str:
     found = _KINDS.fullmatch(text.partition(" [note ")[0]) if len(text) < 200 else None
-    return (found and found.lastgroup) or "words"
+    name = (found and found.lastgroup) or "words"
+    return "figure" if name in ("words", "code") and (amount := read_amount(text)) and amount.is_figure else name
 
 
 def is_marked(row: Row) -> bool:
@@ -75,7 +76,7 @@ def has_figures(row: Row) -> bool:
     return any(kind(cell.text) == "figure" for cell in row if cell.text)
 
 
-def judge(rows: Sequence[Row], is_data_file: bool) -> tuple[int, Verdict]:
+def find_header(rows: Sequence[Row], is_data_file: bool) -> tuple[int, Certainty]:
     """How many rows would be the header, and whether they are. A data file is expected to have one."""
     if len(rows) < 2 or all(map(_is_pairs, rows[:2])):
         return 0, "no"
@@ -87,6 +88,8 @@ def judge(rows: Sequence[Row], is_data_file: bool) -> tuple[int, Verdict]:
     depth = 1
     while depth < min(MAX_HEADER_ROWS, len(rows) - 1) and _goes_on(rows[depth - 1], rows[depth]):
         depth += 1
+    if _has_units_at(depth, rows) or (depth > 1 and _has_units_at(depth - 1, rows)):
+        return depth, "yes"  # only names have units under them
     names, body = rows[depth - 1], rows[depth : depth + SAMPLE_ROWS]
     used = [at for at in range(1, len(names)) if any(row[at].text for row in body)]
     if sum(any(row[at].text for row in rows[:depth]) for at in used) < len(used) / 2:  # scattered words
@@ -140,6 +143,12 @@ def _goes_on(upper: Row, lower: Row) -> bool:
         b.text and not a.text for a, b in zip(upper[1:], lower[1:], strict=True)
     )
     return spans or has_room or (lower[0] is upper[0] and bool(lower[0].text)) or not (lower[0].text or upper[0].text)
+
+
+def _has_units_at(at: int, rows: Sequence[Row]) -> bool:
+    """A name that reaches down from the row above is no part of this one."""
+    own = ["" if cell is above else cell.text for above, cell in zip(rows[at - 1], rows[at], strict=True)]
+    return not has_figures(rows[at - 1]) and is_row_of_units(own, list(map(_texts, rows[at + 1 : at + SAMPLE_ROWS])))
 
 
 def _is_pairs(row: Row) -> bool:

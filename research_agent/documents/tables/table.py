@@ -9,6 +9,7 @@ from research_agent.core.text.scales import scale_words, states_scale
 from research_agent.core.text.words import one_line, shorten
 from research_agent.documents.blocks import Block
 from research_agent.documents.tables.headers import kind
+from research_agent.documents.tables.units import as_header_row, is_row_of_units
 
 MAX_CAPTION_CHARS = 300
 MAX_INTRODUCTION_CHARS = 1500  # of the paragraph above a table, in which its scale is looked for
@@ -23,6 +24,16 @@ class Table:
     caption: str = ""
     scale: str = ""  # as the document words it, such as "($ in millions)", if the caption and header do not
     boxes: Sequence[Box] = ()  # of each row, in a PDF
+
+    def __post_init__(self) -> None:
+        """A row of units ends the header, whether or not the format's reader took it for a part of that."""
+        if self.header and self.rows and is_row_of_units(units := _own(self.rows[0], self.header[-1]), self.rows[1:]):
+            self.header, self.rows, self.boxes = [*self.header, as_header_row(units)], self.rows[1:], self.boxes[1:]
+        elif len(self.header) > 1 and len(set(self.header[-2])) == len(self.header[-1]):
+            units = _own(self.header[-1], self.header[-2])
+            is_clear = all(text in ("", "%") or states_scale(text) for text in units)  # as "2023 £m" is
+            if not is_clear and is_row_of_units(units, self.rows):
+                self.header = [*self.header[:-1], as_header_row(units)]
 
     def blocks(self, heading: str, group: int, *, aside: bool = False, ocr: bool = False) -> list[Block]:
         titles, columns = _titles_and_columns(self.header, self.rows)
@@ -42,6 +53,11 @@ class Table:
                     block.page, block.boxes = box[0], (box,)
                 found.append(block)
         return found
+
+
+def _own(row: Sequence[str], above: Sequence[str]) -> list[str]:
+    """Without the names that reach down into it."""
+    return ["" if text == name else text for text, name in itertools.zip_longest(row, above, fillvalue="")]
 
 
 def _titles_and_columns(

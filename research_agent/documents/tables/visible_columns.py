@@ -5,11 +5,12 @@ import re
 from collections.abc import Sequence
 
 from research_agent.core.outcomes import CallFailed
+from research_agent.core.text.amounts import CURRENCY_SIGN
 from research_agent.documents.tables.headers import EMPTY, Cell, Row, filled, kind
 
 MAX_CELLS = 2_000_000  # with the empty ones between those that are filled
-_OPENS = re.compile(r"[A-Z]{0,2}[$€£¥₹] ?\(?|\(")
-_CLOSES = re.compile(r"\)? ?(%|pts?|bps?|x)? ?\)?( ?\[note [^\]]*\])?")
+_OPENS = re.compile(rf"{CURRENCY_SIGN} ?\(?|\(")
+_CLOSES = re.compile(rf"\)? ?({CURRENCY_SIGN}|%|pts?|bps?|x)? ?\)?( ?\[note [^\]]*\])?")
 
 
 def check_size(rows: int, columns: int) -> None:

@@ -38,16 +38,17 @@ DIGITS = (
     r"|\d+(?:\.\d+|,\d{1,2}(?![\d,]))?"
     r"|(?<![\w.])\.\d+"
 )
+_WHOLE = re.compile(r"\d*|(?!0)\d{1,3}(?:([., '’])\d{3}(?:\1\d{3})*|(?:,\d{2,3})+,\d{3})")  # also as in India
 
 
-def from_digits(written: str, comma_is_decimal: bool) -> set[Decimal]:
-    """Every value that the digits can have. "1.200" is 1200 only in a language that writes numbers so."""
-    digits = re.sub("[ '’]", "", written)
-    english = {digits.replace(",", "")} if re.fullmatch(r"[\d,]*(?<!,\d)(?<!,\d\d)(\.\d+)?", digits) else set()
-    continental = re.fullmatch(r"(\d{1,3}(\.\d{3})+|\d+)(,\d+)?", digits)
-    if continental and (comma_is_decimal or not english):
-        english.add(digits.replace(".", "").replace(",", "."))
-    return set(map(Decimal, english))
+def from_digits(written: str) -> dict[str, Decimal]:
+    """The value by each decimal mark that the digits can be read with: "1.200" has two, and "1.2.3" has none."""
+    found = {}
+    for mark in ".,":
+        whole, _, part = written.partition(mark)
+        if _WHOLE.fullmatch(whole) and (part.isdecimal() or (whole and not part)):
+            found[mark] = Decimal(re.sub(r"\D", "", whole) + f".{part}")
+    return found
 
 
 def from_words(written: str) -> Decimal:

@@ -1,0 +1,125 @@
+"""The one way from JSON-like values to tables, for documents and for tools' results."""
+
+import itertools
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from research_agent.core.outcomes import CallFailed
+from research_agent.core.text.words import one_line, shorten
+from research_agent.documents.blocks import Block
+from research_agent.documents.tables.grid import tables
+from research_agent.documents.tables.headers import Cell
+from research_agent.documents.tables.table import Table
+
+MAX_DEPTH = 200
+NAMING_KEYS = ("name", "title", "label", "id")
+HEADER_KEYS = ("columns", "header", "headers", "fields")  # beside a list of rows, as pandas and SQL services write
+Path = tuple[str, ...]
+
+
+class Records:
+    """Each record becomes a row under its keys. What does not fit in a cell follows, under the path to it."""
+
+    max_cell_chars = 200  # a longer value is prose, and is cut into sentences
+    nothing = ""  # the cell of a null or an empty list
+
+    def __init__(self) -> None:
+        self.groups = itertools.count(1)
+
+    def blocks(self, value: Any, path: Path = (), group: int = 0) -> Iterator[Block]:
+        if len(path) > MAX_DEPTH:
+            raise CallFailed("too_large", f"it is nested more than {MAX_DEPTH} deep")
+        if isinstance(value, dict):
+            yield from self._records([value], path, group)
+        elif isinstance(value, list):
+            yield from self.items(value, path, group)
+        elif value is not None:
+            yield from self.text(value if isinstance(value, str) else json.dumps(value), heading_of(path), group)
+
+    def text(self, text: str, heading: str, group: int) -> Iterator[Block]:
+        yield Block(one_line(text), heading, "item" if group else "text", group)
+
+    def items(self, items: list[Any], path: Path, group: int) -> Iterator[Block]:
+        """`group` is that of the list which this one is an item of."""
+        members = next(self.groups)
+        if _is_grid(items) and (rows := self.grid(self._cells(items), heading_of(path), members)):
+            yield from rows
+            return
+        for are_records, run in itertools.groupby(items, lambda item: isinstance(item, dict)):
+            if are_records:
+                yield from self._records(list(run), (*path, ""), members)
+            else:
+                yield from (block for item in run for block in self.blocks(item, (*path, ""), members))
+
+    def grid(self, rows: Sequence[Sequence[str]], heading: str, group: int) -> list[Block]:
+        """Empty if the rows are not to be read as a table."""
+        found = []
+        for part in tables([list(map(Cell, row)) for row in rows], is_data_file=True):
+            found += [Block(part, heading)] if isinstance(part, str) else part.blocks(heading, group)
+        return found
+
+    def fields(self, record: Mapping[str, Any]) -> Mapping[str, Any]:
+        return record
+
+    def owner(self, row: Mapping[str, str]) -> str:
+        """What the values below a record are about."""
+        return name_of(row)
+
+    def cell(self, value: Any) -> str | None:
+        """None if it needs rows or sentences of its own."""
+        items = value if isinstance(value, list) else [] if value == {} else [value]
+        if not _is_flat(items) or len(text := ", ".join(map(self._spelled, items))) > self.max_cell_chars:
+            return None
+        return text or self.nothing
+
+    def _records(self, records: Sequence[Mapping[str, Any]], path: Path, group: int) -> Iterator[Block]:
+        """Neighbours with the same columns are one table."""
+        records = list(map(self.fields, records))
+        rows = [{key: cell for key in each if (cell := self.cell(each[key])) is not None} for each in records]
+        widest = max((tuple(row) for row in rows), key=len)
+        headers, table = [_columns(row, widest) for row in rows], []
+        for record, row, header, following in itertools.zip_longest(records, rows, headers, headers[1:]):
+            table.append([row.get(key, "") for key in header])
+            if header != following or len(row) < len(record):
+                yield from Table(table, [header]).blocks(heading_of(path), group)
+                table = []
+            for key in (key for key in record if key not in row):
+                yield from self._below(record, key, (*path, f"{self.owner(row)} › {key}".removeprefix(" › ")))
+
+    def _below(self, record: Mapping[str, Any], key: str, path: Path) -> Iterator[Block]:
+        value = record[key]
+        for names in (record.get(name) for name in HEADER_KEYS):
+            if isinstance(names, list) and isinstance(value, list) and _is_grid(grid := [names, *value]):
+                header, *rows = self._cells(grid)
+                if all(len(row) == len(header) for row in rows):
+                    return iter(Table(rows, [header]).blocks(heading_of(path), next(self.groups)))
+        return self.blocks(value, path)
+
+    def _cells(self, grid: list[list[Any]]) -> list[list[str]]:
+        return [list(map(self._spelled, row)) for row in grid]
+
+    def _spelled(self, value: Any) -> str:
+        return self.nothing if value is None else one_line(value) if isinstance(value, str) else json.dumps(value)
+
+
+def heading_of(path: Path) -> str:
+    return " › ".join(shorten(step, 120) for step in [step for step in path if step][-3:])
+
+
+def name_of(record: Mapping[str, Any]) -> str:
+    return next((shorten(record[key], 40) for key in NAMING_KEYS if isinstance(record.get(key), str)), "")
+
+
+def _columns(row: Mapping[str, str], widest: tuple[str, ...]) -> tuple[str, ...]:
+    """A record that only lacks some of the keys has empty cells there."""
+    fits = 3 * len(row) >= len(widest) and [key for key in widest if key in row] == list(row)
+    return widest if fits else tuple(row)
+
+
+def _is_grid(items: list[Any]) -> bool:
+    return len(items) > 1 and all(isinstance(row, list) and _is_flat(row) for row in items)
+
+
+def _is_flat(items: list[Any]) -> bool:
+    return not any(isinstance(item, dict | list) for item in items)

@@ -1,0 +1,50 @@
+"""Knows a row of units under a header, such as `,people,USD millions`, from a row of data."""
+
+import re
+from collections.abc import Sequence
+
+from research_agent.core.text.amounts import CURRENCY, UNIT_SYMBOL, read_amount
+from research_agent.core.text.scales import states_scale
+
+MAX_UNIT_CHARS = 40
+SAMPLE_ROWS = 20
+_LABEL = re.compile(
+    r"(?i)(?:units?(?: of measure(?:ment)?)?|uom|currency|einheit(?:en)?|unités?|unidad(?:es?)?|unità|eenheid|enhet"
+    r"|单位|單位|単位|단위|ед\. изм\.):?"
+)
+_NOTHING = re.compile(r"(?i)[-–— ]*|none|n/a")
+_BRACKETED = re.compile(r"\(\D.*\)|\[\D.*\]")
+_UNIT_WORD = (
+    r"(?i:people|persons?|heads?|headcount|employees|FTEs?|count|number|no\.|units?|pieces|pcs|items|per ?cent|index"
+    r"|years?|months?|weeks?|days?|hours?|minutes?|min|seconds?|m?s|h|(?:kilo|centi|milli)?(?:met(?:er|re)|gram|lit(?:er|re))s?"
+    r"|tonnes?|tons?|miles|feet|inches|acres|hectares|barrels|dollars|euros?|pounds|yen|k?m[23]|[kMh]?Pa|bar|ppm|[kmM]?[VAWJNK])"
+)
+_UNIT = re.compile(rf"(?:in )?(?:{CURRENCY}|{UNIT_SYMBOL}|{_UNIT_WORD})(?: ?/.+| (?:per|of) .+)?")
+
+
+def is_row_of_units(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """It has words only over columns of figures, and one is surely a unit. A row with a name of its own is data."""
+    is_labelled = bool(row and _LABEL.fullmatch(row[0]))
+    said = {at: text for at, text in enumerate(row) if not (_NOTHING.fullmatch(text) or (is_labelled and not at))}
+    if any(len(text) > MAX_UNIT_CHARS or (read_amount(text) and not states_scale(text)) for text in said.values()):
+        return False
+    units = {at: text for at, text in said.items() if _holds_figures(at, below[:SAMPLE_ROWS])}
+    if not units or not all(_is_set_as_a_unit(text) for at, text in said.items() if at not in units):
+        return False
+    return is_labelled or any(_UNIT.fullmatch(text) or _is_set_as_a_unit(text) for text in units.values())
+
+
+def as_header_row(units: Sequence[str]) -> list[str]:
+    """Each in brackets, as a column's name would give it."""
+    said = ["" if _NOTHING.fullmatch(text) or _LABEL.fullmatch(text) else text for text in units[:1]]
+    said += ["" if _NOTHING.fullmatch(text) else text for text in units[1:]]
+    return [f"({text})" if text and not text.endswith((")", "]")) else text for text in said]
+
+
+def _is_set_as_a_unit(text: str) -> bool:
+    return bool(_BRACKETED.fullmatch(text)) or states_scale(text)
+
+
+def _holds_figures(column: int, rows: Sequence[Sequence[str]]) -> bool:
+    cells = [row[column] for row in rows if column < len(row) and not _NOTHING.fullmatch(row[column])]
+    return 2 * sum(read_amount(cell) is not None for cell in cells) > len(cells)
