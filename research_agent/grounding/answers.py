@@ -1,4 +1,4 @@
-"""The rules for a short answer: it may add nothing to the claims that passed."""
+"""The rules for a text that retells checked claims, as a short answer does: it may add nothing to them."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -10,12 +10,17 @@ from research_agent.core.sources import Claim, Source, sentence_at
 from research_agent.core.text.claim_text import statement
 from research_agent.core.text.language import CJK, language
 from research_agent.core.text.words import HAN, is_unspaced, keywords
-from research_agent.grounding.claims import absent_words
-from research_agent.grounding.figures import Figure, figures
+from research_agent.grounding.cells import scales_named
+from research_agent.grounding.claims import offered_by_sentence
+from research_agent.grounding.computed import roundings
+from research_agent.grounding.dates import offered_by_dates
+from research_agent.grounding.figures import Figure, figures, offered_by
+from research_agent.grounding.matching import Figures, spelled
+from research_agent.grounding.names import absent_words
 from research_agent.grounding.qualifiers import may_tell_of_a_fall
-from research_agent.grounding.quotes import cited_sources, near_text
-from research_agent.grounding.retelling import Retelling
+from research_agent.grounding.quotes import cited_sources, is_quoted, near_text
 from research_agent.grounding.sites import holds
+from research_agent.grounding.wrong_column import column_faults
 
 _OPTIONS = {Decimal(1), Decimal(2), Decimal(3)}  # "the second" points into the question
 _HAN = re.compile(f"[{HAN}]")
@@ -68,3 +73,45 @@ def _added_names(answer: str, question: str, support: str) -> list[str]:
 def _words_of_dropped_claims(answer: str, dropped: Sequence[Rejection], support: str) -> list[str]:
     lost = set(keywords(" ".join(claim.text for claim in dropped))) - {*keywords(support), "yes", "no", "not"}
     return [word for word in keywords(answer) if word in lost and (len(word) > 1 or not is_unspaced(word))]
+
+
+class Retelling:
+    def __init__(self, text: str, question: str, claims: Sequence[Claim], sources: Mapping[int, Source]) -> None:
+        self._text, self._question = text, question
+        self._cited = [sentence_at(sources, cite) for claim in claims for cite in claim.cites]
+        # A cited code block is printed as part of its claim.
+        printed = [figure for each in self._cited if each.kind == "code" for figure in offered_by(each.text)]
+        printed += offered_by_dates(text, cited_sources(claims, sources))
+        self.offered, self._quoted, self._derived = list(printed), list(printed), list[Figure]()
+        for claim in claims:
+            quoted = [each for cite in claim.cites for each in offered_by_sentence(sources, cite, text, question)]
+            own = quoted if is_quoted(claim, sources) else offered_by(statement(claim.text))
+            self.offered += own
+            self._quoted += quoted
+            self._derived += own if claim.calculation or claim.inferred else []
+
+    def added(self, stated: Sequence[Figure]) -> list[str]:
+        """One that is not as a claim has it must hold against the quotes too, or two small changes make a large one."""
+        offered, grounds = map(self._also_in_the_scale_asked, (self.offered, [*self._quoted, *self._derived]))
+        same = Figures(self.offered).sharing_a_value
+        changed = (each for each in stated if not each.loose and not any(_repeats(each, o) for o in same(each)))
+        drifted = (each for each in changed if offered.support(each) and not grounds.support(each))
+        return list(map(spelled, (*offered.lack(stated), *drifted)))
+
+    def misplaced(self, said: str) -> list[str]:
+        """A row has every year's figure, so here it is the retelling that picks a column."""
+        rows = [sentence for sentence in self._cited if sentence.columns]
+        others = [each for sentence in self._cited if not sentence.columns for each in figures(sentence.text)]
+        context = f"{self._question}\n{self._text}"
+        return column_faults(said, context, rows, [*others, *self._derived, *figures(self._question)]) if rows else []
+
+    def _also_in_the_scale_asked(self, found: list[Figure]) -> Figures:
+        """ "5,308" answers a question that asks for millions."""
+        powers = scales_named(self._question)
+        scaled = (value.scaleb(-power) for power in powers for each in found for value in each.numbers)
+        return Figures([*found, Figure("", frozenset(rounded for value in scaled for rounded in roundings(value)))])
+
+
+def _repeats(figure: Figure, other: Figure) -> bool:
+    adds_nothing = figure.unit in (None, other.unit) and figure.period in (None, other.period)
+    return adds_nothing and figure.hedge == other.hedge

@@ -10,11 +10,10 @@ from research_agent.core.text.periods import YEAR
 from research_agent.grounding.calculations import worked_out
 from research_agent.grounding.cells import offered_by_row, scale_fault
 from research_agent.grounding.computed import offered_by_calculation
+from research_agent.grounding.dates import offered_by_dates
 from research_agent.grounding.figures import Figure, figures, offered_by
-from research_agent.grounding.literals import ADDRESS, OPTION, absent_code, absent_literals
 from research_agent.grounding.matching import Figures, is_supported, spelled
-from research_agent.grounding.names import unsupported_names
-from research_agent.grounding.page_dates import offered_by_dates
+from research_agent.grounding.names import ADDRESS, OPTION, absent_code, absent_words, unsupported_names
 from research_agent.grounding.quotes import cited_sources, is_quoted, lines_of, near_text
 from research_agent.grounding.results import asked_words, further_figures, misplaced
 from research_agent.grounding.wrong_column import column_faults
@@ -81,11 +80,6 @@ def names_not_covered(question: str, claims: Sequence[Claim], sources: Mapping[i
     years = [year for year in _YEAR_ASKED.findall(asked) if not any(year in line for line in (near, *lines))]
     names = [name for name in unsupported_names(asked, language(question), near, lines) if len(name) > 1]  # not "I"
     return years + names if pages else []
-
-
-def absent_words(text: str, asked_in: str, near: str, whole: Sequence[str]) -> list[str]:
-    """`near` is the quotes, and `whole` the lines of their sources."""
-    return absent_literals(text, near, whole) + unsupported_names(ADDRESS.sub("", text), asked_in, near, whole)
 
 
 def _may_name_a_period(figure: Figure) -> bool:

@@ -1,15 +1,16 @@
-"""Finds the whole dates in a text: a day, a month and a year that are written together."""
+"""Finds the whole dates in a text, and knows when a text gives a page's date as that of the page."""
 
 import contextlib
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date
 
-from research_agent.core.text.words import unaccented
+from research_agent.core.sources import Source
+from research_agent.core.text.words import any_of, unaccented
+from research_agent.grounding.figures import MONTH, MONTHS, Figure, offered_by, values_in
 
 LANGUAGES = 40  # the most used of dateparser's; a month's name in two of them has its meaning in the first
-_MONTHS = "january february march april may june july august september october november december".split()
 _DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|\.)?", r"(?P<month>[^\W\d_]{3,12})\.?", r"(?P<year>\d{4})"
 _FORMS = [
     re.compile(rf"(?<![\d.]){form}(?!\d)")
@@ -21,6 +22,15 @@ _FORMS = [
         rf"(?P<month>\d\d?)[-/](?P<day>\d\d?)[-/]{_YEAR}",
     )
 ]
+_DATE = rf"(?:{MONTH}|\d|st|nd|rd|th|[ ,./年月日-]){{1,24}}"
+_SOURCE = r"(?:source|report|page|article|post)s?\b"
+_DATES_A_SOURCE = any_of(
+    rf"\b(?:as of|{_SOURCE}|reported|dated|published|updated|stand)[ :(]{{0,3}}"
+    rf"(?:(?:of|in|on|from|early|mid|late)[ -])*{_DATE}",
+    rf"\baccording to [^,;\d]{{0,40}}{_DATE}",
+    rf"(?:截至|截止|据|據|来源)[^，。\d]{{0,12}}{_DATE}",
+    rf"{_DATE}\)? ?(?:[a-z]+ )?(?:{_SOURCE}|[^，。\d]{{0,6}}(?:报道|资料|時点|によ))",
+)
 
 
 def dates_in(text: str) -> set[date]:
@@ -44,6 +54,14 @@ def _months() -> dict[str, int]:
     return {
         unaccented(name).rstrip("."): number
         for code in reversed(language_order[:LANGUAGES])
-        for number, month in enumerate(_MONTHS, 1)
-        for name in default_loader.get_locale(code).info[month]
+        for number, month in enumerate(MONTHS, 1)
+        for name in default_loader.get_locale(code).info[month.lower()]
     }
+
+
+def offered_by_dates(text: str, sources: Sequence[Source]) -> list[Figure]:
+    """A page's date dates the page, and not what it tells. So only the parts that stand as in "as of May 2020"."""
+    dated = [figure for source in sources if source.date for figure in offered_by(source.date)]
+    phrases = _DATES_A_SOURCE.findall(text) if dated else []
+    given = {value for phrase in phrases for value in values_in(phrase)}
+    return [figure for figure in dated if figure.values & given]

@@ -7,7 +7,7 @@ from decimal import Decimal
 from research_agent.core.sources import Claim, Source, locate, sentence_at
 from research_agent.core.text.words import UNSPACED, is_unspaced, keywords
 from research_agent.grounding.dates import dates_in
-from research_agent.grounding.figures import MONTH, Figure, figures, offered_by
+from research_agent.grounding.figures import MONTH, Figure, figures, offered_by, values_in
 from research_agent.grounding.matching import Figures
 
 MAX_DISPUTES = 3
@@ -20,10 +20,10 @@ def with_disputes(
     claims: Sequence[Claim], question: str, answer: str, sources: Mapping[int, Source], shown: Collection[str]
 ) -> tuple[Claim, ...]:
     """Marks the claims that dispute each other, and quotes each shown sentence that disputes the answer."""
-    cited, stated = dict.fromkeys(cite for claim in claims for cite in claim.cites), _values(answer)
+    cited, stated = dict.fromkeys(cite for claim in claims for cite in claim.cites), values_in(answer)
     found, added = set[str](), list[Claim]()
     for cite in cited:
-        own = _values(sentence_at(sources, cite).text)
+        own = values_in(sentence_at(sources, cite).text)
         for other in (each for each in shown if own and (each in cited or own & stated)):
             if (other in cited or len(added) < MAX_DISPUTES) and _disagree(cite, other, question, sources):
                 if other not in cited and other not in found:
@@ -37,10 +37,6 @@ def with_disputes(
     return tuple(claim.model_copy(update={"disputed": False}) if is_alone else claim for claim in marked)
 
 
-def _values(text: str) -> set[Decimal | str]:
-    return {value for figure in figures(text) for value in figure.values}
-
-
 def _disagree(cite: str, other: str, question: str, sources: Mapping[int, Source]) -> bool:
     one, two = (sources[locate(each)[0]] for each in (cite, other))
     first, second = (sentence_at(sources, each) for each in (cite, other))
@@ -49,7 +45,7 @@ def _disagree(cite: str, other: str, question: str, sources: Mapping[int, Source
     labels = [f"{source.title} {each.heading}" for source, each in ((one, first), (two, second))]
     # "The population was 4,200" is about whichever town and year its page is about.
     is_named = _names_its_subject(first.text, question) or all(_names_its_subject(first.text, f"- {t}") for t in labels)
-    if not (is_named or labels[0] == labels[1]) or _values(labels[0]) != _values(labels[1]):
+    if not (is_named or labels[0] == labels[1]) or values_in(labels[0]) != values_in(labels[1]):
         return False
     days = dates_in(first.text), dates_in(second.text)
     if all(len(each) == 1 for each in days) and days[0] != days[1]:
@@ -78,6 +74,5 @@ def _lacking(text: str, other: str) -> list[Figure]:
 
 
 def _is_rounded(text: str, one: list[Figure], two: list[Figure]) -> bool:
-    numbers = [[value for value in each[0].values if isinstance(value, Decimal)] for each in (one, two)]
-    is_close = any(abs(a - b) <= ROUNDING * abs(a) for a in numbers[0] for b in numbers[1])
+    is_close = any(abs(a - b) <= ROUNDING * abs(a) for a in one[0].numbers for b in two[0].numbers)
     return one[0].unit != two[0].unit or (is_close and bool(_ROUGHLY.search(text)))

@@ -102,6 +102,10 @@ def figures(text: str, context: str = "") -> list[Figure]:
     return [replace(each, may_be_negative=not is_surely_positive(each.before)) for each in found]
 
 
+def values_in(text: str) -> set[Value]:
+    return {value for figure in figures(text) for value in figure.values}
+
+
 def may_have_decimal_comma(text: str, context: str) -> bool:
     """By its language, or by a currency of the countries that write numbers so."""
     whole = f"{context} {text}" if context and re.search(r"\d\.\d{3}\b", text) else text

@@ -1,4 +1,4 @@
-"""Finds the names in a claim that its sources surely lack. Other spellings and forms are for the judge."""
+"""Finds the names, addresses and code in a claim that its sources surely lack. Other spellings are for the judge."""
 
 import difflib
 import functools
@@ -37,6 +37,20 @@ _SAME_COUNTRY = [
         "america american us usa states",
     )
 ]  # fmt: skip
+ADDRESS = re.compile(
+    r"(?:(?:https?|s?ftps?|wss?)://|\bwww\.|(?<![\w.@/-])[a-z0-9][a-z0-9.-]{0,99}\.(?:com|org|net|gov|edu|io)(?=/)"
+    r"(?-i:(?<=[a-z])))"  # ASP.NET/IIS is no address
+    r"[!-~]*[a-z0-9]|\b[\w.-]{1,64}@[a-z][a-z0-9.-]{0,99}\.[a-z]{2,}",
+    re.ASCII | re.IGNORECASE,
+)
+OPTION = re.compile(r"(?<![\w-])--[a-z][a-z-]*[a-z]", re.ASCII)
+_MARK = re.compile(r"`[^`]*`|(?<![A-Za-z0-9_\])])(\[\d{1,2}\])")
+_TYPESET = str.maketrans("“”‘’", "\"\"''")
+
+
+def absent_words(text: str, asked_in: str, near: str, whole: Sequence[str]) -> list[str]:
+    """`near` is the quotes, and `whole` the lines of their sources."""
+    return _absent_literals(text, near, whole) + unsupported_names(ADDRESS.sub("", text), asked_in, near, whole)
 
 
 def unsupported_names(claim: str, asked_in: str, near: str, sources: Sequence[str]) -> list[str]:
@@ -163,3 +177,28 @@ def dictionary() -> Any:
     from spylls.hunspell import Dictionary
 
     return Dictionary.from_files("en_US")
+
+
+def _absent_literals(text: str, near: str, whole: Sequence[str]) -> list[str]:
+    """An address or a mark such as [2] must be in the quotes, which are `near`. An option may be in the `whole`."""
+    quoted = {_bare(address) for address in ADDRESS.findall(near)}
+    absent = [address for address in ADDRESS.findall(text) if _bare(address) not in quoted]
+    absent += [mark for mark in _MARK.findall(text) if mark not in near]
+    if options := OPTION.findall(text):
+        known = {option for line in (near, *whole) for option in OPTION.findall(line)}
+        absent += [option for option in options if option not in known]
+    return absent
+
+
+def absent_code(lines: Sequence[str], near: str) -> list[str]:
+    """Only spacing and the style of quotation marks may differ: ./build is not /build, nor -r -R."""
+    quoted = _unspaced(near)
+    return [line for line in lines if _unspaced(line).removeprefix("$").removesuffix("\\") not in quoted]
+
+
+def _unspaced(text: str) -> str:
+    return "".join(text.translate(_TYPESET).split())
+
+
+def _bare(address: str) -> str:
+    return re.sub(r"^(?:https?://)?(?:www\.)?", "", address)

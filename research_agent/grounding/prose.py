@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from research_agent.core.sources import Claim, Source
 from research_agent.core.text.claim_text import statement
 from research_agent.core.text.language import language
-from research_agent.grounding.claims import absent_words
+from research_agent.grounding.answers import Retelling
 from research_agent.grounding.figures import COUNT, Figure, figures, offered_by
 from research_agent.grounding.matching import Figures, unsupported
+from research_agent.grounding.names import absent_words
 from research_agent.grounding.quotes import near_text
-from research_agent.grounding.retelling import Retelling
 from research_agent.grounding.units import unit_beside
 
 _ENDING = re.compile(r"""(?<!\.)[.!?。！？।؟]["'”’)）」`]*$|[\u0e00-\u0e7f]$""")  # Thai has no full stop

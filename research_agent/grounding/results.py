@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from decimal import Decimal
 
 from research_agent.core.sources import CALCULATION, Source
 from research_agent.core.text.words import unaccented
 from research_agent.grounding.computed import roundings
-from research_agent.grounding.figures import Figure, figures
+from research_agent.grounding.figures import Figure, figures, values_in
 from research_agent.grounding.names import capitalised_runs
 from research_agent.grounding.units import CURRENCIES
 
@@ -22,25 +21,25 @@ def asked_words(question: str, cited: Sequence[Source]) -> str:
 
 def further_figures(question: str, cited: Sequence[Source], claimed: list[Figure], own: list[Figure]) -> list[Figure]:
     """The result's long decimals, rounded; and beside one of its figures, the user's that the tool was given."""
-    if not any(source.is_tool_result and source.origin != CALCULATION for source in cited):
+    if not _cites_a_result(cited):
         return []
     rounded = [
         Figure("", frozenset(roundings(value)), figure.unit)
         for figure in own
-        for value in figure.values
-        if isinstance(value, Decimal) and value != round(value, 2)
+        for value in figure.numbers
+        if value != round(value, 2)
     ]
     given = [*(figure for figure in own if figure.written), *rounded]
     values = {value for figure in given for value in figure.values}
     if given and all(values.isdisjoint(figure.values) for figure in claimed):
         return rounded
-    passed = {value for source in cited for figure in figures(source.args) for value in figure.values}
+    passed = {value for source in cited for value in values_in(source.args)}
     return [*rounded, *(figure for figure in figures(question) if figure.values & passed)]
 
 
 def misplaced(text: str, near: str, cited: Sequence[Source], others: Sequence[Source]) -> list[str]:
     """Names that no result has whole, or that belong to another row of a cited one; and money in another currency."""
-    if not any(source.is_tool_result and source.origin != CALCULATION for source in cited):
+    if not _cites_a_result(cited):
         return []
     known = _spaced("\n".join([near, *(each.text for source in others for each in source.sentences)]))
     rows = _spaced("\n".join(each.text for source in cited for each in source.sentences if each.group))
@@ -52,6 +51,10 @@ def misplaced(text: str, near: str, cited: Sequence[Source], others: Sequence[So
     priced = {value for figure in figures(near) if figure.counts and figure.unit is None for value in figure.values}
     money = (figure for figure in figures(text) if figure.unit in CURRENCIES)
     return found + [f"{f.written} {f.unit}" for f in money if f.values & priced]
+
+
+def _cites_a_result(cited: Sequence[Source]) -> bool:
+    return any(source.is_tool_result and source.origin != CALCULATION for source in cited)
 
 
 def _spaced(text: str) -> str:
