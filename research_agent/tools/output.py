@@ -14,9 +14,10 @@ from research_agent.core.text.claim_text import Rows, parts
 from research_agent.core.text.words import one_line, shorten
 from research_agent.documents.blocks import Block, sentences
 from research_agent.documents.tables.delimited import all_rows, sniff
-from research_agent.documents.tables.headers import Cell, find_header, has_figures
+from research_agent.documents.tables.headers import Cell, contrast, find_header
 from research_agent.documents.tables.records import Path, Records, heading_of
 from research_agent.documents.tables.table import Table
+from research_agent.documents.tables.units import is_row_of_units
 
 MAX_RESULT_CHARS, MAX_ITEMS, MAX_DEPTH = 2_000_000, 50_000, 30
 MAX_LINE_CHARS = 300  # a longer line or value is prose, and is cut into sentences
@@ -84,8 +85,7 @@ class _Result(Records):
     def text(self, text: str, heading: str, group: int) -> Iterator[Block]:
         for is_markdown, run in itertools.groupby(text.splitlines(), lambda line: line.lstrip().startswith("|")):
             lines = [line for line in run if line.strip()]
-            rows = _markdown_rows(lines) if is_markdown else _delimited_rows(lines)
-            if rows and (table := self.grid(rows, heading, next(self.groups))):
+            if table := self._table_in(lines, is_markdown, heading):
                 yield from table
             else:
                 yield from (Block(one_line(line), heading, "item" if group else "text", group) for line in lines)
@@ -96,12 +96,16 @@ class _Result(Records):
         return super().items(items, path, group)
 
     def grid(self, rows: Sequence[Sequence[str]], heading: str, group: int) -> list[Block]:
-        if len(set(map(len, rows))) > 1:
+        """A first row such as "Ann, Oslo, pending" is data, though one of its cells is unlike those below."""
+        if len(set(map(len, rows))) != 1:
             return []
         cells = [list(map(Cell, row)) for row in rows]
         depth, certainty = find_header(cells, is_data_file=False)
-        is_table = certainty == "yes" and any(map(has_figures, cells[depth:]))
-        return Table(rows[depth:], rows[:depth]).blocks(heading, group) if is_table else []
+        if certainty != "yes":
+            return []
+        table = Table(rows[depth:], rows[:depth])
+        is_sure = len(table.header) > 1 and is_row_of_units(table.header[-1], table.rows)
+        return table.blocks(heading, group) if is_sure or contrast(cells[depth - 1], cells[depth:])[0] > 1 else []
 
     def fields(self, record: Mapping[str, Any]) -> Mapping[str, Any]:
         """A small record inside another joins its row, so that a figure stays with what it is about."""
@@ -116,16 +120,16 @@ class _Result(Records):
     def owner(self, row: Mapping[str, str]) -> str:
         return shorten("; ".join(f"{key}: {cell}" for key, cell in row.items()), OWNER_CHARS)
 
-
-def _markdown_rows(lines: list[str]) -> list[Sequence[str]]:
-    match parts("\n".join(lines)):
-        case [Rows(header, rows)]:
-            return [header, *rows]
-    return []
-
-
-def _delimited_rows(lines: list[str]) -> list[Sequence[str]]:
-    return [list(map(one_line, row)) for row in all_rows(lines, sniff(lines))] if len(lines) > 1 else []
+    def _table_in(self, lines: list[str], is_markdown: bool, heading: str) -> list[Block]:
+        if len(lines) < 2:
+            return []
+        if not is_markdown:
+            rows = [list(map(one_line, row)) for row in all_rows(lines, sniff(lines))]
+            return self.grid(rows, heading, next(self.groups))
+        match parts("\n".join(lines)):
+            case [Rows(header, body)]:
+                return Table(body, [header]).blocks(heading, next(self.groups))
+        return []
 
 
 def _sentences(block: Block) -> Sequence[Sentence]:

@@ -175,6 +175,7 @@ def test_records_of_any_shape_keep_their_columns(value):
         ({"weight_kg": 5}, "It weighs 5,000 g.", "It weighs 5 lb."),
         ({"price_per_kg": 5}, "It costs $5.", "It costs $6."),
         ({"sales_millions": 5}, "Sales were 5 million.", "Sales were 5."),
+        ({"Sales (in millions)": None, "Staff": 5}, "It has 5 staff.", "It has 5 million staff."),
         ({"price": "R$ 1.200"}, "It costs R$ 1,200.", "It costs €1,200."),
     ],
 )
@@ -199,3 +200,9 @@ def test_a_value_is_read_with_its_key(record, true, false):
 )
 def test_a_row_of_units_is_told_from_a_row_of_data(text, first):
     assert quotes(text, "a.csv")[0] == first
+
+
+def test_a_results_first_row_is_no_header_just_because_it_lacks_a_figure():
+    for first in (("Ann", "Oslo", "pending"), ("Ann", None, None)):
+        [source] = as_evidence("f", {}, [first, ("Bo", "Varn", 6), ("Cy", "Tana", 7)]).sources
+        assert [sentence.text for sentence in source.sentences[1:]] == ["Bo, Varn, 6", "Cy, Tana, 7"]

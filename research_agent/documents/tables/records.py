@@ -9,12 +9,13 @@ from research_agent.core.outcomes import CallFailed
 from research_agent.core.text.words import one_line, shorten
 from research_agent.documents.blocks import Block
 from research_agent.documents.tables.grid import tables
-from research_agent.documents.tables.headers import Cell
+from research_agent.documents.tables.headers import Cell, kind
 from research_agent.documents.tables.table import Table
 
 MAX_DEPTH = 200
 NAMING_KEYS = ("name", "title", "label", "id")
-HEADER_KEYS = ("columns", "header", "headers", "fields")  # beside a list of rows, as pandas and SQL services write
+# A header and its rows may stand side by side, as pandas and SQL services write them.
+HEADER_KEYS, BODY_KEYS = ("columns", "header", "headers", "fields"), ("data", "rows", "values", "records", "results")
 Path = tuple[str, ...]
 
 
@@ -82,14 +83,15 @@ class Records:
         for record, row, header, following in itertools.zip_longest(records, rows, headers, headers[1:]):
             table.append([row.get(key, "") for key in header])
             if header != following or len(row) < len(record):
-                yield from Table(table, [header]).blocks(heading_of(path), group)
+                has_labels = any(kind(cell) == "words" for cell in table[-1][:1])
+                yield from Table(table, [header], has_labels=has_labels).blocks(heading_of(path), group)
                 table = []
             for key in (key for key in record if key not in row):
                 yield from self._below(record, key, (*path, f"{self.owner(row)} › {key}".removeprefix(" › ")))
 
     def _below(self, record: Mapping[str, Any], key: str, path: Path) -> Iterator[Block]:
         value = record[key]
-        for names in (record.get(name) for name in HEADER_KEYS):
+        for names in (record.get(name) for name in HEADER_KEYS if key in BODY_KEYS):
             if isinstance(names, list) and isinstance(value, list) and _is_grid(grid := [names, *value]):
                 header, *rows = self._cells(grid)
                 if all(len(row) == len(header) for row in rows):

@@ -24,6 +24,7 @@ class Table:
     caption: str = ""
     scale: str = ""  # as the document words it, such as "($ in millions)", if the caption and header do not
     boxes: Sequence[Box] = ()  # of each row, in a PDF
+    has_labels: bool = True  # its first column may name the rows, and a scale over those is the whole table's
 
     def __post_init__(self) -> None:
         """A row of units ends the header, whether or not the format's reader took it for a part of that."""
@@ -36,7 +37,7 @@ class Table:
                 self.header = [*self.header[:-1], as_header_row(units)]
 
     def blocks(self, heading: str, group: int, *, aside: bool = False, ocr: bool = False) -> list[Block]:
-        titles, columns = _titles_and_columns(self.header, self.rows)
+        titles, columns = _titles_and_columns(self.header, self.rows if self.has_labels else ())
         said = [shorten(part, MAX_CAPTION_CHARS) for part in (self.caption, *titles, self.scale)]
         if not any(map(states_scale, said)):  # it may have been in what was cut off
             said += [scale_words(part, MAX_CAPTION_CHARS) for part in (self.caption, *titles, self.scale)]
