@@ -10,6 +10,7 @@ import { statsView } from "./stats.js";
 import { changeEntry, go } from "./travel.js";
 import { useLanguage } from "./words.js";
 
+const header = document.querySelector("header");
 const main = document.querySelector("main");
 const VIEWS = { "": askView, check: checkView, runs: runsView, batches: batchesView, stats: statsView };
 const ONE = { runs: runView, batches: gridView };
@@ -17,7 +18,8 @@ let showing = new AbortController();
 
 async function show() {
   showing.abort();
-  const { signal } = (showing = new AbortController());
+  showing = new AbortController();
+  const { signal } = showing;
   const place = changeEntry(main);
   const [path, query] = location.hash.slice(2).split("?");
   const [name, id] = path.split("/");
@@ -29,7 +31,7 @@ async function show() {
   if (signal.aborted) return;
   fill(main, content);
   document.title = [main.querySelector("h1")?.textContent, "research-agent"].filter(Boolean).join(" · ");
-  for (const link of document.querySelectorAll("nav[aria-label=Main] a")) {
+  for (const link of header.querySelector("nav").querySelectorAll("a")) {
     link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
   }
   const focus = (place.focus && main.querySelector(place.focus)) || main.querySelector("[autofocus]") || main;
@@ -74,12 +76,12 @@ document.querySelector("#theme").addEventListener("click", () => {
   const preferred = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
   setTheme((localStorage.theme ?? preferred) === "dark" ? "light" : "dark");
 });
-for (const link of document.querySelectorAll("header a")) {
+for (const link of header.querySelectorAll("a")) {
   link.addEventListener("click", () => link.hash === location.hash && go(link.hash));
 }
 addEventListener("hashchange", show);
 // A browser would leave the page for a file that is dropped where nothing takes it.
-for (const type of ["dragover", "drop"]) {
+for (const type of /** @type {const} */ (["dragover", "drop"])) {
   addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
 }
 show();

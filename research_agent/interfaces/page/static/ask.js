@@ -36,7 +36,7 @@ export function starting(button, note, start) {
 }
 
 // `options` gives the rest of the request.
-export function askForm({ label, options, draft, text = "", rows = 1 }) {
+export function askForm({ label, options, draft = "", text = "", rows = 1 }) {
   const field = h("textarea", { rows, required: "", dir: "auto", placeholder: label, "aria-label": label }, text);
   const button = h("button.primary", {}, t("Ask"));
   const note = h("div", { "aria-live": "polite" });

@@ -57,7 +57,8 @@ export const endingBadges = ({ status, unjudged, partial, replaced }) =>
 
 export function when(timestamp) {
   const moment = new Date(timestamp);
-  return isNaN(moment) ? timestamp : moment.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  if (Number.isNaN(moment.getTime())) return timestamp;
+  return moment.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 }
 
 export const dollars = (cost) => (cost == null ? t("cost unknown") : `$${cost.toFixed(cost > 0 && cost < 1 ? 4 : 2)}`);

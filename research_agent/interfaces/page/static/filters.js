@@ -14,7 +14,8 @@ function filters(view, query) {
   const option = (name) => h("option", { value: name, selected: name === query.get("status") && "" }, name || "any");
   function submit(event) {
     event.preventDefault();
-    go(`#/${view}?${new URLSearchParams([...new FormData(event.target)].filter(([, value]) => value))}`);
+    const chosen = [...new FormData(event.target)].filter(([, value]) => value);
+    go(`#/${view}?${new URLSearchParams(chosen.map(([name, value]) => [name, `${value}`]))}`);
   }
   return h(
     "form.filters",
@@ -36,7 +37,7 @@ export function pager(view, query, total, [before, after] = ["Newer", "Older"]) 
           "a",
           {
             id: text,
-            href: `#/${view}?${new URLSearchParams({ ...Object.fromEntries(query), offset: Math.max(0, to) })}`,
+            href: `#/${view}?${new URLSearchParams({ ...Object.fromEntries(query), offset: `${Math.max(0, to)}` })}`,
           },
           text,
         )
@@ -62,7 +63,9 @@ function withMoments(query) {
   const sent = new URLSearchParams(query);
   for (const [name, time] of Object.entries({ since: "00:00:00.000", until: "23:59:59.999" })) {
     const moment = new Date(`${query.get(name)}T${time}`);
-    if (/^\d{4}-\d\d-\d\d$/.test(query.get(name)) && !isNaN(moment)) sent.set(name, moment.toISOString());
+    if (/^\d{4}-\d\d-\d\d$/.test(query.get(name)) && !Number.isNaN(moment.getTime())) {
+      sent.set(name, moment.toISOString());
+    }
   }
   return sent;
 }

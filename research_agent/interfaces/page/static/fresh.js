@@ -16,7 +16,8 @@ export async function keptFresh(path, signal, draw) {
       const found = await get(path).catch(() => shown);
       if (JSON.stringify(found) === JSON.stringify(shown)) continue;
       const [focus, across] = [focusMark(box), box.querySelector(".scroll")?.scrollLeft];
-      fill(box, draw((shown = found)));
+      shown = found;
+      fill(box, draw(shown));
       box.querySelector(".scroll")?.scrollTo(across, 0);
       if (focus) box.querySelector(focus)?.focus({ preventScroll: true });
     }

@@ -46,7 +46,10 @@ export function original(path, sentence, onMarked) {
   const note = h("div", { "aria-live": "polite" });
   get(`${path}/place?sentence=${sentence}`)
     .then(show)
-    .catch((error) => (fill(box), error.message))
+    .catch((error) => {
+      fill(box);
+      return error.message;
+    })
     .then((text) => {
       fill(note, text && h("p.notice", {}, text));
       if (box.isConnected) showMark();

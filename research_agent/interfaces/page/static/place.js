@@ -3,6 +3,7 @@
 import { h, outside, when } from "./dom.js";
 import { t } from "./words.js";
 
+/** @param {{ authors?: string[], year?: number, doi?: string, abstract_only?: boolean }} paper */
 export const byline = ({ authors = [], year, doi, abstract_only } = {}) => [
   authors.slice(0, 3).join(", ") + (authors.length > 3 ? " et al." : ""),
   year,

@@ -43,12 +43,12 @@ function outcome(run, { reload }) {
 }
 
 function thread(turns) {
-  const turn = ({ name, question, answer, cause, ...ending }) =>
+  const turn = (run) =>
     h(
       "li",
       {},
-      h("a", { href: runAddress(name), dir: "auto" }, question),
-      h("div.clip.faint", { dir: "auto" }, endingBadges(ending), answer || causeText(cause)),
+      h("a", { href: runAddress(run.name), dir: "auto" }, run.question),
+      h("div.clip.faint", { dir: "auto" }, endingBadges(run), run.answer || causeText(run.cause)),
     );
   return turns.length > 0 && h("ol.thread", {}, turns.map(turn));
 }

@@ -17,7 +17,7 @@ export function focusMark(inside) {
   const focused = document.activeElement;
   if (!inside.contains(focused)) return null;
   if (focused.id) return `#${CSS.escape(focused.id)}`;
-  return focused.hash ? `a[href="${CSS.escape(focused.getAttribute("href"))}"]` : null;
+  return focused instanceof HTMLAnchorElement && focused.hash ? `a[href="${CSS.escape(focused.getAttribute("href"))}"]` : null;
 }
 
 // Call it before a view is replaced. Gives the place to return to, if the new view was open before.
@@ -38,13 +38,13 @@ export async function enterSheet() {
 
 sheet.addEventListener("close", () => {
   if (!history.state?.isSheet || sheet.open) return;
-  leavingSheet = new Promise((resolve) => addEventListener("popstate", resolve, { once: true }));
+  leavingSheet = new Promise((resolve) => addEventListener("popstate", () => resolve(), { once: true }));
   history.back();
 });
 sheet.addEventListener("click", (event) => {
   if (event.target === sheet) sheet.close();
-  const link = event.target.closest("a[href^='#']");
-  if (!link || event.ctrlKey || event.metaKey) return;
+  const link = event.target instanceof Element && event.target.closest("a[href^='#']");
+  if (!(link instanceof HTMLAnchorElement) || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
   location.replace(link.href); // in place of the sheet's entry, so that Back needs one step
 });

@@ -18,7 +18,9 @@ export function filePicker(label, properties, signal, take) {
     document.body.classList.toggle("dropping", type === "dragover" || (type === "dragleave" && Boolean(relatedTarget)));
     if (type === "drop") take([...dataTransfer.files]);
   };
-  for (const type of ["dragover", "dragleave", "drop"]) addEventListener(type, drag, { signal });
+  for (const type of /** @type {const} */ (["dragover", "dragleave", "drop"])) {
+    addEventListener(type, drag, { signal });
+  }
   return [h("button", { type: "button", onclick: () => input.click() }, label), input];
 }
 
@@ -81,7 +83,12 @@ export async function uploads({ web, docs }, signal) {
     const lines = files.map((file) => h("div", {}, h("p.faint", {}, `Reading ${file.name}…`)));
     fill(notes, lines);
     waiting += files.length;
-    files.forEach((file, at) => (adding = adding.then(() => addOne(file, lines[at])).then(() => waiting--)));
+    for (const [at, file] of files.entries()) {
+      adding = adding.then(async () => {
+        await addOne(file, lines[at]);
+        waiting--;
+      });
+    }
   }
   const picker = filePicker("Add files", { multiple: "", accept: held.suffixes.join() }, signal, add);
   const limits = `or drop them here: up to ${held.max_files}, of ${megabytes(held.max_bytes)} each`;

@@ -7,7 +7,9 @@ let column = -1;
 
 export function useLanguage(language) {
   column = LANGUAGES.indexOf(language);
-  for (const part of document.querySelectorAll("main, dialog")) part.lang = column < 0 ? "en" : language;
+  for (const part of document.querySelectorAll("main, dialog")) {
+    part.setAttribute("lang", column < 0 ? "en" : language);
+  }
 }
 
 export const filled = (text, values) => text.replace(/\{(\w+)\}/g, (_, name) => values[name]);
