@@ -18,7 +18,7 @@ from research_agent.core.text.amounts import decimal_mark_of, read_amount
         ("CHF 1'200.50", "1200.50", {"currency": "CHF"}),
         ("R$ 1.200,50", "1200.50", {"currency": "R$"}),
         ("₹12,34,567", "1234567", {"currency": "₹"}),
-        ("▲1,200百万円", "-1.2e9", {"currency": "円", "scale": "百万"}),
+        ("－1,200百万円", "-1.2e9", {"currency": "円", "scale": "百万"}),
         ("0,125", "0.125", {}),
         ("$(74)", "-74", {"currency": "$"}),
         ("(3.5)%", "-3.5", {"unit": "%"}),
@@ -44,7 +44,21 @@ def test_a_cell_gives_its_value_and_what_stands_around_it(cell, value, around):
 
 
 @pytest.mark.parametrize(
-    "cell", ["", "—", "2024-03-05", "5.3.2024", "14:05", "1.2.3", "3-5", "Q1", "1200, 300", "12 Main Street", "2023 €m"]
+    "cell",
+    [
+        "",
+        "—",
+        "2024-03-05",
+        "5.3.2024",
+        "14:05",
+        "1.2.3",
+        "3-5",
+        "Q1",
+        "1200, 300",
+        "12 Main Street",
+        "2023 €m",
+        "2019-",
+    ],
 )
 def test_other_cells_are_no_number(cell):
     assert read_amount(cell) is None

@@ -190,6 +190,7 @@ def test_a_value_is_read_with_its_key(record, true, false):
         ("Firm,Staff,Sales\n,,€m\nAcme,3,4", "Firm: Acme; Staff: 3; Sales (€m): 4"),
         ("Firm,Town,Sales\n-,-,'000\nAcme,Oslo,4", "Firm: Acme; Town: Oslo; Sales ('000): 4"),
         ("Depth,Flow\nm,l/s\n4,5", "Depth (m): 4; Flow (l/s): 5"),
+        ("Id,Day,Hay,Land\n,d.m.y,t,ha\nA,1.2.24,4,5", "Id: A; Day (d.m.y): 1.2.24; Hay (t): 4; Land (ha): 5"),
         ("Farm,Hay\nUnits,bales\nVarn,4", "Farm: Varn; Hay (bales): 4"),
         ("Name,Mon,Tue\nAnn,h,x\nBo,4,5\nCy,6,7\nDi,8,9", "Name: Ann; Mon: h; Tue: x"),
         ("Name,Mark,Rank\n,absent,excused\nBo,4,5\nCy,6,7", "Mark: absent; Rank: excused"),

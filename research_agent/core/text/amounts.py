@@ -17,7 +17,7 @@ CURRENCY = rf"(?:{CURRENCY_SIGN}|{CURRENCY_CODES}|(?:[kK]r|Rs|Fr|руб)\.?|zł|
 UNIT_SYMBOL = (
     r"(?:[%‰x×]|pp|pts?|bps?|°[CF]?|[kcmµμ]?[mg][²³]?|[mc]?[lL]|t|ha|ft|lbs?|oz|mph|km/h|m/s|[kMGT](?:Wh?|B|Hz))"
 )
-_MINUS = "-−–—‐‑‒－▲△"  # Japanese accounts write a triangle
+_MINUS = "-−–—‐‑‒－"
 _MULTIPLES = SCALES | SHORT_SCALES | HAN_SCALES | {"mm": 10**6, "百万": 10**6, "千万": 10**7}
 _SCALE = f"(?i:{'|'.join(sorted(_MULTIPLES, key=len, reverse=True))})"
 _WORD = r"(?:[^\W\d_]|[%‰×°/])(?:[^\W\d_]|[/.²³])*"
@@ -68,8 +68,10 @@ def read_amount(cell: str) -> Amount | None:
     if not (found := _AMOUNT.fullmatch(text.removesuffix(notes))) or not from_digits(found["digits"]):
         return None
     part = found.groupdict("")
-    if part["late_scale"] and (part["scale"] or YEAR.fullmatch(part["digits"])):  # "2023 €m" names a column
+    if part["scale"] and part["late_scale"]:
         return None
+    if YEAR.fullmatch(part["digits"]) and (part["late_scale"] or part["last"]):
+        return None  # "2023 €m" names a column, and "2019-" is a span of years
     currency, scale, unit = part["before"] or part["after"], part["scale"] or part["late_scale"], part["unit"]
     if scale.casefold() not in _MULTIPLES or _is_a_unit(scale, currency, text[found.start("scale") - 1] == " "):
         scale, unit = "", text[found.start("scale") : found.end("unit" if unit else "scale")] if scale else unit

@@ -23,15 +23,16 @@ _UNIT = re.compile(rf"(?:in )?(?:{CURRENCY}|{UNIT_SYMBOL}|{_UNIT_WORD})(?: ?/.+|
 
 
 def is_row_of_units(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
-    """It has words only over columns of figures, and one is surely a unit. A row with a name of its own is data."""
+    """It has a known unit over a column of figures. A row with a number, or a name of its own, is data."""
     is_labelled = bool(row and _LABEL.fullmatch(row[0]))
     said = {at: text for at, text in enumerate(row) if not (_NOTHING.fullmatch(text) or (is_labelled and not at))}
     if any(len(text) > MAX_UNIT_CHARS or (read_amount(text) and not states_scale(text)) for text in said.values()):
         return False
     units = {at: text for at, text in said.items() if _holds_figures(at, below[:SAMPLE_ROWS])}
-    if not units or not all(_is_set_as_a_unit(text) for at, text in said.items() if at not in units):
-        return False
-    return is_labelled or any(_UNIT.fullmatch(text) or _is_set_as_a_unit(text) for text in units.values())
+    known = sum(bool(_UNIT.fullmatch(text)) or _is_set_as_a_unit(text) for text in units.values())
+    if all(_is_set_as_a_unit(text) for at, text in said.items() if at not in units):
+        return bool(known or (units and is_labelled))
+    return 0 not in said and known + is_labelled > 1  # it also describes a column of words, as "yyyy-mm-dd" does
 
 
 def as_header_row(units: Sequence[str]) -> list[str]:
