@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import importlib
 import socket
 import ssl
 import time
@@ -13,6 +14,7 @@ import primp
 import pytest
 import trustme
 from conftest import reasons
+from ddgs.engines import ENGINES as INSTALLED
 from engines import RESULTS, Engines, page
 from servers import Response, answering, in_turn, redirect, search
 
@@ -34,6 +36,9 @@ REAL_CLIENT = primp.Client
 def engines(monkeypatch):
     monkeypatch.setenv("NO_PROXY", "*")
     monkeypatch.delenv("DDGS_PROXY", raising=False)
+    for name in keyless.ENGINES:  # each release of ddgs switches other ones off
+        engine = getattr(importlib.import_module(f"ddgs.engines.{name}"), name.capitalize())
+        monkeypatch.setitem(INSTALLED["text"], name, engine)
     with Engines(REAL_CLIENT) as stand_in:
         monkeypatch.setattr(primp, "Client", stand_in.client)
         yield stand_in
@@ -50,6 +55,12 @@ def found(name, query=QUERY):
 def test_the_default_is_ddgs_on_web_engines(ask, engines, site):
     engines.pages["/duckduckgo"] = page("duckduckgo", f"{site.url}/ostrel")
     assert ask(search=()).status == "answered" and set(engines.requests) == {"/duckduckgo", "/brave"}
+
+
+def test_an_engine_that_ddgs_has_switched_off_gives_its_place_to_the_next(engines, monkeypatch):
+    monkeypatch.delitem(INSTALLED["text"], "brave")
+    engines.pages["/duckduckgo"] = page("duckduckgo", URL)
+    assert found("ddgs") == [URL] and set(engines.requests) == {"/duckduckgo", "/mojeek"}
 
 
 def test_duckduckgo_search_comes_next_and_leaves_warnings_alone(ask, engines, site, recwarn):

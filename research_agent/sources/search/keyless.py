@@ -145,8 +145,8 @@ def _concluded(outcomes: Sequence[Outcome]) -> list[Hit]:
 
 
 def _unwrapped(href: str) -> str:
-    """DuckDuckGo sometimes links through its own counter."""
-    counted = re.match(r"(?:https:)?//duckduckgo\.com/l/\?uddg=([^&]+)", href)
+    """DuckDuckGo sometimes links through its own counter. Some releases of ddgs cut that off, and leave the escapes."""
+    counted = re.match(r"(?:(?:https:)?//duckduckgo\.com/l/\?uddg=|(?=https?%3[Aa]))([^&]+)", href)
     return unquote(counted[1]) if counted else href
 
 
