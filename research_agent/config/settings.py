@@ -25,6 +25,11 @@ def _setting(
     )
 
 
+def _paths(metavar: str, description: str) -> Any:
+    """A path may hold a comma, so these are not split at commas as other lists are."""
+    return _setting((), metavar, description, validators.paths, is_whole=True)
+
+
 @dataclasses.dataclass(frozen=True)
 class Settings:
     """A plain dataclass that pydantic validates in `load`, since importing pydantic would double the time of --help."""
@@ -83,20 +88,12 @@ class Settings:
         "prefer search results from this country, such as de, or this country and language, such as ch-fr",
         validators.region,
     )
-    docs: tuple[Any, ...] = _setting(
-        (),
-        "PATH",
-        "search this folder or file of yours; the web is then searched only if you also give --search",
-        validators.paths,
-        is_whole=True,
+    docs: tuple[Any, ...] = _paths(
+        "PATH", "search this folder or file of yours; the web is then searched only if you also give --search"
     )
     tools: tuple[str, ...] = _setting((), "A,B", "let the model call only these tools (default: all tools)")
-    tools_from: tuple[Any, ...] = _setting(
-        (),
-        "FILE.py",
-        "run this Python file, and let the model call the functions in it that are marked @tool",
-        validators.paths,
-        is_whole=True,
+    tools_from: tuple[Any, ...] = _paths(
+        "FILE.py", "run this Python file, and let the model call the functions in it that are marked @tool"
     )
     mcp_servers: tuple[Any, ...] = _setting(
         (),
@@ -105,12 +102,8 @@ class Settings:
         validators.servers,
         is_whole=True,
     )
-    read_dir: tuple[Any, ...] = _setting(
-        (),
-        "DIR",
-        "let the model list and open the files in this folder, without indexing them for search",
-        validators.paths,
-        is_whole=True,
+    read_dir: tuple[Any, ...] = _paths(
+        "DIR", "let the model list and open the files in this folder, without indexing them for search"
     )
     allow_tool: tuple[str, ...] = _setting(
         (), "NAME", "run this tool without asking you, even if it has side effects; in the name, * matches anything"
