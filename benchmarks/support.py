@@ -18,7 +18,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from research_agent.config.profiles import DEFAULT_MODEL
+from research_agent.config.providers import DEFAULT_MODEL
 from research_agent.config.settings import Settings
 from research_agent.core.judge import Statement
 from research_agent.core.sources import Claim, Sentence, Source

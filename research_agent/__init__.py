@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING
 from research_agent.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from research_agent.agent.agent import Agent, check, research, research_async, research_events
-    from research_agent.agent.options import Options
-    from research_agent.batch.api import research_batch
+    from research_agent.agent.agent import Agent, Options, check, research, research_async, research_events
     from research_agent.batch.backing import RowResult
-    from research_agent.config.profiles import ModelProfile
+    from research_agent.batch.batch import research_batch
+    from research_agent.config.providers import ModelProfile
     from research_agent.core.check import CheckResult
     from research_agent.core.errors import BatchStopped, SetupError
     from research_agent.core.events import Event
@@ -27,14 +26,13 @@ __all__ = [
     "check", "research", "research_async", "research_batch", "research_events", "tool",
 ]  # fmt: skip
 _HOMES = {
-    "agent.agent": "Agent check research research_async research_events",
-    "agent.options": "Options",
-    "batch.api": "research_batch",
+    "agent.agent": "Agent Options check research research_async research_events",
+    "batch.batch": "research_batch",
     "batch.backing": "RowResult",
     "core.check": "CheckResult",
     "core.errors": "BatchStopped SetupError",
     "core.events": "Event",
-    "config.profiles": "ModelProfile",
+    "config.providers": "ModelProfile",
     "core.query": "Query",
     "core.result": "Result",
     "core.sources": "Hit",

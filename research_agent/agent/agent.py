@@ -2,29 +2,128 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import os
 import sys
 import threading
-from collections.abc import AsyncGenerator, Callable, Coroutine
-from typing import Any, Self, TypeVar, Unpack
+from collections.abc import AsyncGenerator, Callable, Coroutine, Mapping, Sequence
+from datetime import date
+from typing import Any, Literal, Self, TypedDict, TypeVar, Unpack
 
-from research_agent.agent.approval import asking_at_terminal
+from pydantic import BaseModel
+
 from research_agent.agent.checked_input import given_document, open_document
 from research_agent.agent.engine import Engine
 from research_agent.agent.follow_up import earlier_state, log_of
-from research_agent.agent.options import Options, settings_of
 from research_agent.agent.resume import settings_to_resume
+from research_agent.config.loading import load, validated
+from research_agent.config.settings import Settings
 from research_agent.core.check import CheckResult
 from research_agent.core.errors import SetupError
 from research_agent.core.events import Event
-from research_agent.core.question import checked_question
 from research_agent.core.result import Result
-from research_agent.core.system.loop_thread import await_on, own_loop, relayed, run_blocking, wait_on
+from research_agent.core.system.threads import await_on, own_loop, relayed, run_blocking, wait_on
+from research_agent.core.text.questions import checked_question
+from research_agent.models.model import Model
 from research_agent.output.render.progress import Progress
+from research_agent.sources.search.backend import Backend
+from research_agent.tools.gate import asking_at_terminal
 
+PathLike = str | os.PathLike[str]
+Paths = PathLike | Sequence[PathLike]
+Tool = str | Callable[..., Any]
+MODEL_KEYS = ("model", "verifier_model", "fallback_model")
 T = TypeVar("T")
 Place = str | os.PathLike[str]  # of a document: a path or a URL
 RunName = Result | str | os.PathLike[str]  # a result, a run's id, or the path of its log
+
+
+class Options(TypedDict, total=False):
+    model: str | Model
+    verifier_model: str | Model | None
+    fallback_model: str | Model | None
+    protocol: Literal["json", "native", "react"]
+    prompts: Literal["standard", "small"] | None
+    base_url: str | None
+    search: str | Backend | Sequence[str | Backend]
+    since: str | date | None
+    region: str | None
+    docs: Paths | None
+    tools: Tool | Sequence[Tool]
+    tools_from: Paths
+    mcp_servers: Paths | Mapping[str, Any]
+    read_dir: Paths
+    allow_tool: Sequence[str]
+    ask_tool: Sequence[str]
+    deny_tool: Sequence[str]
+    tool_limit: Sequence[str]
+    tool_timeout: float
+    instructions: str | None
+    allow_domain: Sequence[str]
+    block_domain: Sequence[str]
+    allow_private: Sequence[str]
+    fields: str | Sequence[str] | type[BaseModel]
+    read_top: int
+    evidence_tokens: int | None
+    depth: Literal["quick", "normal", "deep"]
+    max_questions: int
+    min_sources: int
+    entailment: bool | None
+    skim: bool | None
+    max_rounds: int
+    max_calls: int
+    max_seconds: float
+    max_tokens: int
+    max_cost: float | None
+    max_batch_cost: float | None
+    requests_per_minute: float | None
+    max_wait: float
+    price: Sequence[str]
+    model_timeout: float
+    fetch_timeout: float
+    per_host: int
+    contact: str | None
+    browser: str | None
+    require_sources: bool | None
+    concurrency: int
+    queue: str | None
+    host: str
+    port: int
+    log_dir: PathLike
+    no_cache: bool
+    cache_hours: float
+    cache_mb: float
+    json: bool
+    approve: Callable[[str, dict[str, Any]], Any] | None
+
+
+def settings_of(options: Mapping[str, Any]) -> Settings:
+    """They win over the environment and the TOML files. An object goes by the name python:NAME, in logs too."""
+    objects: dict[str, Any] = {}
+
+    def named(thing: object, key: str, method: str) -> str:
+        if isinstance(thing, type) or not callable(getattr(thing, method, None)):
+            raise SetupError(f"{key} takes a name, or an object with an async {method} method, and not {thing!r:.80}.")
+        name = f"python:{getattr(thing, 'name', type(thing).__name__)}"
+        if objects.setdefault(name, thing) is not thing:
+            raise SetupError(f"Two objects are both called {name}. Give each a `name` attribute of its own.")
+        return name
+
+    given = {key: value for key, value in options.items() if value is not None}
+    own: dict[str, Any] = {
+        key: named(given[key], key, "complete") for key in MODEL_KEYS if not isinstance(given.get(key, ""), str)
+    }
+    if search := given.get("search"):
+        own["search"] = tuple(
+            name
+            for each in (search if isinstance(search, list | tuple) else [search])
+            for name in (
+                validated("search", each, "search") if isinstance(each, str) else [named(each, "search", "search")]
+            )
+        )
+    settings = load({key: value for key, value in given.items() if key not in own})
+    origins = {**settings.origins, **{key: key for key in own}}
+    return dataclasses.replace(settings, **own, objects=objects, origins=origins)
 
 
 class Agent:

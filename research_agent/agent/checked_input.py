@@ -18,9 +18,8 @@ from research_agent.documents.parsers import shared_parsers
 from research_agent.documents.read import MAX_BYTES
 from research_agent.sources.files.folder import FILE_SECONDS, file_url
 from research_agent.sources.web.cache import Cache
-from research_agent.sources.web.deadline import Deadline
 from research_agent.sources.web.exchange import Outgoing
-from research_agent.sources.web.failures import status_failure
+from research_agent.sources.web.failures import Deadline, status_failure
 from research_agent.sources.web.fetch import Fetcher
 from research_agent.sources.web.guard import Guard
 

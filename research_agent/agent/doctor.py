@@ -1,31 +1,49 @@
-"""Tries each part that the settings name, and gives a fix for each that fails."""
+"""Tries each part that the settings name, and then a whole question, and gives a fix for each that fails.
+
+Others will read its report, so that leaves out what is private.
+"""
 
 import contextlib
+import dataclasses
 import functools
+import importlib.metadata
+import platform
+import re
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
-from research_agent.config.settings import FIELDS, Settings, cache_folder, local_weights
+from research_agent.agent.engine import Engine
+from research_agent.config.settings import APP, FIELDS, Settings, cache_folder, local_weights
+from research_agent.config.variables import scrubbed
+from research_agent.core import events
 from research_agent.core.errors import SetupError
-from research_agent.core.notices import Notify
-from research_agent.core.outcomes import CallFailed, Reason
+from research_agent.core.notices import Notice, Notify, Watcher, watched
+from research_agent.core.outcomes import CallFailed, Failure, Reason
+from research_agent.core.proposals import BROWSE, SEARCH
 from research_agent.core.query import Query
+from research_agent.core.result import Result
+from research_agent.core.system.threads import run_blocking
 from research_agent.core.text.words import without_secrets
+from research_agent.core.version import __version__
 from research_agent.models import offer
 from research_agent.models.configured import model_names, models_by_role, open_model, uses_ranker
-from research_agent.models.local.ranker import Ranker
+from research_agent.models.local.embedded import Ranker
 from research_agent.models.local.weights import RANKER, is_downloaded, obtain
 from research_agent.models.model import ModelError, Tokens
 from research_agent.output.logs.writer import check_writable
+from research_agent.output.render.progress import counted
+from research_agent.output.render.timeline import Timeline
 from research_agent.sources.files.folder import Folder
 from research_agent.sources.search import catalogue
 from research_agent.sources.web.browser import Browser
-from research_agent.sources.web.deadline import Deadline
-from research_agent.sources.web.proxy import check_proxies, proxy_for
-from research_agent.sources.web.tls import tls_context
+from research_agent.sources.web.connections import check_proxies, proxy_for, tls_context
+from research_agent.sources.web.failures import Deadline
+from research_agent.tools.gate import asking_at_terminal
 
 TOOL = {"name": "wave", "description": "waves", "parameters": {"type": "object", "properties": {}}}
 GREETING_SECONDS = 120
@@ -36,6 +54,9 @@ SEARCH_FIXES: dict[Reason, str] = {
     "tls_error": "Name its certificate authority in SSL_CERT_FILE",
 }
 SEARCH_FIX = "Check its URL, the network and the proxy variables, or name another backend with --search"
+PAGE_FIX = "Check the network, the proxy variables, --allow-domain and --block-domain"
+LIBRARIES = ("agently", "ddgs", "duckduckgo-search", "httpx", "huggingface-hub", "trafilatura", "xllamacpp")
+PERSONAL = ("contact", "docs", "fields", "instructions", "mcp_servers", "queue", "read_dir", "tools_from")
 
 
 @dataclass(frozen=True)
@@ -144,3 +165,76 @@ def _cache() -> str:
 def _logs(settings: Settings) -> str:
     check_writable(settings.log_dir)
     return f"{settings.log_dir.absolute()} can be written"
+
+
+def ask_live(question: str, settings: Settings, notify: Notify, watcher: Watcher) -> tuple[list[Diagnosis], list[str]]:
+    """What worked, and the run's steps."""
+    seen: list[events.Event] = []
+    try:
+        with Engine(_public(settings), notify) as engine:
+            notify(Notice(f"Asking: {question}"))
+            result = run_blocking(watched(engine.ask(question, seen.append), watcher))
+    except SetupError as error:
+        return [Diagnosis("live question", False, str(error))], []
+    calls = [event for event in seen if isinstance(event, events.ToolResult) and event.how != "reused"]
+    findings = [
+        _of_calls("live search", [call for call in calls if call.action_id == SEARCH], SEARCH_FIX),
+        _of_calls("live page", [call for call in calls if call.action_id == BROWSE], PAGE_FIX),
+        _of_answer(result),
+    ]
+    timeline = Timeline()
+    return findings, [line for event in seen for line in timeline.lines(event)]
+
+
+def _public(settings: Settings) -> Settings:
+    """The report is for others to read, so the run gets nothing of the user's own. A cache would hide a fault."""
+
+    def of_the_web(rules: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(rule for rule in rules if fnmatchcase(SEARCH, rule) or fnmatchcase(BROWSE, rule))
+
+    return dataclasses.replace(
+        asking_at_terminal(settings),
+        docs=(), read_dir=(), tools_from=(), mcp_servers=(), instructions=None, fields=(),
+        tools=(SEARCH, BROWSE), allow_tool=(), tool_limit=(),
+        ask_tool=of_the_web(settings.ask_tool), deny_tool=of_the_web(settings.deny_tool),
+        depth="normal", require_sources=True, no_cache=True,
+    )  # fmt: skip
+
+
+def _of_calls(part: str, calls: list[events.ToolResult], fix: str) -> Diagnosis:
+    if not calls:
+        return Diagnosis(part, False, "the run did not get that far")
+    reasons = Counter(call.result.reason for call in calls if isinstance(call.result, Failure))
+    worked = len(calls) - reasons.total()
+    text = "; ".join([f"{worked} of {len(calls)} worked", *(f"{count} {reason}" for reason, count in reasons.items())])
+    return Diagnosis(part, worked > 0, text if worked else f"{text}. {fix}.")
+
+
+def _of_answer(result: Result) -> Diagnosis:
+    if result.status == "answered":
+        return Diagnosis("live answer", True, f"{result.answer} ({counted(len(result.citations), 'checked quote')})")
+    fix = result.stop_detail or "If the search and the page worked, try a stronger --model."
+    return Diagnosis("live answer", False, f"{result.status} ({result.stop_reason}). {fix}")
+
+
+def versions() -> dict[str, str]:
+    own = {APP: __version__, "python": platform.python_version(), "system": f"{platform.system()} {platform.machine()}"}
+    return own | {name: importlib.metadata.version(name) for name in LIBRARIES}
+
+
+def changed_settings(settings: Settings) -> dict[str, dict[str, str]]:
+    return {
+        key: {
+            "value": "set" if key in PERSONAL else shareable(entry["value"], settings),
+            "origin": shareable(entry["origin"], settings),
+        }
+        for key, entry in stated_settings(settings).items()
+        if key in settings.origins
+    }
+
+
+def shareable(text: str, settings: Settings) -> str:
+    """With no key, no password or query of a URL, and neither the user's address nor their home folder."""
+    text = scrubbed(text.replace(settings.contact, "[contact]") if settings.contact else text)
+    home = Path.home()
+    return re.sub(rf"{re.escape(str(home))}(?![\w-])", "~", text) if home.name else text

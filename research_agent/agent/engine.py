@@ -19,26 +19,26 @@ from research_agent.core.folding import fold
 from research_agent.core.notices import Notify
 from research_agent.core.outcomes import CallFailed
 from research_agent.core.proposals import BROWSE, FIND_TOOLS
-from research_agent.core.question import checked_question
 from research_agent.core.report import conclusion
 from research_agent.core.result import Result
 from research_agent.core.sources import Source
 from research_agent.core.state import State
 from research_agent.core.text.periods import needs_fresh, today
+from research_agent.core.text.questions import checked_question
 from research_agent.core.text.urls import is_file
 from research_agent.models.configured import check_model, model_names, models_by_role, open_model, open_ranker
 from research_agent.models.metering import most_prompt_tokens
 from research_agent.models.model import GREETING, ModelError
 from research_agent.models.offer import announce_default
 from research_agent.output.logs import writer
-from research_agent.output.logs.closing import closing_event
 from research_agent.output.logs.reader import consistent, logged_state
+from research_agent.output.logs.writer import closing_event
 from research_agent.researching import controller
 from research_agent.researching.check.checking import check_document
-from research_agent.researching.check.tools import for_a_check
-from research_agent.researching.report.deep import research_deeply
+from research_agent.researching.check.reading import for_a_check
+from research_agent.researching.report import research_deeply
+from research_agent.researching.run.budget import SharedBudget
 from research_agent.researching.run.run import Listener, Run, stamp
-from research_agent.researching.run.shared_budget import SharedBudget
 from research_agent.sources.web.guard import Guard
 from research_agent.tools.browse_page import BrowsePage
 from research_agent.tools.standard import build_gate

@@ -10,10 +10,10 @@ from research_agent.config.settings import Settings
 from research_agent.core import events
 from research_agent.core.outcomes import Success
 from research_agent.core.proposals import BROWSE, call_hash
-from research_agent.core.question import BASIS
 from research_agent.core.result import Result
 from research_agent.core.sources import Source
 from research_agent.core.state import State
+from research_agent.core.text.questions import BASIS
 from research_agent.core.text.urls import is_file
 from research_agent.core.text.words import shorten, without_passwords
 from research_agent.output.logs.naming import find_log

@@ -5,8 +5,7 @@ import shlex
 from pathlib import Path
 
 from research_agent.config.loading import validated
-from research_agent.config.profiles import DEFAULT_MODEL
-from research_agent.config.providers import split_model
+from research_agent.config.providers import DEFAULT_MODEL, split_model
 from research_agent.config.settings import APP, Settings, flag, local_weights
 from research_agent.core import events
 from research_agent.core.errors import SetupError
@@ -17,9 +16,9 @@ from research_agent.core.state import State
 from research_agent.core.text.words import without_secrets
 from research_agent.core.version import __version__
 from research_agent.output.logs import writer
-from research_agent.output.logs.closing import log_name
 from research_agent.output.logs.lock import is_live
 from research_agent.output.logs.reader import logged_state
+from research_agent.output.logs.writer import log_name
 from research_agent.output.render.check import reply_of
 
 GRANTED = ("base_url", "search", "docs", "allow_domain", "allow_private", "tools_from", "mcp_servers", "read_dir")

@@ -14,10 +14,9 @@ from research_agent.batch.output import Output
 from research_agent.batch.planning import Job
 from research_agent.batch.work import Done, research_row
 from research_agent.core.errors import BatchStopped, SetupError, first_of
-from research_agent.core.notices import Notice, Notify
+from research_agent.core.notices import Notice, Notify, next_wait
 from research_agent.core.result import Result
 from research_agent.core.text.words import one_line, shorten
-from research_agent.core.waiting import next_wait
 
 Report = Callable[[RowResult, Result | None], None]  # the row as it now stands, and the run that it took
 MIN_OUTAGE_ROWS = 5  # fewer in a row may each have a fault of their own

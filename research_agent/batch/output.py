@@ -6,14 +6,14 @@ import os
 from pathlib import Path
 from typing import Any
 
-from research_agent.batch import job_settings
+from research_agent.batch import ledger
 from research_agent.batch.amendment import Amendment, Review, amendment_of
 from research_agent.batch.backing import RowResult, backing_of, state_of
 from research_agent.batch.combining import amended, redone
 from research_agent.batch.input.questions import Questions, Row
 from research_agent.batch.ledger import Ledger, ledger_path
 from research_agent.batch.merge.table_file import TableFile, unused_name
-from research_agent.batch.old_keys import adopt_old_rows
+from research_agent.batch.migration import adopt_old_rows
 from research_agent.batch.planning import Choice, Job
 from research_agent.batch.results import Results
 from research_agent.batch.writing import MAX_WORKBOOK_ROWS, TABLE_SUFFIXES
@@ -24,7 +24,7 @@ from research_agent.core.notices import Notice, Notify
 from research_agent.core.result import Result
 from research_agent.core.state import State
 from research_agent.core.system.files import private_opener
-from research_agent.output.logs.closing import log_name
+from research_agent.output.logs.writer import log_name
 
 MAX_TRIAL_ROWS = 20  # so few results are a trial, which a changed template or field may replace
 
@@ -150,9 +150,9 @@ class Output:
 
     def _check_job(self, folder: Path, is_trial: bool) -> None:
         """Raises SetupError if the rows that are done were asked under other settings."""
-        now, lines = job_settings.job_of(self._settings, folder), self.results.lines
+        now, lines = ledger.job_of(self._settings, folder), self.results.lines
         before = self.ledger.job or self._logged_job(folder)
-        settings, fields = job_settings.other_settings(before, now), job_settings.other_fields(before, now)
+        settings, fields = ledger.other_settings(before, now), ledger.other_fields(before, now)
         is_done = any(not line.was_cut_off and key in self.rows for key, line in lines.items())
         is_another_job = (is_done or self.ledger.is_queued) and (settings or (fields and not is_trial))
         if is_another_job and not self._choice.new_settings:
@@ -168,8 +168,8 @@ class Output:
             self.ledger.note(job=job)
 
     def _logged_job(self, folder: Path) -> dict[str, Any]:
-        fields = job_settings.fields_of(self.results.fields)
+        fields = ledger.fields_of(self.results.fields)
         logs = [result.log for result in itertools.islice(self.results.everything(), 1)]
         logs += [begun.log for begun in self.ledger.logs.values()][:1]
         state = next(filter(None, (state_of(log, self._settings.log_dir) for log in logs)), None)
-        return (job_settings.logged_job(state, folder, bool(self.ledger.queue)) if state else {}) | {"fields": fields}
+        return (ledger.logged_job(state, folder, bool(self.ledger.queue)) if state else {}) | {"fields": fields}

@@ -10,10 +10,11 @@ from typing import Any
 
 from research_agent.batch.backing import RowResult
 from research_agent.batch.input.questions import Row
-from research_agent.batch.old_keys import RESULTS_VERSION, current_line
+from research_agent.batch.migration import RESULTS_VERSION, current_line
+from research_agent.core.endings import Status
 from research_agent.core.errors import SetupError
 from research_agent.core.fields import FieldSpec
-from research_agent.core.result import Result, Status
+from research_agent.core.result import Result
 from research_agent.core.system.files import private_opener, replacing
 
 

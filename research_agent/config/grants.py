@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from research_agent.config.mcp_servers import McpServer
-from research_agent.config.profiles import DEFAULT_MODEL
-from research_agent.config.providers import split_model
+from research_agent.config.providers import DEFAULT_MODEL, split_model
 from research_agent.config.settings import local_weights
 from research_agent.config.trust import Grant
 from research_agent.config.variables import is_secret_name

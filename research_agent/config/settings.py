@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, get_origin
 
 from research_agent.config import validators
-from research_agent.config.profiles import DEFAULT_MODEL, PROFILES, ModelProfile, profile_named
-from research_agent.config.providers import PROVIDERS, split_model
+from research_agent.config.providers import DEFAULT_MODEL, PROFILES, PROVIDERS, ModelProfile, profile_named, split_model
 from research_agent.core.errors import SetupError
 from research_agent.core.text.periods import past_date
 

@@ -2,7 +2,8 @@
 
 from research_agent.core import events
 from research_agent.core.check import CheckedStatement, StatementCheck, tally
-from research_agent.core.result import Findings, Report, Section, Status, reason_of_an_answer
+from research_agent.core.endings import Status, reason_of_an_answer
+from research_agent.core.result import Findings, Report, Section
 from research_agent.core.sources import Claim
 from research_agent.core.state import State, TaskState
 from research_agent.core.steps import Finish, citations, cited, final_claims, findings, next_step

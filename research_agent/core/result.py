@@ -4,21 +4,11 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from research_agent.core.endings import Status, StopReason
 from research_agent.core.fields import Typed
 from research_agent.core.outcomes import Reason
 from research_agent.core.proposals import SEARCH
 from research_agent.core.sources import Box, Data, Paper, omitted
-
-Status = Literal["answered", "direct", "degraded", "failed"]
-StopReason = Literal[
-    "verified", "partial", "not_judged", "direct", "not_passed", "values_missing",
-    "max_rounds", "max_seconds", "max_tokens", "max_cost", "no_progress", "search_unavailable", "model_error",
-]  # fmt: skip
-
-
-def reason_of_an_answer(unjudged: bool, partial: bool) -> StopReason:
-    """Only a whole answer that the judge has passed is called verified."""
-    return "not_judged" if unjudged else "partial" if partial else "verified"
 
 
 class Citation(Data):

@@ -4,19 +4,10 @@ import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from research_agent.core.endings import Status, StopReason, reason_of_an_answer
 from research_agent.core.outcomes import Failure, Success
 from research_agent.core.proposals import BROWSE, CALCULATE, SEARCH, asks_for_whole
-from research_agent.core.result import (
-    Citation,
-    CitedClaim,
-    Coverage,
-    FailedCall,
-    FieldValue,
-    Findings,
-    Status,
-    StopReason,
-    reason_of_an_answer,
-)
+from research_agent.core.result import Citation, CitedClaim, Coverage, FailedCall, FieldValue, Findings
 from research_agent.core.sources import Claim, Sentence, locate, sentence_at
 from research_agent.core.state import State, TaskState
 from research_agent.core.text.words import shorten

@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 
 import sentencex
 
-from research_agent.core.passages import refers_back
-from research_agent.core.sources import Box, Hit, Kind, Sentence
+from research_agent.core.sources import Box, Hit, Kind, Sentence, refers_back
 from research_agent.core.text.language import CJK, OTHER, language
 from research_agent.core.text.words import NOTE_MARK, estimate_tokens, is_unspaced, one_line, printable
 

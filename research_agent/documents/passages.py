@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 
 from pydantic import TypeAdapter
 
-from research_agent.core.passages import MAX_WHOLE_LIST, spans
-from research_agent.core.sources import Sentence
+from research_agent.core.sources import MAX_WHOLE_LIST, Sentence, spans
 from research_agent.core.text.words import indexed
 from research_agent.documents.blocks import sentences
 from research_agent.documents.read import digest_of, no_text, read_document

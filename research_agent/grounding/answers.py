@@ -1,4 +1,4 @@
-"""The rules for a text that retells checked claims, as a short answer does: it may add nothing to them."""
+"""The rules for a text that retells checked claims, as a short answer or a report does: it may add nothing to them."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -10,21 +10,21 @@ from research_agent.core.sources import Claim, Source, sentence_at
 from research_agent.core.text.claim_text import statement
 from research_agent.core.text.language import CJK, language
 from research_agent.core.text.words import HAN, is_unspaced, keywords
-from research_agent.grounding.cells import scales_named
+from research_agent.grounding.arithmetic import roundings
+from research_agent.grounding.cells import column_faults, scales_named
 from research_agent.grounding.claims import offered_by_sentence
-from research_agent.grounding.computed import roundings
 from research_agent.grounding.dates import offered_by_dates
-from research_agent.grounding.figures import Figure, figures, offered_by
-from research_agent.grounding.matching import Figures, spelled
+from research_agent.grounding.figures import COUNT, Figure, figures, may_tell_of_a_fall, offered_by
+from research_agent.grounding.matching import Figures, spelled, unsupported
 from research_agent.grounding.names import absent_words
-from research_agent.grounding.qualifiers import may_tell_of_a_fall
 from research_agent.grounding.quotes import cited_sources, is_quoted, near_text
 from research_agent.grounding.sites import holds
-from research_agent.grounding.wrong_column import column_faults
+from research_agent.grounding.units import unit_beside
 
 _OPTIONS = {Decimal(1), Decimal(2), Decimal(3)}  # "the second" points into the question
 _HAN = re.compile(f"[{HAN}]")
 _YES_NO_OR_CHOICE = re.compile("[是否不对對错錯误正确確的没沒有可以能会會行都均前后後者两第一二三个個相同样]")
+_ENDING = re.compile(r"""(?<!\.)[.!?。！？।؟]["'”’)）」`]*$|[\u0e00-\u0e7f]$""")  # Thai has no full stop
 
 
 def answer_problem(
@@ -115,3 +115,43 @@ class Retelling:
 def _repeats(figure: Figure, other: Figure) -> bool:
     adds_nothing = figure.unit in (None, other.unit) and figure.period in (None, other.period)
     return adds_nothing and figure.hedge == other.hedge
+
+
+def prose_problem(text: str, claims: Sequence[Claim], question: str, sources: Mapping[int, Source]) -> str | None:
+    """It may add no figure or name to its claims, but for their sources' dates."""
+    if not claims:
+        return "it cites no claim"
+    texts, retelling = [statement(claim.text) for claim in claims], Retelling(text, "", claims, sources)
+    places = set(range(1, max(2, len(claims)) + 1))  # "two spans" and "the second" count what is compared
+    stated = [f for f in figures(text) if f.unit or re.search(r"\d", f.written) or not f.values <= places]
+    absent = retelling.added(stated)
+    absent += absent_words(text, language(question), "\n".join([*texts, near_text(claims, sources)]), [])
+    if absent:
+        return f"its claims do not give {', '.join(dict.fromkeys(absent))}"
+    bare = _without_their_units(stated, text, Figures(retelling.offered))
+    return f"it gives {', '.join(bare)} without the unit" if bare else "; ".join(retelling.misplaced(text)) or None
+
+
+def _without_their_units(stated: Sequence[Figure], text: str, offered: Figures) -> list[str]:
+    """The unit may stand anywhere: "from 40 to 47 metres", "length (m): 47"."""
+    bare = [
+        (figure.written, units)
+        for figure in stated
+        if not figure.unit and not figure.loose
+        if (units := {other.unit for other in offered.sharing_a_value(figure) if other.written})
+    ]
+    if not bare or language(text) not in ("en", "zh"):  # the rules cannot read the units of another language
+        return []
+    named = {unit_beside(word, word) for word in re.findall(r"[^\W\d_]+|[%$€£]|°[CF]", text)}
+    named |= {None, COUNT, "am", "pm", *(each.unit for each in figures(text))}
+    return [written for written, units in bare if units.isdisjoint(named)]
+
+
+def is_whole_sentence(text: str) -> bool:
+    return bool(_ENDING.search(text))
+
+
+def is_plain_label(text: str, claims: Sequence[Claim], question: str) -> bool:
+    """A table's heading cites nothing, so it may have only the figures and names of the question and the claims."""
+    known = "\n".join([question, *(claim.text for claim in claims)])
+    return not unsupported(figures(text), offered_by(known)) and not absent_words(text, language(question), known, [])

@@ -1,14 +1,18 @@
-"""Exact, bounded arithmetic on a parsed expression. Nothing is ever passed to `eval`."""
+"""Exact, bounded arithmetic on numbers and dates, and the figures that a result allows. Nothing is passed to `eval`."""
 
 import ast
 import math
 import operator
 import re
 import unicodedata
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
-from decimal import Context, Decimal
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
+from datetime import date
+from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
+
+from research_agent.grounding.figures import Figure, figures, offered_by
+from research_agent.grounding.matching import is_supported
 
 MAX_CHARS = 300
 MAX_BITS = 4000  # of a numerator or denominator
@@ -16,6 +20,13 @@ MAX_EXACT_DIGITS = 60
 ROUNDED_DIGITS = 15
 _NUMBER = re.compile(r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:e[-+]?\d{1,3}(?!\d))?|\.\d+")
 _SYNTAX = "use numbers, + - * / ^ %, brackets, sqrt, abs and round"
+_DATE = r"(\d{4}-\d\d?-\d\d?(?!\d)|today\b)"
+_SPAN = re.compile(
+    rf"""\b(days|weeks|months|years)(?:_between)?\( ?["']?{_DATE}["']? ?, ?["']?{_DATE}["']? ?\)"""
+    rf"""|(?<![\d.])["']?{_DATE}["']? ?[-−–] ?["']?{_DATE}["']?""",
+    re.IGNORECASE,
+)
+SYNTAX = "for dates, write days, weeks, months or years(2020-01-31, today)"
 
 
 @dataclass(frozen=True)
@@ -125,3 +136,83 @@ _FUNCTIONS: dict[str, Callable[..., Fraction]] = {
     "abs": abs,
     "round": _round,
 }
+
+
+@dataclass(frozen=True)
+class Span:
+    start: date
+    end: date
+    unit: str
+
+    @property
+    def count(self) -> int:
+        """Whole units, as an age is counted."""
+        (first, last), sign = sorted((self.start, self.end)), 1 if self.start <= self.end else -1
+        months = 12 * (last.year - first.year) + last.month - first.month - (last.day < first.day)
+        days = (last - first).days
+        return sign * {"days": days, "weeks": days // 7, "months": months, "years": months // 12}[self.unit]
+
+
+def with_spans_counted(expression: str, today: date) -> tuple[str, list[Span]]:
+    """Raises ValueError for a date that does not exist, or stands in no difference."""
+    spans: list[Span] = []
+
+    def day(text: str) -> date:
+        try:
+            return today if text.lower() == "today" else date(*map(int, text.split("-")))
+        except ValueError:
+            raise ValueError(f"{text} is no date") from None
+
+    def counted(match: re.Match[str]) -> str:
+        unit, start, end, later, earlier = match.groups()
+        spans.append(Span(day(start or earlier), day(end or later), (unit or "days").lower()))
+        return f"({spans[-1].count})"
+
+    rest = _SPAN.sub(counted, expression)
+    if re.search(r"(?i)(?<![\d.])\d{4}-\d\d-\d\d(?![\d.])|\b(today|days|weeks|months|years|date)\b", rest):
+        raise ValueError(SYNTAX)
+    return rest, spans
+
+
+def result_of(sentence: str) -> Decimal:
+    return Decimal(sentence.rpartition(" = ")[2])
+
+
+def written_out(result: Decimal) -> str:
+    return f"{result:f}" if abs(result.adjusted()) < MAX_EXACT_DIGITS else f"{result:e}"
+
+
+def offered_by_calculation(sentence: str, claimed: list[Figure]) -> list[Figure]:
+    """The result, which may be rounded. The inputs count only beside it, or an assumed one would pass for a fact."""
+    inputs = [replace(figure, unit=None) for figure in offered_by(sentence.rpartition(" = ")[0])]
+    written = (figure.values for figure in inputs if figure.written)
+    exact, taken = result_of(sentence), frozenset().union(*written)  # or 93 + 0.1 would prove 93
+    results = [as_figure(exact, None, taken), as_figure(100 * exact, "%", taken)]
+    return [*results, *inputs] if any(is_supported(each, results) for each in claimed if not each.loose) else []
+
+
+def numbers_in(texts: Iterable[str]) -> set[Decimal]:
+    """Each as written and as meant: "3 million" may enter as 3, and "17%" as 0.17."""
+    found: set[Decimal] = set()
+    for figure in (figure for text in texts for figure in figures(text)):
+        values = {*map(abs, figure.numbers), *without_scale(figure)}
+        found |= values | {value / 100 for value in values if figure.unit == "%"}
+    return found
+
+
+def without_scale(figure: Figure) -> set[Decimal]:
+    """3, of "3 million"."""
+    return {value for bare in figures(re.sub(r"(?<=\d) ?[^\d.,]+$", "", figure.written)) for value in bare.numbers}
+
+
+def roundings(exact: Decimal) -> list[Decimal]:
+    """To any number of decimals, or to three or more significant digits."""
+    coarsest = max(0 if abs(exact) >= 1 else exact.adjusted(), exact.adjusted() - 2)
+    places = range(exact.adjusted() - 20, coarsest + 1)
+    return [exact, *(exact.quantize(Decimal(1).scaleb(place), ROUND_HALF_UP) for place in places)]
+
+
+def as_figure(result: Decimal, unit: str | None, taken: frozenset[Decimal | str] = frozenset()) -> Figure:
+    """With either sign, since a fall is worked out both ways round. It is not rounded to what is `taken`."""
+    rounded = {*roundings(result), *roundings(-result)} - taken
+    return Figure("" if taken else str(result), frozenset({result, *rounded}), unit)

@@ -7,10 +7,16 @@ from datetime import date
 from decimal import ROUND_HALF_UP, Context, Decimal
 
 from research_agent.core.sources import Sentence
-from research_agent.grounding.arithmetic import Calculation, calculate
+from research_agent.grounding.arithmetic import (
+    Calculation,
+    as_figure,
+    calculate,
+    numbers_in,
+    with_spans_counted,
+    without_scale,
+    written_out,
+)
 from research_agent.grounding.cells import cells_of, scales_named
-from research_agent.grounding.computed import as_figure, numbers_in, without_scale, written_out
-from research_agent.grounding.date_spans import with_spans_counted
 from research_agent.grounding.dates import dates_in
 from research_agent.grounding.figures import COUNT, Figure, figures
 from research_agent.grounding.units import AMOUNT, is_a_conversion

@@ -6,15 +6,33 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from research_agent.core.text import numerals
+from research_agent.core.text import amounts
+from research_agent.core.text.amounts import CARDINALS, DIGITS, HAN_DIGITS, HAN_SCALES, ORDINALS, SCALES, SHORT_SCALES
 from research_agent.core.text.language import CJK, language
-from research_agent.core.text.numerals import CARDINALS, DIGITS, HAN_DIGITS, HAN_SCALES, ORDINALS, SCALES, SHORT_SCALES
+from research_agent.core.text.questions import years_apart
 from research_agent.core.text.scales import scales
-from research_agent.core.text.sought import years_apart
 from research_agent.core.text.words import NOTE_MARK
-from research_agent.grounding.qualifiers import hedge_beside, is_surely_positive, may_tell_of_a_fall
 from research_agent.grounding.units import CURRENCIES, period_beside, unit_beside, unit_of_range
 
+_HEDGES = {
+    "exactly": r"exactly|precisely|恰好|正好",
+    "nearly": r"nearly|almost|just under|close to|近|fast|près de|casi",
+    "below": r"under|less than|fewer than|below|up to|不到|不足",
+    "above": r"over|more than|above|at least|exceed(?:s|ed|ing)?|超过?|逾|über|mehr als|plus de|más de",
+    "about": r"about|around|approx(?:imately|\.)?|roughly|some|circa|ca?\.|[~≈约約]|etwa|rund|environ|cerca de|около",
+}
+_HEDGE = re.compile(
+    "(?<![a-z])(?:"
+    + "|".join(f"(?P<{name}>{words})" for name, words in _HEDGES.items())
+    + r")[为為]? ?(?:US|(?-i:[A-Z]{3}) ?)?[-$€£¥₹]*$",
+    re.IGNORECASE,
+)
+_DOWNWARD = re.compile(
+    r"\b(?:f[ae]ll|drop|declin|decreas|down|lo(?:w|s[esti])|negativ|deficit|reduc|shr[aiu]nk|contract|cut|less|below"
+    r"|outflow|used|spen[dt]|pa(?:ys?|ying|id)\b|slid|slip|plung|plummet|unfavou?rable|short|weak|dip(?:s|ped)?\b|wors"
+    r"|s[aiu]nk|slump|tumbl|eased|shed|small|fewer|headwind|drag)|[降跌减減亏虧负負损損少滑]",
+    re.IGNORECASE,
+)
 Value = Decimal | str  # a string is a month or a version
 
 MONTHS = "January February March April May June July August September October November December".split()
@@ -73,6 +91,22 @@ _FIGURE = re.compile(
 )
 
 
+def hedge_beside(before: str, after: str) -> str:
+    if hedge := _HEDGE.search(before):
+        return hedge.lastgroup or ""
+    return "about" if re.match("[^,;.。]{0,3}左右", after) else ""
+
+
+def may_tell_of_a_fall(text: str) -> bool:
+    """In a language whose words are unknown here, any text may."""
+    return bool(_DOWNWARD.search(text)) or language(text) not in ("en", "zh")
+
+
+def is_surely_positive(before: str) -> bool:
+    """As in "fell to 3%" and "+3%"."""
+    return bool(re.search(r"(?:\bto|至|到|\+) ?[$€£]?$", before))
+
+
 @dataclass(frozen=True)
 class Figure:
     written: str
@@ -117,7 +151,7 @@ def offered_by(evidence: str) -> list[Figure]:
     """Its figures, and what they fairly imply: "3 to 5 million" offers 3 million, "Henry VIII" offers 8."""
     found, lowered = figures(evidence), evidence.lower()
     words = set(re.findall(r"[^\W\d_]+", lowered))
-    counts: set[Value] = set(map(numerals.from_roman, re.findall(r"\b[IVXL]{1,6}\b", evidence)))
+    counts: set[Value] = set(map(amounts.from_roman, re.findall(r"\b[IVXL]{1,6}\b", evidence)))
     implied = [
         Figure("", frozenset({Decimal(value)}), unit)
         for spellings, meanings in _IMPLIED.items()
@@ -163,7 +197,7 @@ def _tidy(text: str) -> str:
     text = re.sub(r"(?i)(?<=[a-z])[ -]and[ -]a[ -]half\b", " point five", text)
 
     def decade(match: re.Match[str]) -> str:
-        century, tens = (int(part if part.isdecimal() else numerals.from_han(part)) for part in match.groups())
+        century, tens = (int(part if part.isdecimal() else amounts.from_han(part)) for part in match.groups())
         return f"{(century - 1) * 100 + tens}s"
 
     return re.sub(rf"(\d\d|二?十{_HAN_DIGIT}?)世[纪紀](\d0|{_HAN_DIGIT}十)年代", decade, text)
@@ -198,14 +232,14 @@ def _read(match: re.Match[str], comma_is_decimal: bool) -> Iterator[Figure]:
         if (match["scale"] or "").lower() == "m" and not figure.unit:
             figure = replace(figure, unit="m" if " " in written else None)
     elif kind == "words":
-        values, word = {numerals.from_words(written)}, written.lower()
+        values, word = {amounts.from_words(written)}, written.lower()
         is_idiom = (word == "two" and re.search(r"(?i)\b(the|these|those) $", before)) or (
             word == "second" and re.search(r"(\b(per|a|one|each|every)|\d)[ -]$", before)
         )
         loose = bool(is_idiom) or after.startswith("-party") or (word in ("one", "first", "zero") and not figure.unit)
         figure = replace(figure, loose=loose, ordinal_word=word in ORDINALS)
     else:
-        values, is_ordinal = {numerals.from_han(written)}, before.endswith("第")
+        values, is_ordinal = {amounts.from_han(written)}, before.endswith("第")
         is_counted = is_ordinal or figure.unit or len(written) > 1 or _MEASURE.match(after)
         is_idiom = _NOT_A_COUNT.match(match.string, match.start())
         loose = bool(is_idiom) or not is_counted or (written == "一" and not figure.unit and not after.startswith("月"))
@@ -218,7 +252,7 @@ def _read(match: re.Match[str], comma_is_decimal: bool) -> Iterator[Figure]:
 
 
 def _digit_values(match: re.Match[str], before: str, after: str, comma_is_decimal: bool) -> set[Decimal]:
-    readings, scale = numerals.from_digits(match["number"]), (match["scale"] or "").lower()
+    readings, scale = amounts.from_digits(match["number"]), (match["scale"] or "").lower()
     plain = {readings["."]} if "." in readings and not comma_is_decimal else set(readings.values())
     scaled = {value * (SCALES | SHORT_SCALES).get(scale, 1) for value in plain}
     is_money = unit_beside(before, "") in CURRENCIES

@@ -8,8 +8,8 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from research_agent.core.text.amounts import CARDINALS, ORDINALS
 from research_agent.core.text.language import CJK, language
-from research_agent.core.text.numerals import CARDINALS, ORDINALS
 from research_agent.core.text.words import STOPWORDS, UNSPACED
 from research_agent.grounding.figures import MONTH
 from research_agent.grounding.units import unit_beside

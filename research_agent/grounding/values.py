@@ -11,13 +11,12 @@ from research_agent.core.sources import Claim, Source, locate, sentence_at
 from research_agent.core.text import urls
 from research_agent.core.text.periods import YEAR
 from research_agent.core.text.words import UNSPACED, is_unspaced, squeeze, unaccented
-from research_agent.grounding.cells import cells_of, scales_named
+from research_agent.grounding.cells import cells_of, column_faults, scales_named
 from research_agent.grounding.claims import claim_problem, offered_by_sentence
 from research_agent.grounding.dates import dates_in
 from research_agent.grounding.figures import COUNT, Figure, figures
 from research_agent.grounding.matching import unsupported
 from research_agent.grounding.units import conversion, times, unit_of_label
-from research_agent.grounding.wrong_column import column_faults
 
 SHORT_VALUE_WORDS = 6  # a longer value is a description, and may have words of its own
 _NO_VALUE = re.compile(

@@ -17,12 +17,11 @@ from research_agent.agent.checked_input import given_document, open_document
 from research_agent.agent.engine import Engine
 from research_agent.config.settings import APP, Settings
 from research_agent.core import events
-from research_agent.core.activity import watched
 from research_agent.core.check import CheckResult
 from research_agent.core.errors import SetupError
-from research_agent.core.notices import Notify
+from research_agent.core.notices import Notify, watched
 from research_agent.core.result import Result
-from research_agent.core.system.loop_thread import relayed
+from research_agent.core.system.threads import relayed
 from research_agent.core.version import __version__
 from research_agent.interfaces.lazy_agent import LazyAgent
 from research_agent.output.render.timeline import Timeline

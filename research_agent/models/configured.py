@@ -5,8 +5,7 @@ import contextlib
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from research_agent.config.profiles import ModelProfile
-from research_agent.config.providers import ANY_SERVER, PROVIDERS, split_model
+from research_agent.config.providers import ANY_SERVER, PROVIDERS, ModelProfile, split_model
 from research_agent.config.settings import Settings, cache_folder, local_weights
 from research_agent.core.errors import ModelUnavailable, SetupError
 from research_agent.core.events import Role
@@ -14,12 +13,11 @@ from research_agent.core.notices import Notice, Notify
 from research_agent.core.text.words import shorten
 from research_agent.models.endpoint import locate
 from research_agent.models.gateway import Gateway
-from research_agent.models.local.embedded import EMBEDDED, Embedded
-from research_agent.models.local.ranker import Ranker
+from research_agent.models.local.embedded import EMBEDDED, Embedded, Ranker
 from research_agent.models.local.weights import RANKER, obtain
+from research_agent.models.metering import Price, listed_price, own_price
 from research_agent.models.model import GREETING, Model, ModelError, Remedy, Reply, Request, Silence, Tokens
-from research_agent.models.prices import Price, listed_price, own_price
-from research_agent.sources.web.proxy import is_this_machine
+from research_agent.sources.web.connections import is_this_machine
 
 FREE = own_price("0/0")
 MAX_REPLY_TOKENS = 32_000

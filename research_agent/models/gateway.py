@@ -20,15 +20,12 @@ import httpx
 
 from research_agent.core.text.words import redact, shorten
 from research_agent.models import faults
-from research_agent.models.completion import read_completion, with_misplaced_json
-from research_agent.models.dialect import Dialect
-from research_agent.models.endpoint import Endpoint
+from research_agent.models.completion import DONE, Stream, read_completion, with_misplaced_json
+from research_agent.models.endpoint import Dialect, Endpoint
 from research_agent.models.model import LastingFault, ModelError, Reply, Request, Silence, Tokens
-from research_agent.models.streams import DONE, Stream
 from research_agent.models.ticker import ticking
+from research_agent.sources.web.connections import proxy_for, proxy_settings, tls_context
 from research_agent.sources.web.failures import retry_after
-from research_agent.sources.web.proxy import proxy_for, proxy_settings
-from research_agent.sources.web.tls import tls_context
 
 PLUGINS = {"openai": "OpenAICompatible", "anthropic": "AnthropicCompatible"}
 SSE = "text/event-stream"

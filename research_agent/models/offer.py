@@ -4,8 +4,7 @@ import dataclasses
 from collections.abc import Callable
 
 from research_agent.config.loading import save_setting
-from research_agent.config.profiles import DEFAULT_MODEL
-from research_agent.config.providers import PROVIDERS
+from research_agent.config.providers import DEFAULT_MODEL, PROVIDERS
 from research_agent.config.settings import Settings, cache_folder, local_weights
 from research_agent.config.variables import variable
 from research_agent.core.notices import Notice, Notify

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Callable, Iterator
 
-from research_agent.core.activity import WATCHER
+from research_agent.core.notices import WATCHER
 
 TICK_SECONDS = 2.0
 

@@ -9,7 +9,7 @@ from research_agent.core.outcomes import Success
 from research_agent.core.proposals import BROWSE, SEARCH, Call, CheckedVerdict, Decision
 from research_agent.core.state import TaskState
 from research_agent.core.steps import Decide, Finish, RunCalls, Verify, next_step
-from research_agent.core.text.small_talk import is_small_talk
+from research_agent.core.text.questions import is_small_talk
 from research_agent.core.text.urls import is_file
 from research_agent.core.text.words import estimate_tokens, one_line
 from research_agent.models.model import ModelError
@@ -18,7 +18,7 @@ from research_agent.researching.run.run import Run
 from research_agent.researching.strategies.strategy import strategy
 from research_agent.researching.strategies.views import decide_view, verify_view
 from research_agent.researching.verdict_checks import checked
-from research_agent.retrieval import ranked
+from research_agent.retrieval import candidates
 from research_agent.retrieval.candidates import Candidate
 from research_agent.retrieval.choice import choose_evidence, has_one_aim, task_candidates
 from research_agent.retrieval.excerpt import excerpt
@@ -92,7 +92,7 @@ async def _run_calls(run: Run, task: TaskState) -> None:
 async def _choose_evidence(run: Run, task: TaskState) -> None:
     found: Sequence[Candidate] = await asyncio.to_thread(task_candidates, run.state, task)
     if has_one_aim(run.state, task):
-        found = await ranked.by_ranker(task.question, found, task.judged, functools.partial(run.rank, task))
+        found = await candidates.by_ranker(task.question, found, task.judged, functools.partial(run.rank, task))
     run.emit(await asyncio.to_thread(choose_evidence, run.state, task, found))
 
 

@@ -5,8 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Collection
 
-from research_agent.core.passages import refers_back
-from research_agent.core.sources import Source
+from research_agent.core.sources import Source, refers_back
 from research_agent.core.text.words import estimate_tokens, stems
 from research_agent.grounding.figures import Figure, figures, offered_by
 from research_agent.grounding.matching import is_supported

@@ -5,8 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from research_agent.core.passages import heading_above
-from research_agent.core.sources import Sentence, Source, locate
+from research_agent.core.sources import Sentence, Source, heading_above, locate
 
 _LABEL = re.compile(
     r"[\[［【](\s*\d+[.．]\d+(?:\s*,\s*\d+\.\d+)*\s*)[\]］】]|(?<!\w)\[(\d{1,2})\]"

@@ -4,9 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from research_agent.core.passages import Passage, passages
 from research_agent.core.proposals import asks_for_whole
-from research_agent.core.sources import Source
+from research_agent.core.sources import Passage, Source, passages
 from research_agent.core.text.words import squeeze
 
 MAX_SECTIONS = 30

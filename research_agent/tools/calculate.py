@@ -10,9 +10,15 @@ from research_agent.core.proposals import CALCULATE, ToolCard
 from research_agent.core.sources import CALCULATION, Sentence, Source, locate, sentence_at
 from research_agent.core.state import State, TaskState
 from research_agent.core.text.words import one_line
-from research_agent.grounding.arithmetic import Calculation, calculate
-from research_agent.grounding.computed import numbers_in, result_of, written_out
-from research_agent.grounding.date_spans import Span, with_spans_counted
+from research_agent.grounding.arithmetic import (
+    Calculation,
+    Span,
+    calculate,
+    numbers_in,
+    result_of,
+    with_spans_counted,
+    written_out,
+)
 from research_agent.grounding.dates import dates_in
 from research_agent.tools.tool import Args, BuiltIn, Plan
 

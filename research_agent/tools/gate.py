@@ -2,8 +2,11 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import difflib
 import inspect
+import json
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -13,11 +16,11 @@ from pydantic import ValidationError
 
 from research_agent.config.settings import Settings, flag
 from research_agent.core.errors import SetupError
+from research_agent.core.notices import off_the_clock
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.proposals import Call
 from research_agent.core.state import State, TaskState
 from research_agent.core.system.threads import in_own_thread
-from research_agent.core.waiting import off_the_clock
 from research_agent.tools.shortlist import ALL_FIT, FindTools
 from research_agent.tools.tool import Plan, Tool
 
@@ -112,3 +115,16 @@ def _check_names(names: Sequence[str], settings: Settings) -> None:
                     raise SetupError(
                         f"{flag(key)} names {pattern!r}, which is no tool. Choose from {', '.join(names)}."
                     )
+
+
+def asking_at_terminal(settings: Settings) -> Settings:
+    is_attended = sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()
+    return dataclasses.replace(settings, approve=_ask) if is_attended and not settings.approve else settings
+
+
+def _ask(name: str, args: dict[str, Any]) -> bool:
+    """Whatever would be invisible is spelled out, so that what is shown is what would run."""
+    written = json.dumps(args, ensure_ascii=False)
+    shown = "".join(character if character.isprintable() else json.dumps(character)[1:-1] for character in written)
+    print(f"\nThe agent wants to run {name} {shown}\nAllow it? [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -11,16 +11,13 @@ from research_agent.sources.files.docs import Docs
 from research_agent.sources.files.folder import Folder
 from research_agent.sources.search import catalogue
 from research_agent.sources.search.backend import Backend
-from research_agent.sources.search.chain import Chain
-from research_agent.sources.search.outage_tolerant import OutageTolerantSearch
-from research_agent.sources.search.own import own_link
+from research_agent.sources.search.chain import Chain, OutageTolerantSearch
 from research_agent.sources.web.browser import Browser
 from research_agent.sources.web.cache import Cache
+from research_agent.sources.web.connections import check_proxies, tls_context
 from research_agent.sources.web.fetch import Fetcher
 from research_agent.sources.web.guard import Guard
 from research_agent.sources.web.pages import Pages
-from research_agent.sources.web.proxy import check_proxies
-from research_agent.sources.web.tls import tls_context
 from research_agent.tools.browse_page import BrowsePage
 from research_agent.tools.calculate import Calculate
 from research_agent.tools.current_time import CurrentTime
@@ -50,7 +47,9 @@ def build_reader(settings: Settings, stack: contextlib.ExitStack) -> tuple[Brows
 def build_gate(settings: Settings, notify: Notify | None, stack: contextlib.ExitStack, waits: bool = False) -> Gate:
     """If it `waits`, a search outlasts an outage of its backends. With nobody to `notify`, it is only to be listed."""
     links = [
-        own_link(spec, settings.objects[spec]) if spec in settings.objects else catalogue.link(spec, settings.contact)
+        catalogue.own_link(spec, settings.objects[spec])
+        if spec in settings.objects
+        else catalogue.link(spec, settings.contact)
         for spec in settings.backends
     ]
     reader, cache = build_reader(settings, stack)
@@ -80,7 +79,7 @@ def _own_tools(settings: Settings, stack: contextlib.ExitStack) -> list[Tool]:
     tools: list[Tool] = [FunctionTool(function, origin, settings.tool_timeout) for function, origin in functions]
     if settings.mcp_servers:
         require_sdk()
-        from research_agent.tools.mcp_tools import connect
+        from research_agent.tools.mcp import connect
 
         tools += connect(settings.mcp_servers, settings.tool_timeout, stack)
     return tools

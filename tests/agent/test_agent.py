@@ -13,7 +13,7 @@ from servers import FACT, QUESTION, html
 
 from research_agent import Agent, Hit, Options, SetupError, research, research_batch
 from research_agent.config.loading import load
-from research_agent.config.profiles import GRANITE, PROFILES, profile_named
+from research_agent.config.providers import GRANITE, PROFILES, profile_named
 from research_agent.config.settings import FIELDS
 
 EXAMPLES = ROOT / "examples"

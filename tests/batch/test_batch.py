@@ -19,7 +19,7 @@ from servers import FACT, QUESTION, Response, answering, calls, refusal, say, se
 
 from research_agent import BatchStopped, SetupError, research_batch
 from research_agent.batch.writing import write_table
-from research_agent.core import waiting
+from research_agent.core import notices
 
 
 def questions(*numbers):
@@ -29,7 +29,7 @@ def questions(*numbers):
 
 @pytest.fixture
 def batch(wiring, monkeypatch):
-    monkeypatch.setattr(waiting, "FIRST_WAIT_SECONDS", 0.1)
+    monkeypatch.setattr(notices, "FIRST_WAIT_SECONDS", 0.1)
     monkeypatch.setattr("research_agent.researching.run.model_requests.FIRST_BACKOFF_SECONDS", 0.001)
 
     def run(source="in.txt", output="out.jsonl", **options):

@@ -14,11 +14,10 @@ from hypothesis import strategies as st
 from servers import QUESTION, answering, calls, refusal, say, search
 
 from research_agent import SetupError
+from research_agent.agent.agent import settings_of
 from research_agent.agent.engine import Engine
-from research_agent.agent.options import settings_of
 from research_agent.batch.evaluation.evaluation import without_tools
-from research_agent.batch.evaluation.gold import accepted_answers, answer_columns
-from research_agent.batch.evaluation.scoring import Graded, exact_match, f1, mark
+from research_agent.batch.evaluation.scoring import Graded, accepted_answers, answer_columns, exact_match, f1, mark
 from research_agent.batch.evaluation.summary import share, sign_test
 from research_agent.batch.input.questions import read_questions
 from research_agent.batch.writing import write_table

@@ -161,7 +161,7 @@ def test_a_question_that_the_server_refuses_fails_alone_and_a_cancelled_row_spen
 
 
 def test_a_batch_can_only_narrow_what_a_worker_may_do():
-    from research_agent.batch.queue.batch_config import batch_config, settings_for_batch
+    from research_agent.batch.queue.messages import batch_config, settings_for_batch
 
     own = load(
         {"max_tokens": 900, "allow_domain": "a.example,b.example", "model": "m", "base_url": "http://own.example"}

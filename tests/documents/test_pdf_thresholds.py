@@ -17,5 +17,5 @@ def bare_thresholds(code):
 
 def test_every_threshold_of_the_layout_has_a_name():
     assert bare_thresholds("a < -3\na < 1.5 * b\na > 1\na < LIMIT / 2") == [1, 2]
-    files = [file for file in Path(pdf.__file__).parent.glob("*.py") if file.name != "cells.py"]  # it has no layout
+    files = list(Path(pdf.__file__).parent.glob("*.py"))
     assert {file.name: lines for file in files if (lines := bare_thresholds(file.read_text("utf-8")))} == {}

@@ -14,7 +14,7 @@ from sources.test_browser import in_chromium
 from tabs import PHONE, chromium, visit  # noqa: F401
 
 from research_agent import research_batch
-from research_agent.core.system.loop_thread import run_blocking
+from research_agent.core.system.threads import run_blocking
 
 pytestmark = in_chromium
 NAMES = list(BRIDGES)

@@ -13,8 +13,7 @@ from servers import QUESTION, ScriptedModel, Site, refusal
 
 from research_agent import SetupError
 from research_agent.config.loading import config_file, load
-from research_agent.config.profiles import DEFAULT_MODEL
-from research_agent.config.providers import PROVIDERS
+from research_agent.config.providers import DEFAULT_MODEL, PROVIDERS
 from research_agent.models.endpoint import locate
 
 

@@ -17,10 +17,10 @@ from hypothesis import strategies as st
 from servers import FACT, QUESTION, Response, ScriptedModel, answering, completion, refusal
 
 from research_agent.config.providers import ANY_SERVER, PROVIDERS
-from research_agent.core.activity import watched
+from research_agent.core.notices import watched
 from research_agent.core.proposals import NativeCall
-from research_agent.models import streams, ticker
-from research_agent.models.completion import read_completion
+from research_agent.models import ticker
+from research_agent.models.completion import BrokenStream, Stream, read_completion
 from research_agent.models.endpoint import Endpoint
 from research_agent.models.gateway import Gateway
 from research_agent.models.model import GREETING, ModelError, Reply, Tokens
@@ -169,7 +169,7 @@ def test_anthropics_stream_may_break_off(model, last, words):
 
 @given(st.lists(st.text(max_size=5), max_size=8))
 def test_any_pieces_give_their_text(pieces):
-    stream = streams.Stream()
+    stream = Stream()
     for text in pieces:
         stream.add("message", json.dumps({"choices": [{"delta": {"content": text}}]}))
     stream.add("message", "[DONE]")
@@ -183,13 +183,13 @@ JSON = st.recursive(VALUES, lambda x: st.lists(x, max_size=2) | st.dictionaries(
 
 @given(st.lists(JSON, max_size=3))
 def test_an_event_of_any_shape_is_read_or_breaks_the_stream(values):
-    stream = streams.Stream()
+    stream = Stream()
     try:
         for value in values:
             stream.add("message", json.dumps(value))
         stream.add("message", "[DONE]")
         assert json.loads(stream.body()).keys() & {"choices", "content", "error"}
-    except streams.BrokenStream as broken:
+    except BrokenStream as broken:
         assert "an event" in str(broken)
 
 
@@ -199,7 +199,7 @@ def test_a_key_is_removed_though_it_comes_in_pieces(model):
 
 
 def test_a_stream_with_no_end_is_given_up(model, monkeypatch):
-    monkeypatch.setattr(streams, "MAX_STREAM_CHARS", 5000)
+    monkeypatch.setattr("research_agent.models.completion.MAX_STREAM_CHARS", 5000)
     with pytest.raises(ModelError, match="no end"):
         reply_to(model, itertools.repeat(chunk(content="and ")))
     assert model.hung_up.wait(30)

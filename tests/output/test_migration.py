@@ -14,9 +14,9 @@ from research_agent import Agent
 from research_agent.agent.review.replay import replay
 from research_agent.core.events import ModelRequest
 from research_agent.interfaces.page.streaming import steps
+from research_agent.output.logs.listing import summarise
 from research_agent.output.logs.migration import Migration, current_result
 from research_agent.output.logs.reader import logged_state, read_events
-from research_agent.output.logs.summaries import summarise
 
 FINISHED = {
     "log-v1": ("answered", "not_judged"),

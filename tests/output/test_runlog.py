@@ -17,8 +17,8 @@ from research_agent.core.events import EVENT_TYPES
 from research_agent.core.folding import fold
 from research_agent.core.steps import findings, next_step
 from research_agent.interfaces.page.streaming import steps
+from research_agent.output.logs.listing import UNFINISHED_TYPES, summarise
 from research_agent.output.logs.reader import read_events
-from research_agent.output.logs.summaries import UNFINISHED_TYPES, summarise
 from research_agent.retrieval.trimming import MAX_SOURCE_BYTES
 
 SAMPLE = ROOT / "tests/data/log-v1.jsonl"

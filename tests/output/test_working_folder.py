@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from research_agent.config.profiles import DEFAULT_MODEL
+from research_agent.config.providers import DEFAULT_MODEL
 from research_agent.models.local import weights
 from research_agent.output.logs.writer import check_writable
 

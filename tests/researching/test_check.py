@@ -15,7 +15,7 @@ from research_agent.core.result import Citation, CitedClaim, Findings
 from research_agent.output.render.check_page import check_page
 from research_agent.output.render.export import as_html
 from research_agent.output.render.markdown import reply, titled
-from research_agent.sources.files.own_output import is_own_output
+from research_agent.sources.files.screening import is_own_output
 
 EXAMPLE = ROOT / "examples" / "check"
 

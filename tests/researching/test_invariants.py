@@ -14,8 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from servers import Response, browse, calls, html, judging, say, search, verdict
 
+from research_agent.agent.agent import settings_of
 from research_agent.agent.engine import Engine
-from research_agent.agent.options import settings_of
 from research_agent.core.folding import fold
 from research_agent.core.text.words import estimate_tokens
 from research_agent.models.model import ModelError, Reply, Tokens

@@ -7,7 +7,7 @@ from conftest import lines_of
 from servers import FACT, QUESTION, html
 
 from research_agent import Reply, research
-from research_agent.config.profiles import PROFILES
+from research_agent.config.providers import PROFILES
 
 SEARCH, YES, NO = {"search": ["Ostrel"]}, {"verdict": "yes"}, {"verdict": "no"}
 WORDY = "How long is the famous old stone Ostrel bridge that travellers admire?"

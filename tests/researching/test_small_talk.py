@@ -3,7 +3,7 @@
 import pytest
 from servers import FACT, QUESTION, answering, say
 
-from research_agent.core.text.small_talk import is_small_talk
+from research_agent.core.text.questions import is_small_talk
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from research_agent.core.text.words import identifiers, indexed, is_unspaced, terms
-from research_agent.retrieval.finding import Texts
+from research_agent.retrieval.scoring import Texts
 
 WORDS = """city cities City hope hoping hopping hop possible possibility use using us the of is in a bridge abridged
 Bridges café CAFE cafés Straße strasse 2027 20270 12.5 x2 max_size MaxSize --force gc.auto мост Мосты 桥 大桥

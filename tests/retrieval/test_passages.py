@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from servers import FACT, answering, browse, html, search
 
-from research_agent.core.passages import spans
+from research_agent.core.sources import spans
 from research_agent.core.text.words import estimate_tokens, identifiers
 from research_agent.documents.blocks import PASSAGE_TOKENS, SHORT_PASSAGE_TOKENS, Block, sentences
 

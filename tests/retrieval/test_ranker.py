@@ -9,9 +9,9 @@ from researching.test_small_prompts import SEARCH, YES, Replies, why_not
 from servers import FACT, QUESTION, html
 
 from research_agent import research
-from research_agent.config.profiles import GRANITE
+from research_agent.config.providers import GRANITE
 from research_agent.config.settings import cache_folder
-from research_agent.models.local.ranker import Ranker
+from research_agent.models.local.embedded import Ranker
 from research_agent.models.local.weights import RANKER, obtain
 
 NOISE = ["The bridge has long been a place for Ostrel's anglers.", "A ferry once crossed here.", "It opened in 1931."]

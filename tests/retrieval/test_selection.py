@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from research_agent.core.sources import Sentence, Source
 from research_agent.core.text.words import estimate_tokens
 from research_agent.retrieval.candidates import candidates
+from research_agent.retrieval.choice import select
 from research_agent.retrieval.excerpt import excerpt
-from research_agent.retrieval.selection import select
 
 FILLER = [f"Entry {n} of the register concerns the weather of that season." for n in range(300)]
 

@@ -11,7 +11,7 @@ from servers import FACT, Response, Site, in_turn, redirect
 
 from research_agent.core.outcomes import CallFailed
 from research_agent.sources.web import hosts
-from research_agent.sources.web.deadline import Deadline
+from research_agent.sources.web.failures import Deadline
 from research_agent.sources.web.guard import Guard
 
 

@@ -9,8 +9,8 @@ from proxies import Proxy
 from servers import FACT, QUESTION, Response, ScriptedModel, Site, as_json, redirect
 
 from research_agent import SetupError, research
+from research_agent.sources.web.connections import proxy_for
 from research_agent.sources.web.guard import Guard
-from research_agent.sources.web.proxy import proxy_for
 
 
 @pytest.fixture(autouse=True)

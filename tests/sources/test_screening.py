@@ -14,9 +14,8 @@ from servers import FACT, QUESTION, answering, browse, say
 
 from research_agent.core.outcomes import CallFailed
 from research_agent.output.render.markdown import reply
-from research_agent.sources.files.credentials import holds_credentials
 from research_agent.sources.files.folder import Folder
-from research_agent.sources.files.own_output import is_own_output, is_own_workbook
+from research_agent.sources.files.screening import holds_credentials, is_own_output, is_own_workbook
 
 PROSE = "A password is kept in a file that only its owner can read, and it is changed when it may be known. "
 KEY = "-----BEGIN " + "OPENSSH PRIVATE KEY-----\n" + "DUMMY0" * 10

@@ -11,7 +11,7 @@ from servers import FACT, Response, answering, as_json, html, redirect, search
 
 from research_agent.core.sources import Paper
 from research_agent.documents.openalex import abstract_of
-from research_agent.output.render.sources import byline, doi_link
+from research_agent.output.render.markdown import byline, doi_link
 
 TITLE = "Wind loads on the Ostrel bridge"
 AUTHORS = ("Ada Varn", "Bo Holt", "Cai Wen", "Dee Marsh")

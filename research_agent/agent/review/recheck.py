@@ -9,9 +9,8 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Literal
 
 from research_agent.core.outcomes import CallFailed, Reason, Success
-from research_agent.core.passages import heading_above
 from research_agent.core.result import Citation
-from research_agent.core.sources import Data, Sentence, Source
+from research_agent.core.sources import Data, Sentence, Source, heading_above
 from research_agent.core.text.words import keywords, terms
 
 CANDIDATES = 20

@@ -15,10 +15,10 @@ from research_agent.core.sources import Claim
 from research_agent.core.state import State, TaskState
 from research_agent.core.steps import Finish
 from research_agent.core.text.words import shorten
-from research_agent.grounding.prose import prose_problem
+from research_agent.grounding.answers import prose_problem
 from research_agent.grounding.verdicts import by_rules
-from research_agent.output.logs.closing import closing_event
 from research_agent.output.logs.reader import consistent, read_events
+from research_agent.output.logs.writer import closing_event
 from research_agent.researching.check.rules import refusal
 
 COMPARED = (

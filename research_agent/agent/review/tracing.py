@@ -1,10 +1,10 @@
-"""How far a text got in a run, from a search hit to a citation."""
+"""What happened inside a run: each request as the model got it, and how far a text got, from a hit to a citation."""
 
 import bisect
 import itertools
 import re
-from collections.abc import Iterator, Sequence
-from typing import Literal, get_args
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Literal, get_args
 
 from research_agent.core import events
 from research_agent.core.errors import SetupError
@@ -25,6 +25,35 @@ WORDS: dict[Stage, str] = {
     "cited": "was cited, or is in the answer",
 }
 _WORD = re.compile(rf"\d+(?:[.,]\d+)*|[{UNSPACED}]|[^\W\d_{UNSPACED}]+(?:\+\+|#)?")
+
+
+def exchanges(log: Iterable[events.Event]) -> list[dict[str, Any]]:
+    """A log holds static messages only the first time; here each request has its own."""
+    found: list[dict[str, Any]] = []
+    firsts: dict[str, events.ModelRequest] = {}
+    waiting: dict[str, dict[str, Any]] = {}  # by task
+    for event in log:
+        if isinstance(event, events.ModelRequest):
+            first = firsts.setdefault(event.instructions_id, event)
+            options = {
+                "max_tokens": event.max_tokens,
+                "schema": event.reply_schema,
+                "tools": first.tools,
+                "stop": event.stop,
+                "logit_bias": event.bias,
+            }
+            waiting[event.task] = {
+                "number": len(found) + 1,
+                "role": event.role,
+                "model": event.model,
+                "messages": [*first.instructions, {"role": "user", "content": event.prompt}],
+                "options": {name: value for name, value in options.items() if value},
+                "reply": None,
+            }
+            found.append(waiting[event.task])
+        elif isinstance(event, events.ModelReply):
+            waiting.pop(event.task)["reply"] = event.model_dump(mode="json", exclude={*events.TaskEvent.model_fields})
+    return found
 
 
 class Sighting(Data):

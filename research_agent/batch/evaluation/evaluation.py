@@ -9,19 +9,18 @@ from typing import Any
 from research_agent.batch.backing import RowResult
 from research_agent.batch.batch import Batch
 from research_agent.batch.evaluation.files import Notes, Setup, grades_path, write_grades
-from research_agent.batch.evaluation.gold import accepted_answers, answer_columns
 from research_agent.batch.evaluation.grader import Grader
-from research_agent.batch.evaluation.scoring import RULE, Graded, graded
+from research_agent.batch.evaluation.scoring import RULE, Graded, accepted_answers, answer_columns, graded
 from research_agent.batch.evaluation.summary import Figures, comparison, spending, summary
 from research_agent.batch.input.questions import Questions
-from research_agent.batch.input.records import from_records
+from research_agent.batch.input.reading import from_records
 from research_agent.batch.input.table import cell_text
 from research_agent.batch.results import Results
 from research_agent.batch.writing import TABLE_SUFFIXES
 from research_agent.config.settings import FIELDS, Settings, local_weights
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notice, Notify
-from research_agent.core.system.loop_thread import run_blocking
+from research_agent.core.system.threads import run_blocking
 from research_agent.core.text.words import one_line
 from research_agent.models.configured import check_model, open_model
 

@@ -17,11 +17,10 @@ from research_agent.core.notices import Notice, Notify
 from research_agent.models.configured import ConfiguredModel
 from research_agent.models.metering import most_prompt_tokens
 from research_agent.models.model import LastingFault, ModelError, Reply, Request
-from research_agent.researching.run.budget import USEFUL_REPLY_TOKENS, Reservation
+from research_agent.researching.run.budget import USEFUL_REPLY_TOKENS, Reservation, SharedBudget
 from research_agent.researching.run.model_requests import metered, until_usable
-from research_agent.researching.run.shared_budget import SharedBudget
-from research_agent.researching.strategies.briefing import system_message
 from research_agent.researching.strategies.replies import TEXT, Shape, object_schema, parse
+from research_agent.researching.strategies.views import system_message
 from research_agent.retrieval.excerpt import defuse
 
 MAX_REPLY_TOKENS, PLAIN_REPLY_TOKENS = 2000, 20

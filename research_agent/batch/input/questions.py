@@ -10,14 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from research_agent.batch.input.reading import STDIN, read_table
-from research_agent.batch.input.records import from_records
-from research_agent.batch.input.table import Shown, Table, asks, cell_text, folded, unformatted
-from research_agent.batch.input.totals import IS_TOTAL, total_rows
+from research_agent.batch.input.reading import STDIN, from_records, read_table
+from research_agent.batch.input.table import IS_TOTAL, Shown, Table, asks, cell_text, folded, total_rows, unformatted
 from research_agent.core.errors import SetupError
 from research_agent.core.fields import FieldSpec
 from research_agent.core.outcomes import CallFailed
-from research_agent.core.question import checked_question
+from research_agent.core.text.questions import checked_question
 from research_agent.core.text.words import one_line, printable, without_passwords
 
 Source = str | os.PathLike[str] | Iterable[Any]
@@ -58,9 +56,8 @@ class Questions:
     wording: Wording
 
 
-def row_key(question: str, fields: Sequence[FieldSpec] = (), repeat: int = 0) -> str:
-    """Only version 1 of the results gave `fields`."""
-    content = json.dumps([one_line(question), sorted(spec.model_dump_json() for spec in fields), repeat])
+def row_key(question: str, repeat: int = 0) -> str:
+    content = json.dumps([one_line(question), [], repeat])  # stored keys were made from this very form
     return hashlib.sha256(content.encode()).hexdigest()[:20]
 
 
@@ -144,7 +141,7 @@ def _entries(table: Table, wording: Wording) -> list[Row | Skipped]:
     for at, given in enumerate(table.records):
         text, cells = wording(given), _without_passwords(given)
         name = _name(_values(given) if table.is_keyed_by_value else given, wording)
-        key = row_key(name, (), seen[name])
+        key = row_key(name, seen[name])
         seen[name] += 1
         if at in unasked or not one_line(text):
             entries.append(Skipped(key, unasked.get(at, "The cell that its question needs is empty."), False, cells))

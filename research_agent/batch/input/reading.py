@@ -1,22 +1,174 @@
 """Reads a batch's input, in whichever format it is."""
 
 import contextlib
+import json
+import math
 import re
 import sys
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
-from research_agent.batch.input.delimited import read_delimited
-from research_agent.batch.input.records import read_json
-from research_agent.batch.input.table import MAX_INPUT_MB, IsHeader, Table
+from research_agent.batch.input.table import (
+    LIST_COLUMN,
+    MAX_INPUT_MB,
+    Grid,
+    IsHeader,
+    Table,
+    asks,
+    check_gaps,
+    folded,
+    from_grid,
+    header_position,
+    is_blank,
+    plain,
+)
 from research_agent.core.errors import SetupError
 from research_agent.core.outcomes import CallFailed
 from research_agent.core.system.decoding import decode
 from research_agent.documents.parsers import shared_parsers
+from research_agent.documents.tables.delimited import SEPARATORS, sample, sniff, split_lines, split_rows
 
+NO_SEPARATOR = "\x1f"
+_MARKER = re.compile(r"(?:[-*•]|\d{1,6}[.)])\s+|\d{1,6}、")
+_BETWEEN = re.compile(r"[\s,]*")
 WORKBOOK_SECONDS = 300
 STDIN = Path("-")
 FORMATS = "Save it as text, CSV, TSV, xlsx, JSON or JSONL."
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read_delimited(text: str, is_header: IsHeader, is_named_table: bool) -> Table:
+    """`is_named_table` if the file's name promises columns; else a comma is taken for part of a question."""
+    lines, declared = split_lines(text)
+    separator = declared or _separator(lines, is_header, is_named_table)
+    if separator == NO_SEPARATOR:
+        kept = [line for line in lines if not line.startswith("# ") or asks(line) or is_header([folded(line[2:])])]
+        table = from_grid(_list(kept), is_header, is_list=not is_named_table)
+        if kept != lines:
+            table.notes.append('Took the lines that begin with "# " and ask nothing for comments.')
+        return table
+    grid = list(split_rows(lines, separator))
+    if (top := header_position(grid, is_header)) is not None:
+        grid[top + 1 :] = (_fitted(row, grid[top], separator, is_header) for row in grid[top + 1 :])
+    table = from_grid(grid, is_header)
+    table.separator = separator
+    return table
+
+
+def _separator(lines: list[str], is_header: IsHeader, is_named_table: bool) -> str:
+    """The one that splits the header widest. With no header, most rows must split alike."""
+    samples = {each: sample(lines, each) for each in SEPARATORS}
+    tops = {each: header_position(grid, is_header) for each, grid in samples.items()}
+    if widths := {each: len(samples[each][top]) for each, top in tops.items() if top is not None}:
+        widest = max(widths, key=widths.__getitem__)
+        return widest if widths[widest] > 1 else NO_SEPARATOR
+    best = sniff(lines) if is_named_table else "\t"
+    rows = samples[best]
+    is_even = any(width > 1 and 2 * count > len(rows) for width, count in Counter(map(len, rows)).items())
+    # Questions that happen to hold a comma each: only their last parts end in a question mark.
+    is_prose = (
+        best == ","
+        and all(cell.startswith(" ") for row in rows for cell in row[1:])
+        and 2 * sum(asks(row[-1]) for row in rows) >= len(rows)
+        and not rows[0][0].isdecimal()
+    )
+    return best if is_even and not is_prose else NO_SEPARATOR
+
+
+def _fitted(row: list[str], header: list[str], separator: str, is_header: IsHeader) -> list[str]:
+    """A row with more cells than the header has a question with a separator in it and no quotes, or a note."""
+    extra = len(row) - len(header)
+    if extra <= 0 or is_blank(row[len(header) :]):
+        return row
+    at = next((at for at, name in enumerate(header) if is_header([folded(name)])), None)
+    if at is not None and asks(row[at]):
+        return row
+    if at is not None and (at == len(header) - 1 or asks(row[at + extra])):
+        return [*row[:at], separator.join(row[at : at + extra + 1]), *row[at + extra + 1 :]]
+    raise SetupError(
+        f"The row {separator.join(row)[:80]!r} has more cells than the header. "
+        f'Put "quotes" around a cell that holds {separator!r}, or name every column.'
+    )
+
+
+def _list(lines: list[str]) -> Grid:
+    cells = [NO_SEPARATOR.join(row).strip() for row in split_rows(lines, NO_SEPARATOR)]
+    marks = [_MARKER.match(cell) for cell in cells]
+    if len(cells) > 1 and all(marks[1:]) and (marks[0] or len(cells) > 2):
+        cells = [cell[mark.end() :] if mark else cell for cell, mark in zip(cells, marks, strict=True)]
+    return [[cell] for cell in cells]
+
+
+def read_json(text: str, is_header: IsHeader) -> Table:
+    """One value or several, however they are laid out in lines."""
+    decoder = json.JSONDecoder(strict=False, parse_constant=_finite, parse_float=_finite)
+    values, at = list[Any](), 0
+    while (gap := _BETWEEN.match(text, at)) and (at := gap.end()) < len(text):
+        try:
+            value, at = decoder.raw_decode(text, at)
+        except (ValueError, RecursionError) as error:
+            # A value that is cut short is found out only on the line after it.
+            start, stop = (text.count("\n", 0, place) + 1 for place in (at, getattr(error, "pos", at)))
+            raise SetupError(
+                f"At line {start if values else stop}, it is not valid JSON ({getattr(error, 'msg', 'too large')}). "
+                'Each row is one object, such as {"question": "..."}.'
+            ) from None
+        values.append(value)
+    return from_records(_unwrapped(values[0], is_header) if len(values) == 1 else values, is_header)
+
+
+def from_records(rows: Iterable[Any], is_header: IsHeader) -> Table:
+    rows = [row for row in rows if row is not None]
+    if rows and all(isinstance(row, list | tuple) for row in rows):
+        return from_grid([list(map(plain, row)) for row in rows if not is_blank(row)], is_header)
+    names: dict[str, str] = {}  # each column's first spelling
+
+    def named(row: Mapping[Any, Any]) -> dict[str, Any]:
+        cells: dict[str, Any] = {}
+        for label, cell in row.items():
+            key = plain(str(label))
+            name = names.setdefault(folded(key), key)
+            cells[key if name in cells else name] = _finite(cell) if isinstance(cell, float) else plain(cell)
+        return cells
+
+    records = [named(row if isinstance(row, Mapping) else {LIST_COLUMN: row}) for row in rows]
+    columns = list(dict.fromkeys(name for record in records for name in record))
+    check_gaps(records, len(columns))
+    return Table(columns, columns, [record for record in records if not is_blank([*record.values()])])
+
+
+def _unwrapped(value: Any, is_header: IsHeader) -> list[Any]:
+    """The rows of a whole file: a list, a list under a key, or what pandas writes."""
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else [value]
+    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
+        return [value["columns"], *value["data"]]
+    wanted = [cell for key, cell in value.items() if is_header([folded(key)])]
+    if any(isinstance(cell, str) for cell in wanted):
+        return [value]
+    if len(wanted) == 1 and isinstance(rows := wanted[0], list):
+        are_columns = all(isinstance(cell, list) and len(cell) == len(rows) for cell in value.values())
+        if not are_columns or any(isinstance(row, dict) for row in rows):
+            return rows
+    if value and all(isinstance(cell, dict) for cell in value.values()):
+        if not is_header([folded(key) for key in value]):
+            return list(value.values())
+        labels = dict.fromkeys(label for column in value.values() for label in column)
+        check_gaps(list(value.values()), len(labels))
+        return [{name: column.get(label) for name, column in value.items()} for label in labels]
+    lists = {name: cell for name, cell in value.items() if isinstance(cell, list)}
+    if len(nested := [cell for cell in lists.values() if cell and isinstance(cell[0], dict)]) == 1:
+        return nested[0]
+    if len({len(cell) for cell in lists.values()}) == 1:
+        return [dict(zip(lists, cells, strict=True)) for cells in zip(*lists.values(), strict=True)]
+    return [value]
+
+
+def _finite(written: str | float) -> float | None:
+    """NaN, which Python programs write for an empty cell, could not be written back as JSON."""
+    return number if math.isfinite(number := float(written)) else None
 
 
 def read_table(path: Path, is_header: IsHeader, sheet: str | None = None) -> Table:

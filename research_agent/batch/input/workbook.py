@@ -10,6 +10,7 @@ from openpyxl.utils import get_column_letter
 
 from research_agent.batch.input.table import (
     HEADER_REACH,
+    IS_TOTAL,
     MAX_INPUT_MB,
     IsHeader,
     Shown,
@@ -20,15 +21,14 @@ from research_agent.batch.input.table import (
     is_blank,
     unformatted,
 )
-from research_agent.batch.input.totals import IS_TOTAL
 from research_agent.core.errors import SetupError
 from research_agent.core.outcomes import CallFailed
 from research_agent.documents.office import open_document, xls, xlsb, xlsx
 from research_agent.documents.office.package import Package
 from research_agent.documents.office.sheets import IsWanted, Sheet, SheetCell, covered
 from research_agent.documents.read import damage_named
+from research_agent.documents.tables.grid import check_size
 from research_agent.documents.tables.number_formats import shown
-from research_agent.documents.tables.visible_columns import check_size
 
 IS_HIDDEN = "It is hidden in the workbook."
 MAX_CELLS_PER_BYTE = 100  # only a cell that is told to repeat takes less room

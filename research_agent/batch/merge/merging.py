@@ -1,22 +1,106 @@
 """The three-way merge of a table: what was last written, what it holds now, and what the results say."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+import re
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
-from research_agent.batch.input.table import Grid, cell_text, is_blank
-from research_agent.batch.merge.history import History
-from research_agent.batch.merge.matching import Cells, column_ids, find_columns, find_rows, stamp_of
+from research_agent.batch.input.table import HEADER_REACH, Grid, cell_text, folded, is_blank
+from research_agent.batch.merge.history import STAMP, History
 from research_agent.batch.merge.spelling import Spelling, day_order
 from research_agent.batch.result_cells import Layout, ValueColumns
+from research_agent.core.text.words import one_line
 
+MAX_LOOKALIKES = 50
+
+Cells = Mapping[int, Any]  # by their places in the layout; a column that the table lacks is absent
 EDITED, REMOVED = "edited", "removed"
 STATUSES = ("answered", "direct", "degraded", "failed", "pending", "skipped", EDITED)
 DATE_SAMPLE_ROWS = 500
 
 Change = tuple[int, int, Any]  # a row of the table, a column of the layout, and the cell to put there
+
+
+def column_ids(header: Iterable[Any], spell: Callable[[str], str] = one_line) -> list[str]:
+    """Names may be blank or repeated."""
+    seen, ids = Counter[str](), []
+    for name in (spell(cell_text(cell).removeprefix("'")) for cell in header):
+        ids.append(f"{name}\n{seen[name]}" if seen[name] else name)
+        seen[name] += 1
+    return ids
+
+
+def find_header(grid: Grid, layout: Layout) -> tuple[int, int] | None:
+    """How many of the batch's columns it names, and its place."""
+    added, every = (set(map(folded, names)) for names in (layout.header[layout.inputs :], layout.header))
+    rows = ({folded(cell_text(cell)) for cell in row} for row in grid[:HEADER_REACH])
+    found = [(len(names & every), top) for top, names in enumerate(rows) if names & added and len(names & every) > 1]
+    return max(found, key=lambda each: each[0], default=None)
+
+
+def find_columns(header: Sequence[Any], layout: Layout) -> dict[int, int]:
+    """The place in the table of each column of the layout that it has."""
+    places: dict[int, int] = {}
+    for spell in (one_line, folded):
+        ours = [at for at in range(len(layout.header)) if at not in places]
+        theirs = [across for across in range(len(header)) if across not in places.values()]
+        free = dict(zip(column_ids((header[across] for across in theirs), spell), theirs, strict=True))
+        wanted = zip(ours, column_ids((layout.header[at] for at in ours), spell), strict=True)
+        places |= {at: free[id_] for at, id_ in wanted if id_ in free}
+    return places
+
+
+def stamp_of(row: Cells, layout: Layout) -> re.Match[str] | None:
+    return STAMP.fullmatch(cell_text(row.get(layout.stamp)).strip())
+
+
+def find_rows(
+    theirs: Mapping[int, Cells], ours: Mapping[str, Sequence[Any]], layout: Layout, spelling: Spelling
+) -> dict[int, str]:
+    """The key of each row of the table that is one of the batch's.
+
+    A stamp is not trusted over the row's own cells, since a sort may have left its column out.
+    """
+    inputs = [at for at in next(iter(theirs.values()), ()) if at < layout.inputs]
+    stamped = {down: found[1] for down, row in theirs.items() if (found := stamp_of(row, layout)) and found[1] in ours}
+
+    def agrees(row: Cells, key: str) -> bool:
+        return all(spelling.same(ours[key][at], row[at]) for at in inputs)
+
+    def texts(row: Any) -> tuple[str, ...]:
+        return tuple(one_line(cell_text(row[at])) for at in inputs)
+
+    def words(row: Any) -> tuple[str, ...]:
+        return tuple("" if re.search(r"\d", text) else text.removeprefix("'") for text in texts(row))
+
+    keys = {down: key for down, key in stamped.items() if agrees(theirs[down], key)}
+
+    def pair(ours_by: Callable[[str], Hashable], theirs_by: Callable[[int], Hashable], checks: bool = False) -> None:
+        taken, free = set(keys.values()), dict[Hashable, deque[str]]()
+        left = [down for down in theirs if down not in keys]
+        for key in ours if left else ():
+            if key not in taken and (sign := ours_by(key)):
+                free.setdefault(sign, deque()).append(key)
+        for down in left:
+            alike = free.get(theirs_by(down), deque())
+            for key in itertools.islice(alike, MAX_LOOKALIKES):
+                if not checks or agrees(theirs[down], key):
+                    keys[down] = key
+                    alike.remove(key)
+                    break
+
+    def run_of(key: str) -> Hashable:
+        return str(ours[key][layout.run_id])
+
+    pair(run_of, lambda down: theirs[down].get(layout.run_id), checks=True)
+    pair(lambda key: texts(ours[key]), lambda down: texts(theirs[down]))
+    pair(lambda key: words(ours[key]), lambda down: words(theirs[down]), checks=True)
+    pair(lambda key: key, stamped.get)
+    pair(run_of, lambda down: theirs[down].get(layout.run_id))
+    return keys
 
 
 @dataclass

@@ -1,28 +1,79 @@
 """The output table on disk. It is written only when it would change, and never over the user's work."""
 
 import contextlib
+import csv
 import functools
 import hashlib
+import io
 import itertools
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from research_agent.batch.input.questions import Questions
+from research_agent.batch.input.table import HEADER_REACH, Grid, cell_text
 from research_agent.batch.ledger import Ledger
-from research_agent.batch.merge.csv_sheet import CsvSheet
 from research_agent.batch.merge.history import History, open_history
-from research_agent.batch.merge.matching import column_ids
-from research_agent.batch.merge.merging import Merge, Merger, Sheet
+from research_agent.batch.merge.merging import Merge, Merger, Sheet, column_ids, find_header
+from research_agent.batch.merge.spelling import Spelling
 from research_agent.batch.result_cells import Layout, layout_of, table_rows
 from research_agent.batch.results import Results
-from research_agent.batch.writing import write_table
+from research_agent.batch.writing import csv_text, write_csv, write_table
 from research_agent.core.notices import Notice, Notify
+from research_agent.core.system.decoding import decode
 from research_agent.core.system.files import replacing
+from research_agent.documents.tables.delimited import MAX_CELL_CHARS, SEPARATORS
 
 IS_OPEN = "is open in another program"
 Write = Callable[[Path], object]  # to a draft
+
+
+class CsvSheet:
+    def __init__(self, grid: Grid, top: int, separator: str) -> None:
+        self.grid, self.top, self._separator = grid, top, separator
+        self.spelling = Spelling(decimal_mark="," if separator == ";" else ".")
+        self.fragile: list[str] = []
+
+    @classmethod
+    def open(cls, data: bytes, layout: Layout) -> Self:
+        csv.field_size_limit(max(MAX_CELL_CHARS, csv.field_size_limit()))
+        text = decode(data).lstrip("\ufeff")
+
+        def rows(separator: str) -> Iterator[list[str]]:
+            return csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True)
+
+        headers = {each: found for each in SEPARATORS if (found := find_header(_first_rows(rows(each)), layout))}
+        if not headers:
+            raise ValueError("it lacks the batch's header")
+        separator = max(headers, key=lambda each: headers[each][0])
+        try:
+            return cls(list(rows(separator)), headers[separator][1], separator)
+        except csv.Error as error:  # after a stray quote, whole rows would pass for one corrected cell
+            raise ValueError(f"its quotes are not those of CSV: {error}") from None
+
+    @staticmethod
+    def as_stored(cell: Any) -> Any:
+        return cell if type(cell) in (int, float) else cell_text(cell)
+
+    def save(self, path: Path, merged: Merge, layout: Layout) -> None:
+        """What a program respelt is put right too, since it may have dropped zeros, digits or letters."""
+        grid, width = self.grid, max(merged.places.values()) + 1
+        grid.extend([] for _ in range(max(down for down, _, _ in merged.changes) + 1 - len(grid)))
+        for row in grid[self.top :]:
+            row += [""] * (width - len(row))
+        for down, at, cell in (*merged.changes, *merged.respelt):
+            grid[down][merged.places[at]] = csv_text(cell, self._separator, at < layout.inputs)
+        write_csv(path, grid, self._separator)
+
+
+def _first_rows(rows: Iterator[list[str]]) -> Grid:
+    """As many as this separator can read."""
+    grid: Grid = []
+    with contextlib.suppress(csv.Error):
+        for row in itertools.islice(rows, HEADER_REACH):
+            grid.append(row)
+    return grid
 
 
 class _UsedMeanwhile(Exception):

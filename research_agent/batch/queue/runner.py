@@ -11,12 +11,11 @@ from typing import Any, Literal
 from research_agent.batch.backing import state_of
 from research_agent.batch.input.questions import Row, Skipped
 from research_agent.batch.local import Report
-from research_agent.batch.old_keys import as_logged, queued_keys
+from research_agent.batch.migration import as_logged, queued_keys
 from research_agent.batch.output import Output
 from research_agent.batch.planning import Job
-from research_agent.batch.queue.batch_config import batch_config
 from research_agent.batch.queue.database import IS_ALIVE, QUEUE, WORKFLOW, Database
-from research_agent.batch.queue.messages import Delivery, Halt, Order
+from research_agent.batch.queue.messages import Delivery, Halt, Order, batch_config
 from research_agent.batch.queue.migration import current_delivery
 from research_agent.batch.queue.row_executor import MAX_DEATHS
 from research_agent.config.settings import Settings
@@ -25,9 +24,8 @@ from research_agent.core.notices import Notice, Notify
 from research_agent.core.system.files import replacing
 from research_agent.core.system.threads import in_own_thread
 from research_agent.core.text.words import one_line
-from research_agent.output.logs.closing import log_name
-from research_agent.output.logs.writer import check_writable
-from research_agent.researching.run.shared_budget import SharedBudget
+from research_agent.output.logs.writer import check_writable, log_name
+from research_agent.researching.run.budget import SharedBudget
 
 Mode = Literal["watch", "detach", "cancel"]
 POLL_SECONDS, SUBMITTED_AT_ONCE, COLLECTED_AT_ONCE = 0.3, 200, 100

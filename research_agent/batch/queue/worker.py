@@ -21,7 +21,7 @@ from research_agent.core.errors import BatchStopped
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.system.threads import in_own_thread
 from research_agent.core.text.words import shorten
-from research_agent.researching.run.shared_budget import SharedBudget
+from research_agent.researching.run.budget import SharedBudget
 
 POLL_SECONDS, BEAT_SECONDS, HAND_BACK_SECONDS = 0.1, 2, 8
 MAX_RECOVERIES = 20  # a backstop: DBOS also counts the rows that only waited in a worker that died

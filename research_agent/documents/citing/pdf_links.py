@@ -12,7 +12,7 @@ from pypdfium2 import raw
 
 from research_agent.core.sources import Box
 from research_agent.documents.blocks import Block
-from research_agent.documents.citing.links import linked
+from research_agent.documents.citing.marks import linked
 
 _SCALE = 1000  # of a box
 

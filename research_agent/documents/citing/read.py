@@ -5,8 +5,7 @@ import re
 from research_agent.core.check import CitingDocument
 from research_agent.core.outcomes import CallFailed
 from research_agent.documents.blocks import Document
-from research_agent.documents.identify import identify
-from research_agent.documents.read import damage_named, digest_of, no_text
+from research_agent.documents.read import damage_named, digest_of, identify, no_text
 
 MAX_CHARS, MAX_STATEMENTS, MAX_SOURCES = 500_000, 2000, 500
 MAX_MARKUP_CHARS = 5_000_000
@@ -14,7 +13,7 @@ MAX_MARKUP_CHARS = 5_000_000
 
 def read_citing(data: bytes, content_type: str, name: str, url: str, base: str) -> CitingDocument:
     """`base` is what its relative links start from. Raises CallFailed."""
-    from research_agent.documents.citing.links import without_links
+    from research_agent.documents.citing.marks import without_links
     from research_agent.documents.citing.statements import find_statements
 
     with damage_named():
@@ -44,17 +43,17 @@ def _check_size(size: int, most: int, unit: str) -> None:
 
 
 def _with_links(data: bytes, content_type: str, url: str, base: str) -> Document:
-    from research_agent.documents.citing import links, markdown, markup
+    from research_agent.documents.citing import marks, markup
 
     formats, text = identify(data, content_type, url)
-    text = re.sub(f"[\0{links.RESERVED}]", "", text)
+    text = re.sub(f"[\0{marks.RESERVED}]", "", text)
     match formats[-1].name:
         case "HTML":
             _check_size(len(text), MAX_MARKUP_CHARS, "characters of HTML")
             return markup.read_markup(text, base)
         case "Markdown" | "text" as name:
             _check_size(len(text), 2 * MAX_CHARS, "characters")  # its addresses take room too
-            return markup.read_markup(markdown.as_html(text, is_plain=name == "text"), base)
+            return markup.read_markup(markup.as_html(text, is_plain=name == "text"), base)
         case "docx":
             from research_agent.documents.office.word import read_docx
 

@@ -7,15 +7,18 @@ from dataclasses import dataclass, replace
 
 from research_agent.core.text.words import one_line
 from research_agent.documents.blocks import Block
-from research_agent.documents.citing.links import OPEN, hrefs_in, linked, without_links
 from research_agent.documents.citing.marks import (
     ENDS_A_SENTENCE,
+    OPEN,
     RAISED,
     RAISED_LABEL,
     SOURCE_WORD,
     YEAR,
+    hrefs_in,
     labels_in,
+    linked,
     take_marks,
+    without_links,
 )
 
 _TITLE = (

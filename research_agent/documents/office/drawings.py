@@ -3,10 +3,9 @@
 from research_agent.core.text.words import one_line
 from research_agent.documents.builder import Builder
 from research_agent.documents.counters import counted
-from research_agent.documents.inline import Run, line
-from research_agent.documents.office.equations import equation
+from research_agent.documents.formulas import equation
+from research_agent.documents.inline import Run, as_drawn, line
 from research_agent.documents.office.package import Element, Package, R, is_on, local, whole
-from research_agent.documents.symbols import as_drawn
 from research_agent.documents.tables.headers import EMPTY, Cell
 from research_agent.documents.tables.number_formats import shown
 

@@ -1,14 +1,16 @@
 """OpenDocument text, spreadsheets and slides (odt, ods, odp), which share one markup. A cell stores what it shows."""
 
+import contextlib
+import datetime as dt
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from research_agent.core.text.words import note_mark, one_line
 from research_agent.documents.blocks import Document
 from research_agent.documents.builder import Builder
-from research_agent.documents.inline import Run, line
-from research_agent.documents.office.open_styles import Styles, height, is_unseen, next_label
-from research_agent.documents.office.open_tables import fill, parts
+from research_agent.documents.counters import counted
+from research_agent.documents.inline import Run, as_drawn, line
 from research_agent.documents.office.package import (
     Element,
     Package,
@@ -19,13 +21,144 @@ from research_agent.documents.office.package import (
     locked,
     whole,
 )
-from research_agent.documents.office.sheets import IsWanted, Sheet, add_sheet, is_visible
-from research_agent.documents.symbols import as_drawn
+from research_agent.documents.office.sheets import (
+    MAX_COLUMNS,
+    MAX_ROWS,
+    IsWanted,
+    Sheet,
+    SheetCell,
+    add_sheet,
+    is_visible,
+)
+from research_agent.documents.tables.grid import check_size
 from research_agent.documents.tables.headers import Cell
+from research_agent.documents.tables.number_formats import EPOCH
 
+MAX_SPACES = 1000  # in a run
 _UNSEEN = """tracked-changes deletion page-number page-count number ruby-text title desc creator date date-string forms
 sequence-decls creator-initials binary-data""".split()
 _SHAPES = ("frame", "custom-shape", "g", "rect", "ellipse")
+
+
+class Styles:
+    def __init__(self, *roots: Element) -> None:
+        self._styles: dict[str, Element] = {}
+        self.lists: dict[str, dict[int, Properties]] = {}
+        for root in roots:
+            self._styles |= {attributes(style).get("name", ""): style for style in root.iter("{*}style")}
+            for style in root.iter("{*}list-style", "{*}outline-style"):
+                name = attributes(style).get("name", "") if local(style) == "list-style" else "Outline"
+                self.lists[name] = {whole(level.get("level")): level for level in map(attributes, style)}
+        self._known: dict[str | None, Properties] = {None: {}}
+
+    def __getitem__(self, name: str | None) -> Properties:
+        if name not in self._known:
+            self._known[name] = {}  # so that a circle of styles ends
+            if (style := self._styles.get(name or "")) is not None:
+                own = attributes(style)
+                found = self[own.get("parent-style-name")] | own
+                for part in style:
+                    found |= attributes(part)
+                self._known[name] = found
+        return self._known[name]
+
+
+def height(look: Properties) -> int:
+    position = look.get("text-position", "0").partition(" ")[0]
+    return -1 if position.startswith(("sub", "-")) else int(bool(position.strip("0.%")))
+
+
+def is_unseen(look: Properties) -> bool:
+    return look.get("text-line-through-style", "none") != "none" or look.get("display") in ("none", "false")
+
+
+def next_label(levels: dict[int, Properties], counts: dict[int, int], at: int, start: str | None) -> str:
+    """Counts an item at this level, from 1. A bullet has no label."""
+    level = levels.get(at, {})
+    for deeper in [other for other in counts if other > at]:
+        del counts[deeper]
+    counts[at] = whole(start, counts[at] + 1 if at in counts else whole(level.get("start-value"), 1))
+    if not level.get("num-format"):
+        return ""
+
+    def number(place: int) -> str:
+        rule = levels.get(place, {})
+        count = counts.setdefault(place, whole(rule.get("start-value"), 1))
+        return counted(count, style.partition(",")[0]) if (style := rule.get("num-format")) else ""
+
+    if pattern := level.get("num-list-format"):
+        return re.sub(r"%(\d+)%", lambda place: number(int(place[1])), pattern)
+    places = range(max(1, at - whole(level.get("display-levels"), 1) + 1), at + 1)
+    return level.get("num-prefix", "") + ".".join(filter(None, map(number, places))) + level.get("num-suffix", "")
+
+
+def fill(sheet: Sheet, table: Element, read_cell: Callable[[Element, Properties], Cell]) -> None:
+    for _, own, across in _placed(parts(table, "table-column"), "columns", MAX_COLUMNS):
+        if own.get("visibility", "visible") != "visible":
+            sheet.hidden_columns.update(across)
+    hidden: list[range] = []  # a million may follow the last cell, and those are of no account
+    for row, own, down in _placed(parts(table, "table-row"), "rows", MAX_ROWS):
+        if own.get("visibility", "visible") != "visible":
+            hidden.append(down)
+        # A sheet's "header rows" are only those that are printed on each page.
+        is_header = local(row.getparent()) == "table-header-rows" and local(table.getparent()) != "spreadsheet"
+        for element, mine, across in _placed(row, "columns", MAX_COLUMNS):
+            if local(element) != "table-cell" or not (len(element) or "value-type" in mine):
+                continue
+            cell, value, top, left = read_cell(element, mine), _value(element, mine), down.start, across.start
+            if formula := mine.get("formula"):
+                sheet.formulas[top, left] = re.sub(r"^\w*:?=|\[\.|(?<=:)\.|\]", "", formula).replace(";", ",")
+            if not cell.text and value == "":
+                continue
+            check_size(len(sheet.cells) + len(down) * len(across), 1)
+            for place in itertools.product(down, across):
+                sheet.cells[place] = SheetCell(cell.text, is_header, cell.is_bold, value=value, number_format="")
+            while hidden:
+                sheet.hidden_rows.update(hidden.pop())
+            tall, wide = (whole(mine.get(f"number-{axis}-spanned"), 1) for axis in ("rows", "columns"))
+            if tall * wide > 1:
+                sheet.merged.append((range(top, top + tall), range(left, left + wide)))
+
+
+def _value(cell: Element, own: Properties) -> object:
+    if own.get("value-type") == "error":
+        return ""
+    with contextlib.suppress(ValueError, OverflowError):  # then its text stands for it
+        if "date-value" in own:
+            return dt.datetime.fromisoformat(own["date-value"])
+        if clock := re.fullmatch(r"PT(\d+)H(\d+)M([\d.]+)S", own.get("time-value", "")):
+            span = dt.timedelta(hours=int(clock[1]), minutes=int(clock[2]), seconds=float(clock[3]))
+            return span if span.days else (EPOCH + span).time()
+        if "boolean-value" in own:
+            return own["boolean-value"] == "true"
+        if "value" in own and own.get("value-type") != "string":
+            return float(own["value"])
+    return own.get("string-value") or "\n".join(map(_typed, cell.iterfind("{*}p")))
+
+
+def _typed(element: Element) -> str:
+    spaces = {"s": " " * min(whole(attributes(element).get("c"), 1), MAX_SPACES), "tab": "\t", "line-break": "\n"}
+    inner = (_typed(child) + (child.tail or "") for child in element)
+    return spaces.get(local(element)) or "".join([element.text or "", *inner])
+
+
+def parts(table: Element, name: str) -> Iterator[Element]:
+    """Its rows or columns, through the groups that hold them."""
+    for child in table:
+        if local(child) == name:
+            yield child
+        elif local(child).startswith((name, "table-header")):
+            yield from parts(child, name)
+
+
+def _placed(elements: Iterable[Element], axis: str, limit: int) -> Iterator[tuple[Element, Properties, range]]:
+    """Each with its attributes and the places that it fills. Repeats stop where a sheet ends."""
+    at = 0
+    for part in elements:
+        own = attributes(part)
+        times = max(1, min(whole(own.get(f"number-{axis}-repeated"), 1), limit - at))
+        yield part, own, range(at, at + times)
+        at += times
 
 
 def read_open_document(data: bytes) -> Document:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from research_agent.documents.blocks import Document
 from research_agent.documents.builder import Builder
+from research_agent.documents.tables.grid import check_size
 from research_agent.documents.tables.headers import EMPTY, Cell, kind
-from research_agent.documents.tables.visible_columns import check_size
 
 MAX_ROWS, MAX_COLUMNS = 2**20, 2**14
 Place = tuple[int, int]  # a row and a column, from 0

@@ -4,13 +4,12 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from research_agent.documents.citing.links import OPEN, link_end
-from research_agent.documents.inline import HEIGHTS, Run, line
+from research_agent.documents.citing.marks import OPEN, link_end
+from research_agent.documents.formulas import equation
+from research_agent.documents.inline import HEIGHTS, Run, as_drawn, line
 from research_agent.documents.office.drawings import Drawings, chosen
-from research_agent.documents.office.equations import equation
 from research_agent.documents.office.package import Element, Properties, is_on, local, whole
 from research_agent.documents.office.word_styles import UNREAD_LOOKS, Styles, W, properties
-from research_agent.documents.symbols import as_drawn
 
 _SIGNS = {"tab": "\t", "ptab": "\t", "br": " ", "cr": " ", "noBreakHyphen": "-"}
 

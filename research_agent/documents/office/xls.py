@@ -8,11 +8,10 @@ from typing import Any
 import xlrd
 
 from research_agent.documents.blocks import Document
-from research_agent.documents.inline import Run, line
+from research_agent.documents.inline import Run, as_drawn, line
 from research_agent.documents.office.package import locked
 from research_agent.documents.office.sheets import IsWanted, Sheet, SheetCell, as_document, is_visible
 from research_agent.documents.office.xlsx import FORMATS, Look
-from research_agent.documents.symbols import as_drawn
 
 
 def streams(data: bytes) -> set[str]:

@@ -20,7 +20,7 @@ from openpyxl.utils.escape import unescape
 
 from research_agent.core.text.words import one_line
 from research_agent.documents.blocks import Document
-from research_agent.documents.inline import HEIGHTS, Run, line
+from research_agent.documents.inline import HEIGHTS, Run, as_drawn, line
 from research_agent.documents.office.package import Element, Package, R, is_on, local, whole
 from research_agent.documents.office.sheets import (
     MAX_COLUMNS,
@@ -31,7 +31,6 @@ from research_agent.documents.office.sheets import (
     as_document,
     is_visible,
 )
-from research_agent.documents.symbols import as_drawn
 from research_agent.documents.tables.number_formats import is_clock, shown
 
 S = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"

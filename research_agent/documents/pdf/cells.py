@@ -6,6 +6,7 @@ from functools import lru_cache
 from research_agent.core.text.amounts import CURRENCY_SIGN, read_amount
 from research_agent.core.text.words import NOTE_MARK
 
+MAX_FIGURE_CHARS = 60
 CURRENCY = CURRENCY_SIGN  # a code such as USD is a word of its own on a page
 _STANDS_IN = re.compile(rf"[-−–+( ]*{CURRENCY}?[( ]*[—–−-]+[ )]*(?:%|pts?|bps)?[ )*]*|(?i:n/?[am]|n\.[am]\.|nil)|\*+")
 _RANGE = re.compile(r"(.*?[^-–—( ]) ?(?:[-–—]|to) ?(.+)")
@@ -16,7 +17,7 @@ _SCALE = re.compile(rf"\(?{CURRENCY}?['’]?000\)?")
 @lru_cache(4096)
 def is_figure(text: str) -> bool:
     """A number with its signs, a range of two, or what stands in for one, such as a dash."""
-    if len(text) >= 60:
+    if len(text) >= MAX_FIGURE_CHARS:
         return False
     ends = _RANGE.fullmatch(text := _bare(text))
     return _is_one_figure(text) or bool(ends and all(map(_is_one_figure, ends.groups())))

@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator
 from operator import attrgetter
 
 from research_agent.documents.pdf.cells import CURRENCY, is_figure, is_value
-from research_agent.documents.pdf.measures import LETTER_WIDTH, PAIR, TOUCH
-from research_agent.documents.pdf.shapes import Line, Page, Span, Word, runs
+from research_agent.documents.pdf.shapes import LETTER_WIDTH, PAIR, TOUCH, Line, Page, Span, Word, runs
 from research_agent.documents.pdf.spelling import ACCENTS, spell
 
 CELL_GAP = 0.75  # of the letters' size

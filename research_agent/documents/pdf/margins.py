@@ -6,8 +6,7 @@ from collections import defaultdict
 
 from research_agent.documents.pdf.cells import is_value
 from research_agent.documents.pdf.lines import find_lines
-from research_agent.documents.pdf.measures import HEADER_PITCH, PAIR, PARAGRAPH_PITCH, SLACK
-from research_agent.documents.pdf.shapes import Line, Page, Span
+from research_agent.documents.pdf.shapes import HEADER_PITCH, PAIR, PARAGRAPH_PITCH, SLACK, Line, Page, Span
 
 EDGE_LINES = 4
 MARGIN = 0.13  # of the page's height

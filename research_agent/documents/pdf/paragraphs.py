@@ -8,10 +8,8 @@ from dataclasses import dataclass
 from research_agent.core.sources import Kind
 from research_agent.core.text.scales import states_scale
 from research_agent.documents.pdf.lines import BULLET, NUMBERING
-from research_agent.documents.pdf.measures import HEADING_SIZE, PAIR
-from research_agent.documents.pdf.placement import Column, rules_within
-from research_agent.documents.pdf.rows import OPEN_ENDS, Grid
-from research_agent.documents.pdf.shapes import Line, Page
+from research_agent.documents.pdf.rows import OPEN_ENDS, Column, Grid, rules_within
+from research_agent.documents.pdf.shapes import HEADING_SIZE, PAIR, Line, Page
 
 MAX_HEADING_CHARS = 160
 MAX_HEADING_LINES, MIN_HEADING_LETTERS, MIN_HEADING_SIZE = 3, 2, 0.8  # the last, of the body's size

@@ -1,18 +1,21 @@
-"""A table's lines into rows, where a cell may be wrapped and a label may stand under a section's."""
+"""A table's lines into columns and rows, where a cell may be wrapped and a label may stand under another."""
 
 import itertools
 import statistics
+from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import NamedTuple
 
 from research_agent.documents.blocks import unwrap
-from research_agent.documents.pdf import placement
 from research_agent.documents.pdf.cells import is_figure, is_value
 from research_agent.documents.pdf.lines import has_values
-from research_agent.documents.pdf.measures import BESIDE_PITCH, MIN_ROWS, WRAP_PITCH
-from research_agent.documents.pdf.placement import Column, is_walled, overlapped, rule_between
-from research_agent.documents.pdf.shapes import Line, Page, Rect, around
+from research_agent.documents.pdf.shapes import BESIDE_PITCH, MIN_ROWS, PAIR, WRAP_PITCH, Line, Page, Rect, Span, around
 
+LABEL_INDENT = 4  # at most
+RULED_SHARE = 0.7  # of a stretch, that a rule across it covers
 INDENT = 2.5
 MAX_SECTION_CHARS = 70
 OPEN_ENDS = (",", "-", "–", "/", "&", " and", " of", " to", " in", " for", " from", " the", " on", " by", " or")
@@ -21,6 +24,89 @@ NEAR_WALL, CELL_EDGE = 3, 3  # how far above a merged cell a line may end, and t
 TIGHT_SHARE = 0.8  # of the rows' pitch; the lines of one cell stand closer than rows do
 LABEL_PITCH = 1.7  # at most, within a wrapped label
 LABEL_ROOM, SHORT_LABEL_WORDS = 14, 3  # a label that wraps ends this near the figures, and has more words
+
+
+class Column(NamedTuple):
+    left: float
+    right: float
+
+    @property
+    def centre(self) -> float:
+        return (self.left + self.right) / 2
+
+
+def columns_of(lines: list[Line], known: Sequence[Column] = ()) -> list[Column]:
+    """The stretches that cells cover. The fullest rows come first, so that a cell across columns does not join them."""
+    columns = list(known)
+    for line in sorted(lines, key=lambda line: -len(line.spans)):
+        for span in line.spans:
+            under = overlapped(columns, span)
+            if not under:
+                columns.insert(bisect_left(columns, (span.left,)), Column(span.left, span.right))
+            elif len(under) == 1:
+                old = columns[under[0]]
+                columns[under[0]] = Column(min(old.left, span.left), max(old.right, span.right))
+    return _without_splits(columns, lines) if not known else columns
+
+
+def _without_splits(columns: list[Column], lines: list[Line]) -> list[Column]:
+    """Short labels at different indents are one column."""
+    while len(columns) > PAIR and columns[1].left - columns[0].left < LABEL_INDENT * lines[0].size:
+        pair = columns[:2]
+        if any(sum(bool(overlapped(pair, span)) for span in line.spans[:2]) > 1 for line in lines):
+            break
+        columns[:2] = [Column(pair[0].left, pair[1].right)]
+    return columns
+
+
+def with_names_joined(columns: list[Column], lines: list[Line]) -> list[Column]:
+    """A name that is centred, over cells that are not, may overlap none of them."""
+    named = {at for span in lines[0].spans for at in overlapped(columns, span)}
+    filled = {at for line in lines[1:] for span in line.spans for at in overlapped(columns, span)}
+    if len(named) != len(filled) or named == filled:
+        return columns
+    pairs = [sorted((columns[name], columns[cells])) for name, cells in zip(sorted(named), sorted(filled), strict=True)]
+    joined = [Column(first.left, second.right) for first, second in pairs]
+    return joined if all(a.right <= b.left for a, b in itertools.pairwise(joined)) else columns
+
+
+def overlapped(columns: Sequence[Column], span: Span | Column) -> list[int]:
+    left, right = span.left, span.right
+    return [at for at, (start, end) in enumerate(columns) if start < right and left < end]
+
+
+def centred_in(columns: Sequence[Column | Span], stretch: Column | Span) -> list[int]:
+    return [at for at, column in enumerate(columns) if stretch.left < column.centre < stretch.right]
+
+
+def nearest(columns: Sequence[Column], span: Span) -> int:
+    return min(range(len(columns)), key=lambda at: max(columns[at].left - span.right, span.left - columns[at].right))
+
+
+def walls_at(page: Page, line: Line | Span) -> list[float]:
+    """Where upright lines cross this height, from left to right."""
+    return sorted({round((wall.left + wall.right) / 2) for wall in page.walls_beside(line)})
+
+
+def enclosure(walls: list[float], span: Span) -> Column | None:
+    at = bisect_left(walls, span.centre)
+    return Column(walls[at - 1], walls[at]) if 0 < at < len(walls) else None
+
+
+def is_walled(page: Page, line: Line) -> bool:
+    walls = walls_at(page, line)
+    return len(walls) > PAIR and walls[0] < line.left + 1 and line.right - 1 < walls[-1]
+
+
+def rules_within(page: Page, top: float, bottom: float) -> list[Rect]:
+    start, end = (bisect_left(page.rules, height, key=attrgetter("top")) for height in (top, bottom))
+    return page.rules[start:end]
+
+
+def rule_between(page: Page, above: Line, below: Line, left: float, right: float) -> bool:
+    """Whether rules between two lines run along most of this stretch."""
+    rules = rules_within(page, above.base, below.base - below.size / 2)
+    return sum(max(0, min(right, rule.right) - max(left, rule.left)) for rule in rules) > RULED_SHARE * (right - left)
 
 
 @dataclass
@@ -126,14 +212,14 @@ def _goes_on(
 def _cells(lines: list[Line], columns: list[Column], page: Page) -> list[str]:
     parts: list[list[str]] = [[] for _ in columns]
     for line in lines:
-        walls = placement.walls_at(page, line)
+        walls = walls_at(page, line)
         for span in line.spans:
             under = overlapped(columns, span)
-            between = placement.enclosure(walls, span)
-            if between and len(placement.centred_in(line.spans, between)) == 1 and _is_merged(between, line, page):
-                under = placement.centred_in(columns, between) or under
+            between = enclosure(walls, span)
+            if between and len(centred_in(line.spans, between)) == 1 and _is_merged(between, line, page):
+                under = centred_in(columns, between) or under
             if not under or (len(under) > 1 and is_figure(span.text)):
-                under = [placement.nearest(columns, span)]
+                under = [nearest(columns, span)]
             for at in under if under[0] else under[:1]:  # a long label may reach over empty cells
                 if parts[at] and parts[at][-1][-1] == "-" and parts[at][-1][-2:-1].isalpha():
                     parts[at][-1] += span.text

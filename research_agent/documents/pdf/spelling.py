@@ -5,10 +5,8 @@ import re
 import unicodedata
 
 from research_agent.core.text.words import is_unspaced, one_line
-from research_agent.documents.inline import lowered, raised
-from research_agent.documents.pdf.measures import SPACE, TOUCH
-from research_agent.documents.pdf.shapes import Word
-from research_agent.documents.symbols import as_drawn
+from research_agent.documents.inline import as_drawn, lowered, raised
+from research_agent.documents.pdf.shapes import SPACE, TOUCH, Word
 
 UNKNOWN = "\ufffd"
 SOFT_HYPHEN = "\xad"

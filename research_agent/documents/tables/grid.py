@@ -5,11 +5,15 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from research_agent.core.outcomes import CallFailed
+from research_agent.core.text.amounts import CURRENCY_SIGN
 from research_agent.core.text.periods import YEAR
 from research_agent.core.text.scales import states_scale
 from research_agent.documents.tables.headers import (
+    EMPTY,
     MAX_HEADER_ROWS,
     SAMPLE_ROWS,
+    Cell,
     Row,
     contrast,
     filled,
@@ -20,11 +24,55 @@ from research_agent.documents.tables.headers import (
     kind,
 )
 from research_agent.documents.tables.table import Table
-from research_agent.documents.tables.visible_columns import joined_columns
 
+MAX_CELLS = 2_000_000  # with the empty ones between those that are filled
+_OPENS = re.compile(rf"{CURRENCY_SIGN} ?\(?|\(")
+_CLOSES = re.compile(rf"\)? ?({CURRENCY_SIGN}|%|pts?|bps?|x)? ?\)?( ?\[note [^\]]*\])?")
 MAX_NOTE_ROWS = 30
 MAX_TITLE_CHARS = 200
 _ABOUT_THE_FILE = re.compile(r"(?i)#.+|.*:|(?:export|generat|creat|updat|download|print|report|source|author).*")
+
+
+def check_size(rows: int, columns: int) -> None:
+    if rows * columns > MAX_CELLS:
+        raise CallFailed("too_large", f"it has a table of more than {MAX_CELLS:,} cells")
+
+
+def joined_columns(rows: Sequence[Row]) -> list[Row]:
+    """Without empty columns, and with those joined that only set out one figure, as "$", "(74" and ")" do."""
+    check_size(len(rows), max(map(len, rows), default=0))
+    columns: list[Row] = []
+    for column in itertools.zip_longest(*rows, fillvalue=EMPTY):
+        if not any(cell.text for cell in column):
+            continue
+        if columns and _is_one_column(columns[-1], column, rows):
+            joined = zip(columns[-1], column, strict=True)
+            columns[-1] = [_joined(left, right) for left, right in joined]
+        else:
+            columns.append(column)
+    return list(zip(*columns, strict=True))
+
+
+def _is_one_column(lefts: Row, rights: Row, rows: Sequence[Row]) -> bool:
+    is_tied = False
+    for left, right, row in zip(lefts, rights, rows, strict=True):
+        if left is right:
+            is_tied = is_tied or (bool(left.text) and len(filled(row)) > 1)
+        elif left.text and right.text:
+            is_sign = _OPENS.fullmatch(left.text) and kind(right.text) in ("figure", "year", "blank")
+            if not (is_sign or (_CLOSES.fullmatch(right.text) and kind(left.text) != "words")):
+                return False
+            is_tied = True
+        elif right.text and kind(right.text) not in ("figure", "blank") and row.count(right) > 1:
+            return False  # a name that starts here, over columns of its own
+    return is_tied
+
+
+def _joined(left: Cell, right: Cell) -> Cell:
+    if left is right or not (left.text and right.text):
+        return left if left.text else right
+    gap = " " if right.text[0].isalpha() or right.text[0] == "[" else ""
+    return Cell(f"{left.text}{gap}{right.text}", left.is_header, left.is_bold)
 
 
 def tables(grid: Sequence[Row], is_data_file: bool = False) -> Iterator[Table | str]:

@@ -75,7 +75,7 @@ def run_check(arguments: list[str]) -> int:
     form = output and checked_format(output, options.force)
 
     from research_agent.agent.checked_input import given_document, open_document
-    from research_agent.core.system.loop_thread import run_blocking
+    from research_agent.core.system.threads import run_blocking
     from research_agent.documents.parsers import shared_parsers
     from research_agent.documents.read import MAX_BYTES
 
@@ -99,12 +99,12 @@ def run_chat(arguments: list[str]) -> int:
 
     import asyncio
 
-    from research_agent.agent.approval import asking_at_terminal
     from research_agent.agent.engine import Engine
     from research_agent.agent.follow_up import earlier_state
-    from research_agent.core.activity import watched
+    from research_agent.core.notices import watched
     from research_agent.core.text.words import one_line
     from research_agent.output.logs.reader import logged_state
+    from research_agent.tools.gate import asking_at_terminal
 
     progress, earlier = stderr_progress(), earlier_state(options.follows, settings)
     settings = asking_at_terminal(with_offered_contact(with_chosen_model(settings, progress.notice), progress.notice))
@@ -138,17 +138,17 @@ def run_watched(
     work: Callable[["Engine"], Awaitable["Result"]], settings: Settings, progress: "Progress", resumes: bool = False
 ) -> "Result":
     """Does one run on an engine of its own."""
-    from research_agent.agent.approval import asking_at_terminal
     from research_agent.agent.engine import Engine
-    from research_agent.core.activity import watched
-    from research_agent.core.system.loop_thread import run_blocking
+    from research_agent.core.notices import watched
+    from research_agent.core.system.threads import run_blocking
+    from research_agent.tools.gate import asking_at_terminal
 
     with tools_print_to_stderr(), Engine(asking_at_terminal(settings), progress.notice, resumes=resumes) as engine:
         return run_blocking(watched(work(engine), progress.working))
 
 
 def _question(words: list[str]) -> str:
-    from research_agent.core.question import checked_question
+    from research_agent.core.text.questions import checked_question
 
     if len(words) > 1:
         raise SetupError(f"{words[0]!r} is not a command that --help lists. Put a question in quotes.")

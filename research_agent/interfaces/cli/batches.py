@@ -111,7 +111,7 @@ def run_eval(arguments: list[str]) -> int:
         return _evaluate(options, settings)
 
     from research_agent.batch.evaluation.evaluation import compare
-    from research_agent.batch.evaluation.report import comparison_lines
+    from research_agent.batch.evaluation.summary import comparison_lines
 
     both = compare(options.compare, options.answer_column)
     _show_figures(both, comparison_lines(both), settings)
@@ -121,7 +121,7 @@ def run_eval(arguments: list[str]) -> int:
 def _evaluate(options: argparse.Namespace, settings: Settings) -> int:
     from research_agent.batch.batch import Batch, announce_reading
     from research_agent.batch.evaluation.evaluation import Evaluation, hidden_answer_columns, without_tools
-    from research_agent.batch.evaluation.report import score_lines
+    from research_agent.batch.evaluation.summary import score_lines
     from research_agent.batch.input.questions import read_questions
     from research_agent.batch.planning import choice_of
 
@@ -159,8 +159,8 @@ def _show_figures(figures: dict[str, Any], lines: Iterable[str], settings: Setti
 
 def _run_rows(batch: "Batch", questions: "Questions", progress: "Progress") -> int:
     from research_agent.batch.input.questions import Skipped
-    from research_agent.core.system.loop_thread import run_blocking
-    from research_agent.output.render.tally import Tally
+    from research_agent.core.system.threads import run_blocking
+    from research_agent.output.render.progress import Tally
 
     left = {job.row.key for job in batch.jobs}
     finished = {row.number: batch.status(row) for row in batch.rows if row.key not in left}
@@ -198,7 +198,7 @@ def _run_rows(batch: "Batch", questions: "Questions", progress: "Progress") -> i
 
 
 def _preview(questions: "Questions", choice: "Choice", options: argparse.Namespace, settings: Settings) -> None:
-    from research_agent.batch.old_keys import adopt_old_rows
+    from research_agent.batch.migration import adopt_old_rows
     from research_agent.batch.output import results_path
     from research_agent.batch.planning import jobs_left, most_dollars, now_text
     from research_agent.batch.results import Results

@@ -5,8 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from research_agent.agent.review.requests import exchanges
-from research_agent.agent.review.tracing import WORDS, trace
+from research_agent.agent.review.tracing import WORDS, exchanges, trace
 from research_agent.core.errors import SetupError
 from research_agent.core.text.words import one_line, shorten
 from research_agent.interfaces.cli.terminal import remark, show, show_json

@@ -19,7 +19,7 @@ from research_agent.interfaces.cli.saving import as_document, checked_format, is
 from research_agent.interfaces.cli.terminal import remark, show, show_json, stderr_progress
 
 if TYPE_CHECKING:
-    from research_agent.output.logs.summaries import Summary
+    from research_agent.output.logs.listing import Summary
 
 READING = ("log_dir", "json")  # the settings of a command that only reads logs
 MAX_GROUPS = 15
@@ -64,7 +64,7 @@ def _list_row(run: "Summary") -> str:
 
 
 def _stats(arguments: list[str]) -> int:
-    from research_agent.output.logs.statistics import statistics
+    from research_agent.output.logs.listing import statistics
 
     options = _filter_parser("stats").parse_args(arguments)
     settings = settings_from(options)
@@ -154,7 +154,7 @@ def _recheck(arguments: list[str]) -> int:
     path, settings = _named_run(parser.parse_args(arguments))
 
     from research_agent.agent.review.recheck import recheck
-    from research_agent.core.system.loop_thread import run_blocking
+    from research_agent.core.system.threads import run_blocking
     from research_agent.output.logs.reader import logged_state
     from research_agent.tools.standard import build_reader
 
@@ -224,7 +224,7 @@ def _named_run(options: argparse.Namespace) -> tuple[Path, Settings]:
 
 
 def _filter_parser(command: str) -> Parser:
-    from research_agent.output.logs.summaries import STATUSES
+    from research_agent.output.logs.listing import STATUSES
 
     parser = Parser(f"%(prog)s runs {command} [options]", f"{COMMANDS[command][1].capitalize()}.", READING)
     parser.add_argument("--status", action="append", default=[], help=f"{', '.join(STATUSES)} (repeatable)")
@@ -239,8 +239,7 @@ def _filter_parser(command: str) -> Parser:
 
 def _chosen_runs(options: argparse.Namespace, settings: Settings) -> list["Summary"]:
     """The newest first."""
-    from research_agent.output.logs.filtering import filtered
-    from research_agent.output.logs.summaries import summaries
+    from research_agent.output.logs.listing import filtered, summaries
 
     if "log_dir" in settings.origins and not settings.log_dir.exists():
         raise SetupError(f"The folder {settings.log_dir} does not exist. Check --log-dir.")

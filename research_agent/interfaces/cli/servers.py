@@ -41,7 +41,7 @@ def run_worker(arguments: list[str]) -> int:
         raise SetupError("Name the queue, as in --queue postgresql://USER@HOST/DATABASE.")
 
     from research_agent.batch.queue.worker import Worker
-    from research_agent.core.system.loop_thread import run_blocking
+    from research_agent.core.system.threads import run_blocking
 
     progress = stderr_progress()
     try:

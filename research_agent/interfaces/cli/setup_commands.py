@@ -25,10 +25,9 @@ def run_doctor(arguments: list[str]) -> int:
     options = parser.parse_args(arguments)
     settings = settings_from(options)
 
-    from research_agent.agent.bug_report import changed_settings, shareable, versions
-    from research_agent.agent.doctor import Diagnosis, examine, stated_settings
-    from research_agent.core.question import checked_question
-    from research_agent.core.system.loop_thread import run_blocking
+    from research_agent.agent.doctor import Diagnosis, changed_settings, examine, shareable, stated_settings, versions
+    from research_agent.core.system.threads import run_blocking
+    from research_agent.core.text.questions import checked_question
 
     question = None if options.live is None else checked_question(options.live)
     progress, checks = stderr_progress(), list[dict[str, Any]]()
@@ -56,7 +55,7 @@ def run_doctor(arguments: list[str]) -> int:
     # A live question uses none of the user's files, and its report does not name them.
     run_blocking(examine(dataclasses.replace(settings, docs=()) if question else settings, progress.notice, report))
     if question:
-        from research_agent.agent.live_check import ask_live
+        from research_agent.agent.doctor import ask_live
 
         diagnoses, steps = ask_live(question, settings, progress.notice, progress.working)
         for diagnosis in diagnoses:

@@ -8,21 +8,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from research_agent.agent.review.locating import live_link
 from research_agent.batch.backing import ANSWER, RowResult, backing_of, state_of
 from research_agent.batch.input.questions import Questions, Row
 from research_agent.batch.input.table import Table, cell_text
 from research_agent.batch.merge.history import open_history
-from research_agent.batch.merge.matching import column_ids
-from research_agent.batch.merge.merging import EDITED, Merger
+from research_agent.batch.merge.merging import EDITED, Merger, column_ids
 from research_agent.batch.merge.table_file import sheet_kind
 from research_agent.batch.result_cells import layout_of, table_rows
 from research_agent.batch.results import Results
 from research_agent.batch.writing import TABLE_SUFFIXES
 from research_agent.core.errors import SetupError
 from research_agent.core.fields import spelled
-from research_agent.interfaces.page import listing
-from research_agent.output.logs.summaries import Summary
+from research_agent.interfaces.page import library
+from research_agent.interfaces.page.shaping import live_link
+from research_agent.output.logs.listing import Summary
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class Stored:
 
 def grid(runs: Sequence[Summary], page: slice) -> dict[str, Any]:
     """`runs` are those of one batch, the newest first."""
-    stored, standing = _stored_for(runs), {run.row_key: run for run in listing.rows_of(runs)}
+    stored, standing = _stored_for(runs), {run.row_key: run for run in library.rows_of(runs)}
     rows = {
         key: Row(run.row or 0, key, run.question, {})
         for key, run in standing.items()
@@ -49,7 +48,7 @@ def grid(runs: Sequence[Summary], page: slice) -> dict[str, Any]:
     fields = [spec.name for spec in stored.results.fields] if stored else []
     fields = list(dict.fromkeys([*fields, *(name for run in reversed(runs) for name in run.fields)]))
     edits = (stored and stored.edits) or {}
-    return listing.batch(runs) | {
+    return library.batch(runs) | {
         "total": len(rows),
         "fields": fields,
         "read_from": "logs" if not stored else "results" if stored.edits is None else "table",
@@ -65,7 +64,7 @@ def _row(
     named = {"row": row.number, "question": row.question, "run": Path(run.log).stem if run else None}
     if not result:
         return named | {"status": run.status if run else "pending", "cells": []}
-    cause = (run and listing.cause(run)) or "values_missing"
+    cause = (run and library.cause(run)) or "values_missing"
     return named | {
         **result.model_dump(include={"status", "unjudged", "partial", "missing"}),
         "cause": cause if result.status in ("degraded", "failed") else None,

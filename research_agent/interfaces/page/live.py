@@ -17,8 +17,8 @@ from research_agent.config.settings import Settings
 from research_agent.core import events
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notice, Notify
-from research_agent.core.question import checked_question
 from research_agent.core.result import Result
+from research_agent.core.text.questions import checked_question
 from research_agent.interfaces.lazy_agent import LazyAgent
 from research_agent.interfaces.page import choices
 from research_agent.interfaces.page.uploads import Uploads

@@ -1,6 +1,7 @@
 """The HTTP API, and the page's files. docs/web.md lists the routes."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,23 +16,62 @@ from research_agent.core.notices import Notice, Notify
 from research_agent.core.sources import Source
 from research_agent.core.text.words import shorten
 from research_agent.documents.read import MAX_BYTES
-from research_agent.interfaces.page import listing
-from research_agent.interfaces.page.bodies import as_json, asked, file_body, whole_number
 from research_agent.interfaces.page.grid import grid
-from research_agent.interfaces.page.library import Library, Scan
+from research_agent.interfaces.page.library import Library, Scan, batches, listed
 from research_agent.interfaces.page.live import Live
 from research_agent.interfaces.page.originals import original_file, original_place
 from research_agent.interfaces.page.run_view import source_view
 from research_agent.interfaces.page.streaming import event_stream, steps
 from research_agent.interfaces.page.uploads import MAX_NAME_BYTES, file_name
-from research_agent.output.logs.filtering import filtered, newest_first
-from research_agent.output.logs.statistics import statistics
-from research_agent.output.logs.summaries import Summary
+from research_agent.output.logs.listing import Summary, filtered, newest_first, statistics
 
+MAX_JSON_BYTES = 65_536
+_ASKED: Mapping[str, Any] = {"question": str, "follows": str | None, "depth": str | None, "uploads": bool}
 PAGE_SIZE, MAX_PAGE_SIZE = 50, 500
 STATIC = Path(__file__).with_name("static")
 # Not left to `mimetypes`, which on Windows may call a script plain text.
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+
+def as_json(value: Any, status: int = 200, headers: Any = None) -> Response:
+    return Response(json.dumps(value), status, headers, "application/json")
+
+
+def whole_number(text: str) -> int:
+    if not (text.isascii() and text.isdecimal() and len(text) < 10):
+        raise SetupError(f"{text[:40]!r} is not a whole number from 0.")
+    return int(text)
+
+
+async def file_body(request: Request, most: int) -> bytes:
+    return await _body(request, "application/octet-stream", most, f"A file may have {most // 2**20} MB. Split it.")
+
+
+async def asked(request: Request) -> dict[str, Any]:
+    too_long = f"A request may have {MAX_JSON_BYTES:,} bytes. Shorten the question."
+    try:
+        given = json.loads(await _body(request, "application/json", MAX_JSON_BYTES, too_long))
+    except (ValueError, RecursionError):
+        given = None
+    if isinstance(given, dict) and "question" in given and all(isinstance(given[k], _ASKED.get(k, ())) for k in given):
+        return given
+    raise SetupError(
+        'Send {"question": "…"}, and if you need them "follows": "RUN", "depth": "quick" and "uploads": true. '
+        "All else is the server's to set."
+    )
+
+
+async def _body(request: Request, media_type: str, most: int, too_long: str) -> bytes:
+    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != media_type:
+        raise HTTPException(415, f"Send it with Content-Type: {media_type}.")
+    if int(request.headers.get("content-length", 0)) > most:
+        raise HTTPException(413, too_long)
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > most:
+            raise HTTPException(413, too_long)
+    return bytes(body)
 
 
 def error_handlers(notify: Notify) -> dict[Any, Callable[[Request, Exception], Response]]:
@@ -58,7 +98,7 @@ def routes(library: Library, live: Live) -> list[BaseRoute]:
 
 
 def _lists(library: Library) -> list[Route]:
-    def listed(address: str, body: Callable[[Request, list[Summary], Scan], dict[str, Any]]) -> Route:
+    def listing(address: str, body: Callable[[Request, list[Summary], Scan], dict[str, Any]]) -> Route:
         def respond(request: Request) -> Response:
             given, scan = request.query_params, library.scan()
             status = filter(None, given.getlist("status"))
@@ -69,7 +109,7 @@ def _lists(library: Library) -> list[Route]:
 
     def runs(request: Request, chosen: list[Summary], _: Scan) -> dict[str, Any]:
         replaced = sum(run.replaced for run in chosen)
-        return {"total": len(chosen), "replaced": replaced, "runs": list(map(listing.listed, chosen[_page(request)]))}
+        return {"total": len(chosen), "replaced": replaced, "runs": list(map(listed, chosen[_page(request)]))}
 
     def rows(request: Request) -> Response:
         wanted = request.query_params.get("batch", "")
@@ -79,9 +119,9 @@ def _lists(library: Library) -> list[Route]:
 
     return [
         Route("/api/batches/grid", rows),
-        listed("/api/runs", runs),
-        listed("/api/batches", lambda _, chosen, scan: {"batches": listing.batches(chosen, newest_first(scan.runs))}),
-        listed("/api/stats", lambda _, chosen, __: statistics(chosen)),
+        listing("/api/runs", runs),
+        listing("/api/batches", lambda _, chosen, scan: {"batches": batches(chosen, newest_first(scan.runs))}),
+        listing("/api/stats", lambda _, chosen, __: statistics(chosen)),
     ]
 
 

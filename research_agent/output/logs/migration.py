@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from research_agent.core.result import reason_of_an_answer
+from research_agent.core.endings import reason_of_an_answer
 from research_agent.core.text.words import one_line
 from research_agent.core.version import FORMAT_VERSION
 

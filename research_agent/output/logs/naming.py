@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from research_agent.core.errors import SetupError
-from research_agent.output.logs.summaries import log_files, summaries
+from research_agent.output.logs.listing import log_files, summaries
 
 
 def find_log(name: str, folder: Path) -> Path:

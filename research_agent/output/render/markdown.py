@@ -2,18 +2,127 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from urllib import parse
 
 from research_agent.core.fields import spelled
 from research_agent.core.result import Citation, CitedClaim, FailedCall, Findings, Report
-from research_agent.core.text.claim_text import fenced, table_line
+from research_agent.core.sources import CALCULATION, Paper
+from research_agent.core.text.claim_text import Code, Prose, Row, Rows, fenced, parts, table_line
 from research_agent.core.text.words import one_line, printable, shorten
-from research_agent.output.render.claims import Line, ending_of, joined, lines, marks
 from research_agent.output.render.escaping import as_text
-from research_agent.output.render.sources import sources
 from research_agent.output.render.wording import wording
 
+MAX_AUTHORS = 3
 MAX_FAILURES = 5
+
+
+@dataclass(frozen=True)
+class Line:
+    markdown: str
+    kind: str = "prose"  # or "step", "code" or "row"
+    header: Row = ()
+
+
+def marks(citations: Iterable[Citation], quotes: list[Citation]) -> str:
+    return "".join(f"[{quotes.index(citation) + 1}]" for citation in citations)
+
+
+def ending_of(claim: CitedClaim, quotes: list[Citation], note: str) -> str:
+    """What follows a claim's words. `note` is the host's Markdown, and goes before the marks."""
+    worked = f"({as_text(claim.calculation)}) " if claim.calculation else ""
+    return f"{worked}{note}{marks(claim.citations, quotes)}"
+
+
+def lines(claim: CitedClaim, quotes: list[Citation], note: str = "") -> Iterator[Line]:
+    ending = ending_of(claim, quotes, note)
+    own = [Prose(quoted)] if (quoted := claim.as_quote) else parts(claim.text)
+    for part in own:
+        match part:
+            case Prose(step=None):
+                text = f"“{as_text(part.text)}”" if quoted else as_text(part.text)
+                yield Line(f"{text} {ending}")
+            case Prose():
+                yield Line(f"{part.step}. {as_text(part.text)} {ending}", "step")
+            case Code():
+                yield Line(fenced(part.text, part.language), "code")
+            case Rows():
+                for *cells, last in (map(as_text, row) for row in part.rows):
+                    yield Line(table_line([*cells, f"{last} {ending}".strip()]), "row", part.header)
+    if all(isinstance(part, Code) for part in own):
+        yield Line(ending, "code")
+    if not any(isinstance(part, Code) for part in own):
+        yield from (Line(fenced(each.quote), "code") for each in claim.citations if each.is_code)
+
+
+def joined(found: Sequence[Line], as_paragraph: bool = False) -> str:
+    """Code stands at the margin, so that it can be copied."""
+    blocks = []
+    for (kind, header), together in itertools.groupby(found, lambda line: (line.kind, line.header)):
+        texts = [line.markdown.rstrip() for line in together]
+        if kind == "row":
+            texts[:0] = map(table_line, (map(as_text, header), ["---"] * len(header)))
+        elif kind == "prose" and not as_paragraph and sum(line.kind == "prose" for line in found) > 1:
+            texts = [f"- {text}" for text in texts]
+        blocks.append(("\n\n" if kind == "code" else " " if as_paragraph and kind == "prose" else "\n").join(texts))
+    return "\n\n".join(blocks)
+
+
+def sources(
+    quotes: list[Citation], words: dict[str, str], printed: Container[Citation] = (), numbered: bool = True
+) -> str:
+    """A quote that the reply has `printed` already gets only its place."""
+    by_source: dict[str, list[str]] = {}
+    for number, citation in enumerate(quotes, 1):
+        quote = f"\n{fenced(citation.quote)}" if citation.is_code else f" {as_text(citation.quote)}"
+        # "The default is eleven" means nothing without the setting that it stands under.
+        place = [as_text(citation.heading)] if citation.heading not in ("", citation.title, citation.quote) else []
+        place += [words["page"].format(number=citation.page)] if citation.page else []
+        place += [words["ocr"]] if citation.ocr else []
+        quote = f" *{words['quoted_above']}*" if citation in printed else quote
+        where = ("\n" if quote.startswith("\n") else " ") + f"({', '.join(place)})" if place else ""
+        line = f"[{number}]{quote}{where}" if numbered else f"{quote}{where}".lstrip()
+        by_source.setdefault(_source_line(citation, words), []).append(line)
+    return "\n\n".join(
+        source + "\n" + "\n".join(f"> {line}".rstrip() for line in "\n\n".join(texts).split("\n"))
+        for source, texts in by_source.items()
+    )
+
+
+def _source_line(citation: Citation, words: dict[str, str]) -> str:
+    if citation.url == CALCULATION:
+        assumed = words["assumed"].format(numbers=", ".join(citation.assumed))
+        return f"{words['calculation']} ({assumed})" if citation.assumed else words["calculation"]
+    time = as_text(f"{citation.read_at[:16].replace('T', ' ')} UTC")
+    age = f" ({words['read_at'].format(time=time)})" if citation.unconfirmed else ""
+    if citation.url.startswith("tool:"):
+        return as_text(f"{citation.url} {citation.args}".strip()) + age
+    url = re.sub(r"[`<> \t\n]", lambda found: f"%{ord(found[0]):02X}", citation.url)
+    link = f"<{url}>" if url.startswith(("http://", "https://", "file:")) else as_text(url)
+    if paper := citation.paper:
+        extent = f"({words['abstract_only']})" if paper.abstract_only else ""
+        named = as_text(f"{byline(paper)} {citation.title}".strip())
+        return " ".join(filter(None, (named, doi_link(paper), extent, link))) + age
+    path = citation.path if citation.path not in url else ""  # a URL hides a name that has spaces or is not in ASCII
+    parts = (
+        as_text(citation.title),
+        path and f"({as_text(path)})",
+        citation.date and f"({as_text(citation.date)})",
+        link,
+    )
+    return " ".join(filter(None, parts)) + age
+
+
+def byline(paper: Paper) -> str:
+    """As in "Ada Varn, Bo Holt (2021)."; empty if neither authors nor year are known."""
+    authors = ", ".join(paper.authors[:MAX_AUTHORS]) + (" et al." if len(paper.authors) > MAX_AUTHORS else "")
+    named = f"{authors} ({paper.year})".lstrip() if paper.year else authors
+    return named and f"{named.removesuffix('.')}."
+
+
+def doi_link(paper: Paper) -> str:
+    return paper.doi and f"<https://doi.org/{parse.quote(paper.doi, safe='/():;')}>"
 
 
 def titled(question: str, markdown: str) -> str:

@@ -4,8 +4,7 @@ import functools
 from collections.abc import Iterable, Mapping, Sequence
 
 from research_agent.core.check import CitingStatement
-from research_agent.core.passages import refers_back
-from research_agent.core.sources import Source, locate, sentence_at
+from research_agent.core.sources import Source, locate, refers_back, sentence_at
 from research_agent.core.text.language import language
 from research_agent.core.text.words import estimate_tokens, keywords, shorten, stems
 from research_agent.grounding.names import unsupported_names

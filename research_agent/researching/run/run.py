@@ -10,19 +10,18 @@ from typing import TypeVar
 
 from research_agent.core import events
 from research_agent.core.folding import apply
+from research_agent.core.notices import PAUSE
 from research_agent.core.outcomes import Outcome
 from research_agent.core.proposals import Call
 from research_agent.core.result import Result
 from research_agent.core.state import State, TaskState
-from research_agent.core.waiting import PAUSE
 from research_agent.models.configured import ConfiguredModel, ModelsByRole
-from research_agent.models.local.ranker import Ranker
+from research_agent.models.local.embedded import Ranker
 from research_agent.models.local.weights import RANKER
 from research_agent.models.model import ModelError, Reply, Request, Tokens
 from research_agent.output.logs.writer import Log
-from research_agent.researching.run.budget import Budget, RunClock
+from research_agent.researching.run.budget import Budget, RunClock, SharedBudget
 from research_agent.researching.run.model_requests import metered, until_usable
-from research_agent.researching.run.shared_budget import SharedBudget
 from research_agent.researching.run.tool_calls import Calls
 from research_agent.tools.gate import Gate
 

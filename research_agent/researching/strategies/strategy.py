@@ -11,13 +11,11 @@ from research_agent.core.state import State, TaskState
 from research_agent.researching.run.run import Run
 from research_agent.researching.strategies.small import decide as small_decide
 from research_agent.researching.strategies.small import judge as small_judge
-from research_agent.researching.strategies.small import own_decisions
 from research_agent.researching.strategies.small import plan as small_plan
 from research_agent.researching.strategies.small import verify as small_verify
-from research_agent.researching.strategies.stage import Ask, Decider
 from research_agent.researching.strategies.standard import decide, judge, plan, verify
 from research_agent.researching.strategies.standard.write import Writer, Writing, write
-from research_agent.researching.strategies.views import VerifyView
+from research_agent.researching.strategies.views import Ask, Decider, VerifyView
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ STANDARD = Strategy(
     write=write,
 )
 SMALL = Strategy(
-    own_decision=own_decisions.own_decision,
+    own_decision=small_decide.own_decision,
     decide={**STANDARD.decide, "json": small_decide.decide},
     closed_book=small_decide.closed_book,
     verify=small_verify.verify,

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from research_agent.core.text.periods import YEAR
-from research_agent.core.text.sought import years_apart
+from research_agent.core.text.questions import years_apart
 from research_agent.core.text.words import STOPWORDS, keywords
 
 IN_OPENING = 0.6  # a scan0042.pdf says what it is only on its first page

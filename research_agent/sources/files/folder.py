@@ -15,8 +15,7 @@ from research_agent.core.text import urls
 from research_agent.core.text.words import one_line
 from research_agent.documents.formats import FORMATS, NOT_READ, PACKED, TYPES
 from research_agent.documents.read import MAX_BYTES
-from research_agent.sources.files.credentials import holds_credentials
-from research_agent.sources.files.own_output import is_own_output, is_own_workbook
+from research_agent.sources.files.screening import holds_credentials, is_own_output, is_own_workbook
 
 FILE_SECONDS, PDF_SECONDS = 60, 300  # to extract the text of one; a scan takes seconds a page
 INDEXED = TYPES.keys() - {".jsonl"}  # run logs and batch results would offer a model's words as evidence

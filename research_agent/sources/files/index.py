@@ -11,8 +11,7 @@ from pathlib import Path
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.outcomes import CallFailed
-from research_agent.core.passages import MAX_WHOLE_LIST
-from research_agent.core.sources import Sentence, Source
+from research_agent.core.sources import MAX_WHOLE_LIST, Sentence, Source
 from research_agent.core.text.words import indexed, one_line, shorten
 from research_agent.documents.formats import PACKED
 from research_agent.documents.parsers import Parsers

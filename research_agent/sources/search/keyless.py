@@ -23,7 +23,7 @@ from research_agent.core.sources import Hit
 from research_agent.sources.search.backend import NOTHING, NothingShown, distinct, web_hit
 from research_agent.sources.search.hits import are_unrelated
 from research_agent.sources.search.locales import duckduckgo_region, locale
-from research_agent.sources.web.proxy import proxy_for
+from research_agent.sources.web.connections import proxy_for
 
 ENGINES = ("duckduckgo", "brave", "mojeek", "startpage", "yahoo")
 IGNORES_DATES = ("mojeek",)

@@ -16,10 +16,9 @@ from research_agent.core.outcomes import CallFailed
 from research_agent.core.query import Query
 from research_agent.core.sources import Hit
 from research_agent.core.text.words import redact, shorten
+from research_agent.sources.web.connections import proxy_for, proxy_settings, tls_context
 from research_agent.sources.web.exchange import is_reachable_contact, own_headers, read_body
 from research_agent.sources.web.failures import contact_advice, network_failures, status_failure
-from research_agent.sources.web.proxy import proxy_for, proxy_settings
-from research_agent.sources.web.tls import tls_context
 
 MAX_REPLY_BYTES = 5 * 2**20
 MAX_REDIRECTS = 3

@@ -18,9 +18,8 @@ from research_agent.core.system.extras import install_hint
 from research_agent.core.text import urls
 from research_agent.core.text.words import shorten
 from research_agent.documents.read import MAX_BYTES
-from research_agent.sources.web.deadline import Deadline
 from research_agent.sources.web.exchange import Incoming, Outgoing
-from research_agent.sources.web.failures import status_failure
+from research_agent.sources.web.failures import Deadline, status_failure
 from research_agent.sources.web.fetch import Fetcher
 
 if TYPE_CHECKING:

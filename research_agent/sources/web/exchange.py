@@ -14,10 +14,9 @@ import httpx
 from research_agent.core.outcomes import CallFailed
 from research_agent.core.text import urls
 from research_agent.core.version import __version__
+from research_agent.sources.web.connections import proxy_for, proxy_settings, tls_context
 from research_agent.sources.web.failures import PassingFault, network_failures
 from research_agent.sources.web.guard import Address, Guard
-from research_agent.sources.web.proxy import proxy_for, proxy_settings
-from research_agent.sources.web.tls import tls_context
 
 PRODUCT = "research-agent"
 CONNECT_SECONDS = 8

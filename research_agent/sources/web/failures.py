@@ -1,11 +1,13 @@
-"""What the errors of sockets and servers mean, and which of them may pass."""
+"""What the errors of sockets and servers mean, which of them may pass, and the one deadline of a page."""
 
+import asyncio
 import contextlib
 import email.utils
 import re
 import ssl
 import time
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from typing import TypeVar
 
 import httpx
 import socksio
@@ -18,6 +20,7 @@ STATUS_REASONS: dict[int, Reason] = {
 PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
 RETRY_SECONDS = 0.5
+T = TypeVar("T")
 
 
 class PassingFault(CallFailed):
@@ -85,3 +88,32 @@ def http_time(text: str) -> float:
         if parts := email.utils.parsedate_tz(text):
             return email.utils.mktime_tz(parts)
     return 0
+
+
+class Deadline:
+    """It runs only while the page is worked on, so that waiting for a turn in a busy batch costs a page nothing."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = self.left = seconds
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        began = time.monotonic()
+        try:
+            async with asyncio.timeout(self.left):
+                yield
+        except TimeoutError:
+            raise CallFailed("timeout", f"no complete reply within {self.seconds:g} s") from None
+        finally:
+            self.left -= time.monotonic() - began
+
+    async def retrying(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        """Once more after a passing fault, if there is time to wait as long as it asks."""
+        try:
+            return await attempt()
+        except PassingFault as fault:
+            if fault.wait >= self.left:
+                raise
+            async with self.running():
+                await asyncio.sleep(fault.wait)
+        return await attempt()

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import AsyncIterator
 
 from research_agent.core.outcomes import CallFailed
-from research_agent.sources.web.deadline import Deadline
+from research_agent.sources.web.failures import Deadline
 
 MAX_PAUSE_SECONDS = 3600
 MINUTE_SECONDS = 61  # the server counts when a request arrives, which is a little later

@@ -15,9 +15,8 @@ from research_agent.documents.parsers import Parsers
 from research_agent.documents.read import Forward, read_page
 from research_agent.sources.web.browser import Browser
 from research_agent.sources.web.cache import Cache, Entry, Shared
-from research_agent.sources.web.deadline import Deadline
 from research_agent.sources.web.exchange import Incoming, Outgoing
-from research_agent.sources.web.failures import contact_advice, http_time, status_failure
+from research_agent.sources.web.failures import Deadline, contact_advice, http_time, status_failure
 from research_agent.sources.web.fetch import Fetcher, redirect_target
 from research_agent.sources.web.guard import Address
 

@@ -5,9 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from research_agent.core.passages import heading_above
-from research_agent.core.question import BASIS
-from research_agent.core.sources import Source, locate, sentence_at
+from research_agent.core.sources import Source, heading_above, locate, sentence_at
+from research_agent.core.text.questions import BASIS
 from research_agent.core.text.words import one_line, shorten
 from research_agent.researching.strategies.views import DecideView, VerifyView
 

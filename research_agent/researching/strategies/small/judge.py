@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from research_agent.core.judge import Judgement, Statement
-from research_agent.core.question import BASIS
 from research_agent.core.sources import Source, sentence_at
+from research_agent.core.text.questions import BASIS
 from research_agent.core.text.words import one_line, shorten
 from research_agent.models.model import Request
 from research_agent.researching.strategies.replies import Shape, object_schema, parse
 from research_agent.researching.strategies.small.examples import place, taught
-from research_agent.researching.strategies.stage import Ask
+from research_agent.researching.strategies.views import Ask
 from research_agent.retrieval.excerpt import defuse
 
 MAX_REPLY_TOKENS = 40

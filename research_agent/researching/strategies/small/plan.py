@@ -3,8 +3,8 @@
 from research_agent.models.model import Request
 from research_agent.researching.strategies.replies import TEXT, array_schema, object_schema, parse
 from research_agent.researching.strategies.small.examples import taught
-from research_agent.researching.strategies.stage import Ask
 from research_agent.researching.strategies.standard.plan import Plan, PlanView, SubQuestion
+from research_agent.researching.strategies.views import Ask
 from research_agent.retrieval.excerpt import defuse
 
 _EXAMPLES = {

@@ -4,8 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
-from research_agent.core.passages import leans_on_previous
-from research_agent.core.sources import Claim, Sentence, Source, locate, sentence_at
+from research_agent.core.sources import Claim, Sentence, Source, leans_on_previous, locate, sentence_at
 from research_agent.core.text.words import any_of, one_line, squeeze, stems
 from research_agent.grounding.figures import figures
 from research_agent.retrieval.scoring import subject

@@ -27,8 +27,7 @@ from research_agent.output.render.wording import wording
 from research_agent.researching.strategies.replies import after_thinking
 from research_agent.researching.strategies.small import pointing
 from research_agent.researching.strategies.small.examples import opening_lines, place, taught
-from research_agent.researching.strategies.stage import Ask
-from research_agent.researching.strategies.views import VerifyView
+from research_agent.researching.strategies.views import Ask, VerifyView
 from research_agent.retrieval.excerpt import defuse
 from research_agent.retrieval.scoring import subject
 

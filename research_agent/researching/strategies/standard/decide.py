@@ -9,8 +9,6 @@ from research_agent.core.proposals import Call, Decision
 from research_agent.core.text.words import printable, shorten
 from research_agent.models.model import Reply, Request
 from research_agent.models.schemas import bare
-from research_agent.researching.strategies.arguments import proposed_call
-from research_agent.researching.strategies.briefing import MAX_REPLY_TOKENS, index, request, system_message, tool_list
 from research_agent.researching.strategies.replies import (
     TEXT,
     Line,
@@ -21,9 +19,17 @@ from research_agent.researching.strategies.replies import (
     object_schema,
     objects_in,
     parse,
+    proposed_call,
 )
-from research_agent.researching.strategies.stage import Ask
-from research_agent.researching.strategies.views import DecideView
+from research_agent.researching.strategies.views import (
+    MAX_REPLY_TOKENS,
+    Ask,
+    DecideView,
+    index,
+    request,
+    system_message,
+    tool_list,
+)
 from research_agent.retrieval.excerpt import defuse
 
 JSON_FORM = """\

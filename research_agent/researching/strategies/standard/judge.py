@@ -9,9 +9,8 @@ from research_agent.core.judge import Judgement, Statement, Support
 from research_agent.core.sources import Source, locate
 from research_agent.core.text.words import one_line, shorten
 from research_agent.models.model import Reply, Request
-from research_agent.researching.strategies.briefing import MAX_REPLY_TOKENS, system_message
 from research_agent.researching.strategies.replies import TEXT, Citing, Line, Shape, array_schema, object_schema, parse
-from research_agent.researching.strategies.stage import Ask
+from research_agent.researching.strategies.views import MAX_REPLY_TOKENS, Ask, system_message
 from research_agent.retrieval.excerpt import defuse, excerpt
 
 INSTRUCTIONS = """\

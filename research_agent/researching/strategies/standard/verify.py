@@ -12,7 +12,6 @@ from research_agent.core.text.claim_text import normalised
 from research_agent.core.text.language import NAMES, language
 from research_agent.core.text.words import shorten
 from research_agent.models.model import Request
-from research_agent.researching.strategies.briefing import MAX_REPLY_TOKENS, system_message
 from research_agent.researching.strategies.replies import (
     AS_LIST,
     TEXT,
@@ -25,8 +24,7 @@ from research_agent.researching.strategies.replies import (
     object_schema,
     parse,
 )
-from research_agent.researching.strategies.stage import Ask
-from research_agent.researching.strategies.views import VerifyView
+from research_agent.researching.strategies.views import MAX_REPLY_TOKENS, Ask, VerifyView, system_message
 from research_agent.retrieval.excerpt import defuse, excerpt
 
 INSTRUCTIONS = """\

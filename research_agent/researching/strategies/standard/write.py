@@ -9,9 +9,8 @@ from pydantic import Field, model_validator
 from research_agent.core.sources import Claim, Source, locate, sentence_at
 from research_agent.core.text.words import shorten
 from research_agent.models.model import Request
-from research_agent.researching.strategies.briefing import MAX_REPLY_TOKENS, system_message
 from research_agent.researching.strategies.replies import TEXT, Line, Shape, array_schema, object_schema, parse
-from research_agent.researching.strategies.stage import Ask
+from research_agent.researching.strategies.views import MAX_REPLY_TOKENS, Ask, system_message
 from research_agent.retrieval.excerpt import defuse
 
 RULES = """\

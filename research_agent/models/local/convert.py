@@ -1,0 +1,213 @@
+"""Safetensors to GGUF, a tensor at a time: for Llama-shaped models with a byte-level tokenizer, and XLM-RoBERTa."""
+
+import base64
+import contextlib
+import functools
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import gguf
+import numpy as np
+from numpy.typing import NDArray
+
+from research_agent.core.errors import SetupError
+
+Quant = gguf.GGMLQuantizationType
+Progress = Callable[[int, int], None]
+
+DTYPES = {"BF16": "<u2", "F16": "<f2", "F32": "<f4", "I64": "<i8"}
+ARCHITECTURES = {"granite": gguf.MODEL_ARCH.GRANITE, "llama": gguf.MODEL_ARCH.LLAMA}
+# Narrower models lose too much at four bits, and are small enough at eight.
+FOUR_BIT_FROM_WIDTH = 2048
+BOS, PAD, EOS, UNKNOWN = range(4)
+UNUSED_POSITIONS = 2  # RoBERTa counts positions from after its padding token
+
+
+@dataclass(frozen=True)
+class Tensor:
+    name: str  # in the GGUF file
+    stored: NDArray[Any]
+    kind: Quant
+    arrange: Callable[[NDArray[np.float32]], NDArray[np.float32]] = np.asarray
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    return dict(json.loads(path.read_bytes()))
+
+
+def stored_tensors(folder: Path) -> Iterator[tuple[str, NDArray[Any]]]:
+    for path in sorted(folder.glob("*.safetensors")):
+        with path.open("rb") as file:
+            header_size = int.from_bytes(file.read(8), "little")
+            header = json.loads(file.read(header_size))
+        header.pop("__metadata__", None)
+        for name, info in header.items():
+            start = 8 + header_size + info["data_offsets"][0]
+            yield name, np.memmap(path, DTYPES[info["dtype"]], "r", start, tuple(info["shape"]))
+
+
+def float32(stored: NDArray[Any]) -> NDArray[np.float32]:
+    if stored.dtype == np.uint16:  # bfloat16 is the upper half of a float32
+        return np.asarray(stored.astype(np.uint32) << 16).view(np.float32)
+    return np.asarray(stored, np.float32)
+
+
+def write(writer: gguf.GGUFWriter, tensors: Sequence[Tensor], progress: Progress) -> None:
+    for tensor in tensors:
+        block, block_bytes = gguf.GGML_QUANT_SIZES[tensor.kind]
+        size = tensor.stored.size // block * block_bytes
+        writer.add_tensor_info(tensor.name, tensor.stored.shape, np.dtype("<f4"), size, tensor.kind)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_ti_data_to_file()
+    for done, tensor in enumerate(tensors, 1):
+        writer.write_tensor_data(gguf.quants.quantize(tensor.arrange(float32(tensor.stored)), tensor.kind))
+        progress(done, len(tensors))
+
+
+def pre_tokenizer(config: dict[str, Any]) -> str:
+    """llama.cpp's name for the model's word splitting; refuses a model that would convert wrongly."""
+    if config.get("model_type") == "granite" and config.get("vocab_size", 0) < 50_000:
+        return "refact"
+    if config.get("model_type") == "llama" and config.get("vocab_size") == 49_152:
+        return "smollm"
+    raise SetupError(
+        f"These weights (type {config.get('model_type')}) cannot be converted: only Granite 3 and SmolLM2 can. "
+        "Name a GGUF file or repository instead."
+    )
+
+
+def convert_decoder(folder: Path, target: Path, progress: Progress) -> None:
+    config = read_json(folder / "config.json")
+    pre = pre_tokenizer(config)
+    names = gguf.get_tensor_name_map(ARCHITECTURES[config["model_type"]], config["num_hidden_layers"])
+    tensors = [
+        Tensor(
+            names.get_name(name, try_suffixes=(".weight", ".bias")) or name,
+            stored,
+            _quant(name, stored, config),
+            functools.partial(_rotary_layout, name, config=config),
+        )
+        for name, stored in stored_tensors(folder)
+    ]
+    with contextlib.closing(gguf.GGUFWriter(target, config["model_type"])) as writer:
+        _describe_decoder(writer, config)
+        _describe_tokenizer(writer, folder, config, pre)
+        write(writer, tensors, progress)
+
+
+def _quant(name: str, stored: NDArray[Any], config: dict[str, Any]) -> Quant:
+    if stored.ndim == 1:
+        return Quant.F32
+    is_vocabulary = "embed_tokens" in name or "lm_head" in name
+    return Quant.Q8_0 if is_vocabulary or config["hidden_size"] < FOUR_BIT_FROM_WIDTH else Quant.Q4_0
+
+
+def _rotary_layout(name: str, values: NDArray[np.float32], config: dict[str, Any]) -> NDArray[np.float32]:
+    """ggml rotates neighbouring rows of a head, where the checkpoint pairs its two halves."""
+    if "q_proj" not in name and "k_proj" not in name:
+        return values
+    heads = config["num_attention_heads" if "q_proj" in name else "num_key_value_heads"]
+    return values.reshape(heads, 2, -1, *values.shape[1:]).swapaxes(1, 2).reshape(values.shape)
+
+
+def _describe_decoder(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(config["num_key_value_heads"])
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_rope_freq_base(config["rope_theta"])
+    writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
+    writer.add_vocab_size(config["vocab_size"])
+    if config["model_type"] == "granite":
+        writer.add_attention_scale(config["attention_multiplier"])
+        writer.add_embedding_scale(config["embedding_multiplier"])
+        writer.add_residual_scale(config["residual_multiplier"])
+        writer.add_logit_scale(config["logits_scaling"])
+
+
+def _describe_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any], pre: str) -> None:
+    tokenizer = read_json(folder / "tokenizer.json")
+    tokens = [(f"[PAD{n}]", gguf.TokenType.UNUSED) for n in range(config["vocab_size"])]
+    for text, number in tokenizer["model"]["vocab"].items():
+        tokens[number] = (text, gguf.TokenType.NORMAL)
+    for added in tokenizer["added_tokens"]:
+        is_control = added["special"] or re.fullmatch(r"<\|.+\|>", added["content"])
+        tokens[added["id"]] = (added["content"], gguf.TokenType.CONTROL if is_control else gguf.TokenType.USER_DEFINED)
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre(pre)
+    writer.add_token_list([text for text, _ in tokens])
+    writer.add_token_types([kind for _, kind in tokens])
+    writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]])
+    writer.add_bos_token_id(config["bos_token_id"])
+    writer.add_eos_token_id(config["eos_token_id"])
+    writer.add_add_bos_token(False)
+    writer.add_chat_template(read_json(folder / "tokenizer_config.json")["chat_template"])
+
+
+def convert_encoder(folder: Path, target: Path, progress: Progress) -> None:
+    config = read_json(folder / "config.json")
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.BERT, config["num_hidden_layers"])
+    stored = {name.removeprefix("roberta."): values for name, values in stored_tensors(folder)}
+    tensors = []
+    for name, values in stored.items():
+        if "position_ids" in name or name.startswith("pooler"):
+            continue
+        is_small = values.ndim == 1 or any(part in name for part in ("position", "token_type", "classifier"))
+        rows = values[UNUSED_POSITIONS:] if "position_embeddings" in name else values
+        renamed = names.get_name(name, try_suffixes=(".weight", ".bias")) or name
+        tensors.append(Tensor(renamed, rows, Quant.F32 if is_small else Quant.Q8_0))
+    with contextlib.closing(gguf.GGUFWriter(target, "bert")) as writer:
+        _describe_encoder(writer, config)
+        _describe_unigrams(writer, folder, config)
+        _describe_marks(writer)
+        write(writer, tensors, progress)
+
+
+def _describe_encoder(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_context_length(config["max_position_embeddings"] - UNUSED_POSITIONS)
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_layer_norm_eps(config["layer_norm_eps"])
+    writer.add_causal_attention(False)
+    writer.add_token_type_count(config["type_vocab_size"])
+
+
+def _describe_unigrams(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any]) -> None:
+    tokenizer = read_json(folder / "tokenizer.json")
+    vocabulary = tokenizer["model"]["vocab"]
+    normalizers = tokenizer["normalizer"].get("normalizers", [tokenizer["normalizer"]])
+    writer.add_tokenizer_model("t5")
+    writer.add_tokenizer_pre("default")
+    _add_tokens(writer, [text for text, _ in vocabulary], config)
+    writer.add_token_scores([score for _, score in vocabulary] + [0.0] * (config["vocab_size"] - len(vocabulary)))
+    writer.add_precompiled_charsmap(base64.b64decode(normalizers[0]["precompiled_charsmap"]))
+    writer.add_add_space_prefix(True)
+    writer.add_remove_extra_whitespaces(True)
+
+
+def _add_tokens(writer: gguf.GGUFWriter, texts: list[str], config: dict[str, Any]) -> None:
+    kinds = [gguf.TokenType.CONTROL] * 3 + [gguf.TokenType.UNKNOWN] + [gguf.TokenType.NORMAL] * (len(texts) - 4)
+    unused = range(len(texts), config["vocab_size"])
+    writer.add_token_list([*texts, *(f"[PAD{number}]" for number in unused)])
+    writer.add_token_types([*kinds, *(gguf.TokenType.UNUSED for _ in unused)])
+
+
+def _describe_marks(writer: gguf.GGUFWriter) -> None:
+    writer.add_bos_token_id(BOS)
+    writer.add_pad_token_id(PAD)
+    writer.add_eos_token_id(EOS)
+    writer.add_sep_token_id(EOS)
+    writer.add_unk_token_id(UNKNOWN)
+    writer.add_add_bos_token(True)
+    writer.add_add_eos_token(True)
+    writer.add_add_sep_token(True)

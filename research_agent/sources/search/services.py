@@ -1,0 +1,271 @@
+"""The search services that have an HTTP API: for the whole web, for Wikipedia, and for papers."""
+
+import asyncio
+import dataclasses
+import re
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from research_agent.core.outcomes import CallFailed
+from research_agent.core.query import MAX_HITS, Query
+from research_agent.core.sources import Hit, Paper
+from research_agent.core.text import urls
+from research_agent.core.text.periods import today
+from research_agent.core.text.words import STOPWORDS, keywords, one_line
+from research_agent.documents.openalex import abstract_of, paper_of, title_of
+from research_agent.sources.search.backend import distinct, web_hit, web_hits
+from research_agent.sources.search.locales import locale, written_in
+from research_agent.sources.search.service import AccountFault, Answer, Service, expecting, rows, unmarked
+from research_agent.sources.web.exchange import is_reachable_contact
+from research_agent.sources.web.failures import PassingFault, retry_after
+
+SEARXNG_LIMITER = "; SearXNG's limiter allows few JSON requests, so list this machine under pass_ip in its limiter.toml"
+
+BRAVE_MAX_CHARS, BRAVE_MAX_WORDS = 400, 50
+# Brave refuses a request that names any other country or language.
+BRAVE_COUNTRIES = """ar at au be br ca ch cl cn de dk es fi fr gb hk id in it jp kr mx my nl no nz ph pl pt ru sa se tr
+tw us za""".split()
+BRAVE_LANGUAGES = """ar bg bn ca cs da de en es et eu fi fr gl gu he hi hr hu is it kn ko lt lv ml mr ms nl pa pl ro
+ru sk sl sr sv ta te th tr uk vi""".split()
+BRAVE_RENAMED = {"ja": "jp", "no": "nb", "pt": "pt-br", "zh": "zh-hans"}
+BRAVE_REGIONAL = {("en", "gb"): "en-gb", ("pt", "pt"): "pt-pt", ("zh", "hk"): "zh-hant", ("zh", "tw"): "zh-hant"}
+
+TAVILY_MAX_CHARS, TAVILY_MAX_DOMAINS = 400, 300
+# Tavily takes English names, and refuses one that it does not know.
+TAVILY_COUNTRIES = {
+    "ar": "argentina", "at": "austria", "au": "australia", "be": "belgium", "br": "brazil", "ca": "canada",
+    "ch": "switzerland", "cn": "china", "de": "germany", "es": "spain", "fr": "france", "gb": "united kingdom",
+    "id": "indonesia", "in": "india", "it": "italy", "jp": "japan", "kr": "south korea", "mx": "mexico",
+    "nl": "netherlands", "pl": "poland", "pt": "portugal", "ru": "russia", "se": "sweden", "sg": "singapore",
+    "tr": "turkey", "tw": "taiwan", "us": "united states", "za": "south africa",
+}  # fmt: skip
+
+ZHIPU_MAX_CHARS = 70
+ZHIPU_ENGINE = "search_pro_sogou"  # Zhipu's own engines are reported to give results with no link
+MAX_CHARS, MAX_ANY_WORDS = 300, 15
+API = "/w/api.php"
+WIKIMEDIA = [
+    f"{name}.org"
+    for name in """wikipedia wikimedia wiktionary wikibooks wikidata wikinews wikiquote wikisource wikiversity
+    wikivoyage mediawiki""".split()
+]
+ANONYMOUS_PER_MINUTE, WITH_CONTACT_PER_MINUTE = 10, 200
+ARXIV_MAX_WORDS = 12
+ARXIV_MAX_REQUIRED_WORDS = 4
+OPENALEX_API = "/works"
+OPENALEX_KEY_VARIABLE = "OPENALEX_API_KEY"
+OPENALEX_MAX_ANY_WORDS = 6  # a search with more than five operators falls under a lower rate limit
+OPENALEX_FIELDS = "id,doi,title,publication_year,publication_date,authorships,best_oa_location,abstract_inverted_index"
+
+
+class Searxng(Service):
+    """A SearXNG server, through its JSON API."""
+
+    async def search(self, query: Query) -> list[Hit]:
+        spoken = query.language or await asyncio.to_thread(written_in, query)
+        region = query.country and f"{spoken}-{query.country.upper()}"
+        params = {"q": query.with_sites(), "format": "json", "time_range": query.period, "language": region}
+        headers = {"Accept-Language": region or spoken}  # its limiter refuses a request without one
+        answer = await self.ask("/search", params, headers=headers)
+        if answer.status == httpx.codes.TOO_MANY_REQUESTS:
+            answer = dataclasses.replace(answer, advice=SEARXNG_LIMITER)
+        if answer.status == httpx.codes.FORBIDDEN:
+            raise CallFailed("http_error", "HTTP 403; the server's settings.yml must list json under search.formats")
+        with expecting("SearXNG's JSON"):
+            body = answer.json()
+            hits = _hits(body["results"], "url", "content", "publishedDate")
+            refusals = [": ".join(map(str, engine)) for engine in body.get("unresponsive_engines") or ()]
+        if refusals and not hits:
+            raise CallFailed("rate_limited", f"its engines did not answer ({', '.join(refusals)})")
+        return hits
+
+
+class Brave(Service):
+    def headers(self) -> dict[str, str]:
+        return {"X-Subscription-Token": self.key, "Accept": "application/json"}
+
+    def is_key_refused(self, answer: Answer) -> bool:
+        return answer.status in (401, 403) or (answer.status == 422 and "SUBSCRIPTION_TOKEN_INVALID" in answer.text)
+
+    async def search(self, query: Query) -> list[Hit]:
+        spoken, country = await asyncio.to_thread(locale, query)
+        language = spoken if spoken in BRAVE_LANGUAGES else BRAVE_RENAMED.get(spoken)
+        params = {
+            "q": query.with_sites(BRAVE_MAX_CHARS, BRAVE_MAX_WORDS),
+            "count": MAX_HITS,
+            "result_filter": "web",
+            "freshness": query.since and f"{query.since}to{today()}",
+            "country": query.country and (query.country.upper() if query.country in BRAVE_COUNTRIES else "ALL"),
+            "search_lang": BRAVE_REGIONAL.get((spoken, country), language),
+        }
+        answer = await self.ask("/res/v1/web/search", params)
+        if answer.status == 402 or (answer.status == 429 and "QUOTA_LIMITED" in answer.text):
+            raise AccountFault("rate_limited", "the plan's quota is spent")
+        with expecting("Brave's JSON"):
+            body = answer.json()
+            if "web" not in body and body["type"] == "search":
+                return []
+            return web_hits(
+                (row.get("url"), unmarked(row.get("title")), unmarked(row.get("description")), row.get("page_age"))
+                for row in rows(body["web"]["results"])
+            )
+
+
+class Tavily(Service):
+    async def search(self, query: Query) -> list[Hit]:
+        options = {
+            "query": query.text[:TAVILY_MAX_CHARS],
+            "max_results": MAX_HITS,
+            "start_date": query.since and str(query.since),
+            "include_domains": query.sites[:TAVILY_MAX_DOMAINS],
+            "country": TAVILY_COUNTRIES.get(query.country or ""),
+        }
+        answer = await self.ask("/search", body={name: value for name, value in options.items() if value})
+        if answer.status in (432, 433):
+            raise AccountFault("rate_limited", "the plan's credits are spent")
+        with expecting("Tavily's JSON"):
+            return _hits(answer.json()["results"], "url", "content", "published_date")
+
+
+class Zhipu(Service):
+    """It is reachable from mainland China."""
+
+    async def search(self, query: Query) -> list[Hit]:
+        body = {
+            "search_query": query.text[:ZHIPU_MAX_CHARS],
+            "search_engine": ZHIPU_ENGINE,
+            "search_intent": False,
+            "count": MAX_HITS,
+            "search_recency_filter": f"one{query.period.title()}" if query.period else "noLimit",
+            **({"search_domain_filter": query.sites[0]} if len(query.sites) == 1 else {}),
+        }
+        answer = await self.ask("/api/paas/v4/web_search", body=body)
+        match (error := re.search(r'"error"\s*:\s*\{[^{}]*?"code"\s*:\s*"?(\d+)', answer.text[:1000])) and error[1]:
+            case "1113":
+                raise AccountFault("rate_limited", "the account has no balance")
+            case "1701":
+                raise PassingFault("rate_limited", "too many searches at once")
+            case "1702" | "1703":
+                raise CallFailed("http_error", "its engine is down or gave no valid data")
+        with expecting("Zhipu's JSON with links"):
+            return _hits(answer.json()["search_result"], "link", "content", "publish_date")
+
+
+def _hits(results: Any, url: str, snippet: str, date: str) -> list[Hit]:
+    """The texts are the keys under which this service gives each part."""
+    return web_hits((row.get(url), row.get("title"), row.get(snippet), row.get(date)) for row in rows(results))
+
+
+class Wikipedia(Service):
+    async def search(self, query: Query) -> list[Hit]:
+        text, service = query.text[:MAX_CHARS], self
+        if self.any_word:  # a whole question seldom finds an article that holds every word
+            text = " OR ".join(re.findall(r"\w+", text)[:MAX_ANY_WORDS])[:MAX_CHARS].removesuffix(" OR")
+            if " OR " not in text:
+                return []
+        if "{lang}" in service.url:
+            edition = await asyncio.to_thread(written_in, query)
+            service = dataclasses.replace(service, url=service.url.replace("{lang}", edition))
+        params = {"action": "query", "list": "search", "srsearch": text, "srlimit": MAX_HITS, "format": "json"}
+        answer = await service.ask(API, params)
+        site = service.root(API)
+        with expecting("MediaWiki's JSON"):
+            body = answer.json()
+            if error := body.get("error"):  # under status 200
+                is_busy = re.search("ratelimited|too-busy|maxlag", error["code"])
+                raise CallFailed("rate_limited" if is_busy else "http_error", str(error.get("info") or error["code"]))
+            return web_hits(
+                (_article(site, row["title"]), row["title"], unmarked(row.get("snippet")), row.get("timestamp"))
+                for row in rows(body["query"]["search"])
+            )
+
+
+def requests_per_minute(url: str, contact: str | None) -> int | None:
+    """Wikimedia's limit, which holds for all its wikis together."""
+    if not urls.in_domains(url.replace("{lang}", "en"), WIKIMEDIA):
+        return None
+    return WITH_CONTACT_PER_MINUTE if is_reachable_contact(contact) else ANONYMOUS_PER_MINUTE
+
+
+def _article(site: str, title: str) -> str:
+    return f"{site}/wiki/" + quote(title.replace(" ", "_"), safe="()!*,:;@$/")
+
+
+class Arxiv(Service):
+    """A hit is the paper's PDF, since an abstract seldom holds the detail that is asked for."""
+
+    async def search(self, query: Query) -> list[Hit]:
+        from research_agent.documents.feed import entry_date, parse_feed
+
+        if not (words := keywords(query.text)[:ARXIV_MAX_WORDS]):
+            return []
+        # No abstract holds every word of a long query, and the best matches come first anyway.
+        wanted = (" AND " if len(words) <= ARXIV_MAX_REQUIRED_WORDS else " OR ").join(f"all:{word}" for word in words)
+        if query.since:
+            wanted = f"({wanted}) AND submittedDate:[{query.since:%Y%m%d}0000 TO {today():%Y%m%d}2359]"
+        params = {"search_query": wanted, "max_results": MAX_HITS, "sortBy": "relevance"}
+        answer = await self.ask("/api/query", params)
+        if answer.text.lstrip().startswith("Rate exceeded"):  # under status 200 too
+            raise PassingFault("rate_limited", "arXiv says that its rate is exceeded", retry_after(answer.headers))
+        answer.check()
+        with expecting("arXiv's feed"):
+            feed = parse_feed(answer.text)
+            if feed.bozo or not feed.version:
+                raise ValueError("not a whole feed")
+            if errors := [entry.get("summary", "") for entry in feed.entries if "/api/errors" in entry.id]:
+                raise CallFailed("http_error", errors[0])
+            if not feed.entries and int(feed.feed.get("opensearch_totalresults", 0)):
+                raise ValueError("it counts results and lists none")
+            return distinct(_arxiv_hit(entry, entry_date(entry)) for entry in feed.entries)
+
+
+def _arxiv_hit(entry: Any, day: str | None) -> Hit | None:
+    address = next((link.href for link in entry.get("links", ()) if link.get("title") == "pdf"), entry.id)
+    published = entry.get("published_parsed")
+    paper = Paper(
+        authors=tuple(one_line(author.name) for author in entry.get("authors", ()) if author.get("name")),
+        year=published.tm_year if published else None,
+        doi=one_line(entry.get("arxiv_doi", "")).partition(" ")[0],  # of the version in a journal
+    )
+    return web_hit(address, entry.get("title"), entry.get("summary"), day, paper)
+
+
+class OpenAlex(Service):
+    """A hit is the open full text, or else the record that holds the abstract."""
+
+    def is_key_refused(self, answer: Answer) -> bool:
+        return answer.status in (401, 403)
+
+    async def search(self, query: Query) -> list[Hit]:
+        # Capitals and signs are its operators, and it refuses some of them.
+        words = re.sub(r'[*?~"()|!]', " ", query.text).lower().split()
+        if self.any_word:
+            telling = dict.fromkeys(word for word in words if word not in STOPWORDS)
+            words = sorted(telling, key=len, reverse=True)[:OPENALEX_MAX_ANY_WORDS]
+        if len(words) < (2 if self.any_word else 1):
+            return []
+        params = {
+            "search": (" OR " if self.any_word else " ").join(words),
+            "filter": "is_retracted:false" + (f",from_publication_date:{query.since}" if query.since else ""),
+            "per_page": MAX_HITS,
+            "select": OPENALEX_FIELDS,
+        }
+        answer = await self.ask(OPENALEX_API, params)
+        is_spent = "daily_budget" in answer.text or answer.headers.get("X-RateLimit-Remaining") == "0"
+        if answer.status == 429 and is_spent:
+            fix = "" if self.key else f"; a free key in {OPENALEX_KEY_VARIABLE} gives ten times as much"
+            raise AccountFault("rate_limited", f"today's budget is spent until midnight UTC{fix}")
+        with expecting("OpenAlex's JSON"):
+            return distinct(filter(None, map(self._hit, rows(answer.json()["results"]))))
+
+    def _hit(self, work: dict[str, Any]) -> Hit | None:
+        """None for a work that has nothing to read."""
+        abstract, copy = abstract_of(work), work.get("best_oa_location") or {}
+        number = re.findall(r"/(W[0-9]+)\Z", work["id"])[0]
+        record = f"{self.root(OPENALEX_API)}{OPENALEX_API}/{number}" if abstract else ""
+        details = (title_of(work), abstract, work.get("publication_date"), paper_of(work))
+        places = (copy.get("pdf_url"), copy.get("landing_page_url"), record, work.get("doi"))
+        hit = next(filter(None, (web_hit(place, *details) for place in places)), None)
+        return hit.model_copy(update={"abstract_url": record}) if hit and hit.url != record else hit
