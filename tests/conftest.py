@@ -87,10 +87,13 @@ def reader(site, parsers, home):
     """Makes the page reader of a new run. `await pages.read(url)`, or `read(pages, url)`."""
     with contextlib.ExitStack() as stack:
 
-        def make(seconds=10, guard=None, per_host=4, contact=None, browser="off", hours=24, megabytes=10):
+        def make(
+            seconds=10, guard=None, per_host=4, contact=None, browser="off", hours=24, megabytes=10, sandbox=False
+        ):
+            """The tests may run as root, where Chromium has no sandbox, and render only their own pages."""
             cache = stack.enter_context(contextlib.closing(Cache(home / "cache", hours, megabytes)))
             fetcher = Fetcher(guard or Guard((site.address,)), cache, seconds, per_host, contact)
-            return Pages(fetcher, cache, parsers, Browser(browser))
+            return Pages(fetcher, cache, parsers, Browser(browser, sandbox))
 
         yield make
 

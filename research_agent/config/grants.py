@@ -39,6 +39,7 @@ EFFECTS = {
     "tools_from": "runs the Python code in {}",
     "mcp_servers": "uses {}",
     "browser": "runs the program {}",
+    "browser_sandbox": "runs the scripts of web pages without Chromium's sandbox",
     "allow_tool": "runs these tools without asking: {}",
     "allow_domain": "lets the model ask for any address at {}",
     "allow_private": "opens the private addresses {}",
@@ -67,7 +68,9 @@ def _is_harmless(key: str, item: Any) -> bool:
         return real.is_relative_to(here) and not any(part.startswith(".") for part in real.relative_to(here).parts)
     if key in MODELS:  # a bare name goes only to the server that --base-url names
         return item == DEFAULT_MODEL or (local_weights(item) is None and not split_model(item, False)[0])
-    return (key, item) in (("browser", "off"), ("host", "127.0.0.1"), ("host", "localhost"), ("host", "::1"))
+    if key == "host":
+        return item in ("127.0.0.1", "localhost", "::1")
+    return (key, item) in (("browser", "off"), ("browser_sandbox", True))
 
 
 def _shown(item: object) -> str:

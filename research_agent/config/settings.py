@@ -233,6 +233,12 @@ class Settings:
         "the Chromium or Chrome program that renders pages which need JavaScript, or off for none "
         "(default: one found on PATH)",
     )
+    browser_sandbox: bool | None = _setting(
+        None,
+        "",
+        "render pages only inside Chromium's sandbox, which cannot start as root; "
+        "without it, a hostile page may take over the machine (default: on)",
+    )
     require_sources: bool | None = _setting(
         None, "", "search even when the model would answer from memory (default: on in a batch or with --docs)"
     )

@@ -40,7 +40,7 @@ def build_reader(settings: Settings, stack: contextlib.ExitStack) -> tuple[Brows
     )
     parsers = stack.enter_context(shared_parsers)
     fetcher = Fetcher(guard, cache, settings.fetch_timeout, settings.per_host, settings.contact)
-    pages = Pages(fetcher, cache, parsers, Browser(settings.browser))
+    pages = Pages(fetcher, cache, parsers, Browser(settings.browser, settings.browser_sandbox))
     return BrowsePage(guard, pages, parsers, folders, web_is_open=bool(settings.backends)), cache
 
 

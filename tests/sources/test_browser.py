@@ -1,15 +1,18 @@
 """Script pages, in a real Chromium."""
 
+import asyncio
 import importlib.util
 import json
 import os
 import shutil
 
 import pytest
-from conftest import read
-from servers import FACT, Response, Site, as_json, html, redirect
+from conftest import cli, read
+from servers import FACT, Response, Site, answering, as_json, browse, html, redirect
 
 from research_agent import SetupError
+from research_agent.config.grants import grant_for
+from research_agent.core.outcomes import CallFailed
 from research_agent.sources.web.browser import PROGRAMS, Browser
 
 HAS_BROWSER = importlib.util.find_spec("playwright") and any(map(shutil.which, PROGRAMS))
@@ -83,3 +86,33 @@ def test_a_browser_that_is_named_must_be_usable(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(SetupError, match=r"pip install .*\[browser\]'"):
         Browser("chromium")
+
+
+@in_chromium
+@pytest.mark.parametrize(
+    ("user", "launcher", "cause"),
+    [
+        (0, 'exec CHROMIUM "$@"', "as root; run as another user"),
+        (1000, 'echo "FATAL: No usable sandbox!" >&2; exit 1', "on this system; allow user namespaces"),
+        (1000, 'exec CHROMIUM --no-sandbox "$@"', "since its launcher turns it off"),
+    ],
+)
+def test_no_page_is_rendered_without_a_sandbox(site, reader, home, monkeypatch, user, launcher, cause):
+    chromium = next(filter(None, map(shutil.which, PROGRAMS)))
+    (program := home / "launcher").write_text(f"#!/bin/sh\n{launcher.replace('CHROMIUM', chromium)}\n")
+    program.chmod(0o700)
+    monkeypatch.setattr(os, "geteuid", lambda: user)
+    site.pages["/app"] = shell(f"fetch('/ran'); {showing(FACT)}")
+    with pytest.raises(CallFailed) as failed:
+        asyncio.run(reader(30, browser=str(program), sandbox=None).read(f"{site.url}/app"))
+    why = failed.value.detail.partition("; ")[2]
+    assert cause in why and "--no-browser-sandbox" in why and not site.requests["/ran"]
+    assert asyncio.run(Browser(str(program)).status) == f"scripts are not run; {why}"
+
+
+@in_chromium
+def test_the_user_can_waive_the_sandbox_but_a_folder_cannot(site, model, flags):
+    site.pages["/app"], model.script = shell(showing(FACT)), answering([browse(f"{site.url}/app")])
+    done = cli(f"How long? {site.url}/app", "--no-browser-sandbox", *flags, RESEARCH_AGENT_BROWSER="")
+    assert done.returncode == 0 and FACT in done.stdout
+    assert grant_for("browser_sandbox", False, "here", {}) and not grant_for("browser_sandbox", True, "here", {})

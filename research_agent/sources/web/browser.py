@@ -5,8 +5,10 @@ import contextlib
 import dataclasses
 import importlib.util
 import os
+import re
 import shutil
 import time
+from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING
 
 import httpx
@@ -23,6 +25,7 @@ from research_agent.sources.web.failures import Deadline, status_failure
 from research_agent.sources.web.fetch import Fetcher
 
 if TYPE_CHECKING:
+    from playwright.async_api import Browser as Chromium
     from playwright.async_api import Page, Route
 
 PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "msedge")
@@ -38,6 +41,10 @@ ISOLATION = (
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--js-flags=--max-old-space-size=512",
+)
+NO_SANDBOX = "Chromium has no sandbox {}; {}, or add --no-browser-sandbox to run pages' scripts without one"
+SANDBOX_FAILED = re.compile(
+    "sandboxing failed|No usable sandbox|SUID sandbox|move to new namespace|without --no-sandbox"
 )
 NEEDED = ("document", "script", "stylesheet", "xhr", "fetch", "other")
 UNSENT = ("cookie", "user-agent", "accept", "accept-encoding", "content-length", "host")
@@ -58,7 +65,9 @@ VISIBLE_MARKUP = f"""() => {{
 
 
 class Browser:
-    def __init__(self, setting: str | None) -> None:
+    def __init__(self, setting: str | None, sandbox: bool | None = None) -> None:
+        """Only a `sandbox` of False lets a page's scripts run without one."""
+        self._needs_sandbox = sandbox is not False
         has_playwright = importlib.util.find_spec("playwright") is not None
         self._program = next(filter(None, map(shutil.which, [setting] if setting else PROGRAMS)), None)
         self._lacks, self._fix = "", ""
@@ -78,35 +87,60 @@ class Browser:
         self._slots = asyncio.Semaphore(AT_ONCE)
 
     @property
-    def status(self) -> str:
+    async def status(self) -> str:
+        """Starts the browser, since only that shows whether its sandbox works."""
         if self._fix:
             return f"scripts are not run without the browser extra. {self._fix}"
-        return f"scripts are not run; {self._lacks}" if self._lacks else f"{self._program} renders script pages"
+        try:
+            async with self._running():
+                return f"{self._program} renders script pages{'' if self._needs_sandbox else ', without a sandbox'}"
+        except _Unusable as why:
+            return f"scripts are not run; {why}"
 
     async def render(self, shell: Incoming, fetcher: Fetcher, deadline: Deadline) -> tuple[Incoming, list[Incoming]]:
         """The page as its scripts leave it, and the replies to their requests."""
+        try:
+            async with self._running() as browser:
+                agent = fetcher.headers["User-Agent"]
+                context = await browser.new_context(user_agent=agent, service_workers="block", accept_downloads=False)
+                visit = _Visit(await context.new_page(), shell, fetcher, deadline.left)
+                await context.route("**/*", visit.answer)
+                async with deadline.running():
+                    return await visit.finish(), visit.replies
+        except _Unusable as why:
+            raise CallFailed("needs_javascript", f"its text is made by scripts; {why}") from None
+
+    @contextlib.asynccontextmanager
+    async def _running(self) -> AsyncIterator["Chromium"]:
         if self._lacks:
-            raise CallFailed("needs_javascript", f"its text is made by scripts; {self._lacks}")
+            raise _Unusable(self._lacks)
+        if self._needs_sandbox and hasattr(os, "geteuid") and os.geteuid() == 0:
+            raise _Unusable(NO_SANDBOX.format("as root", "run as another user"))
         from playwright.async_api import Error, async_playwright
 
         async with self._slots, async_playwright() as playwright:
             try:
-                is_root = hasattr(os, "geteuid") and os.geteuid() == 0  # as root, Chromium has no sandbox
-                browser = await playwright.chromium.launch(
-                    executable_path=self._program, args=ISOLATION, chromium_sandbox=not is_root
-                )
-                async with browser:
-                    agent = fetcher.headers["User-Agent"]
-                    context = await browser.new_context(
-                        user_agent=agent, service_workers="block", accept_downloads=False
-                    )
-                    visit = _Visit(await context.new_page(), shell, fetcher, deadline.left)
-                    await context.route("**/*", visit.answer)
-                    async with deadline.running():
-                        return await visit.finish(), visit.replies
+                async with await playwright.chromium.launch(
+                    executable_path=self._program, args=ISOLATION, chromium_sandbox=self._needs_sandbox
+                ) as browser:
+                    if self._needs_sandbox and "--no-sandbox" in await _command_line(browser):
+                        raise _Unusable(NO_SANDBOX.format("since its launcher turns it off", "name another --browser"))
+                    yield browser
             except Error as error:
+                if SANDBOX_FAILED.search(error.message):
+                    raise _Unusable(NO_SANDBOX.format("on this system", "allow user namespaces")) from None
                 said = shorten(error.message.partition("\n")[0], 150)
-                raise CallFailed("needs_javascript", f"the browser failed ({said}); check --browser") from None
+                raise _Unusable(f"the browser failed ({said}); check --browser") from None
+
+
+class _Unusable(Exception):
+    """Why no page can be rendered, and the fix."""
+
+
+async def _command_line(browser: "Chromium") -> list[str]:
+    """The program on PATH is often a script, which may add flags of its own."""
+    session = await browser.new_browser_cdp_session()
+    return str((await session.send("SystemInfo.getInfo"))["commandLine"]).split()
 
 
 class _Visit:
