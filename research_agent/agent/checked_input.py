@@ -17,11 +17,7 @@ from research_agent.documents.citing.read import read_citing
 from research_agent.documents.parsers import shared_parsers
 from research_agent.documents.read import MAX_BYTES
 from research_agent.sources.files.folder import FILE_SECONDS, file_url
-from research_agent.sources.web.cache import Cache
-from research_agent.sources.web.exchange import Outgoing
-from research_agent.sources.web.failures import Deadline, status_failure
-from research_agent.sources.web.fetch import Fetcher
-from research_agent.sources.web.guard import Guard
+from research_agent.tools.standard import build_reader
 
 # For two looks by a small model on a slow machine. A standard model uses about a tenth of either.
 TOKENS_EACH, SECONDS_EACH = 5000, 30
@@ -65,13 +61,10 @@ def _head(path: Path) -> bytes:
 
 
 async def _fetched(url: str, settings: Settings) -> CitingDocument:
-    guard = Guard(settings.allow_private, settings.allow_domain, settings.block_domain)
-    with contextlib.closing(Cache(None, settings.cache_hours, settings.cache_mb)) as cache:
-        fetcher = Fetcher(guard, cache, settings.fetch_timeout, settings.per_host, settings.contact)
+    with contextlib.ExitStack() as stack:
+        reader, _ = build_reader(dataclasses.replace(settings, no_cache=True), stack)
         try:
-            *_, reply = await fetcher.fetch(Outgoing(url), Deadline(settings.fetch_timeout), {})
-            if failure := status_failure(reply.status, reply.headers):
-                raise failure
+            reply = await reader.pages.fetch(url)
         except CallFailed as failure:
             why = f"{failure.reason} ({failure.detail})"
             raise SetupError(f"Cannot read {url}: {why}. Save the page, and check that file.") from None

@@ -6,6 +6,7 @@ import pytest
 from conftest import cli, reasons
 from servers import FACT, QUESTION, Response, answering, browse, html
 
+from research_agent import check
 from research_agent.core.text.periods import needs_fresh
 
 NOW, CHANGED = "How long is the Ostrel bridge right now?", FACT.replace("640", "655")
@@ -68,3 +69,14 @@ def test_a_follow_up_about_now_does_not_reuse_the_earlier_pages(ask, site, model
     model.asked.clear()
     ask("And today?", follows=first, max_rounds=1)
     assert CHANGED in model.prompts("verify")[0] and not model.asked[-1].ids("640")
+
+
+def test_a_check_asks_the_site_for_its_document_and_its_sources(ask, wiring, site):
+    site.pages["/essay"] = html("Essay", f'{FACT[:-1]} (<a href="{site.url}/ostrel">source</a>).')
+    ask()
+    assert check(f"{site.url}/essay", **wiring).passed
+    site.pages["/ostrel"] = html("Ostrel bridge", CHANGED)
+    assert [each.verdict for each in check(f"{site.url}/essay", **wiring).statements] == ["contradicted"]
+    site.pages["/essay"] = site.pages["/essay"].replace("640", "655")
+    again = check(f"{site.url}/essay", **wiring)
+    assert again.passed and not again.citations[0].unconfirmed

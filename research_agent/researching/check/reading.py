@@ -35,12 +35,12 @@ _ABSTRACT = re.compile(r"(https?://arxiv\.org)/abs/(.+)")
 
 
 class ReadCited(BrowsePage):
-    """Under the same guard, and inside the same folders, as a page's links."""
+    """Under the same guard, and inside the same folders, as a page's links. The site is always asked."""
 
     def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:
         if not is_file(url := args["url"]):
             self.guard.check_domain(url)
-        return Plan({"url": url}, lambda: self.read(url))
+        return Plan({"url": url}, lambda: self.read(url, fresh=True))
 
 
 class FindFiles(SearchWeb):

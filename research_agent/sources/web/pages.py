@@ -52,12 +52,15 @@ class Pages:
         sources = tuple(source.model_copy(update=stamp) for source in page.read.sources)
         return page.read.model_copy(update={"sources": sources})
 
-    async def download(self, url: str) -> tuple[bytes, str]:
-        """Its bytes and media type, as they are now."""
+    async def fetch(self, url: str) -> Incoming:
+        """As it is now, and unparsed."""
         reply = (await self._fetcher.fetch(Outgoing(url), Deadline(self._fetcher.seconds)))[-1]
         if failure := status_failure(reply.status, reply.headers):
             raise failure
-        return reply.body, reply.content_type
+        return reply
+
+    async def download(self, url: str) -> tuple[bytes, str]:
+        return (reply := await self.fetch(url)).body, reply.content_type
 
     async def _load(self, url: str, fresh: bool) -> tuple[StoredPage, bool]:
         """The page, and whether its server gave or confirmed it just now."""
