@@ -1,17 +1,13 @@
-"""Asks a real model the model-labelled questions of data/manuals.jsonl, each as a whole `ask --docs` command.
+"""Asks a real model the model-labelled questions about manuals, each as a whole `ask --docs` command.
 
-    python benchmarks/manuals.py MANUALS [--half tune] [--before CHECKOUT] [settings for research-agent]
+    python benchmarks/manuals.py MANUALS [--set first] [--half tune] [--before CHECKOUT] [settings for research-agent]
 
-MANUALS holds copies of these folders of Debian 12's packages (docs/benchmark-data.md has the commands):
-
-    git        /usr/share/doc/git-doc                      git-doc
-    python     /usr/share/doc/python3.11/html              python3.11-doc
-    apache     /usr/share/doc/apache2-doc/manual/en        apache2-doc
-    debian-zh  /usr/share/debian-reference/*.zh-cn.html    debian-reference-zh-cn
+MANUALS holds a folder for each manual, and docs/benchmark-data.md has the commands that make them. The first set of
+questions is on git, python, apache and debian-zh. The second is on aptitude, borg, cups and valgrind.
 
 Answers are graded by the rule of `eval`, and printed so that they can be read. With --before, another checkout takes
-a turn at every second question. Ask each checkout one question about each manual first, so that no time includes a
-download or a first index.
+a turn at every second question. Run `research-agent index` on each manual first, and ask each checkout one question,
+so that no time includes a download or a first index.
 """
 
 import argparse
@@ -25,6 +21,8 @@ from answers import ROOT, agent
 from corpus import Row
 
 from research_agent.batch.evaluation.scoring import mark
+
+SETS = {"first": "manuals.jsonl", "second": "manuals-second.jsonl"}
 
 
 def ask(checkout: Path, row: Row, manuals: Path, folder: Path, flags: list[str]) -> Row:
@@ -48,17 +46,20 @@ def summary(name: str, asked: list[Row]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("manuals", type=Path)
+    parser.add_argument("--set", choices=SETS, default="second")
     parser.add_argument("--half", choices=("tune", "test"), default="test")
     parser.add_argument("--before", type=Path, metavar="CHECKOUT")
     parser.add_argument("--out", type=Path, default=Path("logs/manuals"), help="for the logs")
     options, flags = parser.parse_known_args()
     options.out.mkdir(parents=True, exist_ok=True)
-    rows = map(json.loads, (Path(__file__).with_name("data") / "manuals.jsonl").read_bytes().splitlines())
+    rows = map(json.loads, (Path(__file__).with_name("data") / SETS[options.set]).read_bytes().splitlines())
     where, now, before = (options.manuals.resolve(), options.out, flags), list[Row](), list[Row]()
     for number, row in enumerate(row for row in rows if row["half"] == options.half):
         now.append(ask(ROOT, row, *where))
         if options.before and number % 2 == 0:
             before.append(ask(options.before.resolve(), row, *where))
+    for kind in sorted({row["kind"] for row in now}):
+        summary(kind, [row for row in now if row["kind"] == kind])
     summary("Now", now)
     if before:
         summary("Now, every second question", now[::2])
