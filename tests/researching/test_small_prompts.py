@@ -92,6 +92,38 @@ def test_the_log_says_why_no_answer_was_taken(ask, question, answer, why):
     assert FACT in result.closest[0].quote
 
 
+SETTINGS = (
+    "<h2>toll</h2><dl><dt>--max-toll-age<dd>The default is 30.<dt>Gate::OpenLevel<dd>The default is 40."
+    "<dt>MaxCarts<dd>The default is 50.</dl><p>The deck_load option limits a cart. It is new. The default is 60.</p>"
+)
+
+
+@pytest.mark.parametrize(
+    "name", ["--max-toll", "--max-cart-age", "MaxCart", "MaxCartsPerDay", "toll.deck_size", "deck_lo"]
+)
+def test_the_model_is_not_asked_about_a_setting_that_no_passage_has(ask, site, name):
+    site.pages["/ostrel"] = html("Ostrel", SETTINGS)
+    result, requests = ask(f"What is the default of {name}?", SEARCH)
+    assert "no passage mentions" in why_not(result) and len(requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "own", "another"),
+    [("--max-toll-age", "30", "50"), ("maxCarts", "50", "30"), ("toll.deck_load", "60", "40")],
+)
+def test_a_setting_must_be_in_the_quotes_or_their_headings(ask, site, name, own, another):
+    site.pages["/ostrel"] = html("Ostrel", SETTINGS)
+    question = f"What is the default of {name}?"
+    assert ask(question, SEARCH, own, YES)[0].answer == own
+    assert "does not mention" in why_not(ask(question, SEARCH, another)[0])
+
+
+def test_the_sentence_that_names_the_setting_is_cited_too(ask, site):
+    site.pages["/ostrel"] = html("Ostrel", SETTINGS)
+    result, _ = ask("What is the default of deck_load?", SEARCH, "60", YES)
+    assert [claim.text for claim in result.claims] == ["The deck_load option limits a cart.", "The default is 60."]
+
+
 def test_an_answer_from_the_next_line_of_a_list_is_not_taken(ask, site):
     site.pages["/ostrel"] = html("Ostrel", "<ul><li>deck: up to 32 tonnes<li>stairs: up to 8 tonnes</ul>")
     question = "How many tonnes can the Ostrel deck take?"

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
 from research_agent.core.sources import Claim, Sentence, Source, leans_on_previous, locate, sentence_at
-from research_agent.core.text.words import any_of, one_line, squeeze, stems
+from research_agent.core.text.words import any_of, identifiers, one_line, squeeze, stems
 from research_agent.grounding.figures import figures
+from research_agent.grounding.names import ADDRESS
 from research_agent.retrieval.scoring import subject
 
 OWN_WORDS = 2
@@ -19,10 +20,8 @@ _DEFAULT_OR_LIMIT = any_of(
 
 def holders(answer: str, question: str, sources: Mapping[int, Source], shown: Sequence[str]) -> list[str] | None:
     """Empty if the answer has no words but the question's. None if much of it is in no sentence: it is from memory."""
-    texts = (f"{each.heading} {each.quote}" for each in (sentence_at(sources, cite) for cite in shown))
-    said = squeeze(" ".join([question, *(sources[id_].title for id_, _ in map(locate, shown)), *texts]))
-    if any(squeeze(part) not in said for part in re.findall(r"\w+_\w+", answer, re.ASCII)):
-        return None  # an identifier of its own making
+    if set(absent_identifiers(answer, shown, sources)) - set(_identifiers(question)):
+        return None  # one of its own making
     asked = _stems(question)
     lacking = wanted = _stems(answer) - asked
     held = {cite: _held(sources, cite) for cite in shown}
@@ -37,6 +36,37 @@ def holders(answer: str, question: str, sources: Mapping[int, Source], shown: Se
         lacking = lacking - held[best]
     if wanted and (not found or len(lacking) > max(OWN_WORDS, len(wanted) / 2)):
         return None
+    return [cite for cite in shown if cite in found]
+
+
+def absent_identifiers(text: str, cites: Sequence[str], sources: Mapping[int, Source]) -> list[str]:
+    """Its names such as max_size or --force that these sentences, their headings and their pages' names all lack."""
+    sentences, pages = [sentence_at(sources, cite) for cite in cites], {locate(cite)[0] for cite in cites}
+    labels = (f"{page.title} {page.origin} {page.args}" for page in map(sources.__getitem__, pages))
+    said = " ".join([*labels, *(f"{each.heading} {each.quote}" for each in sentences)])
+
+    def is_said(name: str) -> bool:
+        edge = r"[\w-]" if "-" in name else r"\w"  # --force is not --force-all
+        return bool(re.search(rf"(?<!{edge}){re.escape(name)}(?!{edge})", said, re.ASCII | re.IGNORECASE))
+
+    return [name for name in _identifiers(text) if not is_said(name)]
+
+
+def _identifiers(text: str) -> list[str]:
+    """The parts of a.b or a::b each count alone, since a manual may give the first only as a heading."""
+    words = filter(identifiers, re.findall(r"[\w%.:-]+", ADDRESS.sub("", text), re.ASCII))
+    return list(dict.fromkeys(part for word in words for part in re.split("[.:]", word) if len(part) > 1))
+
+
+def with_subject(question: str, cites: Sequence[str], sources: Mapping[int, Source], shown: Sequence[str]) -> list[str]:
+    """For "The default is 5.", this adds the sentence earlier in its paragraph that names the setting asked about."""
+    found = list(cites)
+    for id_, at in map(locate, cites):
+        sentences = sources[id_].sentences
+        while at and sentences[at].kind == "text" and sentences[at - 1].passage == sentences[at].passage:
+            earlier, absent = sources[id_].cite(at := at - 1), absent_identifiers(question, found, sources)
+            if earlier in shown and absent != absent_identifiers(question, [*found, earlier], sources):
+                found.append(earlier)
     return [cite for cite in shown if cite in found]
 
 
@@ -75,7 +105,9 @@ def with_bridge(question: str, cites: Sequence[str], sources: Mapping[int, Sourc
     def gain(cite: str) -> int:
         held, id_ = _held(sources, cite), locate(cite)[0]
         is_linked = set() < subjects[id_] <= said or any(set() < subjects[page] <= held for page in pages)
-        return len(lacking & (held | subjects[id_])) if is_linked else 0
+        # On the answer's own page, a sentence that names the setting would pass a neighbour's value off as its own.
+        is_another_setting = id_ in pages and absent_identifiers(question, cites, sources)
+        return len(lacking & (held | subjects[id_])) if is_linked and not is_another_setting else 0
 
     best = max(shown, key=gain)
     return [cite for cite in shown if cite in cites or (cite == best and gain(best) >= max(2, len(lacking) / 2))]

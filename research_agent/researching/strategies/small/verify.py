@@ -93,6 +93,13 @@ async def _one_answer(view: VerifyView, ask: Ask, worded: str = "") -> Verdict:
     def abstain(why: str) -> Verdict:
         return Verdict(missing=(one_line(view.question),), abstained=why)
 
+    def unnamed(cites: Sequence[str]) -> list[str]:
+        """A tool's result need not repeat what it was asked."""
+        has_a_result = any(view.sources[locate(cite)[0]].is_tool_result for cite in cites)
+        return [] if has_a_result else pointing.absent_identifiers(view.question, cites, view.sources)
+
+    if absent := unnamed(view.shown):
+        return abstain(f"no passage mentions {', '.join(absent)}")
     ranks = [each.rank for each in view.closest if each.rank is not None]
     origins = {view.sources[locate(cite)[0]].origin for cite in view.shown}
     is_pointed_at = any(each.startswith("tool:") or each.split("://")[-1] in view.question for each in origins)
@@ -115,7 +122,7 @@ async def _one_answer(view: VerifyView, ask: Ask, worded: str = "") -> Verdict:
         return abstain(f'"{answer}": {problem}')
     if any(view.sources[locate(cite)[0]].origin == CALCULATION for cite in cites):
         return verdict  # a sum has none of the question's names
-    if absent := names_not_covered(view.question, claims, view.sources):
+    if absent := unnamed(cites) or names_not_covered(view.question, claims, view.sources):
         return abstain(f'"{answer}" comes from a text that does not mention {", ".join(absent)}')
     if copied and figures(answer) and pointing.is_only_an_example(view.question, copied, view.sources):
         return abstain(f'"{answer}" is from an example, which does not say that it is a default or a limit')
@@ -133,7 +140,8 @@ def _answer(reply: Reply) -> str:
 
 
 def _quotes(view: VerifyView, answer: str, holders: Sequence[str]) -> tuple[Claim, ...]:
-    cites = pointing.with_bridge(view.question, holders, view.sources, view.shown)
+    cites = pointing.with_subject(view.question, holders, view.sources, view.shown)
+    cites = pointing.with_bridge(view.question, cites, view.sources, view.shown)
     return pointing.quoted_claims([*cites, *_echoes(view, answer, cites)], view.sources, view.shown)
 
 
