@@ -1,7 +1,11 @@
 """Rules about text that hold in every script: cleaning, search terms and token estimates."""
 
+import functools
 import re
+import threading
 import unicodedata
+
+import Stemmer
 
 HAN = "\u3005\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U0002ffff"
 KANA = "\u3041-\u30fa\u30fc-\u30ff"
@@ -34,6 +38,14 @@ _BARE_LOGIN = re.compile(
     r"(?<![!#-'*-;=?-Z^_a-~])[\w.-]{1,64}:[^\s/]{1,256}@(?=[a-z0-9-]+(?:\.[a-z0-9-]+)+(?:/|:\d))", re.ASCII
 )
 _PASSWORD_PARAMETER = re.compile(rf"(?<=[?&])(?:password|passwd|pwd)=[^{URL_END}&#]+&?", re.IGNORECASE)
+
+# Arabic and Hebrew vowel marks, the stroke that only stretches an Arabic word, and the accent that marks a stress.
+_OPTIONAL_MARKS = re.compile("[\u0301\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0610-\u061a\u0640\u064b-\u065f\u0670]")
+_LANGUAGE_OF_SCRIPT = {
+    "ARABIC": "ar", "ARMENIAN": "hy", "CYRILLIC": "ru", "DEVANAGARI": "hi", "GREEK": "el", "TAMIL": "ta",
+}  # fmt: skip
+_STEMMING = threading.Lock()  # a stemmer keeps its word in itself
+_stemmer = functools.cache(lambda language: Stemmer.Stemmer(language, 0))
 
 STEM_CHARS = 5
 STOPWORDS = frozenset(
@@ -106,12 +118,20 @@ def terms(text: str) -> list[str]:
     """Words to index or search for. Unspaced text gives its characters and their overlapping pairs."""
     found: list[str] = []
     folded = unicodedata.normalize("NFKC", text).casefold().replace("i\u0307", "i")  # the dot of İ would end a word
-    for run, word in _TERM.findall(folded):
+    for run, word in _TERM.findall(_OPTIONAL_MARKS.sub("", folded)):
         if word:
             found.append(word)
         else:
             found += [*run, *(run[at : at + 2] for at in range(len(run) - 1))]
     return found
+
+
+@functools.lru_cache(maxsize=50_000)
+def stem(term: str, latin: str = "en") -> str:
+    """By Snowball, and without accents. The script tells the language; for Latin letters, `latin` does."""
+    script = unicodedata.name(term[:1] or " ", "").partition(" ")[0]
+    with _STEMMING:
+        return unaccented(_stemmer(_LANGUAGE_OF_SCRIPT.get(script, latin)).stemWord(term)) or term
 
 
 def identifiers(text: str) -> list[str]:
