@@ -1,20 +1,17 @@
 """Reads each cited page afresh, and looks for each quote in it."""
 
 import asyncio
-import difflib
-import heapq
 import itertools
 import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Literal
 
+from research_agent.agent.review.rewording import new_wording
 from research_agent.core.outcomes import CallFailed, Reason, Success
 from research_agent.core.result import Citation
 from research_agent.core.sources import Data, Sentence, Source, heading_above
-from research_agent.core.text.words import keywords, terms
+from research_agent.core.text.words import keywords
 
-CANDIDATES = 20
-MIN_LIKENESS = 0.5  # of a sentence that is taken for the quote's new wording
 _IDLE_SPACE = re.compile(r"(?<![0-9A-Za-z]) | (?![0-9A-Za-z])")  # one that parts no two words
 
 
@@ -31,7 +28,7 @@ async def recheck(
     citations: Sequence[Citation], read: Callable[[str], Awaitable[Success]], stored: Iterable[Source]
 ) -> list[Rechecked]:
     """`stored` are the run's own copies. A tool's result has no page, and is left out."""
-    known = {(source.origin, each.quote) for source in stored for each in source.sentences}
+    copies = list(stored)
     quotes = {(each.url, each.quote): each for each in citations if not each.url.startswith("tool:")}
 
     async def sentences_of(url: str) -> list[Sentence] | CallFailed:
@@ -42,7 +39,7 @@ async def recheck(
 
     urls = list(dict.fromkeys(url for url, _ in quotes))
     pages = dict(zip(urls, await asyncio.gather(*map(sentences_of, urls)), strict=True))
-    return [_compare(citation, pages[citation.url], known) for citation in quotes.values()]
+    return await asyncio.to_thread(lambda: [_compare(each, pages[each.url], copies) for each in quotes.values()])
 
 
 def still_stands(cited: Citation, page: list[Sentence]) -> bool:
@@ -70,25 +67,16 @@ def _headings(cited: Citation, page: list[Sentence]) -> list[str]:
     return [name for at in places(cited, page) for name in (page[at].heading, heading_above(page[at]))]
 
 
-def _compare(cited: Citation, page: list[Sentence] | CallFailed, known: set[tuple[str, str]]) -> Rechecked:
+def _compare(cited: Citation, page: list[Sentence] | CallFailed, stored: list[Source]) -> Rechecked:
     url, quote = cited.url, cited.quote
     if isinstance(page, CallFailed):
         return Rechecked(url=url, quote=quote, status="unreachable", reason=page.reason, detail=page.detail)
     if headings := _headings(cited, page):
         moved = None if cited.heading in headings else f'it is now under "{headings[0]}", not "{cited.heading}"'
         return Rechecked(url=url, quote=quote, status="still_there", detail=moved)
-    # A sentence that stood there before is a neighbour, however alike the two are.
-    nearest = _reworded(quote, [each.quote for each in page if (url, each.quote) not in known])
+    nearest = new_wording(cited, page, [source for source in stored if source.origin == url])
     detail = None if nearest else "it is no longer in the source"
     return Rechecked(url=url, quote=quote, status="changed", nearest=nearest, detail=detail)
-
-
-def _reworded(quote: str, texts: list[str]) -> str | None:
-    words = terms(quote)
-    likely = heapq.nlargest(CANDIDATES, texts, key=lambda text: len(set(words).intersection(terms(text))))
-    likeness = {text: difflib.SequenceMatcher(None, words, terms(text), autojunk=False).ratio() for text in likely}
-    alike = (text for text in likely if likeness[text] >= MIN_LIKENESS or quote.casefold() in text.casefold())
-    return max(alike, key=likeness.__getitem__, default=None)
 
 
 def _places(cited: Citation, texts: list[str]) -> list[int]:
