@@ -13,6 +13,7 @@ from research_agent.core.proposals import BROWSE, call_hash
 from research_agent.core.result import Result
 from research_agent.core.sources import Source
 from research_agent.core.state import State
+from research_agent.core.text.periods import needs_fresh
 from research_agent.core.text.questions import BASIS
 from research_agent.core.text.urls import is_file
 from research_agent.core.text.words import shorten, without_passwords
@@ -32,16 +33,27 @@ class Earlier:
     has_read_files: bool
 
 
+def for_a_follow_up(state: State, question: str, settings: Settings, may_use: Callable[[Source], bool]) -> Earlier:
+    """One about the present takes over nothing. One that follows a run about the present takes only what is recent."""
+    if needs_fresh(question, settings.instructions or "", *(spec.label for spec in settings.fields)):
+        return recall(state, lambda _: False)
+    was_about_now = state.is_about_now
+    return recall(state, lambda source: may_use(source) and not (was_about_now and state.is_long_ago(source.read_at)))
+
+
 def recall(state: State, may_use: Callable[[Source], bool]) -> Earlier:
     result = state.result
     said = [result.answer, *(claim.text for claim in result.claims[:1])] if result else []
     answer = shorten(BASIS.join(dict.fromkeys(filter(None, said))), 400) or "(none was found)"
+    if state.is_out_of_date:
+        answer += f" (as of {state.started.today}; it may have changed)"
     turns = (*state.started.context, f"Q: {shorten(state.started.question, 300)} A: {answer}")
     quoted = {citation.url for citation in result.citations} if result else set()
     fresh = [source for source in state.sources.values() if source.id not in state.recalled]
     every = [*fresh, *(state.sources[id_] for id_ in state.recalled)]
+    usable = (source for source in every if source.id not in state.withdrawn and may_use(source))
     ids, sources, room = dict[int, int](), list[Source](), MAX_CHARS
-    for source in filter(may_use, sorted(every, key=lambda source: source.origin not in quoted)):
+    for source in sorted(usable, key=lambda source: source.origin not in quoted):
         if len(ids) < MAX_SOURCES and (size := sum(len(sentence.text) for sentence in source.sentences)) <= room:
             ids[source.id], room = len(ids) + 1, room - size
             sources.append(source.model_copy(update={"id": ids[source.id], "unconfirmed": True}))

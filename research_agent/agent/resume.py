@@ -3,6 +3,7 @@
 import dataclasses
 import shlex
 from pathlib import Path
+from typing import Any
 
 from research_agent.config.loading import validated
 from research_agent.config.providers import DEFAULT_MODEL, split_model
@@ -11,8 +12,10 @@ from research_agent.core import events
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.report import unfinished_tasks
-from research_agent.core.result import Result
+from research_agent.core.result import Citation, Result
+from research_agent.core.sources import Data
 from research_agent.core.state import State
+from research_agent.core.text.periods import today
 from research_agent.core.text.words import without_secrets
 from research_agent.core.version import __version__
 from research_agent.output.logs import writer
@@ -113,6 +116,24 @@ def _is_complete(result: Result) -> bool:
     return result.status in ("answered", "direct") and not result.partial
 
 
+def resumption(state: State, config: events.RunConfig) -> events.Resumed:
+    again = state.must_read_again
+    outdated = tuple(id_ for id_, source in state.sources.items() if again or state.is_long_ago(source.read_at))
+    day = today().isoformat() if again else ""
+    return events.Resumed(**dict(config), outdated=outdated, reads_again=again, today=day)
+
+
+def _with_ages(node: Any, state: State) -> Any:
+    """A result, or any part of one, with a mark on each quote that was read long ago."""
+    if isinstance(node, Citation):
+        return node.model_copy(update={"unconfirmed": node.unconfirmed or state.is_long_ago(node.read_at)})
+    if isinstance(node, Data):
+        return node.model_copy(update=_with_ages(dict(node), state))
+    if isinstance(node, dict):
+        return {key: _with_ages(each, state) for key, each in node.items()}
+    return [_with_ages(each, state) for each in node] if isinstance(node, list) else node
+
+
 def why_it_stays(state: State, config: events.RunConfig) -> str | None:
     """Why a finished run would end just as it did under `config`; None if it can go on."""
     if not (result := state.result):
@@ -162,7 +183,8 @@ def settings_to_resume(path: Path, given: Settings, notify: Notify) -> Settings 
     state = logged_state(path)
     if is_live(path):
         raise writer.still_running(path)
-    result = state.result and state.result.model_copy(update={"log": log_name(path), "reply": reply_of(state.result)})
+    result: Result | None = _with_ages(state.result, state)
+    result = result and result.model_copy(update={"log": log_name(path), "reply": reply_of(result)})
     settings = inherit(state.config, given)
     if not result or not _is_complete(result):
         check_granted(state, given)

@@ -108,6 +108,9 @@ class RunStarted(RunConfig, Event):
 
 class Resumed(RunConfig, Event):
     type: Literal["resumed"] = "resumed"
+    outdated: tuple[int, ...] = omitted(())  # the sources that were read long ago
+    reads_again: bool = omitted(False)  # nothing that was read counts until it has been read again
+    today: str = omitted("")  # if it reads again
 
 
 class Recalled(Event):
@@ -262,6 +265,7 @@ class StatementChecked(StatementCheck, TaskEvent):
     type: Literal["checked"] = "checked"
     statement: int
     text: str
+    basis: tuple[int, ...] = omitted(())  # the sources that it was weighed on
 
 
 class Stopped(TaskEvent):

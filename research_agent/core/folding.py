@@ -1,5 +1,6 @@
 """A run's state is a fold of its events: `apply` is the only way that it changes."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 
@@ -26,6 +27,7 @@ def apply(state: State, event: events.Event) -> None:
             _record_resume(state, event)
         case events.TaskStarted():
             task = state.tasks[event.task] = TaskState(event.task, event.question, event.fields, event.context)
+            task.results += ({call.slot: call} for call in state.earlier_effects)  # so that they are not done twice
             only_plans = state.started.is_deep and task.id == events.MAIN_TASK
             if state.recalled and not only_plans:  # judged before anything is fetched
                 task.source_ids, task.phase = set(state.recalled), "calls"
@@ -33,6 +35,7 @@ def apply(state: State, event: events.Event) -> None:
             state.sources.update((source.id, source) for source in event.sources)
             state.outcomes.update((hash_, Success(known=ids)) for hash_, ids in event.hashes.items())
             state.recalled, state.recalled_hashes = tuple(state.sources), set(event.hashes)
+            state.first_read = min((source.read_at for source in event.sources), default="")
         case events.DocumentRead():
             state.document = event.document
             state.tasks[events.MAIN_TASK].results.append({})
@@ -40,6 +43,7 @@ def apply(state: State, event: events.Event) -> None:
             state.further_looks[event.statement], state.tasks[event.task].unapplied = event.shown, []
         case events.StatementChecked():
             state.findings[event.statement] = event
+            state.earlier_findings.pop(event.statement, None)
             state.further_looks.pop(event.statement, None)
             if event.shown:
                 state.tasks[event.task].unapplied = []
@@ -98,9 +102,14 @@ def _record_resume(state: State, event: events.Resumed) -> None:
     if had_finished:
         failures = ((hash_, outcome) for hash_, outcome in state.outcomes.items() if isinstance(outcome, Failure))
         state.retryable = {hash_ for hash_, failure in failures if failure.reason in MAY_PASS}
+    if had_finished and state.document:
+        state.findings = {at: each for at, each in state.findings.items() if not each.may_change}
+    for id_ in event.outdated:
+        state.sources[id_] = state.sources[id_].model_copy(update={"unconfirmed": True})
+    if event.reads_again:
+        _withdraw_what_was_read(state, event.today)
     if state.document:
         state.tasks[events.MAIN_TASK].results.append({})
-        state.findings = {at: each for at, each in state.findings.items() if not (had_finished and each.may_change)}
     for task in state.tasks.values():
         task.stopped = None
         if (had_finished or looks_again) and not task.is_complete and task.id != events.MAIN_TASK:
@@ -113,6 +122,22 @@ def _record_resume(state: State, event: events.Resumed) -> None:
             task.phase, task.shown, task.judged = "calls", (), set()
             task.reads_on, task.read_in_order = False, set()
     state.config, state.result = event, None
+
+
+def _withdraw_what_was_read(state: State, today: str) -> None:
+    """A check's findings wait for their sources. A question starts over, since even its plan rests on what was read."""
+    state.withdrawn, state.retryable = set(state.sources), state.outcomes.keys() - state.effects.keys()
+    state.started, state.first_read = state.started.model_copy(update={"today": today}), ""
+    if state.document:
+        state.earlier_findings |= state.findings
+        state.findings, state.further_looks = {}, {}
+        return
+    calls = (call for task in state.tasks.values() for call in task.history if call.how == "ran")
+    done = {call.hash: call for call in (*state.earlier_effects, *calls) if call.hash in state.effects}
+    state.earlier_effects = list(done.values())
+    state.earlier_rounds += sum(task.round for task in state.tasks.values())
+    state.tasks, state.plans, state.sections, state.summary = {}, [], {}, None
+    state.recalled, state.recalled_hashes = (), set()
 
 
 def _record_reply(state: State, event: events.ModelReply) -> None:
@@ -138,6 +163,11 @@ def _record_call(state: State, task: TaskState, event: events.ToolResult) -> Non
         state.before_effects.discard(event.hash)
         state.retryable.discard(event.hash)
         state.unfinished_effects.pop(event.hash, None)
+        state.first_read = state.first_read or event.ts
+        for id_ in state.withdrawn.intersection(event.result.known if isinstance(event.result, Success) else ()):
+            state.withdrawn.remove(id_)  # its text is as it was
+            confirmed = {"unconfirmed": False, "read_at": re.sub(r"\.\d+", "", event.ts)}
+            state.sources[id_] = state.sources[id_].model_copy(update=confirmed)
     outcome = state.outcome(event)
     notes = (*outcome.warnings, *outcome.unread) if isinstance(outcome, Success) else outcome.unread
     state.warnings += [note for note in notes if note not in state.warnings]

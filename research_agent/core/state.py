@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from research_agent.core import events
@@ -11,6 +12,8 @@ from research_agent.core.outcomes import Outcome, Success
 from research_agent.core.result import Result
 from research_agent.core.sources import Claim, Hit, Source
 from research_agent.core.text.periods import needs_fresh
+
+LONG_PAUSE = timedelta(minutes=10)
 
 
 @dataclass
@@ -88,11 +91,16 @@ class State:
     sources: dict[int, Source] = field(default_factory=dict)
     recalled: tuple[int, ...] = ()  # the sources that came from an earlier run
     recalled_hashes: set[str] = field(default_factory=set)
+    withdrawn: set[int] = field(default_factory=set)  # the sources that count only once they are read again
+    first_read: str = ""  # when the first call ended, or the first since it began to read again
+    earlier_rounds: int = 0  # before it started over
+    earlier_effects: list[events.ToolResult] = field(default_factory=list)  # likewise
     plans: list[events.Planned] = field(default_factory=list)
     sections: dict[str, events.Written] = field(default_factory=dict)  # by task
     summary: events.Written | None = None
     document: CitingDocument | None = None  # of a check
     findings: dict[int, events.StatementChecked] = field(default_factory=dict)  # by statement
+    earlier_findings: dict[int, events.StatementChecked] = field(default_factory=dict)  # their sources are withdrawn
     further_looks: dict[int, tuple[str, ...]] = field(default_factory=dict)  # likewise, until each has its finding
     outcomes: dict[str, Outcome] = field(default_factory=dict)  # by hash, for the calls that ran
     retryable: set[str] = field(default_factory=set)  # the hashes of failures that a resume may try again
@@ -124,6 +132,24 @@ class State:
     @property
     def planned(self) -> list[events.Task]:
         return [task for plan in self.plans for task in plan.questions]
+
+    @property
+    def is_about_now(self) -> bool:
+        return events.MAIN_TASK in self.tasks and self.needs_fresh(self.tasks[events.MAIN_TASK])
+
+    @property
+    def is_out_of_date(self) -> bool:
+        return bool(self.first_read) and self.is_long_ago(self.first_read) and self.is_about_now
+
+    @property
+    def must_read_again(self) -> bool:
+        """If it is resumed."""
+        return bool(self.document) or self.is_out_of_date
+
+    def is_long_ago(self, moment: str) -> bool:
+        """The time that the run itself has taken does not count, or a slow one could never be finished."""
+        since = datetime.now(UTC) - timedelta(seconds=self.elapsed) - LONG_PAUSE
+        return moment < since.isoformat(timespec="seconds")
 
     def needs_fresh(self, task: TaskState) -> bool:
         """A sub-question or a follow-up is about the present if what it came from is."""

@@ -30,7 +30,7 @@ LOCK_TRIES, LOCK_PAUSE_SECONDS = 10, 0.02  # a reader holds the lock for an inst
 
 def closing_event(state: State, found: Findings, seconds: float, log: Path) -> events.RunFinished:
     usage = Usage(
-        rounds=sum(task.round for task in state.tasks.values()),
+        rounds=state.earlier_rounds + sum(task.round for task in state.tasks.values()),
         model_requests=state.model_requests,
         tool_calls=state.calls_run,
         input_tokens=state.input_tokens,

@@ -4,6 +4,7 @@ import asyncio
 import functools
 from collections import deque
 from dataclasses import dataclass, replace
+from typing import Any
 
 from research_agent.core import events
 from research_agent.core.check import CitingStatement, StatementCheck
@@ -80,15 +81,17 @@ class _Checker:
         if check.verdict == "not_stated" and any(self._state.sources[id_].left_out for id_ in basis.ids):
             check = check.model_copy(update={"note": f"{check.note} Only a part of a very long source was kept."})
         text = self._statements[number].text
-        self._run.emit(
-            events.StatementChecked(task=events.MAIN_TASK, statement=number, text=text, **dict(basis.settle(check)))
-        )
+        settled: dict[str, Any] = dict(basis.settle(check)) | {"basis": tuple(basis.ids)}
+        self._run.emit(events.StatementChecked(task=events.MAIN_TASK, statement=number, text=text, **settled))
 
     async def _apply_rules(self, number: int) -> None:
         basis = self._basis(number)
         if not basis.ids:
             note = "" if basis.failures else "No file is about this."
             self._record(number, StatementCheck(verdict="not_stated", note=note))
+            return
+        if (earlier := self._state.earlier_findings.get(number)) and earlier.basis == tuple(basis.ids):
+            self._run.emit(earlier)  # its sources have just been read again, and are as they were
             return
         found = await asyncio.to_thread(self._look_at, number)
         if isinstance(found, StatementCheck):
