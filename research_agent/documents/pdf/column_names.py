@@ -25,12 +25,14 @@ from research_agent.documents.pdf.shapes import (
     runs,
 )
 from research_agent.documents.pdf.spelling import spell
+from research_agent.documents.tables.units import sharing_a_scale
 
 MAX_HEADER_LINES = 14
 MAX_SECTION_LINES = 5  # between the header and the first figures
 TITLE_WIDTH, TITLE_SIZE = 12, 1.3  # a lone text that is wider, or this times the figures' size, is a title
 STUB_PITCH = 1.3  # at most, from a line of the header to the name of its labels
 _MONEY = re.compile(CURRENCY)
+FEW_COLUMNS = 3
 MAX_NAME_CHARS = 200
 WORDS_WIDTH = 120  # a wider column holds words, which need no name
 MAX_CORNER_CHARS = 30  # of the name of the labels
@@ -171,11 +173,13 @@ def name_columns(lines: list[Line], columns: list[Column], page: Page) -> tuple[
     titles: list[str] = []
     placed: list[_Cell] = []
     stub: list[str] = []
+    scale: Span | None = None  # alone on a line under the names
     for line in reversed(lines):
         spans = [part for span in line.spans for part in _split(span, columns, page)]
         if _is_stub(spans[0], columns, len(spans)):
             stub.insert(0, spans.pop(0).text)
         if len(spans) == 1 and states_scale(spans[0].text) and (len(columns) > PAIR and spans[0].text[0] == "("):
+            scale = scale if placed else spans[0]
             titles.insert(0, spans.pop().text)
         cells = [_cell(span, spans, placed, columns, page) for span in spans]
         _share_out(cells, placed, columns)
@@ -188,11 +192,28 @@ def name_columns(lines: list[Line], columns: list[Column], page: Page) -> tuple[
     names = [_joined([cell.span.text for cell in stack]) for stack in stacks]
     if not _are_sure(names[1:], stacks[1:], columns[1:]):
         return [], [line.text for line in lines]
+    if scale and scale.text in titles and (own := _scaled_alone(scale, names, placed, columns, page)):
+        titles.remove(scale.text)
+        names = [f"{name} {scale.text}" if at in own else name for at, name in enumerate(names)]
     titles = [text for text in stub if states_scale(text) and text[0] + text[-1] == "()"] + titles
     corner = unwrap(text for text in stub if text not in titles)
     if states_scale(corner) or _NO_NAME.search(corner) or len(corner) > MAX_CORNER_CHARS:
         return names, [corner, *titles]
     return [corner, *names[1:]], titles
+
+
+def _scaled_alone(scale: Span, names: list[str], placed: list[_Cell], columns: list[Column], page: Page) -> list[int]:
+    """The columns whose unit it is, if it stands under one of several unlike columns. None if it is the table's."""
+    over = _cell(scale, [scale], [], columns, page).over
+    if len(over) != 1:
+        return []
+    # In the middle of them all, it only happens to stand under one, unless it is set flush with that one.
+    is_centred = abs(scale.centre - (columns[1].left + columns[-1].right) / 2) < OFF_SEVERAL * scale.size
+    is_group = len(columns) - 1 > FEW_COLUMNS or any(len(cell.over) == len(columns) - 1 for cell in placed)
+    if is_centred and is_group and abs(scale.right - columns[over[0]].right) > SLACK:
+        return []
+    own = [at + 1 for at in sharing_a_scale(names[1:], over[0] - 1)]
+    return own if len(own) < len(names) - 1 else []
 
 
 def _joined(parts: list[str]) -> str:

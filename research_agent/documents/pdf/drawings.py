@@ -10,6 +10,7 @@ import pypdfium2
 from pypdfium2 import raw
 
 from research_agent.documents.pdf import calls
+from research_agent.documents.pdf.clips import UNCLIPPED, Clip, Clips
 from research_agent.documents.pdf.shapes import Rect, around
 
 THIN = 2.5
@@ -28,6 +29,7 @@ class Drawings:
     fills: list[tuple[Rect, int, float]] = field(default_factory=list)  # with the order and the lightness
     pictures: list[tuple[Rect, int]] = field(default_factory=list)  # with the order
     order: dict[int, int] = field(default_factory=dict)  # in which texts are drawn, by their address
+    clips: dict[int, Clip] = field(default_factory=dict)  # of the texts that have one, by their address
     shapes: int = 0
     corners: int = 0
 
@@ -37,9 +39,11 @@ def read_drawings(page: pypdfium2.PdfPage, frame: tuple[float, float, float, flo
     place = pypdfium2.PdfMatrix(1, 0, 0, -1, -frame[0], frame[3])
     handle = calls.address_of(page.raw)
     children = [calls.page_child(handle, at) for at in range(raw.FPDFPage_CountObjects(page.raw))]
-    for order, (address, kind, matrix) in enumerate(_objects(children, place, 0)):
+    for order, (address, kind, matrix, clips) in enumerate(_objects(children, place, UNCLIPPED, 0)):
         if kind == raw.FPDF_PAGEOBJ_TEXT:
             found.order[address] = order
+            if (clip := clips.of(address)) is not UNCLIPPED:
+                found.clips[address] = clip
         elif kind == raw.FPDF_PAGEOBJ_IMAGE:
             found.pictures.append((_bounds(ctypes.cast(address, raw.FPDF_PAGEOBJECT), matrix), order))
         elif kind == raw.FPDF_PAGEOBJ_PATH and found.shapes < MAX_SHAPES:
@@ -48,15 +52,16 @@ def read_drawings(page: pypdfium2.PdfPage, frame: tuple[float, float, float, flo
     return found
 
 
-def _objects(children: list[int], matrix: Any, depth: int) -> Iterator[tuple[int, int, Any]]:
+def _objects(children: list[int], matrix: Any, outer: Clip, depth: int) -> Iterator[tuple[int, int, Any, Clips]]:
+    clips = Clips(matrix, outer)
     for address in children:
         kind = calls.object_kind(address)
         if kind != raw.FPDF_PAGEOBJ_FORM:
-            yield address, kind, matrix
+            yield address, kind, matrix, clips
         elif depth < MAX_DEPTH:
             form = ctypes.cast(address, raw.FPDF_PAGEOBJECT)
             inner = [calls.form_child(address, at) for at in range(raw.FPDFFormObj_CountObjects(form))]
-            yield from _objects(inner, _matrix(form).multiply(matrix), depth + 1)
+            yield from _objects(inner, _matrix(form).multiply(matrix), clips.of(address), depth + 1)
 
 
 def _add_path(found: Drawings, path: Any, matrix: Any, order: int) -> None:

@@ -11,6 +11,7 @@ from typing import Literal
 
 import pypdfium2
 
+from research_agent.documents.pdf.clips import UNCLIPPED
 from research_agent.documents.pdf.drawings import THIN, WHITE, Drawings, read_drawings
 from research_agent.documents.pdf.forms import entries, strokes
 from research_agent.documents.pdf.glyphs import ASKEW, Drawn, Glyphs
@@ -66,7 +67,8 @@ def unseen(source: pypdfium2.PdfPage, inked: list[tuple[Rect, Drawn]], drawings:
     doubtful = {}
     for at, (rect, (_, ink, address)) in enumerate(inked):
         x, y = (rect.left + rect.right) / 2, (rect.top + rect.bottom) / 2
-        if ink.lightness > 1 - LIKE or any(
+        is_suspect = ink.lightness > 1 - LIKE or not drawings.clips.get(address, UNCLIPPED).is_exact
+        if is_suspect or any(
             shape.left < x < shape.right
             and shape.top < y < shape.bottom
             and (order > drawings.order.get(address, 0) or abs(lightness - ink.lightness) < LIKE)
@@ -137,6 +139,7 @@ def read_page(source: pypdfium2.PdfPage, number: int) -> tuple[Page, Fault]:
     with closing(source.get_textpage()) as text:
         words = Glyphs(text, frame, rules).words()
     drawn = [each for each in words if is_on_page(each.word, *_sides(size, each.ink.turns))]
+    drawn = [each for each in drawn if not _is_clipped(each, drawings, size)]
     covered = sum(area(rect) for rect, _ in drawings.pictures) / (size[0] * size[1])
     visible = _visible(source, drawn, drawings, size, covered)
     letters = _letters(visible)
@@ -170,6 +173,10 @@ def _letters(drawn: list[Drawn]) -> int:
 def _place(drawn: Drawn, size: Size) -> Rect:
     """On the page before it is turned."""
     return turned(drawn.word.rect, -drawn.ink.turns, *_sides(size, drawn.ink.turns))
+
+
+def _is_clipped(drawn: Drawn, drawings: Drawings, size: Size) -> bool:
+    return drawn.address in drawings.clips and drawings.clips[drawn.address].cuts_off(_place(drawn, size))
 
 
 def _over(rect: Rect, drawn: list[Drawn], size: Size) -> list[Drawn]:

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 
 from research_agent.core.outcomes import CallFailed
 from research_agent.core.text.amounts import CURRENCY_SIGN
-from research_agent.core.text.periods import YEAR
 from research_agent.core.text.scales import states_scale
 from research_agent.documents.tables.headers import (
     EMPTY,
@@ -24,6 +23,7 @@ from research_agent.documents.tables.headers import (
     kind,
 )
 from research_agent.documents.tables.table import Table
+from research_agent.documents.tables.units import sharing_a_scale
 
 MAX_CELLS = 2_000_000  # with the empty ones between those that are filled
 _OPENS = re.compile(rf"{CURRENCY_SIGN} ?\(?|\(")
@@ -165,8 +165,11 @@ def _is_for_all_columns(scale: Row, above: Sequence[Row]) -> bool:
     """Under one of several unlike columns, it is that column's unit."""
     if any(map(has_figures, above)):
         return False
-    is_dated = any(YEAR.search(cell.text) for row in above for cell in row)
-    return is_dated or bool(scale[0].text) or all(cell.text for cell in scale[1:])
+    if scale[0].text or all(cell.text for cell in scale[1:]):
+        return True
+    names = [" ".join(cell.text for cell in column) for column in zip(*above, strict=True)][1:]
+    under = (at for at, cell in enumerate(scale[1:]) if cell.text)
+    return len({each for at in under for each in sharing_a_scale(names, at)}) == len(names)
 
 
 def _notes(rows: Sequence[Row], is_data_file: bool) -> int:

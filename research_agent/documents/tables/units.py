@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from research_agent.core.text.amounts import CURRENCY, UNIT_SYMBOL, read_amount
+from research_agent.core.text.periods import YEAR
 from research_agent.core.text.scales import states_scale
 
 MAX_UNIT_CHARS = 40
@@ -20,6 +21,19 @@ _UNIT_WORD = (
     r"|tonnes?|tons?|miles|feet|inches|acres|hectares|barrels|dollars|euros?|pounds|yen|k?m[23]|[kMh]?Pa|bar|ppm|[kmM]?[VAWJNK])"
 )
 _UNIT = re.compile(rf"(?:in )?(?:{CURRENCY}|{UNIT_SYMBOL}|{_UNIT_WORD})(?: ?/.+| (?:per|of) .+)?")
+_PERIOD = re.compile(
+    r"(?i)[\W\d_]+|(?<![^\W\d])(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|(?:sept?|nov|dec)(?:ember)?|oct(?:ober)?|[qh]|fy|fiscal|years?|quarters?|months?|weeks?|end(?:ed|ing)?|as|at|of"
+    r"|for|the|first|second|third|fourth|three|six|nine|twelve)(?![^\W\d])"
+)
+
+
+def sharing_a_scale(names: Sequence[str], at: int) -> list[int]:
+    """The columns that a scale under this one is for: those that differ from it only in their period, or all of them
+    if its name is only a period."""
+    measures = [_PERIOD.sub("", name).casefold() for name in names]
+    is_by_year = len({tuple(YEAR.findall(name)) for name in names} - {()}) == len(names)
+    return [other for other, each in enumerate(measures) if is_by_year or not measures[at] or each == measures[at]]
 
 
 def is_row_of_units(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
