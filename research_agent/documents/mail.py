@@ -3,8 +3,9 @@
 import email
 import email.policy
 import itertools
-import re
+from contextvars import ContextVar
 from email.message import EmailMessage
+from typing import Any, cast
 from urllib.parse import quote
 
 from research_agent.core.outcomes import CallFailed
@@ -12,19 +13,51 @@ from research_agent.core.system.decoding import decode
 from research_agent.core.text.words import one_line, shorten
 from research_agent.documents.blocks import Document
 from research_agent.documents.builder import Builder
-from research_agent.documents.plain import read_plain
+from research_agent.documents.quoted_mail import html_message, plain_message
 from research_agent.documents.read import read_document
 
-MAX_ATTACHMENTS = 50
+MAX_ATTACHMENTS, MAX_DEPTH, MAX_PARTS = 50, 30, 1000
+MAX_FIELD_CHARS = 8000
+_depth = ContextVar("depth", default=0)  # of the attachment that is being read, which may be a message too
 _SIGNATURES = ("application/pgp-signature", "application/pkcs7-signature", "application/x-pkcs7-signature")
 _ENCRYPTED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
 
 
+class _AsWritten(str):
+    name = ""  # the email package takes a value that has a name for one that is parsed
+
+
+class _Part(EmailMessage):
+    """Stops the parser early, since its time grows with the square of the depth."""
+
+    def __init__(self, policy: Any = None) -> None:
+        super().__init__(policy)
+        self.depth, self.parts = _depth.get(), itertools.count(1)
+
+    def set_raw(self, name: str, value: str) -> None:
+        """A field's parser is as slow, so a long list of recipients is kept as it is written."""
+        if len(value) > MAX_FIELD_CHARS and name.lower().startswith("content-"):
+            raise CallFailed("too_large", f"its field {shorten(name, 40)} has more than {MAX_FIELD_CHARS:,} characters")
+        super().set_raw(name, _AsWritten(value) if len(value) > MAX_FIELD_CHARS else value)
+
+    def attach(self, payload: Any) -> None:
+        payload.depth, payload.parts = self.depth + 1, self.parts
+        if payload.depth > MAX_DEPTH or next(self.parts) > MAX_PARTS:
+            raise _too_nested()
+        super().attach(payload)
+
+
+def _too_nested() -> CallFailed:
+    return CallFailed("too_large", f"it has more than {MAX_PARTS:,} parts, or is nested more than {MAX_DEPTH} deep")
+
+
 def read_email(data: bytes) -> Document:
+    if _depth.get() > MAX_DEPTH:
+        raise _too_nested()
     # A mail program writes bytes that each part explains. An editor may have saved the whole as text.
     is_resaved = data.startswith((b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf"))
     data = decode(data).encode() if is_resaved else data
-    return _message(email.message_from_bytes(data.lstrip(), policy=email.policy.default), itertools.count(1))
+    return _message(email.message_from_bytes(data.lstrip(), _Part, policy=email.policy.default), itertools.count(1))
 
 
 def _message(message: EmailMessage, attachments: "itertools.count[int]") -> Document:
@@ -57,12 +90,18 @@ def _part(part: EmailMessage, out: Builder, attachments: "itertools.count[int]")
         for each in inner:
             _part(each, out, attachments)
     elif kind == "text/plain" and not name:
-        _plain(_text(part), out)
+        for stretch in plain_message(_text(part)):
+            out.include(*stretch)
     elif kind not in _SIGNATURES and not (kind.startswith("image/") and part["Content-ID"]):  # nor a logo
         is_body = kind == "text/html" and not name
         label = "the message" if is_body else f"the attachment {name or kind}"
+        outside = _depth.set(cast(_Part, part).depth + 1)
         try:
-            if not is_body and next(attachments) > MAX_ATTACHMENTS:
+            if is_body:
+                for stretch in html_message(_text(part)):
+                    out.include(*stretch)
+                return
+            if next(attachments) > MAX_ATTACHMENTS:
                 out.leave_out(f"an attachment is past the first {MAX_ATTACHMENTS}")
                 return
             data = _text(part).encode() if part.get_content_charset() else _bytes(part)
@@ -70,13 +109,8 @@ def _part(part: EmailMessage, out: Builder, attachments: "itertools.count[int]")
             out.include(read_document(data, declared, f"file:///{quote(name)}", False), name and f"Attachment {name}")
         except CallFailed as failure:
             out.leave_out(f"{label}: {failure.detail}")
-
-
-def _plain(text: str, out: Builder) -> None:
-    """Lines after ">" are someone else's words."""
-    for is_quoted, lines in itertools.groupby(text.splitlines(), key=lambda line: line.startswith(">")):
-        words = "\n".join(re.sub(r"^(> ?)+", "", line) for line in lines)
-        out.include(read_plain(words), "Quoted from an earlier message" if is_quoted else "")
+        finally:
+            _depth.reset(outside)
 
 
 def _bytes(part: EmailMessage) -> bytes:

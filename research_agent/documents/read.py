@@ -79,7 +79,7 @@ def _is_mail(head: bytes) -> bool:
 
 
 def _zipped(data: bytes, suffix: str) -> str:
-    from research_agent.documents.office.package import Package, local
+    from research_agent.documents.office.package import Package
 
     package = Package(data)
     if "META-INF/container.xml" in package:
@@ -89,7 +89,7 @@ def _zipped(data: bytes, suffix: str) -> str:
     main = package.main_part()
     if main.endswith(".bin"):
         raise CallFailed("unsupported_type", NOT_READ[".xlsb"])
-    if main and (name := _MAIN_PARTS.get(local(package.xml(main)))):
+    if main and (name := _MAIN_PARTS.get(package.root_name(main))):
         return name
     raise CallFailed("unsupported_type", NOT_READ.get(suffix, NOT_READ[".zip"]))
 

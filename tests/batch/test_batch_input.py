@@ -312,3 +312,19 @@ def test_a_row_that_cannot_be_asked_is_skipped_and_a_repeat_is_a_row_of_its_own(
 def test_what_is_unclear_is_said(name, content, options, words):
     with pytest.raises(SetupError, match=words):
         read(name, content, **options)
+
+
+ENDLESS = {
+    "columns.csv": (lambda: "question" + ",a" * 20_000 + "\nWhy?", "16,384 cells in a row"),
+    "lines.txt": (lambda: "a\n" * (2**20 + 1), "1,048,576 rows"),
+    "values.json": (lambda: "[" + "[]," * 3_000_000 + "1]", "5,000,000 values"),
+    "deep.json": (lambda: '{"question": "Why?", "a": ' + "[" * 600 + "]" * 600 + "}", "nested more than 200 deep"),
+    "deeper.json": (lambda: "[" * 100_000, "not valid JSON"),
+}
+
+
+@pytest.mark.parametrize("name", ENDLESS)
+def test_an_input_that_no_sheet_could_hold_is_refused(name):
+    make, reason = ENDLESS[name]
+    with pytest.raises(SetupError, match=reason):
+        read(name, make())

@@ -130,13 +130,13 @@ def test_a_sheet_hides_by_attribute_and_by_place(selector):
     assert texts(f"<style><![CDATA[ {selector} {{display:none}} ]]></style>{page}") == ["Yes."]
 
 
-def test_a_huge_sheet_is_followed_unless_all_of_it_bears_on_the_page():
+def test_a_huge_sheet_still_hides_by_a_class():
     def read_with(rule):
         sheet = "".join(rule % number for number in range(30_000))
         return texts(f"<style>.b {{display:none}} {sheet}</style><p class=a>One.<p class=b>Two.")
 
     assert read_with(".other%d {display:none}") == ["One."]
-    assert read_with(".a:nth-child(%d) {display:none}") == ["One.", "Two."]
+    assert read_with(".a:nth-child(%d) {display:none}") == ["One."]
 
 
 @pytest.mark.parametrize(

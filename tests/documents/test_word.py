@@ -4,6 +4,7 @@ import pytest
 from files import placed, quotes, read_file, zipped
 
 from research_agent.core.outcomes import CallFailed
+from research_agent.documents.citing.read import read_citing
 
 USUAL = "http://schemas.openxmlformats.org/{}/2006/{}"
 STRICT = "http://purl.oclc.org/ooxml/{}/{}"
@@ -153,3 +154,14 @@ def test_notes_start_again_in_a_section_that_says_so():
 
 def test_a_deleted_break_joins_two_paragraphs():
     assert quotes(word(p("The fee is", look="<w:rPr><w:del/></w:rPr>") + p(" not due."))) == ["The fee is not due."]
+
+
+@pytest.mark.parametrize("read", [read_file, lambda data: read_citing(data, "", "a", "file:///a", "")])
+def test_a_small_file_of_endless_markup_is_refused_before_its_tree_is_built(read):
+    with pytest.raises(CallFailed, match="more markup than can be read"):
+        read(word("<w:p/>" * 2_000_000))
+
+
+def test_a_document_that_is_too_long_to_check_is_refused_by_its_stored_text():
+    with pytest.raises(CallFailed, match="more than 500,000 characters"):
+        read_citing(word(p("word " * 2_100_000)), "", "a", "file:///a", "")

@@ -12,12 +12,14 @@ from typing import Any
 
 from research_agent.batch.input.table import (
     LIST_COLUMN,
+    MAX_COLUMNS,
     MAX_INPUT_MB,
     Grid,
     IsHeader,
     Table,
     asks,
     check_gaps,
+    check_shape,
     folded,
     from_grid,
     header_position,
@@ -33,6 +35,8 @@ from research_agent.documents.tables.delimited import SEPARATORS, sample, sniff,
 NO_SEPARATOR = "\x1f"
 _MARKER = re.compile(r"(?:[-*•]|\d{1,6}[.)])\s+|\d{1,6}、")
 _BETWEEN = re.compile(r"[\s,]*")
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+MAX_JSON_VALUES = 5_000_000
 WORKBOOK_SECONDS = 300
 STDIN = Path("-")
 FORMATS = "Save it as text, CSV, TSV, xlsx, JSON or JSONL."
@@ -41,6 +45,7 @@ _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 def read_delimited(text: str, is_header: IsHeader, is_named_table: bool) -> Table:
     """`is_named_table` if the file's name promises columns; else a comma is taken for part of a question."""
+    check_shape(max(map(text.count, "\r\n")))
     lines, declared = split_lines(text)
     separator = declared or _separator(lines, is_header, is_named_table)
     if separator == NO_SEPARATOR:
@@ -49,7 +54,10 @@ def read_delimited(text: str, is_header: IsHeader, is_named_table: bool) -> Tabl
         if kept != lines:
             table.notes.append('Took the lines that begin with "# " and ask nothing for comments.')
         return table
-    grid = list(split_rows(lines, separator))
+    grid = []
+    for row in split_rows(lines, separator):
+        check_shape(0, len(row))
+        grid.append(row)
     if (top := header_position(grid, is_header)) is not None:
         grid[top + 1 :] = (_fitted(row, grid[top], separator, is_header) for row in grid[top + 1 :])
     table = from_grid(grid, is_header)
@@ -59,7 +67,7 @@ def read_delimited(text: str, is_header: IsHeader, is_named_table: bool) -> Tabl
 
 def _separator(lines: list[str], is_header: IsHeader, is_named_table: bool) -> str:
     """The one that splits the header widest. With no header, most rows must split alike."""
-    samples = {each: sample(lines, each) for each in SEPARATORS}
+    samples = {each: [row[:MAX_COLUMNS] for row in sample(lines, each)] for each in SEPARATORS}
     tops = {each: header_position(grid, is_header) for each, grid in samples.items()}
     if widths := {each: len(samples[each][top]) for each, top in tops.items() if top is not None}:
         widest = max(widths, key=widths.__getitem__)
@@ -103,6 +111,9 @@ def _list(lines: list[str]) -> Grid:
 
 def read_json(text: str, is_header: IsHeader) -> Table:
     """One value or several, however they are laid out in lines."""
+    # The first count is quick, but takes in the marks within strings.
+    if _marks(text) > MAX_JSON_VALUES and _marks(_STRING.sub("", text, 2 * MAX_JSON_VALUES)) > MAX_JSON_VALUES:
+        raise CallFailed("too_large", f"it has more than {MAX_JSON_VALUES:,} values")
     decoder = json.JSONDecoder(strict=False, parse_constant=_finite, parse_float=_finite)
     values, at = list[Any](), 0
     while (gap := _BETWEEN.match(text, at)) and (at := gap.end()) < len(text):
@@ -116,11 +127,17 @@ def read_json(text: str, is_header: IsHeader) -> Table:
                 'Each row is one object, such as {"question": "..."}.'
             ) from None
         values.append(value)
+        check_shape(len(values))
     return from_records(_unwrapped(values[0], is_header) if len(values) == 1 else values, is_header)
+
+
+def _marks(text: str) -> int:
+    return sum(map(text.count, ",[{"))
 
 
 def from_records(rows: Iterable[Any], is_header: IsHeader) -> Table:
     rows = [row for row in rows if row is not None]
+    check_shape(len(rows), max((len(row) for row in rows if isinstance(row, list | tuple | Mapping)), default=0))
     if rows and all(isinstance(row, list | tuple) for row in rows):
         return from_grid([list(map(plain, row)) for row in rows if not is_blank(row)], is_header)
     names: dict[str, str] = {}  # each column's first spelling

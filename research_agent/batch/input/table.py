@@ -10,12 +10,14 @@ from datetime import date, datetime, time
 from typing import Any, Self
 
 from research_agent.core.errors import SetupError
+from research_agent.core.outcomes import CallFailed
 from research_agent.core.text.amounts import read_amount
 from research_agent.core.text.words import estimate_tokens, one_line, shorten
 from research_agent.documents.tables.grid import check_size
 from research_agent.documents.tables.number_formats import shown
 
 MAX_INPUT_MB = 100
+MAX_ROWS, MAX_COLUMNS, MAX_DEPTH = 2**20, 2**14, 200  # a spreadsheet has no more rows or columns
 HEADER_REACH = 50  # rows within which the header is looked for
 TITLE_ROWS = 8
 MAX_NAME_TOKENS = 7
@@ -95,12 +97,14 @@ def unformatted(value: Any) -> Any:
     return plain(value)
 
 
-def _encodable(value: Any) -> Any:
+def _encodable(value: Any, depth: int = 0) -> Any:
     """JSON can escape half of a character, a lone surrogate, which no output file can hold. It becomes "?"."""
+    if depth > MAX_DEPTH:
+        raise SetupError(f"A cell is nested more than {MAX_DEPTH} deep. Flatten it.")
     if isinstance(value, list):
-        return [_encodable(each) for each in value]
+        return [_encodable(each, depth + 1) for each in value]
     if isinstance(value, dict):
-        return {_encodable(key): _encodable(each) for key, each in value.items()}
+        return {_encodable(key): _encodable(each, depth + 1) for key, each in value.items()}
     return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
 
@@ -142,6 +146,7 @@ def from_grid(grid: Grid, is_header: IsHeader, is_list: bool = False) -> Table:
     """`grid` has no blank row. If it `is_list`, it is a text file's lines, which seldom have a header."""
     if not grid:
         raise SetupError("It holds no questions.")
+    check_shape(len(grid), max(map(len, grid)))
     notes: list[str] = []
     if (top := header_position(grid, is_header)) is None:
         grid, has_header = _without_title(grid, is_list, notes)
@@ -156,6 +161,12 @@ def from_grid(grid: Grid, is_header: IsHeader, is_list: bool = False) -> Table:
     written = [cell_text(cell) for cell in (*header, *[""] * width)[:width]]
     names = _own_names(written)
     return Table(written, names, [dict(zip(names, (*row, *[""] * width), strict=False)) for row in body], notes=notes)
+
+
+def check_shape(rows: int, columns: int = 0) -> None:
+    for count, most, unit in ((rows, MAX_ROWS, "rows"), (columns, MAX_COLUMNS, "cells in a row")):
+        if count > most:
+            raise CallFailed("too_large", f"it has more than {most:,} {unit}")
 
 
 def check_gaps(rows: Sequence[Sized], width: int) -> None:

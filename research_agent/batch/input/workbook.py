@@ -31,7 +31,6 @@ from research_agent.documents.tables.grid import check_size
 from research_agent.documents.tables.number_formats import shown
 
 IS_HIDDEN = "It is hidden in the workbook."
-MAX_CELLS_PER_BYTE = 100  # only a cell that is told to repeat takes less room
 _SUM = re.compile(r"(?i)(?:SUM\(|SUBTOTAL\(\d+, ?)\$?([A-Z]+)\$?(\d+):\$?\1\$?(\d+)\)")
 
 
@@ -44,7 +43,7 @@ def read_workbook(data: bytes, is_header: IsHeader, wanted: str | None) -> Table
     with damage_named():
         sheets, is_xlsx = _sheets(data, is_wanted)
         try:
-            table = _table(_meant(list(_limited(sheets, len(data))), is_header, wanted), is_header)
+            table = _table(_meant(list(_limited(sheets)), is_header, wanted), is_header)
         except SetupError as error:
             return error
     table.is_keyed_by_value = not is_xlsx
@@ -60,13 +59,12 @@ def _sheets(data: bytes, is_wanted: IsWanted) -> tuple[Iterator[Sheet], bool]:
     return reader.sheets(package, is_wanted), reader is xlsx
 
 
-def _limited(sheets: Iterator[Sheet], file_size: int) -> Iterator[Sheet]:
-    cells = chars = 0
+def _limited(sheets: Iterator[Sheet]) -> Iterator[Sheet]:
+    chars = 0
     for sheet in sheets:
-        cells += len(sheet.cells) + len(sheet.hidden_rows)
         chars += sum(len(cell.value) for cell in sheet.cells.values() if isinstance(cell.value, str))
-        if cells > MAX_CELLS_PER_BYTE * file_size or chars > MAX_INPUT_MB * 2**20:
-            raise CallFailed("too_large", f"its repeats make {cells:,} cells with {chars:,} characters")
+        if chars > MAX_INPUT_MB * 2**20:
+            raise CallFailed("too_large", f"its cells hold {chars:,} characters")
         yield sheet
 
 

@@ -8,7 +8,7 @@ from research_agent.documents.blocks import Document
 from research_agent.documents.read import damage_named, digest_of, identify, no_text
 
 MAX_CHARS, MAX_STATEMENTS, MAX_SOURCES = 500_000, 2000, 500
-MAX_MARKUP_CHARS = 5_000_000
+MAX_MARKUP_CHARS, MAX_WORD_NODES = 5_000_000, 3_000_000
 
 
 def read_citing(data: bytes, content_type: str, name: str, url: str, base: str) -> CitingDocument:
@@ -55,8 +55,12 @@ def _with_links(data: bytes, content_type: str, url: str, base: str) -> Document
             _check_size(len(text), 2 * MAX_CHARS, "characters")  # its addresses take room too
             return markup.read_markup(markup.as_html(text, is_plain=name == "text"), base)
         case "docx":
+            from research_agent.documents.office.package import Package
             from research_agent.documents.office.word import read_docx
 
+            package = Package(data, MAX_WORD_NODES)
+            stored = package.xml(package.main_part()).xpath("string-length(normalize-space())")
+            _check_size(int(stored) // 4, MAX_CHARS, "characters of text")  # with what is deleted, and fields' codes
             return read_docx(data, keeps_links=True)
         case "PDF":
             from research_agent.documents.citing.pdf_links import add_links

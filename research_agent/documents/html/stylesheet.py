@@ -12,7 +12,7 @@ import tinycss2
 from lxml.html import HtmlElement
 
 Style = dict[str, str]
-# Past these two, the sheets are ignored. To follow a part of them could lose text that the rest shows again.
+# Past these two, only the rules for a single class, id or tag are followed, which takes linear time.
 MAX_CHARS = 500_000  # of the rules that bear on the page
 MAX_MATCHES = 500_000  # tries of a selector on an element
 # Each step of a selector multiplies the time to try it by the element's depth.
@@ -26,6 +26,8 @@ _MATTERS = re.compile(
 _ALWAYS = re.compile(r"layer\b.*|media\s+(only\s+)?(screen|all)\s*(,.*)?", re.I | re.S)
 # One with no comment, no rule inside it, and no bracket in a string.
 _PLAIN_RULE = re.compile(r"""(?:^|(?<=[{}]))([^{};@&/]*+)\{((?:[^{}"'*]++|"[^{}"]*"|'[^{}']*')*+)\}""")
+_SINGLE = re.compile(r"[.#]?(?:[\w-]|\\.)++")
+_COMMENT_OR_STRING = re.compile(r"""/\*.*?(?:\*/|\Z)|("(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])*+'?)""", re.S)
 _CDATA = re.compile(r"<!\[CDATA\[|\]\]>")  # XHTML puts it around a sheet
 _NAME = re.compile(r"[.#](?:[\w-]|\\.)+|\[[\w-]+")
 _STEP = re.compile(r"(?:\\.|\([^()]*\)|[^\s>+~])+")
@@ -72,24 +74,37 @@ class Sheet:
             for name in ("*", element.tag, *names_of(element), *(f"[{name}" for name in element.attrib)):
                 self._named[name].add(element)
         texts = [_PLAIN_RULE.sub(self._if_it_bears, _CDATA.sub("", sheet.text)) for sheet in sheets]
+        sources = [
+            (text, _is_always(f"media {s.get('media') or 'all'}")) for s, text in zip(sheets, texts, strict=True)
+        ]
         if sum(map(len, texts)) <= MAX_CHARS:
             with contextlib.suppress(RecursionError, ValueError):  # from endless brackets or digits
-                self.rules = [rule for sheet, text in zip(sheets, texts, strict=True) for rule in _sheet(sheet, text)]
+                self.rules = [rule for text, is_sure in sources for rule in _sheet(text, is_sure)]
+                return
+        self.rules = _merged(rule for source in sources for rule in _skimmed(*source) if self._has(rule.selector))
 
     def matches(self, rules: Iterable[Rule], among: set[HtmlElement] | None = None) -> dict[HtmlElement, list[Rule]]:
         """The rules that select each element. The one that weighs most comes last."""
-        tries, count = [], 0
-        for rule in rules:
-            if (elements := self._candidates(rule, among)) and (selector := _compiled(rule.selector)):
-                tries.append((selector, rule, elements))
-                if (count := count + len(elements)) > MAX_MATCHES:
-                    return {}
+        rules, tries, count = list(rules), [], 0
+        for attempt in self._tries(rules, among):
+            tries.append(attempt)
+            if (count := count + len(attempt[2])) > MAX_MATCHES:
+                tries = list(self._tries(_merged(rule for rule in rules if _SINGLE.fullmatch(rule.selector)), among))
+                break
         found = defaultdict(list)
         for selector, rule, elements in sorted(tries, key=lambda each: each[0].specificity):
             for each in map(self._wrapped, elements):
                 if (len(rule.steps) <= MAX_DEEP_STEPS or len(each.ancestors) < DEEP) and selector.test(each):
                     found[each.etree_element].append(rule)
         return found
+
+    def _has(self, name: str) -> bool:
+        return (name.replace("\\", "") if name[0] in ".#" else name.lower()) in self._named
+
+    def _tries(self, rules: list[Rule], among: set[HtmlElement] | None) -> Iterator[tuple[Any, Rule, set[HtmlElement]]]:
+        for rule in rules:
+            if (elements := self._candidates(rule, among)) and (selector := _compiled(rule.selector)):
+                yield selector, rule, elements
 
     def _if_it_bears(self, rule: re.Match[str]) -> str:
         """Most rules are for a site's other pages, and tinycss2 would take far longer to find that out."""
@@ -119,8 +134,48 @@ def _compiled(selector: str) -> Any:
         return cssselect2.compile_selector_list(selector)[0]
 
 
-def _sheet(element: HtmlElement, text: str) -> Iterator[Rule]:
-    is_sure = bool(_ALWAYS.fullmatch(f"media {element.get('media') or 'all'}"))
+def _is_always(condition: str) -> bool:
+    return bool(_ALWAYS.fullmatch(condition))
+
+
+def _merged(rules: Iterable[Rule]) -> list[Rule]:
+    """One for each selector, however often a sheet repeats it."""
+    styles: dict[tuple[str, bool], Style] = defaultdict(dict)
+    for rule in rules:
+        styles[rule.selector, rule.is_sure].update(rule.style)
+    return [Rule(selector, [selector], style, is_sure) for (selector, is_sure), style in styles.items()]
+
+
+def _skimmed(text: str, is_sure: bool) -> Iterator[Rule]:
+    """The rules for a single name, found by their braces alone. Any other may show again what it names."""
+    text = _COMMENT_OR_STRING.sub(lambda found: re.sub("[{};]", "", found[1] or ""), text)
+    blocks = [("", is_sure)]  # the selectors of those that are open
+    for piece in re.finditer(r"([^{}]*+)(\{|\}|\Z)", text):
+        body, _, prelude = piece[1].rpartition(";") if piece[2] == "{" else (piece[1], "", "")
+        selectors, is_sure = blocks[-1]
+        if _MATTERS.search(body):
+            stated = (each.partition(":") for each in body.lower().split(";"))
+            style = {name.strip(): value.partition("!")[0].strip() for name, _, value in stated}
+            for selector in map(str.strip, selectors.split(",")):
+                yield from _reduced(selector, style, is_sure)
+        if piece[2] != "{":
+            del blocks[max(1, len(blocks) - 1) :]
+        elif (prelude := prelude.strip()).startswith("@"):
+            blocks.append(("", is_sure and _is_always(prelude[1:])))
+        else:
+            blocks.append((prelude, is_sure and not selectors))
+
+
+def _reduced(selector: str, style: Style, is_sure: bool) -> Iterator[Rule]:
+    if is_sure and _SINGLE.fullmatch(selector):
+        yield Rule(selector, [selector], style, True)
+        return
+    undone = {name: "unset" for name, value in style.items() if value not in ("none", "hidden")}
+    for name in _NAME.findall(selector if "font-size" in style else selector.rpartition(" ")[2]):
+        yield Rule(name, [name], undone, False)
+
+
+def _sheet(text: str, is_sure: bool) -> Iterator[Rule]:
     return _rules(tinycss2.parse_stylesheet(text, skip_comments=True), [], is_sure)
 
 
@@ -131,8 +186,8 @@ def _rules(nodes: list[Any], selectors: list[str], is_sure: bool) -> Iterator[Ru
         yield from (Rule(selector, steps, style, is_sure) for selector, steps in stepped if steps)
     for node in nodes:
         if node.type == "at-rule" and node.content:
-            always = _ALWAYS.fullmatch(f"{node.at_keyword} {tinycss2.serialize(node.prelude)}")
-            yield from _rules(tinycss2.parse_blocks_contents(node.content), selectors, is_sure and bool(always))
+            always = _is_always(f"{node.at_keyword} {tinycss2.serialize(node.prelude)}")
+            yield from _rules(tinycss2.parse_blocks_contents(node.content), selectors, is_sure and always)
         elif node.type == "qualified-rule":
             own = "".join("\0" if token == "," else token.serialize() for token in node.prelude)
             inner = [each.strip() for each in own.split("\0")] + (selectors if "&" in own else [])

@@ -1,16 +1,20 @@
 """OpenDocument text, spreadsheets and slides (odt, ods, odp), which share one markup. A cell stores what it shows."""
 
+import bisect
 import contextlib
+import dataclasses
 import datetime as dt
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 
+from research_agent.core.outcomes import CallFailed
 from research_agent.core.text.words import note_mark, one_line
 from research_agent.documents.blocks import Document
 from research_agent.documents.builder import Builder
 from research_agent.documents.counters import counted
 from research_agent.documents.inline import Run, as_drawn, line
+from research_agent.documents.office.colours import WHITE, Colour, blends, is_tiny, rgb
 from research_agent.documents.office.package import (
     Element,
     Package,
@@ -35,8 +39,15 @@ from research_agent.documents.tables.headers import Cell
 from research_agent.documents.tables.number_formats import EPOCH
 
 MAX_SPACES = 1000  # in a run
+MAX_CELLS_PER_BYTE = 100  # only a cell that is told to repeat takes less room
 _UNSEEN = """tracked-changes deletion page-number page-count number ruby-text title desc creator date date-string forms
 sequence-decls creator-initials binary-data""".split()
+_FIELDS = (
+    "date",
+    "title",
+    "creator",
+)  # in a paragraph these are shown, and elsewhere they describe the file or a shape
+_HIDES_PARAGRAPH = "(. | *[local-name()='span'])/*[local-name()='hidden-paragraph']"
 _SHAPES = ("frame", "custom-shape", "g", "rect", "ellipse")
 
 
@@ -58,7 +69,14 @@ class Styles:
                 own = attributes(style)
                 found = self[own.get("parent-style-name")] | own
                 for part in style:
-                    found |= attributes(part)
+                    stated = attributes(part)
+                    if local(part) == "text-properties" and "background-color" in stated:
+                        stated["highlight"] = stated.pop("background-color")
+                    if "color" in stated:
+                        stated.setdefault("use-window-font-color", "false")
+                    if any(attributes(image).get("href") for image in part.iterfind("{*}background-image")):
+                        stated["fill"] = "bitmap"
+                    found |= stated
                 self._known[name] = found
         return self._known[name]
 
@@ -70,6 +88,24 @@ def height(look: Properties) -> int:
 
 def is_unseen(look: Properties) -> bool:
     return look.get("text-line-through-style", "none") != "none" or look.get("display") in ("none", "false")
+
+
+def _is_hidden(field: Element) -> bool:
+    """Of a hidden text or paragraph. The file keeps what its condition last came to."""
+    own = attributes(field)
+    return (
+        own.get("is-hidden", "true" if re.fullmatch(r"(?i)(\w+:)?(1|true)", own.get("condition", "")) else "") == "true"
+    )
+
+
+def _backing(look: Properties) -> list[Colour]:
+    """Its own background, or none if what lies behind shows through."""
+    if look.get("fill", "none") != "none":
+        return [
+            rgb(look.get("fill-color")) if look["fill"] == "solid" and look.get("opacity", "100%") == "100%" else None
+        ]
+    stated = (look.get(name, "transparent") for name in ("highlight", "background-color"))
+    return [rgb(each) for each in stated if each != "transparent"][:1]
 
 
 def next_label(levels: dict[int, Properties], counts: dict[int, int], at: int, start: str | None) -> str:
@@ -92,10 +128,15 @@ def next_label(levels: dict[int, Properties], counts: dict[int, int], at: int, s
     return level.get("num-prefix", "") + ".".join(filter(None, map(number, places))) + level.get("num-suffix", "")
 
 
-def fill(sheet: Sheet, table: Element, read_cell: Callable[[Element, Properties], Cell]) -> None:
+def fill(sheet: Sheet, table: Element, read_cell: Callable[[Element, Properties], Cell], room: int) -> int:
+    """Repeats are counted before any is made. Returns how much of the `room` for cells is left."""
+    styles: list[tuple[int, str]] = []  # for the cells that name none, from each column on
+    repeats: list[tuple[range, range, SheetCell]] = []
     for _, own, across in _placed(parts(table, "table-column"), "columns", MAX_COLUMNS):
         if own.get("visibility", "visible") != "visible":
             sheet.hidden_columns.update(across)
+            room -= len(across)
+        styles.append((across.start, own.get("default-cell-style-name", "")))
     hidden: list[range] = []  # a million may follow the last cell, and those are of no account
     for row, own, down in _placed(parts(table, "table-row"), "rows", MAX_ROWS):
         if own.get("visibility", "visible") != "visible":
@@ -105,19 +146,27 @@ def fill(sheet: Sheet, table: Element, read_cell: Callable[[Element, Properties]
         for element, mine, across in _placed(row, "columns", MAX_COLUMNS):
             if local(element) != "table-cell" or not (len(element) or "value-type" in mine):
                 continue
+            if "style-name" not in mine and styles:
+                mine["style-name"] = styles[bisect.bisect(styles, across.start, key=lambda each: each[0]) - 1][1]
+                element.set("style-name", mine["style-name"])
             cell, value, top, left = read_cell(element, mine), _value(element, mine), down.start, across.start
             if formula := mine.get("formula"):
                 sheet.formulas[top, left] = re.sub(r"^\w*:?=|\[\.|(?<=:)\.|\]", "", formula).replace(";", ",")
             if not cell.text and value == "":
                 continue
-            check_size(len(sheet.cells) + len(down) * len(across), 1)
-            for place in itertools.product(down, across):
-                sheet.cells[place] = SheetCell(cell.text, is_header, cell.is_bold, value=value, number_format="")
-            while hidden:
-                sheet.hidden_rows.update(hidden.pop())
+            repeats.append((down, across, SheetCell(cell.text, is_header, cell.is_bold, value=value, number_format="")))
             tall, wide = (whole(mine.get(f"number-{axis}-spanned"), 1) for axis in ("rows", "columns"))
             if tall * wide > 1:
                 sheet.merged.append((range(top, top + tall), range(left, left + wide)))
+    hidden = [down for down in hidden if repeats and down.start < repeats[-1][0].stop]
+    check_size(count := sum(len(down) * len(across) for down, across, _ in repeats), 1)
+    if (room := room - count - sum(map(len, hidden))) < 0:
+        raise CallFailed("too_large", "its repeats make far more cells than a file of its size holds")
+    sheet.hidden_rows.update(*hidden)
+    for down, across, each in repeats:
+        for at, place in enumerate(itertools.product(down, across)):
+            sheet.cells[place] = dataclasses.replace(each) if at else each  # or it would be taken for one merged cell
+    return room
 
 
 def _value(cell: Element, own: Properties) -> object:
@@ -177,7 +226,8 @@ class _Reader:
             raise locked()
         self.package, self.out = package, Builder()
         self.content, self.shared = package.xml("content.xml"), package.optional("styles.xml")
-        self.styles = Styles(self.shared)
+        self.styles, self.room = Styles(self.shared), MAX_CELLS_PER_BYTE * package.size
+        self._papers: dict[Element, Colour] = {}
         self.counts: dict[str, dict[int, int]] = {}  # of the last list in each style, and of each list with an id
 
     def read(self) -> Document:
@@ -266,8 +316,13 @@ class _Reader:
     def _runs(self, element: Element, outer: Properties) -> list[Run]:
         """The one place where a paragraph's words are put together."""
         look = outer | self.styles[attributes(element).get("style-name")]
+        if local(element) in ("p", "h") and any(map(_is_hidden, element.xpath(_HIDES_PARAGRAPH))):
+            return []
+        is_faint = self._is_faint(element, look)
 
         def words(text: str | None) -> Run:
+            if text and is_faint:
+                return Run(" ")
             return Run("" if is_unseen(look) else as_drawn(text or "", look.get("font-name", "")), height(look))
 
         runs = [words(element.text)]
@@ -277,12 +332,55 @@ class _Reader:
                 runs.append(Run(" "))
             elif name in ("note", "annotation", *_SHAPES):
                 runs.append(Run("" if is_unseen(look) else self._anchor(child)))
-            elif name == "date" or name not in _UNSEEN:
+            elif name in _FIELDS or not (name in _UNSEEN or (name == "hidden-text" and _is_hidden(child))):
                 runs += (inner := self._runs(child, look))
                 if name == "a":
                     self.out.link(attributes(child).get("href", ""), line(inner))
             runs.append(words(child.tail))
         return runs
+
+    def _is_faint(self, element: Element, look: Properties) -> bool:
+        """Too small to read, or of the colour of what lies behind it."""
+        size = re.fullmatch(r"(\d{1,4}(?:\.\d+)?)pt", look.get("font-size", ""))
+        if size and is_tiny(float(size[1])):
+            return True
+        ink = None if look.get("use-window-font-color") == "true" else rgb(look.get("color"))
+        has_edge = look.get("text-outline") == "true" or look.get("text-shadow", "none") != "none"
+        return bool(ink) and not has_edge and blends(ink, self._paper(element))
+
+    def _paper(self, element: Element) -> Colour:
+        if element not in self._papers:
+            self._papers[element] = self._find_paper(element)
+        return self._papers[element]
+
+    def _find_paper(self, element: Element) -> Colour:
+        look, name, parent = self._look(element), local(element), element.getparent()
+        if "apply-style-name" in look or (name == "table" and element.find("{*}conditional-formats") is not None):
+            return None
+        if own := _backing(look):
+            return own[0]
+        if name == "page":
+            masters = self.shared.iter("{*}master-page")
+            master = next((m for m in masters if attributes(m).get("name") == look.get("master-page-name")), element)
+            if any(map(self._may_lie_behind, (*element.iter(), *master.iter()))):
+                return None
+            return [*_backing(self._look(master)), WHITE][0]
+        if parent is not None:
+            is_on_a_slide = local(parent) == "page" and not self._may_lie_behind(element)
+            return None if name in _SHAPES and not is_on_a_slide else self._paper(parent)
+        if self.content.find("{*}body/{*}text") is None:
+            return WHITE
+        shapes = (each for root in (self.content, self.shared) for each in root.iter())
+        if any(self._look(each).get("wrap") == "run-through" and self._may_lie_behind(each) for each in shapes):
+            return None
+        layouts = self.shared.iter("{*}page-layout-properties")
+        return WHITE if all(_backing(attributes(each)) in ([], [WHITE]) for each in layouts) else None
+
+    def _may_lie_behind(self, element: Element) -> bool:
+        """A picture, or a shape with a fill, which any but a frame has unless it says otherwise."""
+        if local(element) == "frame":
+            return element.find("{*}image") is not None or bool(_backing(self._look(element)))
+        return local(element) in (*_SHAPES, "polygon", "path") and self._look(element).get("fill") != "none"
 
     def _anchor(self, element: Element) -> str:
         """Puts a note, comment or frame after its paragraph, and returns what stands for it in the text."""
@@ -316,7 +414,7 @@ class _Reader:
         look = self._look(table)
         sheet = Sheet(look.get("name", ""), is_unseen(look))
         if is_wanted(sheet):
-            fill(sheet, table, self._cell)
+            self.room = fill(sheet, table, self._cell, self.room)
             for shapes in table.iterfind("{*}shapes"):
                 self.out.later(self._apart, "", shapes)
         return sheet

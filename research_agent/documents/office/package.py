@@ -4,7 +4,7 @@ import io
 import posixpath
 import re
 import zipfile
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 from urllib.parse import unquote
 
 import lxml.etree
@@ -12,6 +12,9 @@ import lxml.etree
 from research_agent.core.outcomes import CallFailed
 
 MAX_UNPACKED_BYTES = 200 * 2**20
+# A tree takes about 100 bytes for each node, which is a tag, an attribute or 10 bytes of the XML. Real files stay below
+# 8 nodes for each of their own bytes.
+FREE_NODES, NODES_PER_BYTE, NODE_BYTES = 2_000_000, 8, 10
 R = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}"
 Element = Any  # of lxml, which has no types
 Properties = dict[str, str]
@@ -26,15 +29,20 @@ class Relation(NamedTuple):
 class Package:
     """Names are matched as Office does: in any case, and with either slash."""
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, max_nodes: int = 0) -> None:
         self._archive = zipfile.ZipFile(io.BytesIO(data))
         self._entries = {_key(entry.filename): entry for entry in self._archive.infolist()}
-        self._left = MAX_UNPACKED_BYTES
+        self.size, self._left = len(data), MAX_UNPACKED_BYTES
+        self._nodes_left = max_nodes or max(FREE_NODES, NODES_PER_BYTE * len(data))
 
     def __contains__(self, name: str) -> bool:
         return _key(name) in self._entries
 
     def read(self, name: str) -> bytes:
+        with self._open(name) as part:
+            return part.read(self._entries[_key(name)].file_size)  # no more than it declares, whatever it holds
+
+    def _open(self, name: str) -> IO[bytes]:
         """Every reading counts against the limit, since one part may be referred to many times."""
         if name not in self:
             raise CallFailed("unreadable", f"it is damaged: its part {name} is missing")
@@ -46,16 +54,30 @@ class Package:
         self._left -= entry.file_size
         if self._left < 0:
             raise CallFailed("too_large", f"it unpacks to more than {MAX_UNPACKED_BYTES // 2**20} MB")
-        with self._archive.open(entry) as part:
-            return part.read(entry.file_size)  # no more than it declares, whatever it holds
+        return self._archive.open(entry)
 
     def markup(self, name: str) -> bytes:
-        """Strict OOXML is given the usual namespaces, which is all that sets it apart here."""
-        return _STRICT.sub(rb"http://schemas.openxmlformats.org/\1/2006/", self.read(name).lstrip())
+        return _usual(self.read(name))
 
     def xml(self, name: str) -> Element:
+        """Its nodes are counted as it is unpacked, so one that is too large is refused before its tree is built."""
+        chunks = []
+        with self._open(name) as part:
+            while chunk := part.read(2**20):
+                chunks.append(chunk)
+                self._nodes_left -= (
+                    chunk.count(b"<") + chunk.count(b'="') + chunk.count(b"='") + len(chunk) // NODE_BYTES
+                )
+                if self._nodes_left < 0:
+                    raise CallFailed("too_large", "it unpacks to more markup than can be read; split it")
         parser = lxml.etree.XMLParser(resolve_entities=False, huge_tree=True, remove_comments=True, remove_pis=True)
-        return lxml.etree.fromstring(self.markup(name), parser)
+        return lxml.etree.fromstring(_usual(b"".join(chunks)), parser)
+
+    def root_name(self, name: str) -> str:
+        """Without reading the rest."""
+        with self._open(name) as part:
+            start = io.BytesIO(part.read(2**20).lstrip())
+        return local(next(lxml.etree.iterparse(start, ("start",), resolve_entities=False))[1])
 
     def optional(self, name: str) -> Element:
         """An empty element stands for a part that is not there."""
@@ -111,6 +133,11 @@ def whole(text: str | None, default: int = 0) -> int:
 
 def is_on(value: str | None) -> bool:
     return value not in (None, "0", "false", "off", "none")
+
+
+def _usual(markup: bytes) -> bytes:
+    """Strict OOXML is given the usual namespaces, which is all that sets it apart here."""
+    return _STRICT.sub(rb"http://schemas.openxmlformats.org/\1/2006/", markup.lstrip())
 
 
 def _key(name: str) -> str:

@@ -6,6 +6,7 @@ from research_agent.documents.blocks import Document
 from research_agent.documents.builder import Builder
 from research_agent.documents.office.drawings import Drawings, chosen
 from research_agent.documents.office.package import Element, Package, is_on, local
+from research_agent.documents.office.slide_colours import Sight
 
 _TITLES = ("title", "ctrTitle")
 _FURNITURE = ("sldNum", "dt", "sldImg", "hdr")
@@ -14,7 +15,7 @@ _FURNITURE = ("sldNum", "dt", "sldImg", "hdr")
 def read_pptx(data: bytes) -> Document:
     package, out = Package(data), Builder()
     main = package.main_part()
-    deck, titles = Drawings(package, main, out), []
+    deck, sight, titles = Drawings(package, main, out), Sight(package), []
     for number, entry in enumerate(package.xml(main).iterfind("{*}sldIdLst/{*}sldId"), 1):
         part = deck.target(entry)
         if part not in package:
@@ -22,6 +23,7 @@ def read_pptx(data: bytes) -> Document:
         elif not is_on((slide := package.xml(part)).get("show", "1")):
             out.leave_out(f"slide {number} is hidden")
         else:
+            sight.blank_unseen(slide, part)
             titles.append(_slide(slide, number, Drawings(package, part, out)))
             if notes := package.related(part, "notesSlide"):
                 with out.under("Speaker's notes"):

@@ -9,6 +9,7 @@ from research_agent.documents.builder import Builder
 from research_agent.documents.inline import Run, line
 from research_agent.documents.office.drawings import Drawings, chosen
 from research_agent.documents.office.package import Element, Package, Properties, is_on, local, whole
+from research_agent.documents.office.word_colours import Sight
 from research_agent.documents.office.word_styles import NoteLabels, Numbering, Styles, W, properties
 from research_agent.documents.office.word_text import Paragraph, is_prompt, join_paragraphs
 from research_agent.documents.tables.headers import EMPTY, Cell
@@ -29,6 +30,7 @@ class _Reader:
         self.styles = Styles(package.optional(self._part("styles")))
         self.numbering = Numbering(package.optional(self._part("numbering")), self.styles)
         self.settings = package.optional(self._part("settings"))
+        self.sight = Sight(package, self.main, self.root, self.styles, self.settings)
         self.drawings = Drawings(package, self.main, self.out)  # of the part that is being read
         self.notes: dict[str, tuple[Drawings, dict[str, Element]]] = {}
         self.labels = NoteLabels(self.root, self.settings)
@@ -80,7 +82,7 @@ class _Reader:
         """With its number. `look` gains that as "label" and "level" if the paragraph is in a list."""
         own = properties(element.find(f"{W}pPr"))
         look = self.styles[own.get("pStyle")] | own
-        paragraph = Paragraph(element, look, self.styles, self.drawings, self._anchor)
+        paragraph = Paragraph(element, look, self.sight, self.drawings, self._anchor)
         mark = properties(element.find(f"{W}pPr/{W}rPr"))
         is_gone = not paragraph.text and (
             "del" in mark or "moveFrom" in mark or "sectPr" in own or is_on(mark.get("vanish"))

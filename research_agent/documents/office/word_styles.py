@@ -14,6 +14,7 @@ _NUMBER_STYLES = {
     "ideographTraditional": "甲", "ganada": "가", "chicago": "*", "chineseCounting": "一", "japaneseCounting": "一",
     "chineseCountingThousand": "一", "taiwaneseCounting": "一", "taiwaneseCountingThousand": "一",
 }  # fmt: skip
+_INK, _FILL = ("val", "themeColor", "themeTint", "themeShade"), ("fill", "themeFill", "themeFillTint", "themeFillShade")
 UNREAD_LOOKS = ("vanish", "strike", "dstrike")
 
 
@@ -24,6 +25,10 @@ def properties(element: Element | None) -> Properties:
         name = local(child)
         if name == "numPr":
             found |= properties(child)
+        elif name == "color":
+            found[name] = "/".join(child.get(f"{W}{key}", "") for key in _INK)
+        elif name == "shd":
+            found["runShade" if local(child.getparent()) == "rPr" else "shade"] = _shade(child)
         elif name != "rFonts":
             found[name] = child.get(f"{W}val", "1")
         else:
@@ -32,10 +37,21 @@ def properties(element: Element | None) -> Properties:
     return found
 
 
+def _shade(shading: Element) -> str:
+    """Its colour, theme colour, tint and shade, as text has them. Empty if it is clear."""
+    if (pattern := shading.get(f"{W}val", "clear")) != "clear":
+        return {"nil": "", "solid": str(shading.get(f"{W}color", "auto"))}.get(pattern, "pattern")
+    stated = "/".join(shading.get(f"{W}{key}", "") for key in _FILL)
+    return stated if stated.removeprefix("auto").strip("/") else ""
+
+
 class Styles:
     def __init__(self, root: Element) -> None:
         self._styles = {style.get(f"{W}styleId"): style for style in root.iterfind(f"{W}style")}
         self._known: dict[str | None, Properties] = {None: {}}
+        self.defaults = properties(root.find(f"{W}docDefaults/*/{W}rPr"))
+        usual = (each for each in root.iterfind(f"{W}style[@{W}type='paragraph']") if is_on(each.get(f"{W}default")))
+        self.defaults |= self[next((each.get(f"{W}styleId") for each in usual), None)]
 
     def __getitem__(self, name: str | None) -> Properties:
         """Its paragraph and character properties, with those that it inherits."""
@@ -46,6 +62,8 @@ class Styles:
                 found = self[own.get("basedOn")] | properties(style.find(f"{W}pPr")) | properties(style.find(f"{W}rPr"))
                 if style.find(f"{W}tblStylePr[@{W}type='firstRow']/*/*") is not None:
                     found["firstRow"] = "1"
+                if style.get(f"{W}type") == "table" and any(map(_shade, style.iter(f"{W}shd"))):
+                    found["shadesCells"] = "1"
                 self._known[name] = found | {"name": own.get("name", "").lower()}
         return self._known[name]
 

@@ -9,7 +9,8 @@ from research_agent.documents.formulas import equation
 from research_agent.documents.inline import HEIGHTS, Run, as_drawn, line
 from research_agent.documents.office.drawings import Drawings, chosen
 from research_agent.documents.office.package import Element, Properties, is_on, local, whole
-from research_agent.documents.office.word_styles import UNREAD_LOOKS, Styles, W, properties
+from research_agent.documents.office.word_colours import Sight
+from research_agent.documents.office.word_styles import UNREAD_LOOKS, W, properties
 
 _SIGNS = {"tab": "\t", "ptab": "\t", "br": " ", "cr": " ", "noBreakHyphen": "-"}
 
@@ -30,9 +31,9 @@ class Paragraph:
     """`anchor` is given each note, comment and drawing in it, and returns the mark to leave in the text."""
 
     def __init__(
-        self, element: Element, look: Properties, styles: Styles, drawings: Drawings, anchor: Callable[[Element], str]
+        self, element: Element, look: Properties, sight: Sight, drawings: Drawings, anchor: Callable[[Element], str]
     ) -> None:
-        self._look, self._styles, self._drawings, self._anchor = look, styles, drawings, anchor
+        self._look, self._sight, self._drawings, self._anchor = look, sight, drawings, anchor
         self._runs: list[Run] = []
         self._fields: list[_Field] = []
         self.is_bold = True
@@ -44,6 +45,8 @@ class Paragraph:
             name = local(child)
             if name == "r":
                 self._run(child)
+            elif name in ("t", "sym", "noBreakHyphen") and self._sight.hides(element, look):
+                self._add(" ", look)  # it leaves a gap
             elif name == "t":
                 text = as_drawn(child.text or "", look.get("font", ""))
                 self._add(as_drawn(text, look.get("otherFont", ""), only_private=True), look)
@@ -70,7 +73,7 @@ class Paragraph:
 
     def _run(self, run: Element) -> None:
         own = properties(run.find(f"{W}rPr"))
-        look = self._look | self._styles[own.get("rStyle")] | own
+        look = self._look | self._sight.styles[own.get("rStyle")] | own
         if not any(is_on(look.get(name)) for name in UNREAD_LOOKS):
             self._visit(run, look)
             return

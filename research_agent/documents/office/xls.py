@@ -9,6 +9,7 @@ import xlrd
 
 from research_agent.documents.blocks import Document
 from research_agent.documents.inline import Run, as_drawn, line
+from research_agent.documents.office.colours import WHITE
 from research_agent.documents.office.package import locked
 from research_agent.documents.office.sheets import IsWanted, Sheet, SheetCell, as_document, is_visible
 from research_agent.documents.office.xlsx import FORMATS, Look
@@ -49,12 +50,18 @@ def _cell(book: Any, cell: Any, changes: list[tuple[int, int]]) -> SheetCell:
     style = book.xf_list[cell.xf_index]
     font, own = book.font_list[style.font_index], book.format_map.get(style.format_key)
     code = (own and own.format_str) or FORMATS.get(style.format_key, "General")
-    look = Look(code, font.weight >= 700, font.struck_out and not changes)
+    solid = book.colour_map.get(style.background.pattern_colour_index)
+    look = Look(code, font.weight >= 700, paper={0: WHITE, 1: solid}.get(style.background.fill_pattern))
+
+    def is_unseen(font: Any) -> bool:
+        return bool(font.struck_out) or look.hides(book.colour_map.get(font.colour_index), font.height / 20)
+
+    look = look._replace(is_struck=is_unseen(font) and not changes)
     if cell.ctype == xlrd.XL_CELL_TEXT:
         marks = [(0, style.font_index), *changes, (len(cell.value), 0)]
         parts = [(cell.value[a:b], book.font_list[index]) for (a, index), (b, _) in itertools.pairwise(marks)]
         runs = (
-            Run(as_drawn(text, f.name), {1: 1, 2: -1}.get(f.escapement, 0)) for text, f in parts if not f.struck_out
+            Run(as_drawn(text, f.name), {1: 1, 2: -1}.get(f.escapement, 0)) for text, f in parts if not is_unseen(f)
         )
         return look.cell(cell.value, line(runs))
     if cell.ctype == xlrd.XL_CELL_ERROR:
