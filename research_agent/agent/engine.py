@@ -10,6 +10,7 @@ from typing import Self
 from research_agent.agent.checked_input import fitted
 from research_agent.agent.follow_up import Earlier, recall
 from research_agent.agent.resume import config_of, setup_of, why_it_stays
+from research_agent.agent.upkeep import Upkeep
 from research_agent.config.settings import Settings
 from research_agent.core import events
 from research_agent.core.check import CheckResult, CitingDocument
@@ -18,7 +19,7 @@ from research_agent.core.fields import FieldSpec
 from research_agent.core.folding import fold
 from research_agent.core.notices import Notify
 from research_agent.core.outcomes import CallFailed
-from research_agent.core.proposals import BROWSE, FIND_TOOLS
+from research_agent.core.proposals import BROWSE, FIND_TOOLS, SEARCH
 from research_agent.core.report import conclusion
 from research_agent.core.result import Result
 from research_agent.core.sources import Source
@@ -26,7 +27,15 @@ from research_agent.core.state import State
 from research_agent.core.text.periods import needs_fresh, today
 from research_agent.core.text.questions import checked_question
 from research_agent.core.text.urls import is_file
-from research_agent.models.configured import check_model, model_names, models_by_role, open_model, open_ranker
+from research_agent.models.configured import (
+    check_model,
+    embedder_weights,
+    makes_vectors,
+    model_names,
+    models_by_role,
+    open_model,
+    open_ranker,
+)
 from research_agent.models.metering import most_prompt_tokens
 from research_agent.models.model import GREETING, ModelError
 from research_agent.models.offer import announce_default
@@ -41,6 +50,8 @@ from research_agent.researching.run.budget import SharedBudget
 from research_agent.researching.run.run import Listener, Run, stamp
 from research_agent.sources.web.guard import Guard
 from research_agent.tools.browse_page import BrowsePage
+from research_agent.tools.gate import Gate
+from research_agent.tools.search_web import SearchWeb
 from research_agent.tools.standard import build_gate
 
 
@@ -58,6 +69,7 @@ class Engine:
             check_model(name, settings)
         if not resumes:
             writer.check_writable(settings.log_dir)
+        self._upkeep = Upkeep()
         with contextlib.ExitStack() as stack:
             self._gate = build_gate(settings, notify, stack, waits=bool(batch_budget))
             if "model" not in settings.origins:
@@ -65,6 +77,7 @@ class Engine:
             models = {name: open_model(name, settings, notify, stack) for name in names}
             self._models = {role: [models[name] for name in order] for role, order in roles.items()}
             self._ranker = open_ranker(settings, notify, stack)
+            self._give_embedder(self._gate, settings, notify)
             self._resources = stack.pop_all()
         self._notify, self._gates = notify, {_gate_key(settings, bool(batch_budget)): self._gate}
 
@@ -75,9 +88,20 @@ class Engine:
             check_model(name, dataclasses.replace(settings, max_batch_cost=shared_budget.cap))
         if (key := _gate_key(settings, waits)) not in self._gates:
             self._gates[key] = build_gate(settings, self._notify, self._resources, waits)
+            self._give_embedder(self._gates[key], settings, self._notify)
         other = copy.copy(self)
         other.settings, other._shared_budget, other._gate = settings, shared_budget, self._gates[key]
         return other
+
+    def _give_embedder(self, gate: Gate, settings: Settings, notify: Notify) -> None:
+        if isinstance(search := gate.tools[SEARCH], SearchWeb) and search.docs:
+            search.docs.embedder = embedder_weights(settings, notify)
+            if makes_vectors(settings):
+                self._upkeep.watch(search.docs)
+
+    def index_while_idle(self) -> None:
+        """From now on, adds vectors to the index of the user's files whenever no run is going."""
+        self._resources.enter_context(self._upkeep.in_the_background())
 
     async def model_fault(self) -> ModelError | None:
         """Greets each role's last model, to tell a fault of the model's from one of a question's."""
@@ -209,10 +233,11 @@ class Engine:
             id=events.MAIN_TASK, question=started.question, fields=started.fields, context=started.context
         )
         try:
-            if started.is_check:
-                await check_document(run)
-            else:
-                await (research_deeply if started.is_deep else controller.research)(run, task)
+            async with self._upkeep.during(run):
+                if started.is_check:
+                    await check_document(run)
+                else:
+                    await (research_deeply if started.is_deep else controller.research)(run, task)
         except ExceptionGroup as group:
             raise first_of(group) from None  # the listener failed during the calls, or a batch was stopped
         return run.finish(closing_event(run.state, conclusion(run.state), run.clock.elapsed, run.log.path))

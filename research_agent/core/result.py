@@ -10,6 +10,9 @@ from research_agent.core.outcomes import Reason
 from research_agent.core.proposals import SEARCH
 from research_agent.core.sources import Box, Data, Paper, omitted
 
+# Opens a warning that the reply repeats.
+PARTLY_BY_MEANING = "Only a part of the files was searched by meaning, and the rest by words"
+
 
 class Citation(Data):
     url: str

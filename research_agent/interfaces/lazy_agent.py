@@ -11,7 +11,12 @@ from research_agent.core.system.threads import in_own_thread
 
 class LazyAgent:
     def __init__(self, settings: Settings, notify: Notify, stack: contextlib.ExitStack) -> None:
-        self._build = lambda: stack.enter_context(Engine(settings, notify))
+        def build() -> Engine:
+            engine = stack.enter_context(Engine(settings, notify))
+            engine.index_while_idle()
+            return engine
+
+        self._build = build
         self._building: asyncio.Task[Engine] | None = None
         self._varying = asyncio.Lock()
 

@@ -3,9 +3,10 @@
 import asyncio
 import contextlib
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
-from research_agent.config.providers import ANY_SERVER, PROVIDERS, ModelProfile, split_model
+from research_agent.config.providers import ANY_SERVER, DEFAULT_MODEL, PROVIDERS, ModelProfile, split_model
 from research_agent.config.settings import Settings, cache_folder, local_weights
 from research_agent.core.errors import ModelUnavailable, SetupError
 from research_agent.core.events import Role
@@ -14,7 +15,7 @@ from research_agent.core.text.words import shorten
 from research_agent.models.endpoint import locate
 from research_agent.models.gateway import Gateway
 from research_agent.models.local.embedded import EMBEDDED, Embedded, Ranker
-from research_agent.models.local.weights import RANKER, obtain
+from research_agent.models.local.weights import EMBEDDER, RANKER, is_downloaded, obtain
 from research_agent.models.metering import Price, listed_price, own_price
 from research_agent.models.model import GREETING, Model, ModelError, Remedy, Reply, Request, Silence, Tokens
 from research_agent.sources.web.connections import is_this_machine
@@ -134,6 +135,21 @@ def open_ranker(settings: Settings, notify: Notify, stack: contextlib.ExitStack)
     except ModelUnavailable as error:
         cause = str(error).partition(". ")[0]
         notify(Notice(f"{cause}. Going on without it, which is slower and more often wrong. --no-skim saves this try."))
+        return None
+
+
+def makes_vectors(settings: Settings) -> bool:
+    """With any other model, nothing is downloaded or embedded unasked."""
+    return DEFAULT_MODEL in (settings.model, settings.verifier) and settings.skim is not False
+
+
+def embedder_weights(settings: Settings, notify: Notify) -> Path | None:
+    if not (makes_vectors(settings) or is_downloaded(EMBEDDER, cache_folder())):
+        return None
+    try:
+        return obtain(EMBEDDER, cache_folder(), notify)
+    except ModelUnavailable as error:
+        notify(Notice(f"{str(error).partition('. ')[0]}. Going on without it, so your files are searched by words."))
         return None
 
 

@@ -6,28 +6,23 @@ import itertools
 import math
 import operator
 import re
-import sqlite3
-import threading
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from research_agent.core.sources import Sentence, Source, refers_back
+from research_agent.core.text.language import CJK, NAMES, OTHER, is_english, language
 from research_agent.core.text.questions import sought_words, years_apart
 from research_agent.core.text.words import (
-    LETTER,
     STOPWORDS,
     estimate_tokens,
     identifiers,
+    indexed,
     is_unspaced,
     keywords,
+    stem,
     terms,
-    unaccented,
-    within_identifier,
 )
 
-_WORD = re.compile(f"(?<!{LETTER}){LETTER}+")
-_GAP = re.compile(r"[\W_]*")
-_STEMMING = threading.Lock()
 # What a word is worth when it stands not in the sentence but around it.
 IN_HEADING, IN_TITLE, IN_PREVIOUS, IN_NEXT = 0.8, 0.85, 0.4, 0.25
 IN_PASSAGE = 0.6
@@ -37,86 +32,34 @@ PHRASE, LONE_CHARACTER, ASIDE = 0.35, 0.25, 0.6
 CROWDING, MOST_CROWDED = 0.1, 20  # how fast one query's further rows give way to another's best, and down to which
 LEAD, NAMED_LEAD, OPENING = 0.12, 0.4, (1.2, 0.7, 0.5, 0.4)
 IS_SUBJECT = 0.5
-MAX_KEYWORDS = 80
+MAX_KEYWORDS, MAX_FORMS = 80, 20
+LEAST_ROOT, LEAST_OTHER_PART = 4, 3  # in letters
+_indexed = functools.lru_cache(maxsize=10_000)(indexed)  # each round scores the same sentences again
+
+
+def forms(words: Sequence[str], query: str, vocabulary: Callable[[], Iterable[str]]) -> list[list[str]]:
+    """For each word, its stem. For one that is not English, also the inflections and compounds in the `vocabulary`."""
+    spoken, found = language(query, OTHER), [[stem(word)] for word in words]
+    for word, own in zip(words, found, strict=True) if spoken != "en" else ():
+        root = stem(word, spoken if spoken in NAMES and spoken not in CJK else "en")
+        if len(root) >= LEAST_ROOT and root.isalpha() and not (spoken == OTHER and is_english(word)):
+            longer = (term for term in vocabulary() if term.startswith(root) or root in term[LEAST_OTHER_PART:])
+            own += heapq.nsmallest(MAX_FORMS, set(filter(str.isalpha, longer)) - {*own}, lambda term: (len(term), term))
+    return found
 
 
 class Texts:
-    """A word is found in any case, with or without accents, and in each English form. Results are text indexes."""
+    """Finds in some texts what the index of the user's files would find. Results are text indexes."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        folded = [text.lower() if text.isascii() else unaccented(text) for text in texts]
-        self._texts, self._all = texts, "\n".join(folded)
-        self._starts = [0, *itertools.accumulate(len(text) + 1 for text in folded)]
-        self._holders: dict[str, list[int]] = {}
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._texts = [f" {_indexed(text)} " for text in texts]
+        self.vocabulary = functools.cache(lambda: set("".join(self._texts).split()))
 
-    def with_word(self, term: str) -> list[int]:
-        if term not in self._holders:
-            word = _Word(term)
-            self._holders[term] = self._around(at for at in self._places(word.start) if word.end(self._all, at))
-        return self._holders[term]
-
-    def with_pair(self, first: str, second: str) -> list[int]:
-        """The two words, one right after the other."""
-        one, other, text = _Word(first), _Word(second), self._all
-
-        def has_pair(start: int, stop: int) -> bool:
-            ends = filter(None, (one.end(text, at) for at in self._places(one.start, start, stop)))
-            gaps = filter(None, (_GAP.match(text, end, stop) for end in ends))
-            return any(gap.end() < stop and other.end(text, gap.end()) for gap in gaps)
-
-        near = set.intersection(*({*self.with_word(term)} for term in {first, second} - STOPWORDS or {first}))
-        return [index for index in sorted(near) if has_pair(self._starts[index], self._starts[index + 1] - 1)]
-
-    def with_identifier(self, name: str) -> list[int]:
-        near = self._around(self._places(within_identifier(name)))
-        return [index for index in near if name in identifiers(self._texts[index])]
-
-    def _places(self, letters: str, start: int = 0, stop: int | None = None) -> Iterator[int]:
-        while 0 <= (start := self._all.find(letters, start, stop)) < len(self._all):
-            yield start
-            start += 1
-
-    def _around(self, places: Iterator[int]) -> list[int]:
-        return list(dict.fromkeys(bisect_right(self._starts, place) - 1 for place in places))
-
-
-class _Word:
-    def __init__(self, term: str) -> None:
-        self._stem, self._is_unspaced = stem(unaccented(term)), is_unspaced(term)
-        # Porter's rules leave the start of a word alone, but may change its last letter: city, hoping, possibility.
-        self.start = self._stem[:-1] if self._stem[1:].endswith(("e", "i", "l")) else self._stem
-
-    def end(self, text: str, at: int) -> int:
-        """Where it ends if it begins just there, and otherwise 0."""
-        if not text.startswith(self.start, at):
-            return 0
-        if self._is_unspaced:
-            return at + len(self.start)
-        found = _WORD.match(text, at)
-        return found.end() if found and stem(found[0]) == self._stem else 0
-
-
-def stem(word: str) -> str:
-    """By SQLite's Porter stemmer, so that a page and the index of the user's files agree on a word's forms."""
-    return _porter(word) if word[-1:].isalpha() and word.isascii() and word.isalnum() else word
-
-
-@functools.lru_cache(maxsize=20_000)
-def _porter(word: str) -> str:
-    with _STEMMING:
-        db = _stemmer()
-        db.execute("insert into word values (?)", (word,))
-        (found,) = db.execute("select term from stems").fetchone()
-        db.rollback()
-    return str(found)
-
-
-@functools.cache
-def _stemmer() -> sqlite3.Connection:
-    db = sqlite3.connect(":memory:", check_same_thread=False)
-    db.execute("create virtual table word using fts5(text, content='', tokenize='porter ascii')")
-    db.execute("create virtual table stems using fts5vocab(word, row)")
-    return db
+    def holding(self, *phrases: str) -> list[int]:
+        """Any of these, each a stem or several."""
+        return sorted(
+            {at for each in map(" {} ".format, phrases) for at, text in enumerate(self._texts) if each in text}
+        )
 
 
 def score(rows: Sequence[tuple[Source, Sentence]], queries: Mapping[str, float]) -> list[float]:
@@ -188,16 +131,14 @@ class _Matcher:
         self.passages = _runs([(source.id, sentence.passage) for source, sentence in rows])
         self._passage_starts = [span.start for span in self.passages]
         self._sentences, self._names = Texts([sentence.text for _, sentence in rows]), Texts(names)
-        self._words: dict[str, tuple[int, list[float]]] = {}  # a task's queries share most of theirs
 
     def match(self, query: str) -> list[float]:
         """The share of the query's weight that each row covers."""
         found, possible = [0.0] * len(self.rows), 0.0
         names = identifiers(query)
-        for word in [*dict.fromkeys(names), *sought_words(query)][:MAX_KEYWORDS]:
-            if word not in self._words:
-                self._words[word] = self._reach(word, word in names)
-            count, reach = self._words[word]
+        words = forms(sought_words(query), query, lambda: self._sentences.vocabulary() | self._names.vocabulary())
+        for word, *others in [*([name] for name in dict.fromkeys(names)), *words][:MAX_KEYWORDS]:
+            count, reach = self._reach((word, *others), word in names)
             weight = self._rarity(count or 3)
             weight *= LONE_CHARACTER if len(word) == 1 and is_unspaced(word) else 1.0
             possible += weight
@@ -205,26 +146,25 @@ class _Matcher:
                 found = [value + weight * worth for value, worth in zip(found, reach, strict=True)]
         for pair in dict.fromkeys(itertools.pairwise(terms(query)[:MAX_KEYWORDS])):
             if not STOPWORDS.issuperset(pair) and not is_unspaced(pair[0]):
-                holders = self._sentences.with_pair(*pair)
+                holders = self._sentences.holding(phrase := " ".join(map(stem, pair)))
                 bonus = PHRASE * self._rarity(len(holders)) * (1.0 if STOPWORDS.isdisjoint(pair) else 0.4)
-                for row in set(holders).union(*(self.labels[label][1] for label in self._names.with_pair(*pair))):
+                for row in set(holders).union(*(self.labels[label][1] for label in self._names.holding(phrase))):
                     found[row] += bonus
         return [value / possible for value in found] if possible else found
 
     def _rarity(self, count: int) -> float:
         return math.log(1 + (len(self.rows) + 10) / (count + 0.5))
 
-    def _reach(self, word: str, is_identifier: bool) -> tuple[int, list[float]]:
+    def _reach(self, word: tuple[str, ...], is_identifier: bool) -> tuple[int, list[float]]:
         """How many rows hold it, and what it is worth to each row; no list if it is nowhere."""
-        find = Texts.with_identifier if is_identifier else Texts.with_word
-        holders = find(self._sentences, word)
+        holders = self._sentences.holding(*word)
         offers = [
             (DEFINED if is_identifier and worth == IN_HEADING else worth, span)
-            for worth, span in map(self.labels.__getitem__, find(self._names, word))
+            for worth, span in map(self.labels.__getitem__, self._names.holding(*word))
         ]
         for row in holders:
             sentence = self.rows[row][1]
-            offers.append((DEFINED if is_identifier and _opens_with(sentence, word) else 1.0, range(row, row + 1)))
+            offers.append((DEFINED if is_identifier and _opens_with(sentence, word[0]) else 1.0, range(row, row + 1)))
             if sentence.passage:
                 offers.append((IN_PASSAGE, self.passages[bisect_right(self._passage_starts, row) - 1]))
             if self._beside(row, row + 1):

@@ -76,12 +76,12 @@ def _identifier() -> Any:
 def _is_plain_english(words: list[str]) -> bool:
     if words.count("the") > len(words) // 20:
         return True
-    known = [_is_english(word) for word in words]
+    known = [is_english(word) for word in words]
     is_about_a_name = all(known[1:]) and len("".join(words[1:])) > 3  # "Ostrel bridge", but not "Wie is"
     return is_about_a_name or 3 * sum(known) > 2 * len(words)
 
 
-def _is_english(word: str) -> bool:
+def is_english(word: str) -> bool:
     stem = re.sub("(?:e?s|ed|ing|ly|est)$", "", word) if len(word) > 4 else word
     return word in STOPWORDS or not _english_stems().isdisjoint((word, stem, f"{stem}e"))
 

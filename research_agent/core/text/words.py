@@ -23,6 +23,7 @@ _WIDE = re.compile(f"[{UNSPACED}]")
 # The second range keeps the vowel signs of Indic scripts inside their words.
 LETTER = f"(?:[^\\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
 _TERM = re.compile(f"([{UNSPACED}]+)|({LETTER}+)")
+_ASCII_TERM = re.compile("[a-z0-9]+")  # the same, but faster
 _IDENTIFIER = re.compile(
     r"(?<![\w-])(?:--?|%)[A-Za-z][\w-]*|(?<![\w.])[A-Za-z_]\w*(?:[._]\w+)+|\b[A-Za-z][a-z]+[A-Z]\w+", re.ASCII
 )
@@ -116,6 +117,8 @@ def unaccented(text: str) -> str:
 
 def terms(text: str) -> list[str]:
     """Words to index or search for. Unspaced text gives its characters and their overlapping pairs."""
+    if text.isascii():
+        return _ASCII_TERM.findall(text.lower())
     found: list[str] = []
     folded = unicodedata.normalize("NFKC", text).casefold().replace("i\u0307", "i")  # the dot of İ would end a word
     for run, word in _TERM.findall(_OPTIONAL_MARKS.sub("", folded)):
@@ -141,14 +144,9 @@ def identifiers(text: str) -> list[str]:
     return [f"{name.lower().translate(_SPELLED)}0" for name in (*whole, *parts) if len(name) > 3 or "." not in name]
 
 
-def within_identifier(name: str) -> str:
-    """Letters that any text with this identifier has, in lower case."""
-    return max(re.split("0[hdup]", name.removesuffix("0")), key=len)
-
-
 def indexed(text: str) -> str:
-    """As it is given to SQLite, which cannot find the words of an unspaced script."""
-    return " ".join([text if text.isascii() else " ".join(terms(text)), *identifiers(text)])
+    """Its stems in their order, and then its identifiers, with a space between any two."""
+    return " ".join([*map(stem, terms(text)), *identifiers(text)])
 
 
 def keywords(text: str) -> list[str]:

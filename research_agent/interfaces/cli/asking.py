@@ -28,6 +28,7 @@ USAGE = "\n       ".join(
     for usage in (
         "[ask] QUESTION",
         "check FILE|URL|-",
+        "index PATH...",
         "batch FILE -o OUT",
         "eval FILE",
         "runs list|show|stats|replay|resume|recheck|export",
@@ -111,6 +112,7 @@ def run_chat(arguments: list[str]) -> int:
     with contextlib.ExitStack() as stack:
         with tools_print_to_stderr():
             engine = stack.enter_context(Engine(settings, progress.notice))
+        engine.index_while_idle()
         loop = stack.enter_context(asyncio.Runner())
         progress.line(GREETING)
         while True:

@@ -22,6 +22,7 @@ COMMANDS = {
     "serve": "servers",
     "mcp": "servers",
     "worker": "servers",
+    "index": "setup_commands",
     "doctor": "setup_commands",
     "tools": "setup_commands",
     "trust": "setup_commands",

@@ -1,9 +1,10 @@
-"""`research-agent doctor`, `tools` and `trust`: the commands that show how the program is set up."""
+"""`research-agent doctor`, `index`, `tools` and `trust`: the commands that set the program up, or show how it is."""
 
 import contextlib
 import dataclasses
 from typing import Any
 
+from research_agent.core.errors import SetupError
 from research_agent.core.text.words import one_line, shorten
 from research_agent.interfaces.cli.options import Parser, settings_from
 from research_agent.interfaces.cli.terminal import show_json, stderr_progress, tools_print_to_stderr
@@ -65,6 +66,25 @@ def run_doctor(arguments: list[str]) -> int:
     if settings.json:
         show_json(whole)
     return 0 if all(check["ok"] for check in checks) else 1
+
+
+def run_index(arguments: list[str]) -> int:
+    parser = Parser(
+        "%(prog)s index [PATH...]",
+        "Indexes your files by their words and their meaning, for runs that name the same paths with --docs.",
+        keys=(),
+    )
+    parser.add_argument("docs", nargs="*", metavar="PATH", help="a folder or file; left out, those of the docs setting")
+    options = parser.parse_args(arguments)
+    options.docs = options.docs or None
+    settings = settings_from(options)
+    if not settings.docs:
+        raise SetupError("Name the folders or files, as in `research-agent index manuals/`.")
+
+    from research_agent.agent.upkeep import index_whole
+
+    print(f"{index_whole(settings, stderr_progress().notice):,} passages are indexed.", flush=True)
+    return 0
 
 
 def run_tools(arguments: list[str]) -> int:

@@ -5,7 +5,7 @@ import contextlib
 import functools
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from research_agent.core.errors import SetupError
+from research_agent.core.system.tensors import float32, stored_tensors
 
 Quant = gguf.GGMLQuantizationType
 Progress = Callable[[int, int], None]
 
-DTYPES = {"BF16": "<u2", "F16": "<f2", "F32": "<f4", "I64": "<i8"}
 ARCHITECTURES = {"granite": gguf.MODEL_ARCH.GRANITE, "llama": gguf.MODEL_ARCH.LLAMA}
 # Narrower models lose too much at four bits, and are small enough at eight.
 FOUR_BIT_FROM_WIDTH = 2048
@@ -37,23 +37,6 @@ class Tensor:
 
 def read_json(path: Path) -> dict[str, Any]:
     return dict(json.loads(path.read_bytes()))
-
-
-def stored_tensors(folder: Path) -> Iterator[tuple[str, NDArray[Any]]]:
-    for path in sorted(folder.glob("*.safetensors")):
-        with path.open("rb") as file:
-            header_size = int.from_bytes(file.read(8), "little")
-            header = json.loads(file.read(header_size))
-        header.pop("__metadata__", None)
-        for name, info in header.items():
-            start = 8 + header_size + info["data_offsets"][0]
-            yield name, np.memmap(path, DTYPES[info["dtype"]], "r", start, tuple(info["shape"]))
-
-
-def float32(stored: NDArray[Any]) -> NDArray[np.float32]:
-    if stored.dtype == np.uint16:  # bfloat16 is the upper half of a float32
-        return np.asarray(stored.astype(np.uint32) << 16).view(np.float32)
-    return np.asarray(stored, np.float32)
 
 
 def write(writer: gguf.GGUFWriter, tensors: Sequence[Tensor], progress: Progress) -> None:

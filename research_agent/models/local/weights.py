@@ -21,10 +21,12 @@ from research_agent.core.notices import Notice, Notify
 PREFERRED_QUANTS = ("q4_0", "q4_k_m", "q4_k_s", "q5_k_m", "q8_0", "")
 CHECKPOINT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
 RANKER, RANKER_FILES = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1", ("config.json", "tokenizer.json")
+EMBEDDER = "ibm-granite/granite-embedding-107m-multilingual"  # used as it comes, so its weights stay a folder
+OWN_FILES = {RANKER: RANKER_FILES, EMBEDDER: ("config.json", "sentencepiece.bpe.model")}
 HUB_SECONDS = 10
 ABSENT = (401, 403, 404)  # there is no such repository, or this mirror does not carry it
 CONVERTED_SHARE = 0.55  # of the checkpoint's size, at the most
-__all__ = ["RANKER", "is_downloaded", "obtain"]
+__all__ = ["EMBEDDER", "RANKER", "is_downloaded", "obtain"]
 
 
 @contextlib.contextmanager
@@ -52,8 +54,8 @@ def download(repo: str, staging: Path, notify: Notify) -> Path:
         return [file.rfilename for file in hub.model_info(name, timeout=HUB_SECONDS).siblings or ()]
 
     try:
-        if repo == RANKER:
-            names = [*RANKER_FILES, "model.safetensors"]
+        if repo in OWN_FILES:
+            names = [*OWN_FILES[repo], "model.safetensors"]
             return _download_files(repo, names, 1 + CONVERTED_SHARE, staging, notify)
         try:
             if name := best_gguf(listing(f"{repo}-GGUF")):
@@ -129,13 +131,13 @@ def best_gguf(names: list[str]) -> str | None:
 
 
 def is_downloaded(spec: str, cache: Path) -> bool:
-    return os.path.isfile(_locate(spec, cache)[0])
+    return os.path.exists(_locate(spec, cache)[0])
 
 
 def obtain(spec: str, cache: Path, notify: Notify) -> Path:
     """The GGUF file for a file, a folder of safetensors, or a repository on the Hugging Face hub."""
     target, origin = _locate(spec, cache)
-    if not os.path.isfile(target):
+    if not os.path.exists(target):
         try:
             _build(target, origin, notify)
         except OSError as error:
@@ -150,7 +152,7 @@ def _locate(spec: str, cache: Path) -> tuple[Path, Path | str]:
     """Where the file is or will be, and the folder or repository to make it from."""
     local = Path(os.path.expanduser(spec))
     # The user did not name these, so a folder of that name in a cloned repository must not stand in for them.
-    may_be_path = spec != RANKER and f"local:{spec}" != DEFAULT_MODEL
+    may_be_path = spec not in OWN_FILES and f"local:{spec}" != DEFAULT_MODEL
     if may_be_path and os.path.isfile(local):
         return local, local
     if may_be_path and spec and os.path.isdir(local):
@@ -158,7 +160,7 @@ def _locate(spec: str, cache: Path) -> tuple[Path, Path | str]:
         return local / name if name else cache / "models" / f"{_folder_name(local)}.gguf", local
     if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", spec) or spec.endswith(".gguf"):
         raise SetupError(f"--model local:{spec} is neither a file, a folder nor a repository such as owner/name.")
-    return cache / "models" / f"{spec.replace('/', '--')}.gguf", spec
+    return cache / "models" / f"{spec.replace('/', '--')}.{'weights' if spec == EMBEDDER else 'gguf'}", spec
 
 
 def _build(target: Path, origin: Path | str, notify: Notify) -> None:
@@ -171,16 +173,18 @@ def _build(target: Path, origin: Path | str, notify: Notify) -> None:
         notify(Notice("Waiting for another run, which is fetching the same model"))
         lock.acquire()
     try:
-        if target.is_file():
+        if target.exists():
             return
         staging.mkdir(exist_ok=True)
         # Whole files are kept for the next try; parts that a killed run left cannot be resumed.
         for leftover in [*staging.rglob("*.incomplete"), staging / "converted"]:
             leftover.unlink(missing_ok=True)
         found = origin if isinstance(origin, Path) else download(origin, staging, notify)
-        finished = _convert(found, str(origin), staging / "converted", notify) if found.is_dir() else found
-        with finished.open("r+b") as file:
-            os.fsync(file.fileno())
+        is_ready = found.is_file() or origin == EMBEDDER
+        finished = found if is_ready else _convert(found, str(origin), staging / "converted", notify)
+        for path in filter(Path.is_file, [finished, *finished.glob("*")]):
+            with path.open("r+b") as file:
+                os.fsync(file.fileno())
         finished.replace(target)
         shutil.rmtree(staging, ignore_errors=True)
     finally:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from urllib import parse
 
 from research_agent.core.fields import spelled
-from research_agent.core.result import Citation, CitedClaim, FailedCall, Findings, Report
+from research_agent.core.result import PARTLY_BY_MEANING, Citation, CitedClaim, FailedCall, Findings, Report, Result
 from research_agent.core.sources import CALCULATION, Paper
 from research_agent.core.text.claim_text import Code, Prose, Row, Rows, fenced, parts, table_line
 from research_agent.core.text.words import one_line, printable, shorten
@@ -140,6 +140,8 @@ def reply(found: Findings) -> str:
     printed = {each for claim in in_full if claim.as_quote for each in claim.citations}
     notes = [words["partly_seen"].format(**dict(each)) for each in found.partly_seen]
     notes += [words["unjudged"]] if found.unjudged else []
+    warnings = found.warnings if isinstance(found, Result) else []
+    notes += [words["partly_by_meaning"]] if any(each.startswith(PARTLY_BY_MEANING) for each in warnings) else []
     sections = [
         *(_report(found.report, quotes, words) if found.report else _findings(found, quotes, words)),
         (words["disputed"], joined(disputed)),

@@ -12,6 +12,8 @@ WORDING: dict[str, dict[str, str]] = {
         "more": "and {count} more, listed in the log",
         "partial": "The rest of a list: only {shown} of its {size} items were looked at.",
         "partly_seen": "Only {seen} of the {size} sentences of {url} were looked at.",
+        "partly_by_meaning": "Only a part of the files was searched by meaning, and the rest by words. "
+        "The command research-agent index adds the rest.",
         "closest": "Closest passages, which were not found to answer the question",
         "next": "What to try",
         "try_files": "Ask again in the words that these files use, or about one thing at a time. "
@@ -58,6 +60,7 @@ WORDING: dict[str, dict[str, str]] = {
         "more": "另有 {count} 项，见日志",
         "partial": "列表的其余部分：共 {size} 项，只查看了 {shown} 项。",
         "partly_seen": "{url} 共 {size} 句，只查看了 {seen} 句。",
+        "partly_by_meaning": "只有部分文件按语义检索，其余按词语检索。运行 research-agent index 可补全。",
         "closest": "最接近的段落（未确认能回答问题）",
         "next": "可以尝试",
         "try_files": "改用这些文件里的说法再问，或一次只问一件事。--search 可加入网页搜索，--model 可换用更强的模型。",
@@ -101,6 +104,7 @@ WORDING: dict[str, dict[str, str]] = {
         "more": "ほか {count} 件（ログを参照）",
         "partial": "一覧の残り：全 {size} 件のうち {shown} 件のみ確認しました。",
         "partly_seen": "{url} は全 {size} 文のうち {seen} 文のみ確認しました。",
+        "partly_by_meaning": "意味で検索したのは一部のファイルのみです。残りは research-agent index で追加できます。",
         "closest": "最も近い箇所（回答とは確認できていません）",
         "next": "次に試すこと",
         "try_files": "ファイル内の言葉で、または一つずつ質問してください。--search でウェブを加え、"

@@ -3,14 +3,13 @@
 import asyncio
 import contextlib
 import hashlib
+import math
 import os
-import re
 import sqlite3
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar
@@ -19,61 +18,23 @@ from filelock import FileLock
 
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notice, Notify
-from research_agent.core.outcomes import Success
+from research_agent.core.outcomes import CallFailed, Success
+from research_agent.core.result import PARTLY_BY_MEANING
 from research_agent.core.sources import Hit
 from research_agent.core.system.files import private_database, private_folder
-from research_agent.core.text.questions import BESIDE_THE_QUESTION, asking_part, sought_words, years_apart
-from research_agent.core.text.words import identifiers, shorten, terms
-from research_agent.documents.parsers import Parsers
-from research_agent.sources.files.file_names import Named, Names, named_by
+from research_agent.core.text.questions import asking_part
+from research_agent.core.text.words import shorten
+from research_agent.documents.parsers import CORES, Parsers
+from research_agent.sources.files.finding import best_matches
 from research_agent.sources.files.folder import Folder, in_words
-from research_agent.sources.files.index import VERSION, Index, Match, Scored
+from research_agent.sources.files.index import VERSION, Index, Match, span_of
+from research_agent.sources.files.vectors import BLOCK
 
-MAX_PASSAGES, MAX_SENTENCES, MAX_WORDS = 60, 600, 80
-UNNAMED = 0.3  # the query names other files
-TABLE = 1.3  # its words are few for its length, and it is where figures stand
 T = TypeVar("T")
 MAX_NOTICES = 20
 QUICK_SCAN_SECONDS, REST_SECONDS = 0.2, 5  # a folder that is slower to scan for changes rests between scans
-
-
-def best_matches(index: Index, query: str, question: str = "", fields: Sequence[str] = ()) -> list[Match]:
-    """The best first, with a score of 1. The labels of the `fields` that are to be filled are sought as well."""
-    named, found = _named(query, question, index.names()), dict[int, Scored]()
-    texts = {label if named.fits else f"{asking_part(query)} {label}": 1.0 for label in fields}
-    for text, weight in (texts | {query: BESIDE_THE_QUESTION, asking_part(query): 1.0}).items():
-        scored = list(_scored(index, text, named))
-        top = max((hit.score for hit in scored), default=0) or 1
-        for hit in (replace(hit, score=weight * hit.score / top) for hit in scored):
-            found[hit.id] = max(hit, found.get(hit.id, hit), key=lambda each: each.score)
-    for file in (file for file, fit in named.fits.items() if fit == 1):
-        if all(hit.file != file for hit in found.values()):  # as for "Tell me about Mill Yard"
-            found |= {hit.id: replace(hit, score=1) for hit in index.search(named.words, MAX_PASSAGES, file)}
-    kept, room = [], MAX_SENTENCES
-    for best in sorted(found.values(), key=lambda hit: (-hit.score, hit.id))[:MAX_PASSAGES]:
-        match = index.match(best.id, best.score)
-        if (room := room - len(match.sentences)) >= 0:
-            kept.append(match)
-    return kept
-
-
-def _named(query: str, question: str, files: Mapping[int, Names]) -> Named:
-    """A query that gives no name, or no year, is about that of its question."""
-    named = named_by(query, files)
-    if question and not any(map(str.isalpha, named.words)):
-        return named_by(f"{query} {asking_part(question)}", files)
-    if question and not re.search(r"\d{4}", years_apart(query)):
-        return named_by(" ".join([query, *re.findall(r"\b(?:\d{4}|Q\d)\b", years_apart(question))]), files)
-    return named
-
-
-def _scored(index: Index, text: str, named: Named) -> Iterator[Scored]:
-    words = [*identifiers(text), *(sought_words(text) or terms(text))]
-    words = ([word for word in words if word not in named.words] or words)[:MAX_WORDS]
-    for file in (*named.fits, None):
-        for hit in index.search(words, MAX_PASSAGES, file):
-            fit = named.fits.get(hit.file, UNNAMED) if named.fits else 1
-            yield replace(hit, score=hit.score * fit * (TABLE if hit.is_table else 1))
+EMBED_SECONDS = 120  # for one block
+AT_ONCE = min(CORES, 8)
 
 
 class Docs:
@@ -85,6 +46,8 @@ class Docs:
         self._folders, self._parsers, self._notify = folders, parsers, notify
         self._index: Index | None = None
         self._lock, self._next_scan = threading.Lock(), 0.0
+        self.embedder: Path | None = None  # its weights; without them, only words are searched
+        self._is_closed = False
 
     def prepare(self) -> None:
         """Reads the files that are new, which may take minutes. Raises SetupError."""
@@ -93,21 +56,65 @@ class Docs:
 
     def close(self) -> None:
         with self._lock:
+            self._is_closed = True
             self._drop()
 
     async def search(self, query: str, question: str = "", fields: Sequence[str] = ()) -> Success:
         """A source and a hit for each file with a matching passage, the best first."""
-        return await asyncio.to_thread(
-            self._using, lambda index: _search(index, best_matches(index, query, question, fields))
-        )
+        return await asyncio.to_thread(self._search, query, question, fields)
 
-    def _using(self, work: Callable[[Index], T]) -> T:
+    def _search(self, query: str, question: str, fields: Sequence[str]) -> Success:
+        vector = self._embed([asking_part(query)]) if self.embedder and self.vector_counts()[0] else b""
+        return self._using(lambda index: _found(index, best_matches(index, query, question, fields, vector), vector))
+
+    def vector_counts(self) -> tuple[int, int]:
+        """How many passages have a vector, and how many there are."""
+        return self._using(lambda index: index.vectors.counts(), scans=False)
+
+    def add_vectors(self, seconds: float = math.inf, query: str = "", quietly: bool = False) -> bool:
+        """Whether any are still missing. It begins with the passages and files that the `query`'s words favour.
+
+        Each step is stored, and holds up no search. Done `quietly`, it shows no progress and takes one core.
+        """
+        ends, (done, size) = time.monotonic() + seconds, self.vector_counts()
+        best = self._using(lambda index: best_matches(index, query)) if query and done < size else []
+        spans = [(each.id - BLOCK + 1, each.id) for each in best] + [span_of(each.file) for each in best]
+        while self.embedder and done < size:
+            most = 1 if quietly else 2 * AT_ONCE
+            blocks = self._using(lambda index: index.vectors.awaited(most, spans), scans=False)  # noqa: B023
+            for block, data in zip(
+                blocks.items(), self._parsers.threads.map(self._embed, blocks.values()), strict=True
+            ):
+                if data:
+                    self._using(lambda index: index.vectors.add(*block, data), scans=False)  # noqa: B023
+            done, size = self.vector_counts()
+            if not quietly:
+                share = max(done / (size or 1), 1 - (ends - time.monotonic()) / seconds if seconds < math.inf else 0)
+                self._notify(Notice("Indexing passages by their meaning", min(share, 1.0)))
+            if time.monotonic() >= ends:
+                break
+        return bool(self.embedder) and done < size
+
+    def _embed(self, texts: Sequence[str]) -> bytes:
+        """Empty if the embedder fails, which is then given up."""
+        from research_agent.retrieval.embedder import embed
+
+        try:
+            return self._parsers.run_blocking(EMBED_SECONDS, embed, folder, texts) if (folder := self.embedder) else b""
+        except CallFailed as failure:
+            if self.embedder and not self._is_closed:
+                cause = f"Cannot run the model {folder}: {failure.detail}."
+                self._notify(Notice(f"{cause} Only words are searched. If it is damaged, delete it."))
+            self.embedder = None
+            return b""
+
+    def _using(self, work: Callable[[Index], T], scans: bool = True) -> T:
         try:
             if self._path:
                 private_folder(self._path.parent)
             with self._lock, FileLock(self._path.with_suffix(".lock")) if self._path else contextlib.nullcontext():
                 try:
-                    return work(self._current())
+                    return work(self._current() if scans or not self._index else self._index)
                 except sqlite3.DatabaseError:  # damaged, and it holds nothing that the files do not
                     self._drop()
                     if self._path:
@@ -133,7 +140,7 @@ class Docs:
         self._index, self._next_scan = None, 0
 
 
-def _search(index: Index, matches: Sequence[Match]) -> Success:
+def _found(index: Index, matches: Sequence[Match], vector: bytes) -> Success:
     by_file: dict[int, list[Match]] = defaultdict(list)
     for match in matches:
         by_file[match.file].append(match)
@@ -145,4 +152,6 @@ def _search(index: Index, matches: Sequence[Match]) -> Success:
     left_out = index.left_out()
     barred = in_words([each for each in left_out if each.is_on_purpose])
     unread = in_words([each for each in left_out if not each.is_on_purpose])
-    return Success(sources=tuple(sources), hits=tuple(hits), warnings=barred, unread=unread)
+    done, size = index.vectors.counts() if vector else (0, 0)
+    partly = [f"{PARTLY_BY_MEANING}. `research-agent index` adds the rest."] if done < size else []
+    return Success(sources=tuple(sources), hits=tuple(hits), warnings=(*barred, *partly), unread=unread)

@@ -17,20 +17,23 @@ from research_agent.documents.formats import PACKED
 from research_agent.documents.parsers import Parsers
 from research_agent.documents.passages import STORED, Passages, read_passages
 from research_agent.documents.read import listed
+from research_agent.sources.files import vectors
 from research_agent.sources.files.file_names import Names
 from research_agent.sources.files.folder import Folder, LeftOut, file_url, seconds_to_read
 
-VERSION = 9  # in the file's name: raise it when reading or indexing changes
+VERSION = 10  # in the file's name: raise it when reading or indexing changes
 FILES_PER_COMMIT, MAX_TRIES = 200, 3
 PASSAGE_BITS = 24  # a passage's rowid is its file's id, then its own number
 LIST_REACH = 8  # in passages
 TITLE, HEADING, ASIDE = 2, 3, 0.5  # what a word is worth there
+TABLE = 1.3  # its words are few for its length, and it is where figures stand
 SCHEMA = """
 create table if not exists file(
     id integer primary key, path blob unique, stamp text, url text, label text, title text, date text, size integer,
-    opening text, reason text, problem text, tries integer, digest text);
+    opening text, reason text, problem text, tries integer, digest text, passages integer);
 create table if not exists passage(id integer primary key, aside integer, sentences blob);
-create virtual table if not exists words using fts5(title, heading, text, tokenize='porter unicode61');
+create virtual table if not exists words using fts5(title, heading, text, tokenize='ascii');
+create virtual table if not exists vocabulary using fts5vocab(words, row);
 """
 SEARCH = f"""
 with found as (
@@ -41,20 +44,10 @@ with found as (
     select id, -score * iif(aside, {ASIDE}, 1) as worth from found join passage using (id)
     order by worth desc, id limit ?2
 )
-select id, worth, json_array_length(cast(sentences as text), '$[#-1].columns') from best join passage using (id)
-order by worth desc, id
+select id, worth * iif(json_array_length(cast(sentences as text), '$[#-1].columns'), {TABLE}, 1)
+from best join passage using (id)
 """
 _names = functools.lru_cache(maxsize=50_000)(Names.of)
-
-
-@dataclass(frozen=True)
-class Scored:
-    """A passage that a search found. Most are never shown, so its sentences are not decoded yet."""
-
-    file: int
-    id: int
-    score: float
-    is_table: bool
 
 
 @dataclass(frozen=True)
@@ -71,18 +64,24 @@ class Index:
         self._db = sqlite3.connect(path, timeout=60, check_same_thread=False)
         self._passed_over: list[LeftOut] = []
         self._has_tried_again = False
+        self._vocabulary: list[str] = []
+        self.vectors = vectors.Vectors(self._db)
 
     def close(self) -> None:
         self._db.close()
 
-    def search(self, words: Sequence[str], most: int, file: int | None = None) -> list[Scored]:
-        wanted, within = " OR ".join(f'"{word}"' for word in words) or '""', _span(file) if file else (0, 2**62)
-        rows = self._db.execute(SEARCH, (wanted, most, *within))
-        return [Scored(id_ >> PASSAGE_BITS, id_, score, bool(columns)) for id_, score, columns in rows]
+    def search(self, stems: Sequence[str], most: int, file: int | None = None) -> dict[int, float]:
+        """The scores of the best passages that have any of these, by id."""
+        wanted = " OR ".join(f'"{each}"' for each in stems) or '""'
+        return dict(self._db.execute(SEARCH, (wanted, most, *span_of(file))))
+
+    def vocabulary(self) -> list[str]:
+        self._vocabulary = self._vocabulary or [term for (term,) in self._db.execute("select term from vocabulary")]
+        return self._vocabulary
 
     def match(self, id_: int, score: float) -> Match:
         [stored] = self._db.execute("select sentences from passage where id = ?", (id_,)).fetchone()
-        return Match(id_ >> PASSAGE_BITS, id_, STORED.validate_json(stored), score)
+        return Match(file_of(id_), id_, STORED.validate_json(stored), score)
 
     def names(self) -> dict[int, Names]:
         about = self._db.execute("select id, label, title, opening from file where reason is null")
@@ -96,7 +95,7 @@ class Index:
         parts = {match.id: match.sentences for match in matches}
         for match in matches[:2]:
             parts |= self._rest_of_list(match)
-        for id_, stored in self._db.execute(first, _span(file)):
+        for id_, stored in self._db.execute(first, span_of(file)):
             parts[id_] = STORED.validate_json(stored)
         kept = tuple(sentence for id_ in sorted(parts) for sentence in parts[id_])
         scores = {each.passage: round(match.score, 2) for match in matches for each in match.sentences}
@@ -135,7 +134,7 @@ class Index:
 
     def refresh(self) -> bool:
         """Whether it had to read any file. One that met a passing fault is tried again, once in each process."""
-        self._db.executescript(SCHEMA)
+        self._db.executescript(SCHEMA + vectors.SCHEMA)
         now, tried = {path: (stamp, folder) for path, stamp, folder in self._stamps()}, dict[bytes, int]()
         for id_, path, stamp, tries in self._db.execute("select id, path, stamp, tries from file").fetchall():
             if path in now and now[path][0] == stamp:
@@ -143,11 +142,11 @@ class Index:
                     del now[path]
                     continue
                 tried[path] = tries
-            for table in ("passage", "words"):
-                self._db.execute(f"delete from {table} where rowid between ? and ?", _span(id_))
+            for table in ("passage", "words", "vector"):
+                self._db.execute(f"delete from {table} where rowid between ? and ?", span_of(id_))
             self._db.execute("delete from file where id = ?", (id_,))
         self._has_tried_again = True
-        changed = list(now)
+        changed, self._vocabulary = list(now), [] if now else self._vocabulary
         for start in range(0, len(changed), FILES_PER_COMMIT):
             part = changed[start : start + FILES_PER_COMMIT]
             reads = self._parsers.threads.map(lambda path: self._read(path, now[path][1]), part)
@@ -186,16 +185,17 @@ class Index:
 
     def _add(self, path: bytes, stamp: str, folder: Folder, read: Passages | CallFailed, tries: int) -> None:
         file = Path(os.fsdecode(path))
-        insert, label = "insert into file values (null, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", folder.label(file)
+        insert, label = "insert into file values (null, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", folder.label(file)
         known = path, stamp, file_url(file), label
         if isinstance(read, CallFailed):
             # A damaged file cannot be told from a parser that ran out of memory, or a disk that was away.
             tries = tries + 1 if read.reason in ("timeout", "unreadable") else 0
-            self._db.execute(insert, (*known, "", None, 0, "", read.reason, shorten(read.detail, 200), tries, ""))
+            self._db.execute(insert, (*known, "", None, 0, "", read.reason, shorten(read.detail, 200), tries, "", 0))
             return
         about = read.title or one_line(file.name), read.date, read.size, read.opening
         problem = None, listed(read.unread), tries + 1 if read.ran_out_of_time else 0
-        first, _ = _span(self._db.execute(insert, (*known, *about, *problem, read.digest)).lastrowid or 0)
+        first, _ = span_of(self._db.execute(insert, (*known, *about, *problem, read.digest, len(read.rows))).lastrowid)
+        self.vectors.expect(range(first, first + len(read.rows)))
         title = indexed(f"{read.title} {label.removesuffix(file.suffix)}")
         rows = list(enumerate(read.rows, first))
         self._db.executemany(
@@ -205,5 +205,10 @@ class Index:
         self._db.executemany("insert into passage values (?, ?, ?)", ((id_, *row[2:]) for id_, row in rows))
 
 
-def _span(file: int) -> tuple[int, int]:
-    return file << PASSAGE_BITS, ((file + 1) << PASSAGE_BITS) - 1
+def file_of(passage: int) -> int:
+    return passage >> PASSAGE_BITS
+
+
+def span_of(file: int | None) -> tuple[int, int]:
+    """The first and last id that a passage of this file can have; with None, of any file."""
+    return (0, 2**62) if file is None else (file << PASSAGE_BITS, ((file + 1) << PASSAGE_BITS) - 1)

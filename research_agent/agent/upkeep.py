@@ -1,0 +1,75 @@
+"""When vectors are added to the index of the user's files: on request, for a while before a run, and between runs."""
+
+import asyncio
+import contextlib
+import threading
+from collections.abc import AsyncIterator, Iterator
+
+from research_agent.config.settings import Settings, cache_folder
+from research_agent.core.errors import ModelUnavailable, SetupError
+from research_agent.core.notices import Notify
+from research_agent.core.proposals import SEARCH
+from research_agent.documents.parsers import shared_parsers
+from research_agent.models.local.weights import EMBEDDER, obtain
+from research_agent.researching.run.run import Run
+from research_agent.sources.files.docs import Docs
+from research_agent.sources.files.folder import Folder
+
+RUN_SECONDS, SHARE_OF_RUN = 15, 0.1  # the most that a run waits for vectors
+REST_SECONDS = 1
+
+
+def index_whole(settings: Settings, notify: Notify) -> int:
+    """The number of passages. Raises SetupError."""
+    if settings.no_cache:
+        raise SetupError("With the no_cache setting, no index is kept. Turn it off, and try again.")
+    folders = [Folder(path) for path in settings.docs]
+    with shared_parsers as parsers, contextlib.closing(Docs(folders, cache_folder(), parsers, notify)) as docs:
+        docs.prepare()
+        if size := docs.vector_counts()[1]:
+            docs.embedder = obtain(EMBEDDER, cache_folder(), notify)
+            docs.add_vectors()
+            if not docs.embedder:
+                raise ModelUnavailable("The files are indexed by their words, but not all by their meaning.")
+        return size
+
+
+class Upkeep:
+    """Serves only the indexes that it is told to watch."""
+
+    def __init__(self) -> None:
+        self._watched: list[Docs] = []
+        self._runs: set[Run] = set()
+
+    def watch(self, docs: Docs) -> None:
+        self._watched.append(docs)
+
+    @contextlib.asynccontextmanager
+    async def during(self, run: Run) -> AsyncIterator[None]:
+        self._runs.add(run)
+        try:
+            if (docs := getattr(run.gate.tools[SEARCH], "docs", None)) in self._watched and docs:
+                seconds = min(RUN_SECONDS, SHARE_OF_RUN * run.state.limits.max_seconds)
+                with contextlib.suppress(SetupError):  # the run's search will report it
+                    await asyncio.to_thread(docs.add_vectors, seconds, run.state.started.question)
+            yield
+        finally:
+            self._runs.remove(run)
+
+    @contextlib.contextmanager
+    def in_the_background(self) -> Iterator[None]:
+        stop = threading.Event()
+
+        def work() -> None:
+            is_busy = False
+            while not stop.wait(0 if is_busy else REST_SECONDS):
+                is_busy = False
+                with contextlib.suppress(SetupError):
+                    is_busy = not self._runs and any(docs.add_vectors(0, quietly=True) for docs in self._watched)
+
+        (thread := threading.Thread(target=work, daemon=True)).start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
