@@ -316,7 +316,7 @@ class _Reader:
     def _runs(self, element: Element, outer: Properties) -> list[Run]:
         """The one place where a paragraph's words are put together."""
         look = outer | self.styles[attributes(element).get("style-name")]
-        if local(element) in ("p", "h") and any(map(_is_hidden, element.xpath(_HIDES_PARAGRAPH))):
+        if len(element) and local(element) in ("p", "h") and any(map(_is_hidden, element.xpath(_HIDES_PARAGRAPH))):
             return []
         is_faint = self._is_faint(element, look)
 

@@ -7,6 +7,7 @@ from research_agent.documents.office.colours import WHITE, Colour, Theme, blends
 from research_agent.documents.office.drawings import A
 from research_agent.documents.office.package import Element, Package, local, whole
 
+Box = tuple[int, ...] | None  # left, top, right and bottom, if they are known
 MAX_SHAPES = 500  # with more on a slide, what lies behind each is not worked out
 _TEXT_STYLES = {"title": "titleStyle", "ctrTitle": "titleStyle", "body": "bodyStyle", "subTitle": "bodyStyle"}
 
@@ -25,8 +26,9 @@ class Sight:
         for layer in reversed(self._layers):
             for mapping in layer.iter("{*}clrMap", f"{A}overrideClrMapping"):
                 self._theme.slots = dict(mapping.attrib)
-        self._shapes = [shape for layer in self._layers for shape in layer.iter("{*}sp", "{*}pic", "{*}graphicFrame")]
+        shapes = (shape for layer in self._layers for shape in layer.iter("{*}sp", "{*}pic", "{*}graphicFrame"))
         self._lineage = functools.cache(self._inherited)
+        self._filled = [self._box(shape) for shape in shapes if self._fill(shape) is not None]
         for shape in slide.iter("{*}sp", "{*}graphicFrame"):
             paper = self._paper(shape)
             for text in shape.iter(f"{A}t"):
@@ -81,16 +83,9 @@ class Sight:
     def _paper(self, shape: Element) -> Colour:
         if (fill := self._fill(shape)) is not None:
             return self._theme.colour(fill)
-        if len(self._shapes) > MAX_SHAPES:
-            return None
         ours = self._box(shape)
-        for other in self._shapes:
-            if self._fill(other) is not None:
-                theirs = self._box(other)
-                if not (ours and theirs) or all(
-                    ours[at] < theirs[at + 2] and theirs[at] < ours[at + 2] for at in (0, 1)
-                ):
-                    return None
+        if len(self._filled) > MAX_SHAPES or any(_may_overlap(ours, theirs) for theirs in self._filled):
+            return None
         for background in (each for layer in self._layers for each in layer.iterfind("*/{*}bg/*")):
             fill = (
                 background if local(background) == "bgRef" and background.get("idx") == "1001" else fill_of(background)
@@ -98,13 +93,17 @@ class Sight:
             return None if fill is None else self._theme.colour(fill)
         return WHITE
 
-    def _box(self, shape: Element) -> tuple[int, ...] | None:
-        """Left, top, right and bottom. The outermost group stands for all that is in it."""
+    def _box(self, shape: Element) -> Box:
+        """The outermost group stands for all that is in it."""
         for each in list(shape.iterancestors("{*}grpSp"))[-1:] or self._lineage(shape):
             for place in each.xpath("(. | *)/*[local-name()='xfrm'][*[2]]"):
                 x, y, wide, tall = (whole(place.xpath(f"string(*/@{name})")) for name in ("x", "y", "cx", "cy"))
                 return None if whole(place.get("rot")) else (x, y, x + wide, y + tall)
         return None
+
+
+def _may_overlap(ours: Box, theirs: Box) -> bool:
+    return not (ours and theirs) or all(ours[at] < theirs[at + 2] and theirs[at] < ours[at + 2] for at in (0, 1))
 
 
 def _placeholder(shape: Element) -> Element | None:
