@@ -11,15 +11,16 @@ from research_agent.core.text.claim_text import statement
 from research_agent.core.text.language import CJK, language
 from research_agent.core.text.words import HAN, is_unspaced, keywords
 from research_agent.grounding.arithmetic import roundings
-from research_agent.grounding.cells import column_faults, scales_named
+from research_agent.grounding.cells import Columns, scales_named
 from research_agent.grounding.claims import offered_by_sentence
 from research_agent.grounding.dates import offered_by_dates
-from research_agent.grounding.figures import COUNT, Figure, figures, may_tell_of_a_fall, offered_by
+from research_agent.grounding.figures import COUNT, Figure, figures, has_unknown_words, offered_by
 from research_agent.grounding.matching import Figures, spelled, unsupported
 from research_agent.grounding.names import absent_words
 from research_agent.grounding.quotes import cited_sources, is_quoted, near_text
 from research_agent.grounding.sites import holds
-from research_agent.grounding.units import unit_beside
+from research_agent.grounding.units import TEMPERATURES, unit_beside
+from research_agent.grounding.wording import carries_a_minus
 
 _OPTIONS = {Decimal(1), Decimal(2), Decimal(3)}  # "the second" points into the question
 _HAN = re.compile(f"[{HAN}]")
@@ -59,7 +60,10 @@ def is_inferred(answer: str, question: str, claims: Sequence[Claim]) -> bool:
 def _stated(answer: str, question: str) -> list[Figure]:
     """ "3%" may answer by how much something fell."""
     stated = [each for each in figures(answer, question) if not (each.ordinal_word and each.values <= _OPTIONS)]
-    return [replace(each, may_be_negative=True) for each in stated] if may_tell_of_a_fall(question) else stated
+    if not stated or not (carries_a_minus(question, "") or has_unknown_words(question)):
+        return stated
+    asks_for_a_change = carries_a_minus(question, "", is_a_temperature=True)
+    return [replace(f, may_be_negative=True) if asks_for_a_change or f.unit not in TEMPERATURES else f for f in stated]
 
 
 def _added_names(answer: str, question: str, support: str) -> list[str]:
@@ -103,7 +107,7 @@ class Retelling:
         rows = [sentence for sentence in self._cited if sentence.columns]
         others = [each for sentence in self._cited if not sentence.columns for each in figures(sentence.text)]
         context = f"{self._question}\n{self._text}"
-        return column_faults(said, context, rows, [*others, *self._derived, *figures(self._question)]) if rows else []
+        return Columns(rows, context, [*others, *self._derived, *figures(self._question)]).faults(said) if rows else []
 
     def _also_in_the_scale_asked(self, found: list[Figure]) -> Figures:
         """ "5,308" answers a question that asks for millions."""

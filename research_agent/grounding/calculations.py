@@ -19,7 +19,7 @@ from research_agent.grounding.arithmetic import (
 from research_agent.grounding.cells import cells_of, scales_named
 from research_agent.grounding.dates import dates_in
 from research_agent.grounding.figures import COUNT, Figure, figures
-from research_agent.grounding.units import AMOUNT, is_a_conversion
+from research_agent.grounding.units import AMOUNT, TEMPERATURES, is_a_conversion
 
 # Of arithmetic and the calendar. The first kind may be added, as in 100 - 17, and the second only multiplies.
 OFFSETS = frozenset(map(Decimal, [0, 1, 12, 24, 52, 60, 100, 360, 365]))
@@ -67,7 +67,7 @@ def worked_out(calculation: str, cited: Sequence[Sentence], question: str, claim
 
 
 def _unknown(worked: Calculation, given: set[Decimal], units: set[str]) -> Iterator[Decimal]:
-    offsets = OFFSETS | (OF_TEMPERATURES if units & {"°C", "°F"} else set())
+    offsets = OFFSETS | (OF_TEMPERATURES if units.intersection(TEMPERATURES) else set())
     yield from (n for n in worked.inputs if n not in given | offsets | FACTORS and not is_a_conversion(n, units))
     yield from (value for inputs, value in worked.terms if inputs.isdisjoint(given) and abs(value) not in offsets)
 

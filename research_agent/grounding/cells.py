@@ -1,7 +1,9 @@
 """What a table's row lets a claim state: each cell under its own column, with its table's scale and currency."""
 
+import functools
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
@@ -14,13 +16,14 @@ from research_agent.core.text.words import NOTE_MARK, keywords
 from research_agent.grounding.figures import (
     Figure,
     figures,
+    has_unknown_words,
     hedge_beside,
     may_have_decimal_comma,
-    may_tell_of_a_fall,
     offered_by,
 )
-from research_agent.grounding.matching import Figures, gives
-from research_agent.grounding.units import CURRENCIES, currencies, last_words, unit_beside, unit_of_label
+from research_agent.grounding.matching import Figures, essence
+from research_agent.grounding.units import CURRENCIES, TEMPERATURES, currencies, last_words, unit_beside, unit_of_label
+from research_agent.grounding.wording import may_tell_of_a_fall, role_of
 
 # In such a row, brackets are a minus. In another, they may mark an amount that was paid out.
 _HAS_TWO_DIRECTIONS = re.compile(r"(?i)\((?:loss(?:es)?|deficit|decrease|used (?:in|for))\)")
@@ -64,27 +67,34 @@ def cells_of(row: Sentence) -> list[Cell]:
     label = " ".join(text for _, text in pairs if not _plain_amount(text))
     has_commas = decimal_mark_of(amount for _, _, amount in amounts) == ","
     # Accounts leave the sign of a cost to its label, in words of their own.
-    may_be_negative = bool(amounts and (row.caption or row.page or may_tell_of_a_fall(row.text)))
+    may_be_negative = bool(
+        amounts and (row.caption or row.page or may_tell_of_a_fall(row.text) or has_unknown_words(row.text))
+    )
+    label_scales, label_powers = scales(label), scales_for(row.caption, label)
+    label_is_bare, label_money = _MAY_BE_UNSCALED.search(label), currencies(f"{row.caption} {label}")
+    has_two_directions, has_brackets = _HAS_TWO_DIRECTIONS.search(label.rpartition("›")[2]), "(" in label
     found = []
     for column, text, amount in amounts:
         own_scales = scales(column) or scales(last_words(column, 1)) or scales(last_words(column, 2))
-        powers = own_scales or scales(label) or scales_for(row.caption, f"{label} {column}")
+        powers = own_scales or label_scales or label_powers | scales_for(row.caption, column)
         unit = unit_beside(amount.currency, amount.unit or amount.currency)
         unit = unit or (None if own_scales else unit_of_label(column))
         powers = powers if unit in (None, *CURRENCIES) and not amount.scale else set()
-        is_bare = not powers or YEAR.fullmatch(text) or _MAY_BE_UNSCALED.search(f"{label} {_unscaled(column)}")
-        if not (unit or amount.currency or is_bare or "(" in label):
-            money = currencies(f"{row.caption} {column} {label}")
-            unit = money[0] if len(money) == 1 else None
+        is_bare = not powers or YEAR.fullmatch(text) or label_is_bare or _MAY_BE_UNSCALED.search(_unscaled(column))
+        if not (unit or amount.currency or is_bare or has_brackets):
+            money = {*label_money, *currencies(column)}
+            unit = money.pop() if len(money) == 1 else None
         marks = ".," if has_commas or may_have_decimal_comma(text, row.text) else "."
         values: set[Decimal | str] = {amount.value(mark) for mark in marks}
-        is_signed = "%" in (unit, *column) or _HAS_TWO_DIRECTIONS.search(label.rpartition("›")[2])
+        is_signed = "%" in (unit, *column) or has_two_directions
         if amount.in_brackets and not (is_signed or amount.has_minus):
             values |= {-amount.value(mark) for mark in marks}
         if re.fullmatch(r"\d+\.\d+0", text):  # it may be a version
             values.add(text)
         written, hedge = amount.digits + amount.exponent + amount.scale, hedge_beside(amount.bound, "")
-        figure = Figure(written, frozenset(values), unit, hedge=hedge, may_be_negative=may_be_negative or bool(powers))
+        is_unsigned = (may_be_negative or bool(powers)) and unit not in TEMPERATURES
+        role = "amount" if unit or (powers and not is_bare) else role_of(written, f"{column.replace('_', ' ')}: ", "")
+        figure = Figure(written, frozenset(values), unit, hedge=hedge, may_be_negative=is_unsigned, role=role)
         found.append(Cell(column, figure, frozenset(powers), bool(is_bare)))
     return found
 
@@ -113,6 +123,7 @@ def offered_by_row(row: Sentence, context: str) -> list[Figure]:
     return [*(cell.readings(stated) for cell in (*cells_of(row), *amounts)), *labels, *headers]
 
 
+@functools.lru_cache(8)  # a claim is asked once for each row that it cites
 def scales_named(text: str) -> set[int]:
     """Also where words go on after it, as in "in millions and to two decimals"."""
     return scales(re.sub(r"(?i)\b(?:in|of) (?:[A-Z$€£]{1,3} )?(thousand|million|billion)s\b", r"(in \1s)", text))
@@ -120,11 +131,10 @@ def scales_named(text: str) -> set[int]:
 
 def scale_fault(claimed: Sequence[Figure], rows: Sequence[Sentence]) -> str | None:
     """Names the scale, if a figure that was refused is a cell without it."""
-    for row in rows:
-        for cell in cells_of(row):
-            if cell.powers and any(gives(cell.figure, figure) for figure in claimed):
-                return f"the table's figures are in units of {Decimal(10) ** max(cell.powers):,}, so say that"
-    return None
+    powers = {cell.figure: max(cell.powers) for row in reversed(rows) for cell in cells_of(row) if cell.powers}
+    scaled = Figures([*powers])
+    cell = next((cell for figure in claimed for cell in scaled.giving(figure)), None)
+    return f"the table's figures are in units of {Decimal(10) ** powers[cell]:,}, so say that" if cell else None
 
 
 def _pairs(row: Sentence) -> list[tuple[str, str]]:
@@ -146,61 +156,116 @@ def _unscaled(column: str) -> str:
     return re.sub(r"(?i)\b(?:years|days) ended\b", "", column)
 
 
-def column_faults(text: str, context: str, rows: Sequence[Sentence], others: Sequence[Figure]) -> list[str]:
-    """`context` may name a scale, and `others` are the figures from outside the rows."""
-    claimed, stated, elsewhere = figures(text), scales_named(context), Figures(others)
-    is_fiscal = _FISCAL.search(text)
-    said = set[str]() if _ANOTHER_PERIOD.search(text) else _words(text)  # "a year earlier" names no column
-    faults: dict[Figure, list[str | None]] = {}
-    for row in (cells_of(row) + worded_cells_of(row) for row in rows if row.columns):
-        readings = [(cell, cell.readings(stated)) for cell in row]
-        told = [(cell, figure) for cell, reading in readings for figure in claimed if gives(reading, figure)]
-        used = [_words(column) for column in {cell.column for cell, _ in told}]
-        years = _years_given(claimed, {figure for _, figure in told}, text)
-        for cell, figure in told:
-            named = None
-            if not (is_fiscal and _MAY_BE_ANOTHER_FISCAL_YEAR.search(cell.column)):
-                named = _of_another_year(cell, years.get(figure), row)
-                if not named and not _COMPARED.search(figure.before):
-                    named = _better_named(cell, row, said, used, is_alone=len(told) == 1)
-            faults.setdefault(figure, []).append(
-                named and f'{figure.written} stands under "{cell.column}", not "{named}"'
-            )
-    return [
-        found[0] or ""
-        for figure, found in faults.items()
-        if all(found) and not YEAR.fullmatch(figure.written) and not elsewhere.support(figure)
-    ]
+class Columns:
+    """The cited rows' cells by their figures, to say which of a text's figures stand under another column."""
+
+    def __init__(self, rows: Sequence[Sentence], context: str, others: Sequence[Figure]) -> None:
+        """`context` may name a scale, and `others` are the figures from outside the rows."""
+        self._rows = [cells_of(row) + worded_cells_of(row) for row in rows if row.columns]
+        self._places: dict[Figure, list[tuple[int, str]]] = defaultdict(list)
+        for at, row in enumerate(self._rows):
+            for cell in row:
+                self._places[essence(cell.readings(scales_named(context)))].append((at, cell.column))
+        self._cells, self._elsewhere = Figures([*self._places]), Figures(others)
+        self._under = functools.cache(self._columns_by_row)
+
+    def _columns_by_row(self, figure: Figure) -> dict[int, list[str]]:
+        found = defaultdict(list)
+        for at, column in sorted(place for cell in self._cells.giving(figure) for place in self._places[cell]):
+            found[at].append(column)
+        return found
+
+    def faults(self, text: str) -> list[str]:
+        claimed, positions = figures(text), defaultdict[Figure, list[int]](list)
+        for position, figure in enumerate(claimed):
+            positions[essence(figure)].append(position)
+        years = {position for position, each in enumerate(claimed) if YEAR.fullmatch(each.written)}
+        said = set[str]() if _ANOTHER_PERIOD.search(text) else _words(text)  # "a year earlier" names no column
+        is_fiscal, is_in_turn = bool(_FISCAL.search(text)), "respectively" in text
+
+        @functools.cache
+        def years_given(told: frozenset[Figure]) -> dict[int, str]:
+            return _years_given(claimed, {each for key in told for each in positions[key]}, years, is_in_turn)
+
+        @functools.cache
+        def reading(at: int) -> tuple["_Naming", dict[int, str]]:
+            told = frozenset(key for key in in_rows if at in in_rows[key])
+            used = [column for key in told for column in in_rows[key][at]]
+            is_alone = len(used) == 1 and all(len(positions[key]) == 1 for key in told)
+            return _Naming([cell.column for cell in self._rows[at]], said, used, is_alone, is_fiscal), years_given(told)
+
+        def found(position: int, key: Figure) -> Iterator[str | None]:
+            for at, columns in in_rows[key].items():
+                naming, dated = reading(at)
+                yield naming.fault(key, columns, dated.get(position), bool(_COMPARED.search(claimed[position].before)))
+
+        in_rows, faults = {key: under for key in positions if (under := self._under(key))}, []
+        for key in in_rows:
+            for position in positions[key]:
+                if (
+                    position not in years
+                    and all(found(position, key))
+                    and not self._elsewhere.support(claimed[position])
+                ):
+                    faults.append(next(found(position, key)) or "")
+        return list(dict.fromkeys(faults))
 
 
-def _years_given(claimed: Sequence[Figure], told: set[Figure], text: str) -> dict[Figure, str]:
-    """The year of each figure, where the order of the words leaves no doubt."""
-    years = [each for each in claimed if YEAR.fullmatch(each.written) and each not in told]
-    order = "".join("f" if each in told else "y" for each in claimed if each in told or YEAR.fullmatch(each.written))
-    in_turn = dict(zip((each for each in claimed if each in told), (year.written for year in years), strict=False))
-    if "respectively" in text:
-        return in_turn if len(years) == len(told) and re.fullmatch("f+y+|y+f+", order) else {}
-    dated = {each: found[1] for each in told if (found := _DATED.match(each.after))}
+def _years_given(claimed: Sequence[Figure], told: set[int], years: set[int], respectively: bool) -> dict[int, str]:
+    """The year of each figure that a row gives, by their positions, where the order of the words leaves no doubt."""
+    in_turn, order = {}, ""
+    if len(years) - len(years & told) == len(told):
+        order = "".join("f" if each in told else "y" for each in sorted(years | told))
+        in_turn = {each: claimed[year].written for each, year in zip(sorted(told), sorted(years - told), strict=True)}
+    if respectively:
+        return in_turn if re.fullmatch("f+y+|y+f+", order) else {}
+    dated = {each: found[1] for each in told if (found := _DATED.match(claimed[each].after))}
     return dated or (in_turn if re.fullmatch("(?:yf){2,}", order) else {})
 
 
-def _of_another_year(cell: Cell, year: str | None, row: list[Cell]) -> str | None:
-    if not year or year in cell.column or not YEAR.search(cell.column):
-        return None
-    return next((other.column for other in row if year in other.column), None)
+class _Naming:
+    """Which of a row's columns a text names. It has the words `said`, and gives the figures of the `used` columns."""
 
-
-def _better_named(cell: Cell, row: list[Cell], said: set[str], used: list[set[str]], is_alone: bool) -> str | None:
-    """A column that the text names more fully, and gives no figure of. `used` has the words of those it does."""
-    own, has_year = _words(cell.column), bool(YEAR.search(cell.column))
-    for other in (other for other in row if has_year == bool(YEAR.search(other.column))):
-        words = _words(other.column)
-        # Of unlike columns, one may be named in other words, and the other in passing.
-        is_sure = has_year or own & words or (own and words <= said and is_alone)
+    def __init__(
+        self, columns: list[str], said: set[str], used: Collection[str], is_alone: bool, is_fiscal: bool
+    ) -> None:
+        self._said, self._is_alone, self._is_fiscal = said, is_alone, is_fiscal
+        self._of_year = {year: column for column in reversed(columns) for year in YEAR.findall(column)}
+        users = defaultdict[str, set[str]](set)
+        for column in used:
+            for word in _words(column) & said:
+                users[word].add(column)
         # In "5,308 in 2023, down from 5,853", the year is the first figure's.
-        if is_sure and own & said < words & said and not any(words & said <= each for each in used):
-            return other.column
-    return None
+        self._spare = defaultdict[str, list[tuple[str, set[str]]]](list)
+        for column, words in ((column, _words(column)) for column in dict.fromkeys(columns)):
+            named = words & said
+            if named and column not in users[min(named)] and not set.intersection(*(users[word] for word in named)):
+                for word in ("", *named):
+                    self._spare[word].append((column, words))
+        self._faults: dict[tuple[Figure, str | None, bool], str | None] = {}
+
+    def fault(self, figure: Figure, columns: list[str], year: str | None, is_compared: bool) -> str | None:
+        """If the text names another column than each of those that the figure stands under."""
+        if (key := (figure, year, is_compared)) not in self._faults:
+            is_wrong = all(self._other(column, year, is_compared) for column in columns)
+            named = is_wrong and self._other(columns[0], year, is_compared)
+            self._faults[key] = f'{figure.written} stands under "{columns[0]}", not "{named}"' if named else None
+        return self._faults[key]
+
+    def _other(self, column: str, year: str | None, is_compared: bool) -> str | None:
+        """The column of the figure's year, or else one that the text names more fully and gives no figure of."""
+        own, said, has_year = _words(column), self._said, bool(YEAR.search(column))
+        if self._is_fiscal and _MAY_BE_ANOTHER_FISCAL_YEAR.search(column):
+            return None
+        if year and has_year and year not in column and year in self._of_year:
+            return self._of_year[year]
+        rivals = min((self._spare[word] for word in ("", *own & said)), key=len)
+        for other, words in () if is_compared else rivals:
+            # Of unlike columns, one may be named in other words, and the other in passing.
+            is_sure = has_year or own & words or (own and words <= said and self._is_alone)
+            if is_sure and has_year == bool(YEAR.search(other)) and own & said < words & said:
+                return other
+        return None
 
 
 def _words(text: str) -> set[str]:

@@ -10,7 +10,7 @@ from research_agent.core.text.periods import YEAR
 from research_agent.core.text.words import unaccented
 from research_agent.grounding.arithmetic import offered_by_calculation, roundings
 from research_agent.grounding.calculations import worked_out
-from research_agent.grounding.cells import column_faults, offered_by_row, scale_fault
+from research_agent.grounding.cells import Columns, offered_by_row, scale_fault
 from research_agent.grounding.dates import offered_by_dates
 from research_agent.grounding.figures import Figure, figures, offered_by, values_in
 from research_agent.grounding.matching import Figures, is_supported, spelled
@@ -64,9 +64,9 @@ def misplaced(text: str, near: str, cited: Sequence[Source], others: Sequence[So
         return []
     known = _spaced("\n".join([near, *(each.text for source in others for each in source.sentences)]))
     rows = _spaced("\n".join(each.text for source in cited for each in source.sentences if each.group))
-    found = []
+    found, both = [], known + rows
     for run, opens_sentence in capitalised_runs(text):
-        name = _spaced(" ".join(run[opens_sentence and _spaced(" ".join(run)) not in known + rows :]))
+        name = _spaced(" ".join(run[opens_sentence and _spaced(" ".join(run)) not in both :]))
         if name.strip() and name not in known and (name in rows or len(name.split()) > 1):
             found.append(" ".join(run))
     priced = {value for figure in figures(near) if figure.counts and figure.unit is None for value in figure.values}
@@ -164,8 +164,9 @@ def _figure_faults(
         if any(is_supported(figure, date) for figure in refused for date in dates):
             yield 'a page\'s date dates only the page, as in "according to a report of" or "as of"'
     others = [*own, *(figure for cite, found in by_cite.items() if cite not in rows for figure in found)]
-    for line in text.split("\n") if rows else ():
-        yield from column_faults(line, f"{question}\n{text}", [*rows.values()], others)
+    if rows:
+        columns = Columns([*rows.values()], f"{question}\n{text}", others)
+        yield from (fault for line in text.split("\n") for fault in columns.faults(line))
 
 
 def _countable(cited: Sequence[Sentence]) -> int:

@@ -8,11 +8,19 @@ from decimal import Decimal
 
 from research_agent.core.text import amounts
 from research_agent.core.text.amounts import CARDINALS, DIGITS, HAN_DIGITS, HAN_SCALES, ORDINALS, SCALES, SHORT_SCALES
-from research_agent.core.text.language import CJK, language
+from research_agent.core.text.language import CJK, OTHER, language
 from research_agent.core.text.questions import years_apart
 from research_agent.core.text.scales import scales
 from research_agent.core.text.words import NOTE_MARK
-from research_agent.grounding.units import CURRENCIES, period_beside, unit_beside, unit_of_range
+from research_agent.grounding.units import CURRENCIES, TEMPERATURES, period_beside, unit_beside, unit_of_range
+from research_agent.grounding.wording import (
+    REACH,
+    Role,
+    carries_a_minus,
+    is_surely_positive,
+    may_tell_of_a_fall,
+    role_of,
+)
 
 _HEDGES = {
     "exactly": r"exactly|precisely|恰好|正好",
@@ -25,12 +33,6 @@ _HEDGE = re.compile(
     "(?<![a-z])(?:"
     + "|".join(f"(?P<{name}>{words})" for name, words in _HEDGES.items())
     + r")[为為]? ?(?:US|(?-i:[A-Z]{3}) ?)?[-$€£¥₹]*$",
-    re.IGNORECASE,
-)
-_DOWNWARD = re.compile(
-    r"\b(?:f[ae]ll|drop|declin|decreas|down|lo(?:w|s[esti])|negativ|deficit|reduc|shr[aiu]nk|contract|cut|less|below"
-    r"|outflow|used|spen[dt]|pa(?:ys?|ying|id)\b|slid|slip|plung|plummet|unfavou?rable|short|weak|dip(?:s|ped)?\b|wors"
-    r"|s[aiu]nk|slump|tumbl|eased|shed|small|fewer|headwind|drag)|[降跌减減亏虧负負损損少滑]",
     re.IGNORECASE,
 )
 Value = Decimal | str  # a string is a month or a version
@@ -79,7 +81,7 @@ _FIGURE = re.compile(
     r"|(?P<power>\d+(?:\.\d+)?(?:[eE][-+]?| ?[×x*] ?10\^-?)\d{1,3}(?![\dA-Za-z]))"
     r"|(?P<version>(?!\d{1,3}(?:\.\d{3})+(?!\.?\d))\d+(?:\.\d+){2,})"
     r"|(?P<time>\d\d?(?::\d\d)? ?(?i:[ap]\.?m)\b|\d\d?:\d\d(?!\d))"
-    rf"|(?P<han>(?:\d[\d,]*(?:\.\d+)?{_MIXED_SCALE}(?:(?<=억) (?=\d[\d,]*[천만]))?)+(?:\d+(?!\d*[年月]))?"
+    rf"|(?P<han>(?:\d[\d,]{{0,30}}(?:\.\d+)?{_MIXED_SCALE}(?:(?<=억) (?=\d[\d,]*[천만]))?)+(?:\d++(?![年月]))?"
     rf"|(?:{_HAN_DIGIT}|十|[百千](?={_HAN_DIGIT}|[万萬亿億]))(?:{_HAN_DIGIT}|{_NOT_A_PREFIX}[十百千万萬亿億兆])*"
     rf"(?:[点點]{_HAN_DIGIT}+[万萬亿億]*)?)"
     rf"|(?P<digits>(?P<number>{DIGITS})(?:[ -]?(?P<scale>(?ai:{_SCALE}|{_SHORT_SCALE}))(?![A-Za-z]))?)"
@@ -97,16 +99,6 @@ def hedge_beside(before: str, after: str) -> str:
     return "about" if re.match("[^,;.。]{0,3}左右", after) else ""
 
 
-def may_tell_of_a_fall(text: str) -> bool:
-    """In a language whose words are unknown here, any text may."""
-    return bool(_DOWNWARD.search(text)) or language(text) not in ("en", "zh")
-
-
-def is_surely_positive(before: str) -> bool:
-    """As in "fell to 3%" and "+3%"."""
-    return bool(re.search(r"(?:\bto|至|到|\+) ?[$€£]?$", before))
-
-
 @dataclass(frozen=True)
 class Figure:
     written: str
@@ -120,6 +112,7 @@ class Figure:
     may_be_negative: bool = False  # its sign may be in the words, as in "fell 3%"
     before: str = ""  # the text around it
     after: str = ""
+    role: Role = "amount"
 
     @property
     def numbers(self) -> set[Decimal]:
@@ -130,10 +123,15 @@ def figures(text: str, context: str = "") -> list[Figure]:
     """`context` is what a few words belong to: an answer's question, or a cell's row."""
     comma_is_decimal = may_have_decimal_comma(text, context)
     text = _tidy(text)
-    found = [figure for match in _FIGURE.finditer(text) for figure in _read(match, comma_is_decimal)]
-    if not found or not may_tell_of_a_fall(text):
-        return found
-    return [replace(each, may_be_negative=not is_surely_positive(each.before)) for each in found]
+    matches = list(_FIGURE.finditer(text))
+    has_sign_words = bool(matches) and may_tell_of_a_fall(text)
+    is_unknown = bool(matches) and has_unknown_words(text)
+    return [figure for match in matches for figure in _read(match, comma_is_decimal, has_sign_words, is_unknown)]
+
+
+def has_unknown_words(text: str) -> bool:
+    """In such a language, any word may carry a sign."""
+    return language(text) in (OTHER, "ja", "ko")
 
 
 def values_in(text: str) -> set[Value]:
@@ -203,12 +201,17 @@ def _tidy(text: str) -> str:
     return re.sub(rf"(\d\d|二?十{_HAN_DIGIT}?)世[纪紀](\d0|{_HAN_DIGIT}十)年代", decade, text)
 
 
-def _read(match: re.Match[str], comma_is_decimal: bool) -> Iterator[Figure]:
+def _read(
+    match: re.Match[str], comma_is_decimal: bool, has_sign_words: bool, words_are_unknown: bool
+) -> Iterator[Figure]:
     kind, written = match.lastgroup, match[0]
-    before, after = match.string[max(0, match.start() - 20) : match.start()], match.string[match.end() :][:40]
+    lead = match.string[max(0, match.start() - REACH) : match.start()]
+    before, after = lead[-20:], match.string[match.end() : match.end() + 40]
     if kind in ("iso", "date", "time", "version", "month"):
         unit = _half_of_day(written) if kind == "time" else COUNT if kind in ("iso", "date") else None
-        yield from (Figure(written, frozenset(values), unit) for values in _calendar(kind, written, before, after))
+        yield from (
+            Figure(written, frozenset(values), unit, role="label") for values in _calendar(kind, written, before, after)
+        )
         return
     following = re.match(r"(?:st|nd|rd|th)?[ -]?([A-Za-z]{1,4}|\w{2})", after)
     is_a_year = re.fullmatch(r"[12]\d{3}", written)
@@ -248,7 +251,11 @@ def _read(match: re.Match[str], comma_is_decimal: bool) -> Iterator[Figure]:
         values = {f"month {value}" for value in values}
     elif _MINUS.search(before) and not _AFTER_A_FIGURE.search(before):
         values = {-value for value in values if isinstance(value, Decimal)}
-    yield replace(figure, values=frozenset(values))
+    is_a_temperature = figure.unit in TEMPERATURES or bool(re.match(" ?(?:°|degree)", after))
+    may_be_negative = has_sign_words and carries_a_minus(lead, after, is_a_temperature)
+    may_be_negative |= words_are_unknown and not is_a_temperature and not is_surely_positive(before)
+    role = "amount" if figure.unit else role_of(written, lead, after)
+    yield replace(figure, values=frozenset(values), may_be_negative=may_be_negative, role=role)
 
 
 def _digit_values(match: re.Match[str], before: str, after: str, comma_is_decimal: bool) -> set[Decimal]:

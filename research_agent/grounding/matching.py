@@ -3,8 +3,9 @@
 import functools
 import re
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 
@@ -22,22 +23,44 @@ class Figures:
     def __init__(self, found: Sequence[Figure]) -> None:
         self._found, self._by_counted = found, {each.counts: each for each in found}
         self._by_value: dict[Value, list[Figure]] = defaultdict(list)
+        self._givers: dict[Figure, list[Figure]] = {}
+        openings: dict[Figure, set[str]] = defaultdict(set)
         for figure in found:
-            for value in figure.values:
-                self._by_value[value].append(figure)
+            seen = openings[essence(figure)]
+            if len(seen) < 2 and _opening(figure) not in seen:  # a claim opens like one of two at most
+                seen.add(_opening(figure))
+                for value in figure.values:
+                    self._by_value[value].append(figure)
 
     def sharing_a_value(self, figure: Figure) -> Iterator[Figure]:
         return (other for value in figure.values for other in self._by_value.get(value, ()))
 
+    def giving(self, figure: Figure) -> Iterator[Figure]:
+        """Those that give it, without repeats of one essence. They are sought once for all figures of its essence."""
+        if (key := essence(figure)) not in self._givers:
+            near = dict.fromkeys([*self.sharing_a_value(key), *self._close_to(key)])
+            self._givers[key] = [other for other in near if gives(other, key)]
+        return (other for other in self._givers[key] if gives(other, figure))
+
     def support(self, figure: Figure) -> bool:
         """As `is_supported`, which is shown only the figures that can matter."""
+        if not figure.loose:
+            return any(self.giving(figure))
         rivals = [rival] if (rival := self._by_counted.get(figure.counts)) else []
-        others = rivals if figure.loose else self._close_to(figure)
-        return is_supported(figure, [*self.sharing_a_value(figure), *others])
+        return is_supported(figure, [*self.sharing_a_value(figure), *rivals])
 
     def lack(self, claimed: Sequence[Figure]) -> list[Figure]:
-        own = Figures(claimed)
-        return [each for each in claimed if not (self.support(each) or self._may_be_counted(each, own))]
+        """In "six years later", the writer may have counted. That is for the judge, unless the evidence has a count."""
+        if not (lacking := [each for each in claimed if not self.support(each)]):
+            return []
+        counts = [each for each in self._found if _is_small(each) and not each.loose]
+        stated = Counter(value for each in claimed for value in each.values)
+        repeats = {each.values: sum(stated[value] for value in each.values) for each in counts}
+        if not all(repeats.values()):
+            return lacking
+        counted = {each.counts for each in counts}
+        taken = {value for values, times_ in repeats.items() if times_ == 1 for value in values}
+        return [each for each in lacking if not _is_a_small_word(each) or each.counts in counted or each.values & taken]
 
     def _close_to(self, figure: Figure) -> Iterator[Figure]:
         """All that may give it once they are converted, rounded or have their sign changed."""
@@ -60,19 +83,10 @@ class Figures:
                 holders.append(figure)
         return found
 
-    def _may_be_counted(self, figure: Figure, claimed: "Figures") -> bool:
-        """In "six years later", the writer may have counted. That is for the judge, unless the evidence has a count."""
-        if figure.loose or figure.ordinal_word or not (figure.written.isascii() and figure.written.isalpha()):
-            return False
-        return _is_small(figure) and all(
-            other.counts != figure.counts and any(each is not figure for each in claimed.sharing_a_value(other))
-            for other in self._counts
-        )
 
-    @functools.cached_property
-    def _counts(self) -> list[Figure]:
-        small = (each for each in self._found if _is_small(each) and not each.loose)
-        return list({(each.values, each.counts): each for each in small}.values())
+def essence(figure: Figure) -> Figure:
+    """It without the text around it, so that figures which give and are given alike are equal."""
+    return replace(figure, counts="", before="", after=" " if figure.before or figure.after else "")
 
 
 def unsupported(claimed: Sequence[Figure], offered: Sequence[Figure]) -> list[str]:
@@ -102,8 +116,10 @@ def gives(source: Figure, claimed: Figure) -> bool:
     if factor == 1 and source.values & claimed.values:
         return True
     is_a_figure = source.unit != COUNT and not source.loose and bool(source.written or source.before or source.after)
+    roles = {source.role, claimed.role}
+    is_an_amount = is_a_figure and "amount" in roles and "label" not in roles
     return any(
-        exact == stated or (is_a_figure and _rounds_to(exact, stated, claimed))
+        exact == stated or (is_an_amount and _rounds_to(exact, stated, claimed))
         for value in source.numbers
         for stated in claimed.numbers
         for exact in _signed(times(value, factor), stated, source, claimed)
@@ -124,8 +140,12 @@ def _signed(value: Decimal, stated: Decimal, source: Figure, claimed: Figure) ->
 
 def _open_alike(one: Figure, two: Figure) -> bool:
     """The same words lead up to both, so the sign is not in them."""
-    first, second = (each.before.rstrip("-–$€£ ")[-SAME_OPENING:] for each in (one, two))
-    return len(first) == SAME_OPENING and first == second
+    return bool(_opening(one)) and _opening(one) == _opening(two)
+
+
+def _opening(figure: Figure) -> str:
+    words = figure.before.rstrip("-–$€£ ")
+    return words[-SAME_OPENING:] if len(words) >= SAME_OPENING else ""
 
 
 def _rounds_to(exact: Decimal, stated: Decimal, claimed: Figure) -> bool:
@@ -156,6 +176,11 @@ def _precision(stated: Decimal, claimed: Figure) -> tuple[Decimal, int]:
     zeros = re.search(r"\.\d*?(0*)(?!\d)", claimed.written)
     padding = len(zeros[1]) if zeros else 0  # 5.30 is more exact than 5.3
     return Decimal(10) ** (int(exponent) - padding), len(digits) + padding
+
+
+def _is_a_small_word(figure: Figure) -> bool:
+    is_a_word = figure.written.isascii() and figure.written.isalpha()
+    return is_a_word and not figure.loose and not figure.ordinal_word and _is_small(figure)
 
 
 def _is_small(figure: Figure) -> bool:

@@ -5,6 +5,7 @@ import functools
 import itertools
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -25,6 +26,7 @@ _NEVER_NAMES = frozenset(
     | set("fy cy yoy ytd eps md mio mrd ok url id tv ai pre non anti ja nein nee oui si sim nao".split())
 )
 SAME_SPELLING, SAME_START = 0.8, 4
+MAX_SEARCHES, MAX_LETTERS = 20, 40
 _VERB_FOLLOWS = re.compile(
     r"['’]s\b|,|\W*$| (?:\w+ed|and|is|was|ha[sd]|will|said|says|won|led|built|wrote|made|took|became|began|sold)\b"
 )
@@ -68,7 +70,8 @@ def unsupported_names(claim: str, asked_in: str, near: str, sources: Sequence[st
         if opens_sentence and _is_ordinary(run[0], claim):
             run = run[1:]
         if any(map(known.has, run)):
-            missing += [" ".join(pair) for pair in itertools.pairwise(run) if known.has_otherwise(*pair, run)]
+            named = set(map(str.lower, run))
+            missing += [" ".join(pair) for pair in itertools.pairwise(run) if known.has_otherwise(*pair, named)]
         elif run and not known.abbreviates(run) and not (read_in != "en" and all(map(dictionary().lookup, run))):
             missing.append(" ".join(run))  # but Munich may stand for München
     return list(dict.fromkeys(missing))
@@ -76,16 +79,28 @@ def unsupported_names(claim: str, asked_in: str, near: str, sources: Sequence[st
 
 class _Known:
     def __init__(self, lines: Sequence[str]) -> None:
-        self._runs = [run for line in lines for run, _ in capitalised_runs(_fold(line))]
-        self._names = {word.lower() for run in self._runs for word in run}
+        self._runs = [[word.lower() for word in run] for line in lines for run, _ in capitalised_runs(_fold(line))]
+        self._names = {word for run in self._runs for word in run}
+        self._starts = {name[:SAME_START] for name in self._names if len(name) >= SAME_START}
+        self._after, self._before = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
+        for one, two in (pair for run in self._runs for pair in itertools.pairwise(run)):
+            self._after[one].add(two)
+            self._before[two].add(one)
         words = [word for line in lines for word in _words(line)]
         self._words = set(map(str.lower, words))
         self._initials = "".join(word[0] for word in words if word not in STOPWORDS).upper()
+        self._searches, self.has = itertools.count(), functools.cache(self._has)
 
-    def has(self, word: str) -> bool:
+    def _may_search(self) -> bool:
+        """A search for another spelling goes over every name. A claim that needs very many is not given the doubt."""
+        return next(self._searches) < MAX_SEARCHES
+
+    def _has(self, word: str) -> bool:
         word = word.lower()
         forms = {word, f"{word}s", word.removesuffix("s")}.union(*(names for names in _SAME_COUNTRY if word in names))
-        return not self._words.isdisjoint(forms) or any(_are_alike(word, name) for name in self._names)
+        if not self._words.isdisjoint(forms) or word[:SAME_START] in self._starts:
+            return True
+        return self._may_search() and any(_are_alike(word, name) for name in self._names)
 
     def abbreviates(self, run: Sequence[str]) -> bool:
         """The source has its initials, or it has those of the source's words."""
@@ -93,18 +108,12 @@ class _Known:
             return "".join(word[0] for word in run).lower() in self._names
         return len(run[0]) > 1 and run[0].removesuffix("s").isupper() and run[0].removesuffix("s") in self._initials
 
-    def has_otherwise(self, first: str, second: str, whole: Sequence[str]) -> bool:
+    def has_otherwise(self, first: str, second: str, named: set[str]) -> bool:
         """One of them has another neighbour there: Ingrid Valsen for Ingrid Torkel, Charles II for Charles I."""
         first, second = first.lower(), second.lower()
-        runs = [[word.lower() for word in run] for run in self._runs]
-        if any(all(any(_are_alike(word, own) for word in run) for own in (first, second)) for run in runs):
+        if second in self._after[first]:
             return False
-        pairs = [pair for run in runs for pair in itertools.pairwise(run)]
-        rivals = {
-            second: [two for one, two in pairs if one == first],
-            first: [one for one, two in pairs if two == second],
-        }
-        named = set(map(str.lower, whole))
+        rivals = {second: self._after[first], first: self._before[second]}
         # A title or a nationality before a name is no other name.
         replaced = [
             own
@@ -112,14 +121,18 @@ class _Known:
             if not _is_plain_word(own) and any(other not in named and not _is_plain_word(other) for other in others)
         ]
         # Edward may well be a Windsor, if the source has an Amelia Windsor and gives him no surname.
-        return len(replaced) == 2 or any(not self.has(own) for own in replaced)
+        if len(replaced) < 2 and all(map(self.has, replaced)):
+            return False
+        alike = (all(any(_are_alike(word, own) for word in run) for own in (first, second)) for run in self._runs)
+        return not (self._may_search() and any(alike))
 
 
 def _are_alike(one: str, two: str) -> bool:
     if one == two or min(len(one), len(two)) < SAME_START:
         return one == two
     is_part = one[:SAME_START] == two[:SAME_START] or one in two or two in one
-    return is_part or difflib.SequenceMatcher(None, one, two).ratio() >= SAME_SPELLING
+    matcher = difflib.SequenceMatcher(None, one[:MAX_LETTERS], two[:MAX_LETTERS])
+    return is_part or (matcher.quick_ratio() >= SAME_SPELLING and matcher.ratio() >= SAME_SPELLING)
 
 
 def _is_plain_word(word: str) -> bool:
@@ -147,13 +160,17 @@ def capitalised_runs(text: str) -> Iterator[tuple[list[str], bool]]:
         word = match[0]
         is_name = word != word.lower() and (word == "US" or word.lower() not in _NEVER_NAMES)
         if len(word) == 1:  # a letter labels the word before it, "Charles I" or "vitamin D", unless it is an initial
-            follows = bool(run) if word in "AI" else bool(re.match("[a-z] ", text[max(0, match.start() - 2) :][:2]))
-            is_name = word.isupper() and follows and not re.match(r"\. [A-Z]|[\d-]", text[match.end() :][:3])
+            follows = (
+                bool(run) if word in "AI" else bool(re.match("[a-z] ", text[max(0, match.start() - 2) : match.start()]))
+            )
+            is_name = (
+                word.isupper() and follows and not re.match(r"\. [A-Z]|[\d-]", text[match.end() : match.end() + 3])
+            )
         if run and (not is_name or text[end : match.start()] != " "):
             yield run, opens
             run = []
         if is_name:
-            opens = opens if run else bool(_SENTENCE_START.search(text[: match.start()][-12:]))
+            opens = opens if run else bool(_SENTENCE_START.search(text[max(0, match.start() - 12) : match.start()]))
             run.append(word)
             end = match.end()
     if run:

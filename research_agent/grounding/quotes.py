@@ -12,7 +12,8 @@ def is_quoted(claim: Claim, sources: Mapping[int, Source]) -> bool:
     cited = [sentence_at(sources, cite) for cite in claim.cites]
     places = [locate(cite) for cite in claim.cites]
     prose = [place for place, sentence in zip(places, cited, strict=True) if sentence.kind != "code"]
-    if any((id_, at + 1) not in places or later <= (id_, at) for (id_, at), later in itertools.pairwise(prose)):
+    every = set(places)
+    if any((id_, at + 1) not in every or later <= (id_, at) for (id_, at), later in itertools.pairwise(prose)):
         return False
     spellings = (" ".join(each.text for each in cited if each.kind != left_out) for left_out in ("code", None))
     return any(one_line(text) == claim.text for text in spellings)

@@ -6,6 +6,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 CURRENCIES = ("$", "€", "£", "¥", "₹", "CHF")
+TEMPERATURES = ("°C", "°F")
 TIMES = ("second", "minute", "hour", "day", "week", "month", "year")
 AMOUNT = "amount"  # as a unit: any but a percentage
 # A prefix's symbol, its power of ten, and its spellings.

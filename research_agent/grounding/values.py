@@ -11,7 +11,7 @@ from research_agent.core.sources import Claim, Source, locate, sentence_at
 from research_agent.core.text import urls
 from research_agent.core.text.periods import YEAR
 from research_agent.core.text.words import UNSPACED, is_unspaced, squeeze, unaccented
-from research_agent.grounding.cells import cells_of, column_faults, scales_named
+from research_agent.grounding.cells import Columns, cells_of, scales_named
 from research_agent.grounding.claims import claim_problem, offered_by_sentence
 from research_agent.grounding.dates import dates_in
 from research_agent.grounding.figures import COUNT, Figure, figures
@@ -89,7 +89,7 @@ def _number(value: Value, spec: FieldSpec, asked: str, sources: Mapping[int, Sou
     rows = [sentence for sentence in cited if sentence.columns]
     others = [each for sentence in cited if not sentence.columns for each in figures(sentence.text)]
     named = spec.label if YEAR.search(spec.label) else asked
-    if faults := column_faults(f"{named}\n{value.text}", asked, rows, [*others, *figures(asked)]):
+    if faults := Columns(rows, asked, [*others, *figures(asked)]).faults(f"{named}\n{value.text}"):
         raise ValueError(faults[0])
     offered = [each for cite in value.cites for each in offered_by_sentence(sources, cite, value.text, asked)]
     # A table's scale may or may not be meant for shares, so those must be written out.

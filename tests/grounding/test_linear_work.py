@@ -1,0 +1,57 @@
+"""The rules' work grows with the length of a claim and its quotes, and not with their product."""
+
+import cProfile
+import pstats
+import random
+import string
+
+import pytest
+
+from research_agent.core.proposals import Verdict
+from research_agent.core.sources import Claim, Sentence, Source
+from research_agent.grounding.verdicts import by_rules
+
+
+def name(rng):
+    return "".join(rng.choices(string.ascii_lowercase, k=7)).title()
+
+
+PIECES = {
+    "numbers": lambda rng: str(rng.randrange(3000, 9999)),
+    "one number": lambda rng: "7",
+    "rates": lambda rng: rng.choice(["over 1000 kg a day", f"{rng.randrange(1000, 1999)} kg a month"]),
+    "dates": lambda rng: f"{rng.randrange(1, 28)} May {rng.randrange(1900, 2020)}",
+    "counts": lambda rng: f"{rng.choice(['six', 'two', '3'])} {name(rng).lower()}",
+    "names": lambda rng: f"Anna {name(rng)} and {name(rng)}",
+}
+
+
+def row(cells, rng):
+    columns = tuple(f"{name(rng).lower()} {1945 + at % 10}" for at in range(len(cells)))
+    return Sentence("; ".join(cells), kind="row", columns=columns, cells=tuple(cells))
+
+
+SHAPES = {
+    "a sentence": lambda pieces, rng: [Sentence(", ".join(pieces))],
+    "a row": lambda pieces, rng: [row(pieces, rng)],
+    "rows": lambda pieces, rng: [row([each], rng) for each in pieces],
+}
+
+
+def calls(piece, shape, count):
+    """Of functions, in judging a claim of which the quotes give half."""
+    rng = random.Random(1)
+    pieces = [PIECES[piece](rng) for _ in range(count * 3 // 2)]
+    source = Source(id=1, origin="", title="1950", sentences=SHAPES[shape](pieces[:count], rng))
+    cites = tuple(map(source.cite, range(len(source.sentences))))
+    claims = tuple(Claim(text=f"In 1950, {', '.join(pieces[at:][:count])}", cites=cites) for at in (0, count // 2))
+    verdict = Verdict(claims=claims, can_reply=True, answer=claims[0].text)
+    with cProfile.Profile() as profile:
+        by_rules(verdict, "What is known?", {1: source}, cites)
+    return sum(stats[1] for (path, *_), stats in pstats.Stats(profile).stats.items() if "grounding" in path)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("piece", PIECES)
+def test_four_times_the_text_is_about_four_times_the_work(piece, shape):
+    assert calls(piece, shape, 80) < 5.5 * calls(piece, shape, 20)
