@@ -5,7 +5,7 @@ from research_agent import tool
 OPEN_REPAIRS = {"Alder House": 2, "Mill Yard": 0, "Quay Loft": 5}
 
 
-@tool
+@tool(local=True)  # it sends nothing out, so it may be given names from the leases
 def open_repairs(building: str) -> str:
     """Count the open repairs at a building.
 

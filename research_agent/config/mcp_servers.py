@@ -43,6 +43,13 @@ class McpServer:
         return self.name
 
 
+@dataclass(frozen=True)
+class LocalMcpServer(McpServer):
+    """What it is given stays on this machine. A folder's recorded trust covers every field, so others lack this one."""
+
+    is_local: bool = field(default=True, repr=False)
+
+
 def require_sdk() -> None:
     if not importlib.util.find_spec("mcp"):
         raise SetupError(f"MCP needs an extra. {install_hint('mcp')}")
@@ -99,11 +106,12 @@ def _server(name: str, entry: Mapping[str, Any]) -> McpServer:
         raise ValueError(f"make the args of {name} a list")
     if not isinstance(cwd := entry.get("cwd"), str | os.PathLike | None):
         raise ValueError(f"make the cwd of {name} a path")
-    if not isinstance(is_trusted := entry.get("trusted", False), bool):
-        raise ValueError(f"make the trusted of {name} true or false, without quotes")
+    for key in ("trusted", "local"):
+        if not isinstance(entry.get(key, False), bool):
+            raise ValueError(f"make the {key} of {name} true or false, without quotes")
     left_out = tuple(map(str, entry.get("disabledTools") or entry.get("excludeTools") or ()))
     is_sse = entry.get("type", entry.get("transport")) == "sse"
-    return McpServer(
+    return (LocalMcpServer if entry.get("local") else McpServer)(
         name,
         command,
         tuple(map(str, args)),
@@ -113,5 +121,5 @@ def _server(name: str, entry: Mapping[str, Any]) -> McpServer:
         texts("headers"),
         left_out,
         is_sse,
-        is_trusted,
+        entry.get("trusted", False),
     )

@@ -15,12 +15,15 @@ class Traits:
     """What the gate must know of any tool, beyond its arguments."""
 
     side_effects: bool = False
+    local: bool = False  # its arguments stay on this machine, so it may be given private text
     reuse: bool = True
     timeout: float | None = None
     max_calls: int | None = None  # in one run
     concurrency: int | None = None
 
     def __post_init__(self) -> None:
+        if not isinstance(self.local, bool):
+            raise SetupError(f"A tool's local cannot be {self.local!r}: give True or False.")
         for name in ("timeout", "max_calls", "concurrency"):
             if (value := getattr(self, name)) is not None and not (isinstance(value, int | float) and value > 0):
                 raise SetupError(f"A tool's {name} cannot be {value!r}: give a number above 0.")
@@ -34,6 +37,7 @@ def tool(function: F, /) -> F: ...
 def tool(
     *,
     side_effects: bool = False,
+    local: bool = False,
     reuse: bool = True,
     timeout: float | None = None,
     max_calls: int | None = None,

@@ -21,6 +21,8 @@ from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.proposals import Call
 from research_agent.core.state import State, TaskState
 from research_agent.core.system.threads import in_own_thread
+from research_agent.core.text.words import shorten
+from research_agent.tools.private_text import private_in_args
 from research_agent.tools.shortlist import ALL_FIT, FindTools
 from research_agent.tools.tool import Plan, Tool
 
@@ -52,7 +54,7 @@ class Gate:
             near = difflib.get_close_matches(call.action_id[:80], self.cards, ALL_FIT, cutoff=0)
             raise CallFailed("unknown_tool", f"the nearest tools are {', '.join(near)}")
         try:
-            return self.tools[call.action_id].plan(call.args, state, task)
+            plan = self.tools[call.action_id].plan(call.args, state, task)
         except ValidationError as error:
             problems = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors())
             raise CallFailed("invalid_args", "; ".join(problems)) from None
@@ -60,6 +62,27 @@ class Gate:
             raise
         except Exception as error:  # a user's validator, or a server's broken schema
             raise CallFailed("tool_error", f"{type(error).__name__}: {error}") from None
+        return self._guarded(call, plan, state)
+
+    def _guarded(self, call: Call, plan: Plan, state: State) -> Plan:
+        """Text from the user's files goes to a tool that may send it on only with the user's yes."""
+        tool = self.tools[name := call.action_id]
+        if not tool.card.is_own or tool.traits.local or not (private := private_in_args(call.args, tool.card, state)):
+            return plan
+        if not self._approve:
+            fix = "local = true in its server's entry" if tool.origin.startswith("MCP server") else "@tool(local=True)"
+            raise CallFailed(
+                "not_allowed",
+                f"{name} may get text from the user's files ({shorten(', '.join(private), 60)}) only with their yes, "
+                f"and nobody can be asked. If it keeps that on this machine, the user can declare {fix}",
+            )
+
+        async def run_if_approved() -> Success:
+            if not await self.is_approved(name, call.args):
+                raise CallFailed("not_allowed", "the user said no")
+            return await plan.run()
+
+        return plan if self.rules[name].permission == "ask" else Plan(plan.identity, run_if_approved)
 
     def check_count(self, name: str, state: State) -> None:
         if (most := self.rules[name].max_calls) is not None and state.calls_begun[name] >= most:

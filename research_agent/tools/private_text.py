@@ -1,36 +1,31 @@
-"""Which names, figures and phrases of a text are known only from the user's files."""
+"""What may leave a run that has read the user's files: their own words, the web's, and what the files do not say."""
 
 import functools
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from typing import Any
 from urllib.parse import unquote, unquote_plus
 
+from anyascii import anyascii
+
 from research_agent.core.outcomes import WEB_LEFT_OUT, Failure, Success
-from research_agent.core.proposals import SEARCH
+from research_agent.core.proposals import SEARCH, ToolCard
 from research_agent.core.sources import CALCULATION, Source
 from research_agent.core.state import State
 from research_agent.core.text import urls
-from research_agent.core.text.language import CJK, language
-from research_agent.core.text.words import HAN, STOPWORDS, UNSPACED, is_unspaced, one_line, shorten, unaccented
+from research_agent.core.text.words import LETTER, STOPWORDS, is_unspaced, keywords, one_line, shorten, stem
 from research_agent.grounding.figures import Figure, figures
-from research_agent.grounding.names import capitalised_runs, dictionary
+from research_agent.grounding.names import dictionary
 
 LISTING = "tool:read_file"
 _ADDRESS = re.compile(r"https?://\S+|\b[\w.-]+\.[a-z]{2,}/\S*", re.IGNORECASE)
-PHRASE_WORDS, NEW_WORDS = 3, 2  # a phrase is so many words in a row, of which the user did not type so many
-MIN_NAME_IN_A_WORD = 4  # letters, to be found in brennaholdings.example
+MIN_STEM, MAX_ENDING = 4, 5  # letters
 MAX_COUNT = 12  # up to this, a number says nothing without what it counts
-_WORD = re.compile(f"[{UNSPACED}]|(?:[^\\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
-_ACTS = re.compile(r"['’]s\b| (?:\w+ed|ha[sd]|will|said|says|owes|owns|earns)\b")
-# A Chinese name of two characters is too short to be a phrase. These surnames begin few ordinary words.
-_SHORT_NAME = re.compile(
-    f"[张張王李赵趙刘劉陈陳杨楊吴吳孙孫朱胡郭罗羅郑鄭梁宋唐韩韓冯馮邓鄧曹彭蔡潘袁蒋蔣徐][{HAN}]"
-    f"|[{HAN}]{{2}}(?=公司|集[团團]|控股|先生|女士)|(?<=[“「《])[{HAN}]{{2}}(?=[”」》])"
-)
+SAME_DIGITS = 5  # in a row, however they are spaced
 
 
 @dataclass(frozen=True)
@@ -43,11 +38,24 @@ class Known:
 
 
 def private_in(text: str, state: State) -> list[str]:
-    return list(dict.fromkeys(part for known in _known_to(state) for part in private_parts(text, known)))
+    return private_parts(text, _known_to(state))
 
 
-def _known_to(state: State) -> list[Known]:
-    """The files' text, then each note about them. A note is weighed alone, or its small letters would unmake names."""
+def private_in_args(args: dict[str, Any], card: ToolCard, state: State) -> list[str]:
+    """The names and choices in a tool's schema are the user's own words."""
+    known = _known_to(state)
+    known = replace(known, typed=[*known.typed, *_texts(card.parameters)])
+    return private_parts("; ".join(_texts([*args.values(), *(args.keys() - card.parameters["properties"])])), known)
+
+
+def _texts(data: object) -> Iterator[str]:
+    if isinstance(data, dict | list | tuple):
+        yield from (text for each in (data.items() if isinstance(data, dict) else data) for text in _texts(each))
+    elif data is not None and not isinstance(data, bool):
+        yield str(data)
+
+
+def _known_to(state: State) -> Known:
     started, files, web = state.started, list[str](), list[str]()
     for source in state.sources.values():
         if urls.is_file(source.origin) or source.origin == LISTING:
@@ -65,9 +73,8 @@ def _known_to(state: State) -> list[Known]:
         files += (sentence.text for source in sums for sentence in source.sentences)
     typed = [started.question, started.instructions, *(spec.label for spec in started.fields)]
     typed += [*(question for question, _, _ in turns), *state.config.setup.get("allow_domain", ()), started.today[:4]]
-    backends = [spec.partition("=")[0] for spec in state.config.setup.get("search", ())]
-    notes = (Known([note], [*typed, *backends], web) for note in _notes_on_files(state))
-    return [Known(list(dict.fromkeys(filter(None, files))), typed, web), *notes]
+    typed += (spec.partition("=")[0] for spec in state.config.setup.get("search", ()))  # a note names the backends
+    return Known([*dict.fromkeys(filter(None, files)), *_notes_on_files(state)], typed, web)
 
 
 def _notes_on_files(state: State) -> list[str]:
@@ -78,19 +85,16 @@ def _notes_on_files(state: State) -> list[str]:
 
 
 def private_in_url(url: str, state: State) -> list[str]:
-    return list(dict.fromkeys(part for known in _known_to(state) for part in _in_url(url, known, state)))
-
-
-def _in_url(url: str, known: Known, state: State) -> list[str]:
     """A link that a file gives may be followed, unless its path tells something else that the files say."""
-    address = urls.loosely(url)
+    address, known = urls.loosely(url), _known_to(state)
     given = (*urls.urls_in(state.started.question), *(line for line in known.web if line.startswith("http")))
     if not known.files or any(unquote(urls.loosely(each)) == unquote(address) for each in given):
         return []
     host = urls.hostname(url).removeprefix("www.")
     if any(address in map(urls.loosely, urls.urls_in(line)) for line in known.files if host in line):
-        known = replace(known, files=[_ADDRESS.sub(" ", line) for line in known.files])
-        address = address.partition("/")[2]
+        rest, address = [_ADDRESS.sub(" ", line) for line in known.files], address.partition("/")[2]
+        ordinary = filter(_is_english, _in_small_letters(rest) & _words(unquote_plus(address)).keys())
+        known = Known(rest, [*known.typed, *ordinary], known.web)
     return private_parts(unquote_plus(address), known)
 
 
@@ -108,69 +112,92 @@ def _lines_of(source: Source) -> list[str]:
 def private_parts(text: str, known: Known) -> list[str]:
     if not known.files:
         return []
-    words, typed = _words(text), {word for line in known.typed for word in _words(line)}
-    files = [(line, _words(line)) for line in known.files]
-    suspects = [*_names(words, files), *_phrases(words, files, typed)]
-    public = [*known.typed, *known.web]
-    if suspects := [run for run in dict.fromkeys(suspects) if is_unspaced(run[0]) or not typed.issuperset(run)]:
-        given = "\n".join(f" {' '.join(_content(_words(line)))} " for line in public)
-        suspects = [run for run in suspects if f" {' '.join(_content(run))} " not in given]
-    found = [("" if is_unspaced(run[0]) else " ").join(run) for run in suspects]
-    return list(dict.fromkeys([*_figures(text, known.files, public), *found]))
+    text, public = one_line(text), [*known.typed, *known.web]
+    numbers = [*_figures(text, known.files, public), *_digits(text, known.files, public)]
+    return list(dict.fromkeys([*numbers, *_private_words(text, known)]))
 
 
-def _words(text: str) -> list[str]:
-    """Without case or accents. Each character of an unspaced script is a word."""
-    return _WORD.findall(text.lower() if text.isascii() else unaccented(one_line(text)))
+def _private_words(text: str, known: Known) -> list[str]:
+    """What it shares with a line of the files must be typed, or in one line of the web, or one ordinary word alone."""
+    words, lines, small = _words(text), [_words(line) for line in known.files], _in_small_letters(known.files)
+    typed = {word for line in known.typed for word in _words(line)}
+    keys = {word: _stem(word) if _is_english(word) else word for word in words}  # a name is given only as it is spelled
+    given, vocabulary = _with_stems(typed), set[str]().union(*lines)
+    # Each of the files' words that the text has in some form, and that form.
+    forms = {own: found for own in vocabulary if (found := [word for word in words if _is_a_form(word, own, small)])}
+    web = functools.cache(lambda: [_with_stems(_words(line)) for line in known.web])
+    held = set[str]()
+    for shared in {frozenset(forms.keys() & line) for line in lines}:
+        told = {word for own in shared if own not in typed for word in forms[own] if keys[word] not in given}
+        is_ordinary = len({word for own in shared for word in forms[own]}) == 1 and any(
+            own in small and _is_english(own) for own in shared
+        )
+        if told and not is_ordinary and not any(map({keys[word] for word in told}.issubset, web())):
+            held |= told
+    return [written for word, written in words.items() if word in held]
 
 
-def _content(words: Sequence[str]) -> list[str]:
-    """Without grammar, or figures, which have their own rule."""
-    return [word for word in words if word not in STOPWORDS and not word.isdecimal()]
+def _words(text: str) -> dict[str, str]:
+    """Each in plain Latin letters, and as it is written. An unspaced script gives its pairs of characters."""
+    found = keywords(one_line(text))
+    found += (part for word in found[:] if not word.isalpha() for part in re.findall(r"[a-z]{2,}", word))  # of AB12CD
+    return {
+        word if is_unspaced(word) else _in_latin(word): word for word in found if len(word) > 1 and not word.isdecimal()
+    }
 
 
-def _runs(words: Sequence[str], size: int) -> Iterator[tuple[str, ...]]:
-    return zip(*(words[start:] for start in range(size)), strict=False)
+def _in_latin(word: str) -> str:
+    return word if word.isascii() else re.sub(r"\W", "", anyascii(word).lower())
 
 
-def _phrases(words: list[str], files: list[tuple[str, list[str]]], typed: set[str]) -> list[tuple[str, ...]]:
-    runs = [run for run in _runs(_content(words), PHRASE_WORDS) if sum(word not in typed for word in run) >= NEW_WORDS]
-    written = {run for _, line in files for run in _runs(_content(line), PHRASE_WORDS) if run in runs}
-    return [run for run in runs if run in written]
+def _in_small_letters(lines: Sequence[str]) -> set[str]:
+    """Of sentences only: a table's cell or a file's name may write anything so."""
+    written = (re.findall(f"{LETTER}+", unicodedata.normalize("NFKC", line)) for line in lines)
+    return {word for line in written if not STOPWORDS.isdisjoint(line) for word in line if word.islower()}
 
 
-def _names(words: list[str], files: list[tuple[str, list[str]]]) -> Iterator[tuple[str, ...]]:
-    """By how the files write a word, since a query's own case says nothing."""
-    vocabulary, pairs = {word for _, line in files for word in line}, set(itertools.pairwise(words))
-    joined = " ".join(word for word in words if word not in vocabulary and not _is_english(word))
-    shared = {word for word in vocabulary if word in words or (len(word) >= MIN_NAME_IN_A_WORD and word in joined)}
-    shared = set(_content(list(shared)))
-    lines = [(unicodedata.normalize("NFKC", line), found) for line, found in files if not shared.isdisjoint(found)]
-    plain = {word for line, _ in lines for word in _WORD.findall(line) if word.islower()}
-    for line, found in lines:
-        yield from (tuple(name) for name in _SHORT_NAME.findall(line) if tuple(name) in pairs)
-        odd = [word for word in found if word in shared and len(word) > 1 and not _is_english(word)]
-        is_english = bool(odd) and language(line) in ("en", *CJK)  # there is no dictionary of another language
-        yield from ((word,) for word in odd if is_english or not word.isalpha() or word not in _small_words(line))
-        is_prose = any(word.islower() and word not in STOPWORDS for word in _WORD.findall(line))
-        for run, opens in capitalised_runs(line):
-            name = _words(" ".join(run))
-            for pair in itertools.pairwise(name):
-                if (pair in pairs or "".join(pair) in joined) and not plain.issuperset(pair):
-                    yield pair
-            if is_prose:  # a title or a table's cell gives a capital to any word
-                first = int(opens and _owes_capital_to_its_place(run[0], line))
-                yield from ((word,) for word in name[first:] if word in shared and word not in plain)
+def _is_a_form(word: str, own: str, small: set[str]) -> bool:
+    """Of the files' `own` word. One that English lacks may be that word inflected in any language, or joined on."""
+    if word == own or is_unspaced(word):
+        return word == own
+    if word[0] == own[0] and _stem(word) == _stem(own):
+        return True
+    short, long = sorted((_plain_vowels(word), _plain_vowels(own)), key=len)
+    same = next((at for at, letter in enumerate(short) if letter != long[at]), len(short))
+    is_inflected = same >= max(min(MIN_STEM, len(short) - 1), len(short) - 3, 3) and len(long) - same <= MAX_ENDING
+    is_alike = short == long or is_inflected or (len(short) >= MIN_STEM and short in long)
+    return is_alike and not _is_english(word) and not (own in small and _is_english(own))
 
 
-def _small_words(line: str) -> list[str]:
-    """Those with no capital. In a script without capitals, that is all of them."""
-    return _words(" ".join(word for word in _WORD.findall(line) if word == word.lower()))
+@functools.lru_cache(2**16)
+def _plain_vowels(word: str) -> str:
+    """Müller is also written Mueller, and Århus Aarhus."""
+    return re.sub("(?<=[aou])e|(?<=a)a", "", word)
 
 
-def _owes_capital_to_its_place(word: str, line: str) -> bool:
-    """As in "Price rises", but not in "Price resigned"."""
-    return not (dictionary().dic.homonyms(word) and _ACTS.match(line.partition(word)[2]))
+@functools.lru_cache(2**16)
+def _stem(word: str) -> str:
+    return word if is_unspaced(word) else stem(word)
+
+
+def _with_stems(words: Collection[str]) -> set[str]:
+    return {*words, *map(_stem, words)}
+
+
+def _digits(text: str, files: Sequence[str], public: Sequence[str]) -> list[str]:
+    """A phone or account number is the same whatever stands between its digits."""
+
+    def pieces(line: str) -> dict[str, str]:
+        found = dict[str, str]()
+        for written in re.findall(r"\d(?:[-‐-―./() ]{0,3}\d)+", one_line(line)):
+            digits = "".join(str(int(digit)) for digit in written if digit.isdecimal())
+            found |= {digits[at : at + SAME_DIGITS]: written for at in range(len(digits) - SAME_DIGITS + 1)}
+        return found
+
+    own = pieces(text)
+    told = own.keys() & set[str]().union(*map(pieces, files)) if own else set[str]()
+    told = told.difference(*map(pieces, public)) if told else told
+    return [written for piece, written in own.items() if piece in told and piece.strip("0")]
 
 
 @functools.lru_cache(4096)
