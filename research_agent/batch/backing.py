@@ -1,7 +1,7 @@
 """A row's result, which several runs may have made, and what stands behind each of its values."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -30,7 +30,15 @@ class Backing(Data):
     support: Support | None = None
     checked: str = ""  # when its sources were last seen to say so
     stale: bool = omitted(False)  # the last refresh could not confirm it
+    unconfirmed: bool = omitted(False)  # it is from a stored copy of a page, and the site was not asked
     was: Typed | None = omitted(None)  # if the last refresh changed it
+
+    @property
+    def mark(self) -> str | None:
+        """Its support as a table shows it: the gravest doubt."""
+        if self.stale:
+            return "stale"
+        return "unconfirmed" if self.unconfirmed and self.support not in ("disputed", "inferred") else self.support
 
 
 class RowResult(Result):
@@ -47,6 +55,11 @@ class RowResult(Result):
         """When the oldest of its values was checked; empty if none has a source."""
         return min((each.checked for each in self.backing.values() if each.checked), default="")
 
+    @property
+    def standing(self) -> str:
+        """Its status as a table shows it."""
+        return "partial" if self.partial and self.status == "answered" else self.status
+
     def value_of(self, name: str) -> Typed | None:
         return (self.answer or None) if name == ANSWER else self.fields[name].value
 
@@ -59,7 +72,11 @@ class RowResult(Result):
 
 
 def backing_of(
-    result: Result, fields: Sequence[FieldSpec], log_dir: Path, state: State | None = None
+    result: Result,
+    fields: Sequence[FieldSpec],
+    log_dir: Path,
+    state: State | None = None,
+    is_old: Callable[[Citation], bool] = lambda _: False,
 ) -> dict[str, Backing]:
     """For one run's result. `fields` stand in for those of a log that is gone."""
     state = state or state_of(result.log, log_dir)
@@ -74,6 +91,7 @@ def backing_of(
             field=None if name == ANSWER else specs.get(name, FieldSpec(name=name)),
             support=_support(name, text, result, state) if text and citations else None,
             checked=min((each.read_at for each in citations if text), default=""),
+            unconfirmed=bool(text) and any(map(is_old, citations)),
         )
         for name, (text, citations) in found.items()
     }

@@ -52,7 +52,7 @@ def amended(earlier: RowResult, review: Review, new: RowResult | None, asked: Co
             change: dict[str, Any] = {"was": old if old != merged.value_of(name) else None}
             change["stale"] = name not in taken and name in (*review.changed, *review.unreachable)
             if name not in taken and not change["stale"]:
-                change["checked"] = review.checked
+                change |= {"checked": review.checked, "unconfirmed": False}
             backing[name] = backing[name].model_copy(update=change)
     own = {"backing": backing, "revision": earlier.revision + 1, "refreshed": review.refresh or earlier.refreshed}
     merged = merged.model_copy(update=own)

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +15,14 @@ from research_agent.batch.input.questions import Questions, Row
 from research_agent.batch.ledger import Ledger, ledger_path
 from research_agent.batch.merge.table_file import TableFile, unused_name
 from research_agent.batch.migration import adopt_old_rows
-from research_agent.batch.planning import Choice, Job
+from research_agent.batch.planning import Choice, Job, now_text
 from research_agent.batch.results import Results
 from research_agent.batch.writing import MAX_WORKBOOK_ROWS, TABLE_SUFFIXES
 from research_agent.config.settings import Settings
 from research_agent.core.errors import SetupError
 from research_agent.core.events import BatchPlace
 from research_agent.core.notices import Notice, Notify
-from research_agent.core.result import Result
+from research_agent.core.result import Citation, Result
 from research_agent.core.state import State
 from research_agent.core.system.files import private_opener
 from research_agent.output.logs.writer import log_name
@@ -55,6 +56,7 @@ class Output:
         self._choice, self._settings, self._notify = choice, settings, notify
         self.rows = {row.key: row for row in questions.rows}
         self.table: TableFile | None = None
+        self._began, self._fetched = now_text(), set[tuple[str, str]]()
         try:
             self._open(results_path(path, questions))
         except OSError as error:
@@ -91,7 +93,8 @@ class Output:
         earlier, new = next(self.results.read([row]), None), None
         asked = [spec.name for spec in self.questions.fields]
         if result:
-            backing = backing_of(result, self.questions.fields, self._settings.log_dir, state)
+            self._fetched |= {(each.url, each.read_at) for each in result.citations if not each.unconfirmed}
+            backing = backing_of(result, self.questions.fields, self._settings.log_dir, state, self._is_old)
             new = RowResult(**dict(result), row=row.number, input=row.cells, backing=backing)
         merged = new
         if earlier and review:
@@ -101,6 +104,10 @@ class Output:
         if merged:
             self.results.append(row, merged)
         return next(each for each in (merged, new, earlier) if each)
+
+    def _is_old(self, cited: Citation) -> bool:
+        """A copy that another row has just fetched is as good as the page."""
+        return cited.unconfirmed and cited.read_at < self._began and (cited.url, cited.read_at) not in self._fetched
 
     def _open(self, results: Path) -> None:
         real = Path(os.path.realpath(results))
@@ -115,7 +122,9 @@ class Output:
             adopt_old_rows(self.questions, self.results, self.ledger, self._settings.log_dir)
             self._match(real.parent)
             if self.path != results:
-                self.table = TableFile(self.path, self.questions, self.results, self.ledger, self._notify)
+                skipped = [Row(0, e.key, "", e.cells) for e in self.questions.entries if not isinstance(e, Row)]
+                hidden = {row.key: result for row, result in self._set_aside(skipped)}
+                self.table = TableFile(self.path, self.questions, self.results, hidden, self.ledger, self._notify)
         except BaseException:
             self.close()
             raise
@@ -136,17 +145,19 @@ class Output:
             self.ledger.note(set_aside=kept.name)
             self._notify(Notice(f"{len(gone):,} earlier results match no row now, and are kept in {kept}."))
         self.results.rewrite(self.questions.rows)
-        self._bring_back()
+        for row, result in self._set_aside([row for row in self.questions.rows if row.key not in self.results.lines]):
+            self.results.append(row, result)  # it has returned to the input, as when a filter is taken off
         if self.ledger.origin != origin:
             self.ledger.note(input=origin)
 
-    def _bring_back(self) -> None:
-        """The results of rows that have returned to the input, as when a filter is taken off."""
+    def _set_aside(self, rows: list[Row]) -> Iterator[tuple[Row, RowResult]]:
+        """The latest result that each of these had when it left the input, or was hidden there."""
         for name in reversed(self.ledger.set_aside):
-            rows = [row for row in self.questions.rows if row.key not in self.results.lines]
             with contextlib.suppress(SetupError):  # the file is the user's now
-                for result in Results(self.results.path.with_name(name)).read(rows) if rows else ():
-                    self.results.append(self.questions.rows[result.row - 1], result)
+                if rows:
+                    kept = Results(self.results.path.with_name(name))
+                    yield from zip((row for row in rows if row.key in kept.lines), kept.read(rows), strict=True)
+                    rows = [row for row in rows if row.key not in kept.lines]
 
     def _check_job(self, folder: Path, is_trial: bool) -> None:
         """Raises SetupError if the rows that are done were asked under other settings."""

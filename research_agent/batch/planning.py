@@ -18,7 +18,7 @@ from research_agent.models.configured import model_names, price_of
 from research_agent.models.metering import most_cost
 from research_agent.models.model import Tokens
 
-RETRIES = ("degraded", "direct", "failed")
+RETRIES = ("degraded", "partial", "direct", "failed")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +48,10 @@ class Choice:
     @property
     def again(self) -> str:
         return ",".join(map(str, [*sorted(self.retry), *sorted(self.redo)]))
+
+    def takes_again(self, row: Row, line: Line) -> bool:
+        is_short = line.status == "partial" and "degraded" in self.retry
+        return row.number in self.redo or line.status in self.retry or is_short
 
 
 def choice_of(
@@ -113,7 +117,7 @@ def jobs_left(
         lacking = tuple(spec for spec in fields if line and spec not in line.fields)
         is_due = line and "" < line.checked < too_old and line.refreshed != refresh_began
         refresh = refresh_began if is_due else ""
-        is_again = line and (row.number in choice.redo or line.status in choice.retry) and row.key not in redone
+        is_again = line and choice.takes_again(row, line) and row.key not in redone
         is_open = run and run.after == (line.revision if line else "")
         if run and is_open and not run.review:
             begun.append(Job(row, Path(run.log)))

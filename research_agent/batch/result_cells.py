@@ -1,6 +1,6 @@
 """The output table's cells: the input's own, then the result's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -16,6 +16,7 @@ OWN_COLUMNS = ("status", "answer", "sources", "missing", "run_id")
 FIELD_PARTS = ("value", "status", "source", "quote", "support", "was")
 ANSWER_PARTS = ("quote", "support", "was")
 LAST_COLUMNS = ("model", "checked", "row_stamp")
+PREFIX = "research_"  # before a name that is taken
 FIRST_EXCEL_DAY = "1900-03-01"
 
 
@@ -56,7 +57,7 @@ def layout_of(questions: Questions, results: Results) -> Layout:
 
     def add(name: str) -> int:
         while name in header:
-            name = f"research_{name}"
+            name = PREFIX + name
         header.append(name)
         return len(header) - 1
 
@@ -74,12 +75,16 @@ def layout_of(questions: Questions, results: Results) -> Layout:
     return Layout(header, len(questions.table.header), [answer, *values], fields, shows_was)
 
 
-def table_rows(questions: Questions, layout: Layout, results: Results) -> Iterator[tuple[str, list[Any]]]:
-    """Each row's key, and its cells up to its stamp."""
+def table_rows(
+    questions: Questions, layout: Layout, results: Results, hidden: Mapping[str, RowResult]
+) -> Iterator[tuple[str, list[Any]]]:
+    """Each row's key, and its cells up to its stamp. `hidden` are the results of rows that are skipped for now."""
     stored = results.read(questions.rows)
     for entry in questions.entries:
         cells = [entry.cells.get(name) for name in questions.table.names]
-        if not isinstance(entry, Row):
+        if entry.key in hidden:
+            cells += _result_cells(hidden[entry.key], layout, questions.fields)
+        elif not isinstance(entry, Row):
             cells += ["skipped", "", "", entry.problem]
         elif entry.key in results.lines:
             cells += _result_cells(next(stored), layout, questions.fields)
@@ -96,7 +101,7 @@ def _result_cells(result: RowResult, layout: Layout, asked: Sequence[FieldSpec])
     gaps = list(result.missing)
     if result.status in ("degraded", "failed"):
         gaps.append(f"Stopped: {result.stop_reason}. {result.stop_detail}".strip())
-    cells: list[Any] = [result.status, result.answer, _urls(result.citations), "\n".join(gaps), result.run_id]
+    cells: list[Any] = [result.standing, result.answer, _urls(result.citations), "\n".join(gaps), result.run_id]
     for spec in layout.fields:
         if spec.name in result.backing and result.backing[spec.name].field == spec:
             parts = _parts(result, spec.name) | {"status": result.fields[spec.name].status}
@@ -116,7 +121,7 @@ def _parts(result: RowResult, name: str) -> dict[str, Any]:
         "value": _cell(result.value_of(name), backing.field),
         "source": _urls(citations),
         "quote": "\n".join(dict.fromkeys(each.quote for each in citations)),
-        "support": "stale" if backing.stale else backing.support or "",
+        "support": backing.mark or "",
         "was": _cell(backing.was, backing.field),
     }
 

@@ -11,7 +11,6 @@ from typing import Any
 from research_agent.batch.backing import RowResult
 from research_agent.batch.input.questions import Row
 from research_agent.batch.migration import RESULTS_VERSION, current_line
-from research_agent.core.endings import Status
 from research_agent.core.errors import SetupError
 from research_agent.core.fields import FieldSpec
 from research_agent.core.result import Result
@@ -22,7 +21,7 @@ from research_agent.core.system.files import private_opener, replacing
 class Line:
     offset: int
     run_id: str
-    status: Status
+    status: str  # as a table shows it
     was_cut_off: bool  # from its model or its search
     revision: str  # differs for each result that a row ever has
     fields: tuple[FieldSpec, ...]
@@ -132,7 +131,7 @@ def _line(offset: int, result: RowResult) -> Line:
     return Line(
         offset,
         result.run_id,
-        result.status,
+        result.standing,
         was_cut_off(result),
         f"{result.run_id}+{result.revision}" if result.revision else result.run_id,
         _shared(tuple(each.field for each in result.backing.values() if each.field)),

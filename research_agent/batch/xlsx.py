@@ -20,8 +20,8 @@ from research_agent.batch.writing import MAX_WORKBOOK_ROWS
 SHEET = "Results"
 COLUMN_WIDTH = 24
 MAX_CELL_CHARS, MAX_LINKS = 32_767, 65_000  # Excel's
-DOUBTFUL_STATUSES = ("direct", "degraded", "failed", "not_found", "could_not_look")
-DOUBTFUL_SUPPORT = ("disputed", "stale", "inferred")
+DOUBTFUL_STATUSES = ("partial", "direct", "degraded", "failed", "not_found", "could_not_look")
+DOUBTFUL_SUPPORT = ("disputed", "stale", "inferred", "unconfirmed")
 BOLD, LINK = Font(name="Calibri", size=11, bold=True), Font(name="Calibri", size=11, color="0563C1", underline="single")
 AMBER = PatternFill("solid", bgColor="FFFFEB9C")
 _NOT_XML = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]")

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 from conftest import cli, lines_of
-from firms import TEMPLATE, clerk, column, files, publish, register, rows_of, run_batch, runs
+from firms import TEMPLATE, clerk, column, files, grid, publish, register, rows_of, run_batch, runs
+from reports import bridge_pages, reporter
 from servers import Response, as_json, html, refusal, verdict
 
 from research_agent import BatchStopped, SetupError
@@ -82,12 +83,11 @@ def test_a_refresh_asks_only_what_changed_and_ends_with_a_list(batch, site, flag
     register(site, "Alder", "Birch", "Cedar")
     batch(TWO)
     before = runs()
-    publish(site, "Alder", 1901, "Ines Roth", "The canteen is closed on Fridays.")
     publish(site, "Birch", 1902, "Lena Ferris")
     site.pages["/Cedar"] = Response("", 404)
     fields = (f"--field={field}" for field in TWO)
     done = cli("batch", "in.csv", "-o", "out.csv", "--template", TEMPLATE, *fields, "--refresh", *flags)
-    assert runs() == sorted([*before, ("Birch", "boss")]) and done.returncode == 0
+    assert runs() == sorted([*before, ("Birch", "founded", "boss")]) and done.returncode == 0
     assert column("out.csv", "boss") == ["Ines Roth", "Lena Ferris", "Ines Roth"]
     assert column("out.csv", "boss_was") == ["", "Ines Roth", ""] and column("out.csv", "founded_was") == [""] * 3
     assert column("out.csv", "boss_support") == ["one_site", "one_site", "stale"]
@@ -107,6 +107,58 @@ def test_a_refresh_sees_news_beside_a_quote_and_keeps_a_value_that_is_gone(batch
     alder, birch = batch(TWO, refresh=True)
     assert (alder.values["boss"], alder.backing["boss"].was) == ("Omar Vale", "Ines Roth")
     assert (birch.values["boss"], birch.backing["boss"].stale, birch.status) == ("Ines Roth", True, "answered")
+
+
+def successor(asked):
+    """Takes the new chief, if the sentence that names him is among the evidence."""
+    reply, cites = clerk(asked), asked.ids("Kim Lund") if asked.role == "verify" else []
+    for field in reply["fields"] if cites else ():
+        field |= {"value": "Kim Lund", "cites": cites} if field["name"] == "boss" else {}
+    return reply
+
+
+def test_a_refresh_searches_a_changed_page_whatever_its_new_words(batch, site, model):
+    batch(TWO)
+    model.script = successor
+    publish(site, "Alder", 1901, "Ines Roth", "Kim Lund took over in May.")
+    batch([*TWO, "margin:number"], refresh=True)
+    assert column("out.csv", "boss") == ["Kim Lund", "Ines Roth"]
+
+
+def test_news_that_was_read_for_another_field_is_still_news_to_a_refresh(batch, site, model):
+    batch(TWO, no_cache=True)
+    batch(TWO, refresh=True)
+    model.script, stored = successor, Path("out.csv.jsonl")
+    stored.write_text(re.sub(r'("(?:checked|read_at)": ")\d{4}', r"\g<1>2020", stored.read_text()))
+    publish(site, "Alder", 1901, "Ines Roth", "Kim Lund took over in May.")
+    batch([*TWO, "margin:number"])
+    assert batch(TWO, refresh=True)[0].values["boss"] == "Kim Lund"
+
+
+@pytest.mark.parametrize("days", [1500, 17_000], ids=["long", "too long for a log"])
+def test_a_refresh_searches_a_long_file_again_only_when_it_has_changed(batch, model, days):
+    diary = [f"On day {day} the yard of Alder tarred {day + 7} planks." for day in range(days)]
+    lines = ["Alder was founded in 1901.", "The chief of Alder is Ines Roth.", *diary]
+    Path("docs").mkdir()
+    Path("docs/Alder.txt").write_text("\n\n".join(lines))
+    options, model.script = {"docs": "docs", "search": (), "limit": 1}, successor
+    batch(TWO, **options)
+    assert batch(TWO, refresh=True, **options)[0].values["boss"] == "Ines Roth" and len(runs()) == 1
+    lines[-100] = "Ines Roth left in May, and the chief is now Kim Lund."
+    Path("docs/Alder.txt").write_text("\n\n".join(lines))
+    batch(TWO, refresh=True, **options)
+    assert [rows_of("out.csv")["Alder"][name] for name in ("boss", "boss_was")] == ["Kim Lund", "Ines Roth"]
+
+
+def test_a_deep_row_that_lacks_a_part_is_partial_and_is_retried(flags, site, model):
+    site.pages, model.script = bridge_pages(), reporter(["Ostrel", "Varnik"])
+    whole = site.pages.pop("/Varnik")
+    Path("in.txt").write_text("How long are the Ostrel and Varnik bridges?")
+    command = ["batch", "in.txt", "-o", "out.csv", "--depth=deep", "--max-rounds=1", *flags]
+    said = cli(*command).stderr
+    assert "row 1 partial: " in said and "1 partial: " in said.splitlines()[-1] and grid("out.csv")[1][1] == "partial"
+    site.pages["/Varnik"] = whole
+    assert "row 1 answered: " in cli(*command, "--retry=degraded").stderr and grid("out.csv")[1][1] == "answered"
 
 
 def test_a_table_without_fields_shows_its_quote_and_is_refreshed_from_files(batch):

@@ -93,10 +93,12 @@ def test_results_of_version_1_with_no_fields_and_no_logs_keep_their_cost_and_are
 
 @pytest.mark.parametrize("out", ["out.csv", "out.xlsx"])
 def test_a_half_finished_table_of_version_2_goes_on(version_2, batch, site, model, out):
-    table, cells, stored = Path(out).read_bytes(), grid(out), lines_of(f"{out}.jsonl")
+    before, stored = rows_of(out), lines_of(f"{out}.jsonl")
     assert spent(f"{out}.jsonl") > sum(line["usage"]["cost_usd"] for line in stored) > 0
     batch(TWO, out, limit=4)
-    assert Path(out).read_bytes() == table and not model.asked
+    restated = {"answer": "1899", "answer_support": "", "row_stamp": rows_of(out)["Alder"]["row_stamp"]}
+    assert rows_of(out) == before | {"Alder": before["Alder"] | restated} and not model.asked
+    cells = grid(out)
     renamed = zip(stored, ["verified", "verified", "not_judged", "no_progress"], strict=True)
     assert lines_of(f"{out}.jsonl") == [line | {"v": 3, "stop_reason": reason} for line, reason in renamed]
 

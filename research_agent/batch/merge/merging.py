@@ -1,5 +1,6 @@
 """The three-way merge of a table: what was last written, what it holds now, and what the results say."""
 
+import functools
 import itertools
 import re
 from collections import Counter, deque
@@ -8,17 +9,20 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
+from research_agent.batch.input.questions import Questions, Row, row_key
 from research_agent.batch.input.table import HEADER_REACH, Grid, cell_text, folded, is_blank
-from research_agent.batch.merge.history import STAMP, History
-from research_agent.batch.merge.spelling import Spelling, day_order
-from research_agent.batch.result_cells import Layout, ValueColumns
+from research_agent.batch.merge.history import STAMP, History, Version
+from research_agent.batch.merge.spelling import Spelling, day_order, mentions
+from research_agent.batch.merge.twins import paired
+from research_agent.batch.result_cells import OWN_COLUMNS, PREFIX, Layout, ValueColumns
+from research_agent.core.errors import SetupError
 from research_agent.core.text.words import one_line
 
 MAX_LOOKALIKES = 50
 
 Cells = Mapping[int, Any]  # by their places in the layout; a column that the table lacks is absent
 EDITED, REMOVED = "edited", "removed"
-STATUSES = ("answered", "direct", "degraded", "failed", "pending", "skipped", EDITED)
+STATUSES = ("answered", "partial", "direct", "degraded", "failed", "pending", "skipped", EDITED)
 DATE_SAMPLE_ROWS = 500
 
 Change = tuple[int, int, Any]  # a row of the table, a column of the layout, and the cell to put there
@@ -50,7 +54,25 @@ def find_columns(header: Sequence[Any], layout: Layout) -> dict[int, int]:
         free = dict(zip(column_ids((header[across] for across in theirs), spell), theirs, strict=True))
         wanted = zip(ours, column_ids((layout.header[at] for at in ours), spell), strict=True)
         places |= {at: free[id_] for at, id_ in wanted if id_ in free}
+    names = [one_line(cell_text(cell)) for cell in header]
+    taken = {names[across] for across in places.values()} - {""}
+    if copied := [name for across, name in enumerate(names) if name in taken and across not in places.values()]:
+        raise SetupError(f"It has more than one column {copied[0]!r}. Rename the one that is not to be updated.")
     return places
+
+
+@functools.lru_cache(16)
+def _earlier_ids(earlier: tuple[str, ...], ids: tuple[str, ...], inputs: int) -> list[str | None]:
+    """What each of today's columns was called. One of the batch's makes way when the input takes its name."""
+
+    def bare(names: Sequence[str]) -> list[str]:
+        return [re.sub(f"^(?:{PREFIX})+", "", name) for name in names]
+
+    names = bare(earlier)
+    start = max((at for at in range(len(names)) if tuple(names[at : at + len(OWN_COLUMNS)]) == OWN_COLUMNS), default=0)
+    own = dict(zip(column_ids(names[start:]), earlier[start:], strict=True))
+    given = [id_ if id_ in earlier[:start] else None for id_ in ids[:inputs]]
+    return [*given, *map(own.get, column_ids(bare(ids[inputs:])))]
 
 
 def stamp_of(row: Cells, layout: Layout) -> re.Match[str] | None:
@@ -60,7 +82,7 @@ def stamp_of(row: Cells, layout: Layout) -> re.Match[str] | None:
 def find_rows(
     theirs: Mapping[int, Cells], ours: Mapping[str, Sequence[Any]], layout: Layout, spelling: Spelling
 ) -> dict[int, str]:
-    """The key of each row of the table that is one of the batch's.
+    """The key of each row of the table that still has the cells of a row of the input.
 
     A stamp is not trusted over the row's own cells, since a sort may have left its column out.
     """
@@ -98,8 +120,6 @@ def find_rows(
     pair(run_of, lambda down: theirs[down].get(layout.run_id), checks=True)
     pair(lambda key: texts(ours[key]), lambda down: texts(theirs[down]))
     pair(lambda key: words(ours[key]), lambda down: words(theirs[down]), checks=True)
-    pair(lambda key: key, stamped.get)
-    pair(run_of, lambda down: theirs[down].get(layout.run_id))
     return keys
 
 
@@ -110,6 +130,7 @@ class Merge:
     changes: list[Change] = field(default_factory=list)
     respelt: list[Change] = field(default_factory=list)  # the same value in another spelling, which needs no write
     edits: dict[str, dict[str, Any]] = field(default_factory=dict)  # by row key, then by the value's name
+    answers: dict[str, str] = field(default_factory=dict)  # by row key, in place of those that had a rejected value
 
 
 class Sheet(Protocol):
@@ -122,7 +143,7 @@ class Sheet(Protocol):
 
     @classmethod
     def open(cls, data: bytes, layout: Layout) -> "Sheet":
-        """Raises ValueError if it does not hold the batch's table."""
+        """Raises ValueError if it does not hold the batch's table, and SetupError if it may hold two."""
 
     @staticmethod
     def as_stored(cell: Any) -> Any:
@@ -132,11 +153,12 @@ class Sheet(Protocol):
 
 
 class Merger:
-    """For one merge. It moves and deletes no row or column."""
+    """For one merge. It moves and deletes no row or column. It raises SetupError rather than guess."""
 
     def __init__(self, sheet: Sheet, layout: Layout, history: History) -> None:
         self._sheet, self._layout, self._history, self._spelling = sheet, layout, history, sheet.spelling
-        self._ids, header, width = column_ids(layout.header[:-1]), sheet.grid[sheet.top], max(map(len, sheet.grid))
+        self._ids = tuple(column_ids(layout.header[:-1]))
+        header, width = sheet.grid[sheet.top], max(map(len, sheet.grid))
         places = find_columns([*header, *[""] * (width - len(header))], layout)
         self._theirs = {
             down: {at: row[across] if across < len(row) else "" for at, across in places.items()}
@@ -147,15 +169,19 @@ class Merger:
         self._merged = Merge(places | dict(zip(new, itertools.count(width))), new)
         self._merged.changes += [(sheet.top, at, layout.header[at]) for at in new]
 
-    def merge(self, rows: Iterable[tuple[str, list[Any]]]) -> Merge:
+    def merge(self, questions: Questions, rows: Iterable[tuple[str, list[Any]]]) -> Merge:
         """`rows` are what the results say, by their keys."""
         theirs, changes, cells = self._theirs, self._merged.changes, dict(rows)
         ours = {key: list(map(self._sheet.as_stored, row)) for key, row in cells.items()}
+        self._check_stamps()
         keys = find_rows(theirs, ours, self._layout, self._spelling)
+        keys |= self._changed_rows(questions, ours, keys)
         bases = {down: self._base(theirs[down], key, ours[key]) for down, key in keys.items()}
         sample = itertools.islice(bases.items(), DATE_SAMPLE_ROWS)
         pairs = ((cell, theirs[down].get(at)) for down, base in sample for at, cell in enumerate(base))
         self._spelling = replace(self._spelling, day_first=day_order(pairs))
+        for columns in self._layout.values:
+            self._check_renamed(columns, bases)
         for down, row in theirs.items():
             if key := keys.get(down):
                 self._merge_row(down, key, bases[down], cells[key], ours[key])
@@ -166,6 +192,94 @@ class Merger:
             changes += [(down, at, cell) for at, cell in enumerate([*cells[key], self._history.add(key, ours[key])])]
         return self._merged
 
+    def _written(self, row: Cells) -> Version | None:
+        return self._history.get(stamp[0]) if (stamp := stamp_of(row, self._layout)) else None
+
+    def _cells(self, version: Version) -> list[Any]:
+        return [
+            "" if id_ is None else version[id_] for id_ in _earlier_ids(tuple(version), self._ids, self._layout.inputs)
+        ]
+
+    def _check_stamps(self) -> None:
+        """For a row that was copied, and for a column of the batch's whose name the input has taken or given up."""
+        seen, inputs, header = dict[str, int](), self._layout.inputs, column_ids(self._sheet.grid[self._sheet.top])
+        for down, row in self._theirs.items():
+            stamp = stamp_of(row, self._layout)
+            if stamp and row.get(self._layout.values[0].status) != REMOVED and seen.setdefault(stamp[0], down) != down:
+                raise SetupError(
+                    f"Its rows {seen[stamp[0]] + 1} and {down + 1} are copies of one row. "
+                    f"Clear {self._layout.header[-1]!r} in the one that is not to be updated."
+                )
+        version = next(filter(None, (self._written(self._theirs[down]) for down in seen.values())), {})
+        for old, new in zip(_earlier_ids(tuple(version), self._ids, inputs)[inputs:], self._ids[inputs:], strict=True):
+            if old != new and old in header and (new not in header or old not in self._ids):
+                raise SetupError(
+                    f"The input's columns have changed, so the batch's column {old!r} is now called {new!r}. "
+                    "Rename it so in the table, or undo the change to the input."
+                )
+
+    def _check_renamed(self, columns: ValueColumns, bases: Mapping[int, Sequence[Any]]) -> None:
+        """Adding the column again would bring back the values that the user has rejected in it."""
+        places, grid, same = self._merged.places, self._sheet.grid, self._spelling.same
+        written = {down: base[columns.value] for down, base in bases.items()}
+        filled = [down for down, cell in written.items() if not _is_empty(cell)]
+        if columns.value not in self._merged.new_columns or not (
+            filled or any(base[columns.status] == EDITED for base in bases.values())
+        ):
+            return
+        for across, name in enumerate(grid[self._sheet.top]):
+            if across in places.values():
+                continue
+            cells = {down: grid[down][across] if across < len(grid[down]) else "" for down in bases}
+            alike = {down for down, cell in written.items() if same(cell, cells[down])}
+            is_in_place = across - places[columns.status] == columns.value - columns.status
+            if (is_in_place or 2 * len(alike.intersection(filled)) >= len(filled) > 0) and len(alike) < len(written):
+                own = self._layout.header[columns.value]
+                raise SetupError(
+                    f"Its column {own!r} is gone, and {cell_text(name)!r} looks like it, with corrections. "
+                    f"Name it {own!r} again. If it is your own, move it to another file for one run."
+                )
+
+    def _changed_rows(
+        self, questions: Questions, ours: Mapping[str, Sequence[Any]], keys: Mapping[int, str]
+    ) -> dict[int, str]:
+        """The keys of rows whose cells were changed, in the input or in the table. Each is known by its question."""
+        layout, theirs, taken = self._layout, self._theirs, set(keys.values())
+        if len(keys) == len(theirs) or len(taken) == len(ours):
+            return {}
+        asked = {
+            e.key: e.question if isinstance(e, Row) else questions.wording(e.cells) or e.key for e in questions.entries
+        }
+        now: dict[str, list[str]] = {}
+        for key, question in asked.items():
+            now.setdefault(question, []).append(key)
+        for question in {asked[key] for key in ours if key not in taken}:  # a twin that has left had a higher count
+            asked |= {row_key(question, len(now[question]) + more): question for more in range(MAX_LOOKALIKES)}
+        runs = {str(row[layout.run_id]): key for key, row in ours.items() if row[layout.run_id]}
+        before: dict[str, list[int]] = {}
+        for down, row in theirs.items():
+            stamp = stamp_of(row, layout)
+            key = keys.get(down) or (stamp[1] if stamp else runs.get(cell_text(row.get(layout.run_id)), ""))
+            before.setdefault(asked.get(key, ""), []).append(down)
+        inputs = [at for at in range(layout.inputs) if at not in self._merged.new_columns]
+
+        def texts(row: Any) -> list[str]:
+            return [one_line(cell_text(row[at])) for at in inputs]
+
+        def written(down: int) -> list[str]:
+            return texts(self._cells(version) if (version := self._written(theirs[down])) else theirs[down])
+
+        pairs: list[tuple[int, str]] = []
+        for question, twins in now.items():
+            if len(twins) == len(downs := before.get(question, [])) == 1:
+                pairs.append((downs[0], twins[0]))
+            elif downs and not taken.issuperset(twins):
+                names = [layout.header[at] for at in inputs]
+                pairs += paired(
+                    {down: written(down) for down in downs}, {key: texts(ours[key]) for key in twins}, names
+                )
+        return {down: key for down, key in pairs if down not in keys and key not in taken}
+
     def _base(self, row: Cells, key: str, ours: list[Any]) -> list[Any]:
         """What the batch wrote in this row. With no stamp to go by, it is the version that is most like the row."""
         layout, ids = self._layout, self._ids
@@ -174,18 +288,18 @@ class Merger:
             return sum(not self._spelling.same(base[at], row[at]) for at in places if at in row)
 
         if (stamp := stamp_of(row, layout)) and (version := self._history.get(stamp[0])):
-            base = [version.get(id_, "") for id_ in ids]
+            base = self._cells(version)
             if stamp[1] == key or not differences(base, range(layout.inputs)):
                 return base
         pending = [*ours[: layout.inputs], "pending", *[""] * (len(ours) - layout.inputs - 1)]
-        known = [*([version.get(id_, "") for id_ in ids] for version in self._history.versions(key)), ours, pending]
+        known = [*map(self._cells, self._history.versions(key)), ours, pending]
         return min(known, key=lambda base: (differences(base, [layout.run_id]), differences(base, range(len(ids)))))
 
     def _merge_row(self, down: int, key: str, base: list[Any], cells: list[Any], ours: list[Any]) -> None:
         """`ours` are `cells` as they would be read back."""
         row, merged, same, stamp_at = self._theirs[down], self._merged, self._spelling.same, self._layout.stamp
         kept = {at for at in row if at != stamp_at and not same(base[at], row[at])}
-        cells, ours = list(cells), list(ours)
+        cells, ours, corrections = list(cells), list(ours), dict[str, Any]()
         for columns in self._layout.values:
             if row.get(columns.status) in (EDITED, REMOVED) or _is_empty(row.get(columns.status)):
                 kept.discard(columns.status)
@@ -193,9 +307,15 @@ class Merger:
                 kept.discard(columns.value)
                 continue
             kept.add(columns.value)
-            merged.edits.setdefault(key, {})[columns.name] = row[columns.value]
+            corrections[columns.name] = row.get(columns.value, "")
+            merged.edits[key] = corrections
             cells[columns.status] = ours[columns.status] = EDITED
             cells[columns.support] = ours[columns.support] = ""  # the sources back the batch's value, not this one
+        if corrections and (restated := _restated(self._layout, cells, corrections)) is not None:
+            answer = self._layout.values[0]
+            cells[answer.value] = merged.answers[key] = restated
+            ours[answer.value] = self._sheet.as_stored(restated)
+            cells[answer.support] = ours[answer.support] = ""
         for at, cell in enumerate(ours):
             if at in kept or cell_text(found := row.get(at)) == cell_text(cell):
                 continue
@@ -208,10 +328,23 @@ class Merger:
 def _is_edited(columns: ValueColumns, row: Cells, base: Sequence[Any], differing: set[int]) -> bool:
     """A correction stays one, whatever the research comes to say, until both it and its mark are cleared."""
     if columns.value not in row:
-        return False
+        return bool(row.get(columns.status, base[columns.status]) == EDITED)
     if base[columns.status] == EDITED:
         return not (_is_empty(row[columns.value]) and columns.status in row and _is_empty(row[columns.status]))
     return columns.value in differing or row.get(columns.status) == EDITED
+
+
+def _restated(layout: Layout, cells: Sequence[Any], corrections: Mapping[str, Any]) -> str | None:
+    """The row's values as they now stand, for an answer that gives one which the user has rejected."""
+    answer, *fields = layout.values
+    said = cell_text(cells[answer.value])
+    rejected = [each for each in fields if each.name in corrections and mentions(said, cells[each.value])]
+    if not rejected or answer.name in corrections:
+        return None
+    now = {each.name: cell_text(corrections.get(each.name, cells[each.value])) for each in fields}
+    if said == cell_text(cells[rejected[0].value]):
+        return now[rejected[0].name]
+    return "; ".join(f"{name}: {text}" for name, text in now.items() if text)
 
 
 def _is_empty(cell: Any) -> bool:

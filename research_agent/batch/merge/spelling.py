@@ -9,10 +9,11 @@ from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any
 
-from research_agent.batch.input.table import cell_text
+from research_agent.batch.input.table import Shown, cell_text
 from research_agent.core.text.amounts import read_amount
 from research_agent.core.text.words import one_line
 from research_agent.grounding.dates import dates_in
+from research_agent.grounding.figures import values_in
 
 SHOWN_DIGITS = 9  # a program rounds a long number to at least so many; a shorter one was rounded by the user
 KEPT_DIGITS = 15
@@ -70,6 +71,18 @@ def day_order(pairs: Iterable[tuple[Any, Any]]) -> bool | None:
         if isinstance(written, str) and isinstance(found, str) and written != found and written[:1].isdigit():
             votes += _is_same_moment(written, found, True) - _is_same_moment(written, found, False)
     return votes > 0 if votes else None
+
+
+def mentions(text: str, cell: Any) -> bool:
+    """Whether `text` gives a field's value, or an item of it, however it spells a number or a date."""
+    if isinstance(cell, Shown) and cell.value in dates_in(text):
+        return True
+    if type(cell) in (int, float) and Decimal(str(abs(cell))) in {
+        abs(v) for v in values_in(text) if not isinstance(v, str)
+    }:
+        return True
+    items = filter(None, cell_text(cell).split("; "))
+    return any(re.search(rf"(?ia)(?<!\w){re.escape(item)}(?!\w)", text) for item in items)
 
 
 def _text(cell: Any) -> str:

@@ -7,10 +7,11 @@ import hashlib
 import io
 import itertools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
+from research_agent.batch.backing import RowResult
 from research_agent.batch.input.questions import Questions
 from research_agent.batch.input.table import HEADER_REACH, Grid, cell_text
 from research_agent.batch.ledger import Ledger
@@ -20,6 +21,7 @@ from research_agent.batch.merge.spelling import Spelling
 from research_agent.batch.result_cells import Layout, layout_of, table_rows
 from research_agent.batch.results import Results
 from research_agent.batch.writing import csv_text, write_csv, write_table
+from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.system.decoding import decode
 from research_agent.core.system.files import replacing
@@ -58,7 +60,7 @@ class CsvSheet:
 
     def save(self, path: Path, merged: Merge, layout: Layout) -> None:
         """What a program respelt is put right too, since it may have dropped zeros, digits or letters."""
-        grid, width = self.grid, max(merged.places.values()) + 1
+        grid, width = self.grid, max(max(merged.places.values()) + 1, len(self.grid[self.top]))
         grid.extend([] for _ in range(max(down for down, _, _ in merged.changes) + 1 - len(grid)))
         for row in grid[self.top :]:
             row += [""] * (width - len(row))
@@ -81,11 +83,19 @@ class _UsedMeanwhile(Exception):
 
 
 class TableFile:
-    def __init__(self, path: Path, questions: Questions, results: Results, ledger: Ledger, notify: Notify) -> None:
+    def __init__(
+        self,
+        path: Path,
+        questions: Questions,
+        results: Results,
+        hidden: Mapping[str, RowResult],
+        ledger: Ledger,
+        notify: Notify,
+    ) -> None:
         """Reads the user's corrections, and notes today's rows for those of the table that have no stamp."""
         self.path, self._questions, self._results, self._ledger, self._notify = path, questions, results, ledger, notify
         self.edits: dict[str, dict[str, Any]] = {}  # by row key, then by the value's name
-        self._suffix = path.suffix.lower()
+        self._suffix, self._hidden = path.suffix.lower(), hidden
         self._opened: tuple[str, Sheet] | None = None
         with contextlib.suppress(ValueError, PermissionError):  # `update` says so
             if (data := self._bytes()) and not ledger.tables.get(_digest(data)):
@@ -161,7 +171,7 @@ class TableFile:
     def _new_table(self, layout: Layout, history: History) -> tuple[str, Write]:
         """A digest of its cells, and the way to write it."""
         as_stored = sheet_kind(self._suffix).as_stored
-        rows = table_rows(self._questions, layout, self._results)
+        rows = table_rows(self._questions, layout, self._results, self._hidden)
         table = [[*cells, history.add(key, list(map(as_stored, cells)))] for key, cells in rows]
         content = _digest(" ".join(row[-1] for row in table).encode())
         history.save()
@@ -174,8 +184,8 @@ class TableFile:
         return content, write
 
     def _merge(self, sheet: Sheet, layout: Layout, history: History) -> Merge:
-        rows = table_rows(self._questions, layout, self._results)
-        merged = Merger(sheet, layout, history).merge(rows)
+        rows = table_rows(self._questions, layout, self._results, self._hidden)
+        merged = Merger(sheet, layout, history).merge(self._questions, rows)
         history.save()
         self.edits = merged.edits
         return merged
@@ -190,7 +200,10 @@ class TableFile:
     def _history(self) -> Iterator[tuple[Layout, History]]:
         layout = layout_of(self._questions, self._results)
         with open_history(self.path, column_ids(layout.header[:-1])) as history:
-            yield layout, history
+            try:
+                yield layout, history
+            except SetupError as doubt:
+                raise SetupError(f"{self.path} is left as it is. {doubt} Then run the same command.") from None
 
     def _bytes(self) -> bytes:
         return self.path.read_bytes() if self.path.exists() else b""

@@ -17,8 +17,10 @@ from openpyxl.worksheet.table import TableColumn
 from research_agent.batch import xlsx
 from research_agent.batch.input.table import Grid, plain
 from research_agent.batch.merge.merging import Merge, find_header
+from research_agent.batch.merge.restoring import has_more_than_notes, outdated_formulas, restore
 from research_agent.batch.merge.spelling import Spelling
 from research_agent.batch.result_cells import Layout
+from research_agent.core.errors import SetupError
 
 # The parts of a workbook that openpyxl writes back whole, or that hold nothing of the user's.
 _KEPT_PART = re.compile(
@@ -34,8 +36,8 @@ _PART_NAMES = {
 class WorkbookSheet:
     spelling = Spelling(is_text=False)
 
-    def __init__(self, sheet: Any, grid: Grid, top: int, fragile: list[str]) -> None:
-        self._sheet, self.grid, self.top, self.fragile = sheet, grid, top, fragile
+    def __init__(self, sheet: Any, grid: Grid, top: int, fragile: list[str], data: bytes) -> None:
+        self._sheet, self.grid, self.top, self.fragile, self._data = sheet, grid, top, fragile, data
 
     @classmethod
     def open(cls, data: bytes, layout: Layout) -> Self:
@@ -47,9 +49,20 @@ class WorkbookSheet:
         grids = {sheet.title: _grid(sheet) for sheet in book.worksheets}
         if not (headers := {name: found for name, grid in grids.items() if (found := find_header(grid, layout))}):
             raise ValueError("none of its sheets has the batch's header")
-        name = xlsx.SHEET if xlsx.SHEET in headers else max(headers, key=lambda each: headers[each][0])
+        most = max(count for count, _ in headers.values())
+        likely = [
+            name
+            for name, (count, top) in headers.items()
+            if 2 * count > most or name == xlsx.SHEET or layout.header[layout.stamp] in grids[name][top]
+        ]
+        name = xlsx.SHEET if xlsx.SHEET in likely else likely[0]
+        if len(likely) > 1 and (name != xlsx.SHEET or 2 * headers[name][0] <= most):
+            raise SetupError(
+                f"Its sheets {' and '.join(map(repr, likely))} could each be the batch's table. "
+                f"Give the name {xlsx.SHEET!r} to the one that is to be updated."
+            )
         fragile = [*_fragile_parts(data), *(["newer Excel features"] if _are_losses(dropped) else [])]
-        return cls(book[name], grids[name], headers[name][1], fragile)
+        return cls(book[name], grids[name], headers[name][1], fragile, data)
 
     @staticmethod
     def as_stored(cell: Any) -> Any:
@@ -58,10 +71,12 @@ class WorkbookSheet:
     def save(self, path: Path, merged: Merge, layout: Layout) -> None:
         sheet, places, sources = self._sheet, merged.places, {each.source for each in layout.values}
         links = sum(bool(cell.hyperlink) for cell in sheet._cells.values())
+        changed = []
         for down, at, cell in merged.changes:
             if isinstance(target := sheet.cell(down + 1, places[at] + 1), MergedCell):
                 continue
             xlsx.fill(target, cell)
+            changed.append(target)
             if at in sources and down != self.top and (target.hyperlink or links < xlsx.MAX_LINKS):
                 links -= bool(target.hyperlink)
                 links += xlsx.link(target)
@@ -76,7 +91,9 @@ class WorkbookSheet:
             if columns.support in merged.new_columns:
                 xlsx.mark_doubts(sheet, columns, places, self.top)
         self._widen_filters(merged)
-        sheet.parent.save(path)
+        sheet.parent.calculation.fullCalcOnLoad = True
+        sheet.parent.save(saved := io.BytesIO())
+        restore(self._data, saved.getvalue(), outdated_formulas(sheet.parent, changed), path)
 
     def _widen_filters(self, merged: Merge) -> None:
         """So that a sort takes the new rows and columns along."""
@@ -126,6 +143,9 @@ def _fragile_parts(data: bytes) -> list[str]:
         parts = [name for name in archive.namelist() if not _KEPT_PART.fullmatch(name)]
         # LibreOffice writes a drawing with nothing in it.
         parts = [name for name in parts if not name.startswith("xl/drawings/") or b"Anchor" in archive.read(name)]
+        parts += [
+            name for name in archive.namelist() if name.endswith(".vml") and has_more_than_notes(archive.read(name))
+        ]
     names = (next((words for key, words in _PART_NAMES.items() if key in part), "other parts") for part in parts)
     return list(dict.fromkeys(names))
 

@@ -140,7 +140,11 @@ class RowExecutor:
         finally:
             self._settling.submit(self._database.execute, _END, workflow)
         result = done.result
-        outcome = f"{result.status}: {shorten(result.answer or result.stop_reason, 100)}" if result else "is refreshed"
+        outcome = (
+            f"{'partial' if result.partial else result.status}: {shorten(result.answer or result.stop_reason, 100)}"
+            if result
+            else "is refreshed"
+        )
         self._notify(Notice(f"{name}, row {order.row} {outcome}"))
         return await asyncio.to_thread(Delivery.of, result, done.review)
 

@@ -65,7 +65,13 @@ def _add_row_options(parser: Parser) -> None:
     add("--sheet", metavar="NAME", help="the workbook's sheet")
     add("--dry-run", action="store_true", help="show the first questions, the count and the most that it can cost")
     add("--limit", type=int, metavar="N", help="only the first N rows")
-    add("--retry", action="append", default=[], metavar="STATUS", help="also do the degraded or direct rows again")
+    add(
+        "--retry",
+        action="append",
+        default=[],
+        metavar="STATUS",
+        help="also do the degraded, partial or direct rows again",
+    )
     add("--redo", action="append", default=[], metavar="ROWS", help="do these rows again, as in 3,7-9 or all")
     add("--new-settings", action="store_true", help="go on although the rows that are done had other settings")
 
@@ -174,7 +180,7 @@ def _run_rows(batch: "Batch", questions: "Questions", progress: "Progress") -> i
     def report(result: "RowResult", run: "Result | None") -> None:
         usage = run.usage if run else result.usage.model_copy(update={"input_tokens": 0, "output_tokens": 0})
         shown = result.model_copy(update={"usage": usage, "warnings": run.warnings if run else []})
-        tally.add(result.row, shown, batch.shared_budget.spent)
+        tally.add(result.row, result.standing, shown, batch.shared_budget.spent)
 
     try:
         tally.draw(batch.shared_budget.spent)

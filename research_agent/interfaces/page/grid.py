@@ -79,7 +79,7 @@ def _cell(result: RowResult, name: str, edits: Mapping[str, Any]) -> dict[str, A
     cell = {
         "text": spelled(result.value_of(name)),
         "status": result.status if name == ANSWER else result.fields[name].status,
-        "support": "stale" if backing.stale else backing.support,
+        "support": backing.mark,
         "was": spelled(backing.was),
         "run": backing.run_id,
         "citations": [each.model_dump() | {"link": live_link(each.url)} for each in citations],
@@ -123,7 +123,7 @@ def _with_edits(results: Path, table: Path, version: object, _table_version: obj
     stored = _indexed(results, version)
     try:
         return Stored(stored.results, stored.rows, _edits(table, stored) if table.is_file() else {})
-    except (OSError, ValueError):
+    except (OSError, ValueError, SetupError):
         return Stored(stored.results, stored.rows, None)
 
 
@@ -135,7 +135,8 @@ def _edits(table: Path, stored: Stored) -> dict[str, dict[str, Any]]:
     layout = layout_of(questions, stored.results)
     sheet = sheet_kind(table.suffix.lower()).open(table.read_bytes(), layout)
     with open_history(table, column_ids(layout.header[:-1])) as history:
-        return Merger(sheet, layout, history).merge(table_rows(questions, layout, stored.results)).edits
+        merged = Merger(sheet, layout, history).merge(questions, table_rows(questions, layout, stored.results, {}))
+    return merged.edits | {key: merged.edits[key] | {ANSWER: text} for key, text in merged.answers.items()}
 
 
 def _version(path: Path) -> tuple[int, int] | None:

@@ -21,7 +21,7 @@ from research_agent.core.text.words import one_line, shorten
 BOLD, DIM, GREEN, YELLOW = "1", "2", "32", "33"
 QUIET_SECONDS = 15  # between the lines that only say that a model is still working
 BAR_WIDTH = 20
-ORDER = ("answered", "direct", "degraded", "failed", "pending", "skipped")
+ORDER = ("answered", "partial", "direct", "degraded", "failed", "pending", "skipped")
 
 
 class Progress:
@@ -226,17 +226,17 @@ class Tally:
         self._counts, self._before = Counter(finished.values()), len(finished)
         self._began, self._tokens, self._is_priced = time.monotonic(), 0, True
 
-    def add(self, number: int, result: Result, spent: float) -> None:
+    def add(self, number: int, status: str, result: Result, spent: float) -> None:
         if number in self._statuses:
             self._counts[self._statuses[number]] -= 1
-        self._statuses[number] = result.status
-        self._counts[result.status] += 1
+        self._statuses[number] = status
+        self._counts[status] += 1
         self._tokens += result.usage.input_tokens + result.usage.output_tokens
         self._is_priced &= result.usage.cost_usd is not None
         for warning in result.warnings:
             self._progress.warn(warning)
         if not self._progress.is_terminal or result.status == "failed":
-            self._progress.line(f"[{self._figures(spent)}] row {number} {result.status}: {_outcome(result)}")
+            self._progress.line(f"[{self._figures(spent)}] row {number} {status}: {_outcome(result)}")
         self.draw(spent)
 
     def draw(self, spent: float) -> None:

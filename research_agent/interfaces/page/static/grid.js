@@ -35,6 +35,7 @@ function showCell(row, name, cell) {
         `This is a correction in the table. The quotes are for what research found: ${cell.researched}`,
       ),
     cell.support === "stale" && h("p.notice", {}, "The last refresh could not confirm it."),
+    cell.support === "unconfirmed" && h("p.notice", {}, "It is from a stored copy, and the site was not asked again."),
   ];
   const body = cell.citations.map((citation) => evidence(cell, citation));
   return openSheet(async () => ({ title: `${name}: ${cell.text}`, details, body }));
