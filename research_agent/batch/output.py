@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,10 @@ from research_agent.batch.amendment import Amendment, Review, amendment_of
 from research_agent.batch.backing import RowResult, backing_of, state_of
 from research_agent.batch.combining import amended, redone
 from research_agent.batch.input.questions import Questions, Row
+from research_agent.batch.input.table import cell_text
 from research_agent.batch.ledger import Ledger, ledger_path
 from research_agent.batch.merge.table_file import TableFile, unused_name
+from research_agent.batch.merge.twins import paired
 from research_agent.batch.migration import adopt_old_rows
 from research_agent.batch.planning import Choice, Job, now_text
 from research_agent.batch.results import Results
@@ -138,6 +141,7 @@ class Output:
                 "Give the options that it was begun with, or name another file with -o."
             )
         self._check_job(folder, is_trial)
+        self._follow_twins()
         if gone := [key for key in lines if key not in self.rows]:
             kept = unused_name(self.results.path, "earlier")
             with open(kept, "xb", opener=private_opener) as copy:
@@ -149,6 +153,26 @@ class Output:
             self.results.append(row, result)  # it has returned to the input, as when a filter is taken off
         if self.ledger.origin != origin:
             self.ledger.note(input=origin)
+
+    def _follow_twins(self) -> None:
+        """Rows that share a question trade keys when they trade places, and each must keep its own result."""
+        names, counts = self.questions.table.names, Counter(row.question for row in self.questions.rows)
+        keys = [key for key in self.results.lines if key not in self.rows or counts[self.rows[key].question] > 1]
+        twins: dict[str, dict[str, list[str]]] = {}
+        stored: dict[str, list[tuple[str, RowResult]]] = {}
+
+        def texts(cells: dict[str, Any]) -> list[str]:
+            return [cell_text(cells.get(name)) for name in names]
+
+        for key, result in zip(keys, self.results.everything(keys), strict=True):
+            if result.question in counts:
+                stored.setdefault(result.question, []).append((key, result))
+        for row in (row for row in self.questions.rows if row.question in stored):
+            twins.setdefault(row.question, {})[row.key] = texts(row.cells)
+        for question, had in stored.items():
+            for at, key in paired({at: texts(each.input) for at, (_, each) in enumerate(had)}, twins[question], names):
+                if key != had[at][0]:
+                    self.results.append(self.rows[key], had[at][1])
 
     def _set_aside(self, rows: list[Row]) -> Iterator[tuple[Row, RowResult]]:
         """The latest result that each of these had when it left the input, or was hidden there."""

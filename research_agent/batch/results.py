@@ -62,9 +62,11 @@ class Results:
         for row, stored in self._stored(rows):
             yield RowResult.model_validate(stored | {"row": row.number, "input": row.cells})
 
-    def everything(self) -> Iterator[RowResult]:
+    def everything(self, keys: Iterable[str] | None = None) -> Iterator[RowResult]:
         """As stored, for a reader that lacks the input."""
-        return (RowResult.model_validate(self._parsed(text)) for text in self.texts(self.lines))
+        return (
+            RowResult.model_validate(self._parsed(text)) for text in self.texts(self.lines if keys is None else keys)
+        )
 
     def texts(self, keys: Iterable[str]) -> Iterator[bytes]:
         if offsets := [self.lines[key].offset for key in keys]:

@@ -64,6 +64,24 @@ def test_notes_stay_with_their_orders_when_rows_share_a_question(batch, out):
     assert run("sent,A-1", "won,A-2")[:2] == [first, second] and len(records(out)) == 3
 
 
+def test_a_row_keeps_its_own_result_when_its_twin_moves_or_leaves(batch):
+    def run(*orders):
+        Path("in.csv").write_text("Order,Firm\n" + "".join(f"{order},Alder\n" for order in orders))
+        return {result.input["Order"]: result.run_id for result in batch("out.csv")}
+
+    first = run("A-1", "A-2", "A-3")
+    edit("out.csv", "Alder", Notes="so that it is merged")
+    assert run("A-3", "A-1", "A-2") == first and run("A-2") == {"A-2": first["A-2"]}
+
+
+def test_a_correction_is_marked_in_a_row_that_leaves_at_once(batch):
+    batch("out.csv")
+    edit("out.csv", "Birch", founded=1899)
+    Path("in.csv").write_text("Id,Firm\n001,Alder\n")
+    batch("out.csv")
+    assert (column("out.csv", "status")[1], column("out.csv", "founded_status")) == ("removed", ["found", "edited"])
+
+
 def test_without_an_id_an_edit_is_not_told_from_a_new_row():
     before = {1: ["Ann", "new", "x"], 2: ["Bo", "sent", "x"]}
     now = {"a": ["Cy", "sent", "x"], "b": ["Ann", "new", "y"]}

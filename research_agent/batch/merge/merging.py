@@ -187,6 +187,7 @@ class Merger:
                 self._merge_row(down, key, bases[down], cells[key], ours[key])
             elif stamp_of(row, self._layout) and row.get(status := self._layout.values[0].status) in STATUSES:
                 changes.append((down, status, REMOVED))
+                self._mark_corrections(down)
         shown, end = set(keys.values()), max(theirs, default=self._sheet.top) + 1
         for down, key in enumerate((key for key in cells if key not in shown), end):
             changes += [(down, at, cell) for at, cell in enumerate([*cells[key], self._history.add(key, ours[key])])]
@@ -279,6 +280,14 @@ class Merger:
                     {down: written(down) for down in downs}, {key: texts(ours[key]) for key in twins}, names
                 )
         return {down: key for down, key in pairs if down not in keys and key not in taken}
+
+    def _mark_corrections(self, down: int) -> None:
+        """Of a row that is leaving, and so is merged no more."""
+        row = self._theirs[down]
+        base = self._cells(version) if (version := self._written(row)) else None
+        for columns in self._layout.values[1:]:
+            if base and columns.value in row and not self._spelling.same(base[columns.value], row[columns.value]):
+                self._merged.changes += [(down, columns.status, EDITED), (down, columns.support, "")]
 
     def _base(self, row: Cells, key: str, ours: list[Any]) -> list[Any]:
         """What the batch wrote in this row. With no stamp to go by, it is the version that is most like the row."""
