@@ -108,7 +108,7 @@ class LocalRunner:
         began = functools.partial(self._output.began, job.row)
         try:
             amendment = self._output.amendment(job)
-            name, place = one_line(self._output.path.name), self._output.place(job.row)
+            name, place = one_line(self._output.path.name), self._output.place(job)
             return await research_row(self._engine, job, amendment, name, place, began)
         except (BatchStopped, SetupError, OSError):
             raise

@@ -81,9 +81,9 @@ class Output:
             return None
         return amendment_of(next(self.results.read([job.row])), job.fields, job.refresh, self._settings.log_dir)
 
-    def place(self, row: Row) -> BatchPlace:
+    def place(self, job: Job) -> BatchPlace:
         path = log_name(Path(os.path.realpath(self.path.parent), self.path.name))
-        return BatchPlace(path=path, size=len(self.questions.rows), key=row.key)
+        return BatchPlace(path=path, size=len(self.questions.rows), key=job.row.key, is_again=job.is_again)
 
     def began(self, row: Row, log: Path | str, review: Review | None) -> None:
         noted = review and review.model_dump(mode="json")

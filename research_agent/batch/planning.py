@@ -29,6 +29,7 @@ class Job:
     fields: tuple[FieldSpec, ...] = ()  # that the row's result lacks
     refresh: str = ""  # when the refresh began that is to reach it
     is_second_turn: bool = False
+    is_again: bool = False  # by --redo or --retry
 
     @property
     def is_amendment(self) -> bool:
@@ -120,11 +121,11 @@ def jobs_left(
         is_again = line and choice.takes_again(row, line) and row.key not in redone
         is_open = run and run.after == (line.revision if line else "")
         if run and is_open and not run.review:
-            begun.append(Job(row, Path(run.log)))
+            begun.append(Job(row, Path(run.log), is_again=bool(line)))
         elif not line:
             new.append(Job(row))
         elif is_again:
-            again.append(Job(row))
+            again.append(Job(row, is_again=True))
         elif run and is_open:
             review = Review.model_validate(run.review)
             begun.append(Job(row, Path(run.log), review, lacking, review.refresh))

@@ -87,6 +87,7 @@ class BatchPlace(Data):
     path: str  # of the output file
     size: int  # in rows
     key: str  # of the row, which stays the same wherever the row moves
+    is_again: bool = omitted(False)  # by --redo or --retry, so it takes no page or search from the cache
 
 
 class RunStarted(RunConfig, Event):

@@ -135,7 +135,7 @@ class State:
 
     @property
     def is_about_now(self) -> bool:
-        return events.MAIN_TASK in self.tasks and self.needs_fresh(self.tasks[events.MAIN_TASK])
+        return events.MAIN_TASK in self.tasks and self._asks_about_now(self.tasks[events.MAIN_TASK])
 
     @property
     def is_out_of_date(self) -> bool:
@@ -152,6 +152,10 @@ class State:
         return moment < since.isoformat(timespec="seconds")
 
     def needs_fresh(self, task: TaskState) -> bool:
+        place = self.started.batch_place
+        return bool(place and place.is_again) or self._asks_about_now(task)
+
+    def _asks_about_now(self, task: TaskState) -> bool:
         """A sub-question or a follow-up is about the present if what it came from is."""
         return needs_fresh(
             task.question,

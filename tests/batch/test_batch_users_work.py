@@ -268,3 +268,15 @@ def test_a_value_from_a_stored_copy_is_marked_until_the_site_confirms_it(batch, 
     batch(out, refresh=True)
     assert (column(out, "founded"), column(out, "founded_support")) == (["1901", "1951"], ["one_site"] * 2)
     assert rows_of(out)["Alder"]["answer_support"] == "one_site"
+
+
+@pytest.mark.parametrize("again", [{"redo": "2"}, {"retry": "degraded"}])
+def test_a_row_that_is_done_again_asks_its_site_again(batch, site, again):
+    batch("out.csv", ["founded:int", "town"])
+    publish(site, "Birch", 1951, "Ines Roth", "Birch has its seat in Oslo.")
+    batch("out.csv", ["founded:int", "town"], **again)
+    assert [rows_of("out.csv")["Birch"][name] for name in ("founded", "town", "town_support")] == [
+        "1951",
+        "Oslo",
+        "one_site",
+    ]

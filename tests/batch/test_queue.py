@@ -104,6 +104,16 @@ def test_sigterm_hands_rows_back_and_a_batch_can_be_cancelled(queue, flags, mode
         assert submit(queue, "--redo=1").returncode == 0 and lines_of("out.jsonl")[0]["run_id"] != first_run
 
 
+def test_a_worker_asks_the_site_again_for_a_row_that_is_done_again(queue, flags, site, model):
+    model.script = clerk
+    register(site, "Alder")
+    with worker(queue, *flags):
+        run_batch("out.csv", queue=queue, fields="founded:int")
+        publish(site, "Alder", 1951)
+        run_batch("out.csv", queue=queue, fields="founded:int", redo="1")
+    assert column("out.csv", "founded") + column("out.csv", "founded_support") == ["1951", "one_site"]
+
+
 def test_a_row_that_keeps_killing_workers_is_parked(queue, flags, model):
     Path("fatal.py").write_text("import os\nfrom research_agent import tool\n@tool\ndef fatal(): os._exit(9)")
     model.script = lambda asked: calls(("fatal", {})) if "Asker 2" in asked.prompt else answering()(asked)

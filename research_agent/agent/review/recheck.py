@@ -10,7 +10,6 @@ from research_agent.agent.review.rewording import new_wording
 from research_agent.core.outcomes import CallFailed, Reason, Success
 from research_agent.core.result import Citation
 from research_agent.core.sources import Data, Sentence, Source, heading_above
-from research_agent.core.text.words import keywords
 
 _IDLE_SPACE = re.compile(r"(?<![0-9A-Za-z]) | (?![0-9A-Za-z])")  # one that parts no two words
 
@@ -45,16 +44,6 @@ async def recheck(
 def still_stands(cited: Citation, page: list[Sentence]) -> bool:
     """Word for word, and under the same heading."""
     return cited.heading in _headings(cited, page)
-
-
-def has_news(cited: Citation, value: str, before: Source | None, page: list[Sentence]) -> bool:
-    """A page may keep its old sentence beside a newer one, which has half of its words or names its `value`."""
-    if not before or before.left_out:
-        return False  # what is new cannot be told
-    old, named = {sentence.text for sentence in before.sentences}, set(keywords(value))
-    words = {word for word in keywords(cited.quote) if not any(map(str.isdigit, word))}
-    added = (set(keywords(each.text)) for each in page if each.text not in old and not each.aside)
-    return any(len(words & new) >= max(2, len(words) / 2) or (named and named <= new) for new in added)
 
 
 def places(cited: Citation, page: Sequence[Sentence]) -> list[int]:

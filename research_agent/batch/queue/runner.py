@@ -110,7 +110,7 @@ class QueueRunner:
             some = new[at : at + SUBMITTED_AT_ONCE]
             ids = [f"{self._id}:{job.row.key}:{self._output.results.revision(job.row.key)}" for job in some]
             orders = [
-                Order.of(self._id, job.row, self._output.amendment(job), self._output.place(job.row)).model_dump_json()
+                Order.of(self._id, job.row, self._output.amendment(job), self._output.place(job)).model_dump_json()
                 for job in some
             ]
             await self._database.run(_ENQUEUE, WORKFLOW, QUEUE, ids, orders)
