@@ -65,7 +65,7 @@ class Upkeep:
             while not stop.wait(0 if is_busy else REST_SECONDS):
                 is_busy = False
                 with contextlib.suppress(SetupError):
-                    is_busy = not self._runs and any(docs.add_vectors(0, quietly=True) for docs in self._watched)
+                    is_busy = not self._runs and any(docs.add_blocks(1) for docs in self._watched)
 
         (thread := threading.Thread(target=work, daemon=True)).start()
         try:

@@ -2,20 +2,20 @@
 
 import functools
 import re
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from posixpath import splitext
 
 from research_agent.core.sources import Passage, Source, passages
 from research_agent.core.text.words import identifiers, keywords, shorten, stems
-from research_agent.retrieval.scoring import opening_bonuses, score, subject_share
+from research_agent.retrieval.fusion import Signal, fused
+from research_agent.retrieval.scoring import is_named, lead, score
 
 NEWEST = 1.25
 JUDGED, READ_AGAIN = 0.6, 0.15  # a passage that was judged and not cited makes way for others
-NAMED = 1.3  # the decider asked for this page, or a query has its title
+LEAD, NAMED_LEAD = 0.12, 0.4  # for the sentence that opens a page; and if a query has its title
 # The index knows how rare a word is in all the files. Among the passages that it found, the words sought are common.
-BY_INDEX, INDEX_SCALE = 0.5, 1.3
+WORDS, INDEX, INDEX_SCALE = 1.0, 1.0, 1.3
 MAX_CANDIDATES = 400
 SAME_WORDS = 0.6  # in two formats of one file
 Rank = Callable[[str, Sequence[str]], Awaitable[list[float] | None]]
@@ -41,7 +41,6 @@ def candidates(
     queries: Mapping[str, float],
     *,
     judged: Collection[str] = (),
-    asked_for: Collection[int] = (),
     reads_again: bool = False,
     prefers_new: bool = False,
 ) -> list[Candidate]:
@@ -50,27 +49,17 @@ def candidates(
     sources = sorted(sources, key=lambda source: (source.origin, source.sentences[0].text, source.id))
     parts = _each_once(sources)
     rows = [(part.source, sentence) for part in parts for sentence in part.sentences]
-    scores = iter(score(rows, queries))
-    shares = {source.id: subject_share(source, queries) for source in sources}
-    bonuses = {source.id: opening_bonuses(source, shares[source.id]) for source in sources}
-    newest = max(source.date or "" for source in sources) if prefers_new else ""
-    matches: dict[tuple[str, int], float] = defaultdict(float)
-    for source in sources:
-        for number, match in source.matches.items():
-            matches[source.origin, number] = max(match, matches[source.origin, number])
-    found = []
-    for part in parts:
-        id_ = part.source.id
-        own = {at: next(scores) + bonuses[id_].get(at, 0) for at in part.span}
-        best = max(own, key=own.__getitem__)
-        worth = own[best]
-        if part.source.matches:
-            worth += BY_INDEX * (INDEX_SCALE * matches[part.source.origin, part.sentences[-1].passage] - worth)
+    scores, named = iter(score(rows, queries)), {source.id for source in sources if is_named(source, queries)}
+    leads = {(source.id, lead(source)): NAMED_LEAD if source.id in named else LEAD for source in sources}
+    own = {part: {at: next(scores) + leads.get((part.source.id, at), 0) for at in part.span} for part in parts}
+    by_words = Signal(WORDS, {part: max(own[part].values()) for part in parts})
+    newest, found = max(source.date or "" for source in sources) if prefers_new else "", []
+    for part, worth in fused(by_words, _by_index(sources, parts)).items():
+        best = max(own[part], key=own[part].__getitem__)
         worth *= NEWEST if part.source.date == newest else 1
-        worth *= NAMED if id_ in asked_for or shares[id_] else 1
         if part.source.cite(best) in judged:
             worth *= READ_AGAIN if reads_again else JUDGED
-        found.append(Candidate(part, best, worth, bool(shares[id_])))
+        found.append(Candidate(part, best, worth, part.source.id in named))
     found.sort(key=lambda each: (-each.score, each.passage.sentences[-1].aside))
     asked = stems(" ".join(queries))
     has_article = {source.id for source in sources if not all(sentence.aside for sentence in source.sentences)}
@@ -81,6 +70,14 @@ def candidates(
             if each.passage.source.id not in has_article or not _is_furniture(each.passage, asked)
         ]
     )
+
+
+def _by_index(sources: Sequence[Source], parts: Sequence[Passage]) -> Signal[Passage]:
+    """The best score that any search of the files gave a passage, by words and by meaning."""
+    found = ((match, (source.origin, number)) for source in sources for number, match in source.matches.items())
+    best = {key: INDEX_SCALE * match for match, key in sorted(found)}
+    searched = (part for part in parts if part.source.matches)
+    return Signal(INDEX, {part: best.get((part.source.origin, part.sentences[-1].passage), 0) for part in searched})
 
 
 def _each_once(sources: Sequence[Source]) -> list[Passage]:

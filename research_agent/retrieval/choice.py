@@ -147,7 +147,6 @@ def task_candidates(state: State, task: TaskState) -> list[Candidate]:
         [state.sources[id_] for id_ in task.source_ids],
         queries(task),
         judged=task.judged,
-        asked_for={id_ for _, read in reads for id_ in read.source_ids},
         reads_again=_reads_again(task),
         prefers_new=is_about_now(task.question),
     )
@@ -256,7 +255,11 @@ def queries(task: TaskState) -> dict[str, float]:
             )
             weighted += [part for text, weight in sought if text for part in _parts(str(text), weight * age)]
     strongest = sorted(weighted, key=lambda pair: -pair[1])[:MAX_QUERIES]
-    return {re.sub(r"(?:https?|file)://[!-~]+", " ", text): weight for text, weight in reversed(strongest)}
+    return {without_urls(text): weight for text, weight in reversed(strongest)}
+
+
+def without_urls(text: str) -> str:
+    return re.sub(r"(?:https?|file)://[!-~]+", " ", text)
 
 
 def _parts(text: str, weight: float) -> list[tuple[str, float]]:

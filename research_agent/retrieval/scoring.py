@@ -9,7 +9,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from research_agent.core.sources import Sentence, Source, refers_back
+from research_agent.core.sources import Sentence, Source, spans
 from research_agent.core.text.language import CJK, NAMES, OTHER, is_english, language
 from research_agent.core.text.questions import sought_words, years_apart
 from research_agent.core.text.words import (
@@ -23,15 +23,12 @@ from research_agent.core.text.words import (
     terms,
 )
 
+Clue = tuple[float, dict[int, float]]  # how much a word weighs, and what share of that each row gets
 # What a word is worth when it stands not in the sentence but around it.
-IN_HEADING, IN_TITLE, IN_PREVIOUS, IN_NEXT = 0.8, 0.85, 0.4, 0.25
-IN_PASSAGE = 0.6
+IN_HEADING, IN_TITLE, IN_PASSAGE = 0.8, 0.85, 0.6
 DEFINED = 2.0  # an identifier in the heading or term: the passage is about it, and does not just mention it
-IN_ANTECEDENT = 0.75  # the sentence before one such as "He won"
 PHRASE, LONE_CHARACTER, ASIDE = 0.35, 0.25, 0.6
 CROWDING, MOST_CROWDED = 0.1, 20  # how fast one query's further rows give way to another's best, and down to which
-LEAD, NAMED_LEAD, OPENING = 0.12, 0.4, (1.2, 0.7, 0.5, 0.4)
-IS_SUBJECT = 0.5
 MAX_KEYWORDS, MAX_FORMS = 80, 20
 LEAST_ROOT, LEAST_OTHER_PART = 4, 3  # in letters
 _indexed = functools.lru_cache(maxsize=10_000)(indexed)  # each round scores the same sentences again
@@ -64,9 +61,9 @@ class Texts:
 
 def score(rows: Sequence[tuple[Source, Sentence]], queries: Mapping[str, float]) -> list[float]:
     """One score a row. Each weighted query lifts its own best rows, so both halves of a comparison are served."""
-    best, total, matcher = [0.0] * len(rows), [0.0] * len(rows), _Matcher(rows)
+    best, total, words = [0.0] * len(rows), [0.0] * len(rows), Words(rows)
     for query, weight in queries.items():
-        matches = matcher.match(years_apart(query))
+        matches = words.match(years_apart(query))
         root = math.sqrt(max(matches, default=0) or 1)  # halfway between absolute and relative to the best
         shares = [weight * match / root for match in matches]
         total = list(map(operator.add, total, shares))
@@ -81,31 +78,20 @@ def score(rows: Sequence[tuple[Source, Sentence]], queries: Mapping[str, float])
     ]
 
 
-def subject_share(source: Source, queries: Mapping[str, float]) -> float:
-    """How much a query is about this very page: 1 if it is just the title, 0 if it lacks part of the title."""
+def is_named(source: Source, queries: Mapping[str, float]) -> bool:
+    """Whether a query has the page's title. A title of one word must be half of the query."""
     words = set(keywords(subject(source)))
-    asked = [(set(keywords(query)), weight) for query, weight in queries.items()]
-    share = max((weight * len(words) / len(query) for query, weight in asked if words and words <= query), default=0.0)
-    return share if share >= IS_SUBJECT or len(words) > 1 else 0.0
+    asked = (set(keywords(query)) for query in queries)
+    return bool(words) and any(words <= query and (len(words) > 1 or len(query) <= 2) for query in asked)
 
 
 def subject(source: Source) -> str:
     return re.split(r"[(（|]| [-–—] ", source.title)[0]
 
 
-def opening_bonuses(source: Source, share: float) -> dict[int, float]:
-    """By sentence index. A page's opening says what it is about, which is the answer when a query is just its title."""
-    name = subject(source)
-    opening = (
-        index
-        for index, sentence in enumerate(source.sentences)
-        if sentence.kind not in ("code", "heading")
-        and (not sentence.aside or (name and sentence.text.startswith(name)))
-        and (not sentence.text.startswith(source.title) or sentence.text.endswith((".", "。")))
-    )
-    if share >= IS_SUBJECT:
-        return {index: share * weight for index, weight in zip(opening, OPENING, strict=False)}
-    return dict.fromkeys(itertools.islice(opening, 1), NAMED_LEAD if share else LEAD)
+def lead(source: Source) -> int | None:
+    """The index of the sentence that opens a page, and so says what it is about."""
+    return next((at for at, each in enumerate(source.sentences) if each.kind == "text" and not each.aside), None)
 
 
 def _opens_with(sentence: Sentence, identifier: str) -> bool:
@@ -113,50 +99,51 @@ def _opens_with(sentence: Sentence, identifier: str) -> bool:
     return sentence.kind in ("row", "item") and identifier in identifiers(" ".join(sentence.text.split()[:3]))
 
 
-class _Matcher:
+class Words:
     """BM25 would count a word twice, in a sentence and in its title. Here a row gets the most that it is offered."""
 
     def __init__(self, rows: Sequence[tuple[Source, Sentence]]) -> None:
         self.rows = rows
         self.labels: list[tuple[float, range]] = []  # a title or a heading: its worth, and the rows under it
+        self.passages: list[range] = []
         names: list[str] = []
         for span in _runs([source.id for source, _ in rows]):
             source = rows[span.start][0]
             names.append(f"{source.title} {source.path.rpartition('.')[0]}")
             self.labels.append((IN_TITLE, span))
+            self.passages += [span[own.start : own.stop] for own in spans([rows[row][1] for row in span])]
         for span in _runs([(sentence.heading, sentence.caption) for _, sentence in rows]):
             sentence = rows[span.start][1]
             names.append(f"{sentence.heading} {sentence.caption}")
             self.labels.append((IN_HEADING, span))
-        self.passages = _runs([(source.id, sentence.passage) for source, sentence in rows])
         self._passage_starts = [span.start for span in self.passages]
         self._sentences, self._names = Texts([sentence.text for _, sentence in rows]), Texts(names)
 
     def match(self, query: str) -> list[float]:
         """The share of the query's weight that each row covers."""
-        found, possible = [0.0] * len(self.rows), 0.0
-        names = identifiers(query)
-        words = forms(sought_words(query), query, lambda: self._sentences.vocabulary() | self._names.vocabulary())
-        for word, *others in [*([name] for name in dict.fromkeys(names)), *words][:MAX_KEYWORDS]:
-            count, reach = self._reach((word, *others), word in names)
-            weight = self._rarity(count or 3)
-            weight *= LONE_CHARACTER if len(word) == 1 and is_unspaced(word) else 1.0
-            possible += weight
-            if reach:
-                found = [value + weight * worth for value, worth in zip(found, reach, strict=True)]
+        found, clues = [0.0] * len(self.rows), self.clues(query)
+        for weight, reach in clues:
+            for row, worth in reach.items():
+                found[row] += weight * worth
         for pair in dict.fromkeys(itertools.pairwise(terms(query)[:MAX_KEYWORDS])):
             if not STOPWORDS.issuperset(pair) and not is_unspaced(pair[0]):
                 holders = self._sentences.holding(phrase := " ".join(map(stem, pair)))
                 bonus = PHRASE * self._rarity(len(holders)) * (1.0 if STOPWORDS.isdisjoint(pair) else 0.4)
                 for row in set(holders).union(*(self.labels[label][1] for label in self._names.holding(phrase))):
                     found[row] += bonus
-        return [value / possible for value in found] if possible else found
+        possible = sum(weight for weight, _ in clues) or 1
+        return [value / possible for value in found]
+
+    def clues(self, query: str) -> list[Clue]:
+        """One for each identifier and word."""
+        words = forms(sought_words(query), query, lambda: self._sentences.vocabulary() | self._names.vocabulary())
+        names = [self._clue([name], True) for name in list(dict.fromkeys(identifiers(query)))[:MAX_KEYWORDS]]
+        return names + [self._clue(word, False) for word in words[: MAX_KEYWORDS - len(names)]]
 
     def _rarity(self, count: int) -> float:
         return math.log(1 + (len(self.rows) + 10) / (count + 0.5))
 
-    def _reach(self, word: tuple[str, ...], is_identifier: bool) -> tuple[int, list[float]]:
-        """How many rows hold it, and what it is worth to each row; no list if it is nowhere."""
+    def _clue(self, word: Sequence[str], is_identifier: bool) -> Clue:
         holders = self._sentences.holding(*word)
         offers = [
             (DEFINED if is_identifier and worth == IN_HEADING else worth, span)
@@ -165,23 +152,10 @@ class _Matcher:
         for row in holders:
             sentence = self.rows[row][1]
             offers.append((DEFINED if is_identifier and _opens_with(sentence, word[0]) else 1.0, range(row, row + 1)))
-            if sentence.passage:
-                offers.append((IN_PASSAGE, self.passages[bisect_right(self._passage_starts, row) - 1]))
-            if self._beside(row, row + 1):
-                worth = IN_ANTECEDENT if refers_back(self.rows[row + 1][1].text) else IN_PREVIOUS
-                offers.append((worth, range(row + 1, row + 2)))
-            if self._beside(row, row - 1):
-                offers.append((IN_NEXT, range(row - 1, row)))
-        reach = [0.0] * len(self.rows) if offers else []
-        for worth, span in sorted(offers, key=operator.itemgetter(0)):
-            reach[span.start : span.stop] = [worth] * len(span)
-        return len(holders), reach
-
-    def _beside(self, row: int, near: int) -> bool:
-        if not 0 <= near < len(self.rows):
-            return False
-        (source, sentence), (other_source, other) = self.rows[row], self.rows[near]
-        return source is other_source and not (sentence.group and sentence.group == other.group)
+            offers.append((IN_PASSAGE, self.passages[bisect_right(self._passage_starts, row) - 1]))
+        reach = {row: worth for worth, span in sorted(offers, key=operator.itemgetter(0)) for row in span}
+        weight = LONE_CHARACTER if len(word[0]) == 1 and is_unspaced(word[0]) else 1.0
+        return weight * self._rarity(len(holders) or 3), reach
 
 
 def _runs(keys: Sequence[object]) -> list[range]:

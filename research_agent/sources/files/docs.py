@@ -24,7 +24,7 @@ from research_agent.core.sources import Hit
 from research_agent.core.system.files import private_database, private_folder
 from research_agent.core.text.questions import asking_part
 from research_agent.core.text.words import shorten
-from research_agent.documents.parsers import CORES, Parsers
+from research_agent.documents.parsers import CORES, MAX_PROCESSES, Parsers
 from research_agent.sources.files.finding import best_matches
 from research_agent.sources.files.folder import Folder, in_words
 from research_agent.sources.files.index import VERSION, Index, Match, span_of
@@ -34,7 +34,6 @@ T = TypeVar("T")
 MAX_NOTICES = 20
 QUICK_SCAN_SECONDS, REST_SECONDS = 0.2, 5  # a folder that is slower to scan for changes rests between scans
 EMBED_SECONDS = 120  # for one block
-AT_ONCE = min(CORES, 8)
 
 
 class Docs:
@@ -47,7 +46,6 @@ class Docs:
         self._index: Index | None = None
         self._lock, self._next_scan = threading.Lock(), 0.0
         self.embedder: Path | None = None  # its weights; without them, only words are searched
-        self._is_closed = False
 
     def prepare(self) -> None:
         """Reads the files that are new, which may take minutes. Raises SetupError."""
@@ -56,7 +54,7 @@ class Docs:
 
     def close(self) -> None:
         with self._lock:
-            self._is_closed = True
+            self.embedder = None  # which ends the adding of vectors
             self._drop()
 
     async def search(self, query: str, question: str = "", fields: Sequence[str] = ()) -> Success:
@@ -71,29 +69,26 @@ class Docs:
         """How many passages have a vector, and how many there are."""
         return self._using(lambda index: index.vectors.counts(), scans=False)
 
-    def add_vectors(self, seconds: float = math.inf, query: str = "", quietly: bool = False) -> bool:
-        """Whether any are still missing. It begins with the passages and files that the `query`'s words favour.
-
-        Each step is stored, and holds up no search. Done `quietly`, it shows no progress and takes one core.
-        """
-        ends, (done, size) = time.monotonic() + seconds, self.vector_counts()
+    def add_vectors(self, seconds: float = math.inf, query: str = "") -> None:
+        """For about so long, beginning with the passages and files that the `query`'s words favour."""
+        began, (done, size) = time.monotonic(), self.vector_counts()
         best = self._using(lambda index: best_matches(index, query)) if query and done < size else []
         spans = [(each.id - BLOCK + 1, each.id) for each in best] + [span_of(each.file) for each in best]
-        while self.embedder and done < size:
-            most = 1 if quietly else 2 * AT_ONCE
-            blocks = self._using(lambda index: index.vectors.awaited(most, spans), scans=False)  # noqa: B023
-            for block, data in zip(
-                blocks.items(), self._parsers.threads.map(self._embed, blocks.values()), strict=True
-            ):
-                if data:
-                    self._using(lambda index: index.vectors.add(*block, data), scans=False)  # noqa: B023
-            done, size = self.vector_counts()
-            if not quietly:
-                share = max(done / (size or 1), 1 - (ends - time.monotonic()) / seconds if seconds < math.inf else 0)
-                self._notify(Notice("Indexing passages by their meaning", min(share, 1.0)))
-            if time.monotonic() >= ends:
+        while self.add_blocks(2 * min(CORES, MAX_PROCESSES), spans):
+            share = min(1, max(self.vector_counts()[0] / (size or 1), (time.monotonic() - began) / seconds))
+            self._notify(Notice("Indexing passages by their meaning", share))
+            if share == 1:
                 break
-        return bool(self.embedder) and done < size
+
+    def add_blocks(self, most: int, first_in: Sequence[tuple[int, int]] = ()) -> bool:
+        """Whether any were missing. Each is stored at once, and no search has to wait while it is made."""
+        blocks = self._using(lambda index: index.vectors.awaited(most, first_in), scans=False) if self.embedder else {}
+        for (id_, texts), data in zip(
+            blocks.items(), self._parsers.threads.map(self._embed, blocks.values()), strict=True
+        ):
+            if data:
+                self._using(lambda index: index.vectors.add(id_, texts, data), scans=False)  # noqa: B023
+        return bool(blocks and self.embedder)
 
     def _embed(self, texts: Sequence[str]) -> bytes:
         """Empty if the embedder fails, which is then given up."""
@@ -102,7 +97,7 @@ class Docs:
         try:
             return self._parsers.run_blocking(EMBED_SECONDS, embed, folder, texts) if (folder := self.embedder) else b""
         except CallFailed as failure:
-            if self.embedder and not self._is_closed:
+            if self.embedder:
                 cause = f"Cannot run the model {folder}: {failure.detail}."
                 self._notify(Notice(f"{cause} Only words are searched. If it is damaged, delete it."))
             self.embedder = None

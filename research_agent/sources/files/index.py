@@ -4,7 +4,9 @@ import contextlib
 import functools
 import os
 import sqlite3
+import time
 from collections.abc import Iterator, Sequence
+from concurrent import futures
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,7 +24,8 @@ from research_agent.sources.files.file_names import Names
 from research_agent.sources.files.folder import Folder, LeftOut, file_url, seconds_to_read
 
 VERSION = 10  # in the file's name: raise it when reading or indexing changes
-FILES_PER_COMMIT, MAX_TRIES = 200, 3
+FILES_AT_ONCE, MAX_TRIES = 200, 3
+COMMIT_SECONDS, SLOW_SECONDS = 1, 10
 PASSAGE_BITS = 24  # a passage's rowid is its file's id, then its own number
 LIST_REACH = 8  # in passages
 TITLE, HEADING, ASIDE = 2, 3, 0.5  # what a word is worth there
@@ -64,8 +67,8 @@ class Index:
         self._db = sqlite3.connect(path, timeout=60, check_same_thread=False)
         self._passed_over: list[LeftOut] = []
         self._has_tried_again = False
-        self._vocabulary: list[str] = []
-        self.vectors = vectors.Vectors(self._db)
+        self._vocabulary: tuple[object, list[str]] = None, []
+        self.vectors = vectors.Vectors(self._db, self._texts)
 
     def close(self) -> None:
         self._db.close()
@@ -76,8 +79,18 @@ class Index:
         return dict(self._db.execute(SEARCH, (wanted, most, *span_of(file))))
 
     def vocabulary(self) -> list[str]:
-        self._vocabulary = self._vocabulary or [term for (term,) in self._db.execute("select term from vocabulary")]
-        return self._vocabulary
+        if self._vocabulary[0] != (state := vectors.state_of(self._db)):
+            self._vocabulary = state, [term for (term,) in self._db.execute("select term from vocabulary")]
+        return self._vocabulary[1]
+
+    def _texts(self, first: int, last: int) -> list[str]:
+        """Of some passages of one file, as the embedder reads them."""
+        titled = "select title, sentences from file, passage where file.id = ? and passage.id between ? and ?"
+        rows = self._db.execute(f"{titled} order by passage.id", (file_of(first), first, last))
+        return [
+            f"{title} > {part[0].heading} {part[-1].caption}: {' '.join(each.text for each in part)}"
+            for title, part in ((title, STORED.validate_json(stored)) for title, stored in rows)
+        ]
 
     def match(self, id_: int, score: float) -> Match:
         [stored] = self._db.execute("select sentences from passage where id = ?", (id_,)).fetchone()
@@ -146,15 +159,20 @@ class Index:
                 self._db.execute(f"delete from {table} where rowid between ? and ?", span_of(id_))
             self._db.execute("delete from file where id = ?", (id_,))
         self._has_tried_again = True
-        changed, self._vocabulary = list(now), [] if now else self._vocabulary
-        for start in range(0, len(changed), FILES_PER_COMMIT):
-            part = changed[start : start + FILES_PER_COMMIT]
-            reads = self._parsers.threads.map(lambda path: self._read(path, now[path][1]), part)
-            for done, (path, read) in enumerate(zip(part, reads, strict=True), 1):
-                self._add(path, *now[path], read, tried.get(path, 0))
-                if len(changed) > 50:
-                    self._notify(Notice(f"Indexing {len(changed):,} files", (start + done) / len(changed)))
-            self._db.commit()  # so that an interrupted first index is not lost
+        changed, began = list(now), time.monotonic()
+        for start in range(0, len(changed), FILES_AT_ONCE):
+            part, stored = changed[start : start + FILES_AT_ONCE], time.monotonic()
+            reads = [self._parsers.threads.submit(self._read, path, now[path][1]) for path in part]
+            for done, (path, read) in enumerate(zip(part, reads, strict=True), start + 1):
+                if not futures.wait([read], max(0, stored + COMMIT_SECONDS - time.monotonic())).done:
+                    self._db.commit()  # so that an interrupted first index is not lost
+                    stored = time.monotonic()
+                if not futures.wait([read], SLOW_SECONDS).done:
+                    self._notify(Notice(f"Still reading {now[path][1].label(Path(os.fsdecode(path)))}"))
+                self._add(path, *now[path], read.result(), tried.get(path, 0))
+                if len(changed) > 50 or time.monotonic() > began + SLOW_SECONDS:
+                    self._notify(Notice(f"Indexing {len(changed):,} files", done / len(changed)))
+            self._db.commit()
         self._db.commit()
         return bool(changed)
 

@@ -1,21 +1,25 @@
 """The vectors of an index's passages. They come later than the words, a block of neighbouring passages at a time."""
 
 import sqlite3
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
-from research_agent.documents.passages import STORED
-
-BLOCK, MAX_CHARS = 8, 1500
+BLOCK = 8
 SCHEMA = """
 create table if not exists vector(id integer primary key, size integer, data blob); -- the id of its first passage
 create index if not exists awaited on vector(id, size) where data is null;
 """
 
 
+def state_of(db: sqlite3.Connection) -> object:
+    """Changes whenever this process or another writes to it."""
+    return db.total_changes, db.execute("pragma data_version").fetchone()
+
+
 class Vectors:
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
+    def __init__(self, db: sqlite3.Connection, texts: Callable[[int, int], list[str]]) -> None:
+        """`texts` gives those of the passages from one id to another."""
+        self._db, self._texts = db, texts
         self._loaded: tuple[object, Any, Any] = None, None, None  # the index's state, then the ids and their vectors
 
     def expect(self, ids: range) -> None:
@@ -35,24 +39,13 @@ class Vectors:
             wanted = "select id from vector indexed by awaited where data is null and id between ? and ? limit ?"
             for (id_,) in self._db.execute(wanted, (*span, most)).fetchall():
                 if len(found) < most:
-                    found[id_] = self._texts(id_)
+                    found[id_] = self._texts(id_, id_ + BLOCK - 1)
         return found
 
     def add(self, block: int, texts: Sequence[str], data: bytes) -> None:
-        if self._texts(block) == texts:  # or its file has changed in the meantime
+        if self._texts(block, block + BLOCK - 1) == texts:  # or its file has changed in the meantime
             self._db.execute("update vector set data = ? where id = ?", (data, block))
             self._db.commit()
-
-    def _texts(self, block: int) -> list[str]:
-        rows = self._db.execute(
-            "select title, sentences from passage join file on file.id = passage.id >> 24 "
-            "where passage.id between ? and ? order by passage.id",
-            (block, block + BLOCK - 1),
-        )
-        return [
-            f"{title} > {part[0].heading} {part[-1].caption}: {' '.join(each.text for each in part)}"[:MAX_CHARS]
-            for title, part in ((title, STORED.validate_json(stored)) for title, stored in rows)
-        ]
 
     def nearness(
         self, query: bytes, most: int, spans: Iterable[tuple[int, int]], also: Collection[int]
@@ -60,8 +53,7 @@ class Vectors:
         """Of the `most` nearest passages in each span, and of those in `also` that have a vector."""
         import numpy as np  # a run without vectors never needs it
 
-        state = self._db.total_changes, self._db.execute("pragma data_version").fetchone()
-        if self._loaded[0] != state:
+        if self._loaded[0] != (state := state_of(self._db)):
             rows = self._db.execute("select id, size, data from vector where data not null order by id").fetchall()
             firsts, sizes = (np.array([row[at] for row in rows], np.int64) for at in (0, 1))
             ids = np.repeat(firsts - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
