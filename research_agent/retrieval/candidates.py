@@ -15,7 +15,7 @@ NEWEST = 1.25
 JUDGED, READ_AGAIN = 0.6, 0.15  # a passage that was judged and not cited makes way for others
 LEAD, NAMED_LEAD = 0.12, 0.4  # for the sentence that opens a page; and if a query has its title
 # The index knows how rare a word is in all the files. Among the passages that it found, the words sought are common.
-WORDS, INDEX, INDEX_SCALE = 1.0, 1.0, 1.3
+WORDS, INDEX, INDEX_SCALE = 1.0, 2.0, 1.3
 MAX_CANDIDATES = 400
 SAME_WORDS = 0.6  # in two formats of one file
 Rank = Callable[[str, Sequence[str]], Awaitable[list[float] | None]]
@@ -24,7 +24,7 @@ MAX_QUESTION_CHARS, MAX_PASSAGE_CHARS = 500, 900
 MAX_RANKED, MAX_KEPT = 24, 4
 # In the ranker's logits. It hardly tells one identifier from another, so keywords keep a say.
 KEYWORDS, LACKS_IDENTIFIER = 3.0, 4.0
-FAR_BEHIND, FAR_BEHIND_IN_SECTION, UNLIKELY, UNRELATED = 4.0, 7.0, -2.0, -4.0
+FAR_BEHIND, UNRELATED = 6.0, -4.0
 
 
 @dataclass(frozen=True)
@@ -156,10 +156,7 @@ def nearest(question: str, ranked: Sequence[Candidate], judged: Collection[str])
         # A page that is asked for by name holds one step of the question, and a ranker undervalues half an answer.
         is_a_step = each.is_named and (each.rank or 0) > UNRELATED and not source.path
         is_a_step = is_a_step and all(other.passage.source is not source for other in kept)
-        heading = each.passage.sentences[0].heading
-        in_section = source is best.passage.source and "" != heading == best.passage.sentences[0].heading
-        is_close = worth(best) - worth(each) <= (FAR_BEHIND_IN_SECTION if in_section else FAR_BEHIND)
-        if is_a_step or (is_close and (each.rank or 0) > UNLIKELY):
+        if is_a_step or worth(best) - worth(each) <= FAR_BEHIND:
             kept.append(each)
     return kept[:MAX_KEPT]
 
