@@ -5,6 +5,7 @@ import functools
 import os
 import sqlite3
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent import futures
 from dataclasses import dataclass
@@ -162,8 +163,9 @@ class Index:
         changed, began = list(now), time.monotonic()
         for start in range(0, len(changed), FILES_AT_ONCE):
             part, stored = changed[start : start + FILES_AT_ONCE], time.monotonic()
-            reads = [self._parsers.threads.submit(self._read, path, now[path][1]) for path in part]
-            for done, (path, read) in enumerate(zip(part, reads, strict=True), start + 1):
+            reads = deque(self._parsers.threads.submit(self._read, path, now[path][1]) for path in part)
+            for done, path in enumerate(part, start + 1):
+                read = reads.popleft()  # so that its text does not stay in memory
                 if not futures.wait([read], max(0, stored + COMMIT_SECONDS - time.monotonic())).done:
                     self._db.commit()  # so that an interrupted first index is not lost
                     stored = time.monotonic()
