@@ -61,7 +61,7 @@ class Vectors:
         _, ids, vectors = self._loaded
         sought = np.frombuffer(query, np.int8).astype(np.float32)
         near = np.einsum("ij,j->i", vectors, sought, dtype=np.float32) / (sought @ sought)
-        places = [np.flatnonzero(np.isin(ids, list(also), kind="sort"))]
+        places = [np.arange(*np.searchsorted(ids, (id_, id_ + 1))) for id_ in also] or [np.arange(0)]
         for start, stop in (np.searchsorted(ids, (first, last + 1)) for first, last in spans):
             if start < stop:
                 places.append(start + np.argpartition(-near[start:stop], min(most, stop - start) - 1)[:most])
