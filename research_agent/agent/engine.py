@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Self
 
 from research_agent.agent.checked_input import fitted
-from research_agent.agent.follow_up import Earlier, recall
-from research_agent.agent.resume import config_of, setup_of, why_it_stays
+from research_agent.agent.follow_up import Earlier, for_a_follow_up
+from research_agent.agent.resume import config_of, resumption, setup_of, why_it_stays
 from research_agent.agent.upkeep import Upkeep
 from research_agent.config.settings import Settings
 from research_agent.core import events
@@ -24,7 +24,7 @@ from research_agent.core.report import conclusion
 from research_agent.core.result import Result
 from research_agent.core.sources import Source
 from research_agent.core.state import State
-from research_agent.core.text.periods import needs_fresh, today
+from research_agent.core.text.periods import today
 from research_agent.core.text.questions import checked_question
 from research_agent.core.text.urls import is_file
 from research_agent.models.configured import (
@@ -148,9 +148,8 @@ class Engine:
         place: events.BatchPlace | None = None,
     ) -> Result:
         """With `earlier`, it is a follow-up to that run. `fields` stand in for those of the settings."""
-        is_about_now = needs_fresh(question)
         if isinstance(before := earlier, State):
-            before = recall(before, lambda source: not is_about_now and self.may_recall(source))
+            before = for_a_follow_up(before, question, self.settings, self.may_recall)
         started = events.RunStarted(
             **dict(config_of(self.settings)),
             question=checked_question(question),
@@ -223,7 +222,7 @@ class Engine:
                 return state.result
             log.mend_ending()
             run = self._run(state, log, listener)
-            run.emit(events.Resumed(**dict(config)))
+            run.emit(resumption(state, config))
             with consistent(path):
                 return await self._carry_on(run)
 

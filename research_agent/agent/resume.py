@@ -138,7 +138,7 @@ def why_it_stays(state: State, config: events.RunConfig) -> str | None:
     """Why a finished run would end just as it did under `config`; None if it can go on."""
     if not (result := state.result):
         return None
-    if _is_complete(result):
+    if _is_complete(result) and not state.must_read_again:
         return "The run is already complete."
     reason, before = result.stop_reason, state.config
     is_new_model = (config.model, config.verifier, config.protocol) != (before.model, before.verifier, before.protocol)
@@ -147,10 +147,8 @@ def why_it_stays(state: State, config: events.RunConfig) -> str | None:
         then, now = getattr(before.limits, reason), getattr(config.limits, reason)
         if then is not None and now is not None and now <= then:
             return f"The run is at its limit. To go on, add a {flag(reason)} above {then:g}."
-    if state.document:
-        open_ones = (each for each in state.findings.values() if config.limits.entailment or each.reason)
-        can_go_on = reason != "not_passed" or any(each.may_change for each in open_ones)
-        return None if can_go_on else "The check is finished. To judge it again or with another model, run `check`."
+    if state.must_read_again:
+        return None
     task = min(unfinished_tasks(state) if result.partial else (), key=lambda each: each.round, default=None)
     task = task or state.tasks[events.MAIN_TASK]
     if task.phase == "decide" and task.round >= config.limits.max_rounds and not looks_again:
@@ -186,7 +184,7 @@ def settings_to_resume(path: Path, given: Settings, notify: Notify) -> Settings 
     result: Result | None = _with_ages(state.result, state)
     result = result and result.model_copy(update={"log": log_name(path), "reply": reply_of(result)})
     settings = inherit(state.config, given)
-    if not result or not _is_complete(result):
+    if not result or not _is_complete(result) or state.must_read_again:
         check_granted(state, given)
     if result and (reason := why_it_stays(state, config_of(settings))):
         notify(Notice(reason))

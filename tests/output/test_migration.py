@@ -95,11 +95,18 @@ def test_a_sample_that_was_cut_short_resumes_and_keeps_its_lines(sample, wiring,
     assert endings(log) == {ending} and replay(log).faults == [] and log.read_bytes().startswith(before)
 
 
-@pytest.mark.parametrize("name", ["answered", "judge-off", "check", "report"])
+@pytest.mark.parametrize("name", ["answered", "judge-off", "report"])
 def test_a_finished_sample_is_not_taken_up_again(sample, wiring, name):
     before = (log := sample(f"logs/0.2.0-{name}")).read_bytes()
     with Agent(**wiring) as agent:
         assert agent.resume(log).stop_reason == FINISHED[f"logs/0.2.0-{name}"][1] and log.read_bytes() == before
+
+
+def test_a_finished_check_of_an_earlier_release_reads_again(sample, wiring, site):
+    before = (log := sample("logs/0.2.0-check")).read_bytes()
+    with Agent(**wiring) as agent:
+        assert agent.resume(log).stop_reason == "not_passed" and site.requests["/ostrel"] == 1
+    assert replay(log).faults == [] and log.read_bytes().startswith(before)
 
 
 def test_a_report_that_the_first_release_left_open_is_partial_and_can_be_completed(sample, wiring, site, model):

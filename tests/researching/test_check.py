@@ -106,7 +106,7 @@ def test_a_check_that_runs_out_says_so_and_can_be_resumed(wiring, site, model):
     assert "--max-tokens" in cut.reply and "Statement 24:" in cut.reply
     with Agent(max_tokens=50_000, **wiring) as agent:
         done = agent.resume(cut)
-    assert done.passed and len(model.judged) == 3 and site.requests["/p0"] == 1
+    assert done.passed and len(model.judged) == 3 and site.requests["/p0"] == 2
     assert replay(Path(done.log)).faults == []
 
 
