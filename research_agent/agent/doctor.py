@@ -93,7 +93,7 @@ async def examine(settings: Settings, notify: Notify, report: Callable[[Diagnosi
         await check(f"search {without_secrets(spec)}", functools.partial(_search, spec, settings))
     for path in settings.docs:
         await check("docs", functools.partial(_docs, path))
-    await check("browser", lambda: Browser(settings.browser).status)
+    await check("browser", lambda: Browser(settings.browser, settings.browser_sandbox).status)
     await check("cache", _cache)
     await check("logs", lambda: _logs(settings))
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from research_agent.config.mcp_servers import McpServer
+from research_agent.config.mcp_servers import LocalMcpServer, McpServer
 from research_agent.config.providers import DEFAULT_MODEL, split_model
 from research_agent.config.settings import local_weights
 from research_agent.config.trust import Grant
@@ -86,6 +86,7 @@ def _shown(item: object) -> str:
         item.cwd and f"in {item.cwd}",
         given and f"with {' '.join(given)}",
         item.is_trusted and "(trusted)",
+        isinstance(item, LocalMcpServer) and "(local, so it gets text from your files unasked)",
     )
     return " ".join(part for part in parts if isinstance(part, str) and part)
 

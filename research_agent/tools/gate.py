@@ -76,13 +76,7 @@ class Gate:
                 f"{name} may get text from the user's files ({shorten(', '.join(private), 60)}) only with their yes, "
                 f"and nobody can be asked. If it keeps that on this machine, the user can declare {fix}",
             )
-
-        async def run_if_approved() -> Success:
-            if not await self.is_approved(name, call.args):
-                raise CallFailed("not_allowed", "the user said no")
-            return await plan.run()
-
-        return plan if self.rules[name].permission == "ask" else Plan(plan.identity, run_if_approved)
+        return dataclasses.replace(plan, needs_yes=True)
 
     def check_count(self, name: str, state: State) -> None:
         if (most := self.rules[name].max_calls) is not None and state.calls_begun[name] >= most:

@@ -35,6 +35,7 @@ class Args(BaseModel):
 class Plan:
     identity: dict[str, Any]  # the normalised arguments, which are hashed
     run: Callable[[], Awaitable[Success]]
+    needs_yes: bool = False  # whatever the tool's permission is
 
 
 class Tool(Protocol):

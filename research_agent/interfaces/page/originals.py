@@ -64,7 +64,8 @@ async def _read(source: Source, reader: BrowsePage) -> Original:
         if folder := reader.folder_of(url) if is_file(url) else None:
             data, kind, path = await asyncio.to_thread(folder.read, url)
         elif url:
-            data, kind = await reader.pages.download(url)
+            reply = await reader.pages.fetch(url)
+            data, kind = reply.body, reply.content_type
         else:
             raise CallFailed("not_found", "it has no address")
         if source.digest == await asyncio.to_thread(digest_of, data):

@@ -72,7 +72,7 @@ class Calls:
         has_effects = self._gate.tools[name].traits.side_effects
         try:
             self._gate.check_count(name, self._state)
-            if self._gate.rules[name].permission == "ask":
+            if self._gate.rules[name].permission == "ask" or plan.needs_yes:
                 await self._get_approval(call, hash_)
                 self._gate.check_count(name, self._state)
         except CallFailed as refusal:

@@ -59,9 +59,6 @@ class Pages:
             raise failure
         return reply
 
-    async def download(self, url: str) -> tuple[bytes, str]:
-        return (reply := await self.fetch(url)).body, reply.content_type
-
     async def _load(self, url: str, fresh: bool) -> tuple[StoredPage, bool]:
         """The page, and whether its server gave or confirmed it just now."""
         deadline, began = Deadline(self._fetcher.seconds), time.time()
