@@ -11,6 +11,7 @@ from servers import FACT, QUESTION, Response, answering, browse
 from sources.test_browser import in_chromium
 from tabs import chromium, visit  # noqa: F401
 
+from research_agent import __version__
 from research_agent.interfaces.page import uploads
 
 pytestmark = in_chromium
@@ -73,7 +74,8 @@ def test_a_pdf_opens_at_its_marked_page_and_says_when_it_has_changed(visit, ask,
 
 def test_a_log_with_no_boxes_path_or_digest_gets_its_place_from_the_file(visit, ask, lease):
     log = Path(ask(docs="leases", search=()).log)
-    log.write_text(re.sub(r',"(?:boxes":\[\[.*?\]\]|(?:digest|path)":".*?")', "", log.read_text()))
+    as_first_release = log.read_text().replace(f'"version":"{__version__}"', '"version":"0.1.0"')
+    log.write_text(re.sub(r',"(?:boxes":\[\[.*?\]\]|(?:digest|path)":".*?")', "", as_first_release))
     page = visit(f"runs/{log.stem}", docs="leases")
     page.has(".quotes", "leases/oslo/lease.pdf")
     page.locator("article .cite").click()
