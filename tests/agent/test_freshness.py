@@ -77,6 +77,6 @@ def test_a_check_asks_the_site_for_its_document_and_its_sources(ask, wiring, sit
     assert check(f"{site.url}/essay", **wiring).passed
     site.pages["/ostrel"] = html("Ostrel bridge", CHANGED)
     assert [each.verdict for each in check(f"{site.url}/essay", **wiring).statements] == ["contradicted"]
-    site.pages["/essay"] = site.pages["/essay"].replace("640", "655")
+    site.pages["/essay"] = site.pages["/essay"].replace("640 metres", "655 metres")
     again = check(f"{site.url}/essay", **wiring)
     assert again.passed and not again.citations[0].unconfirmed
