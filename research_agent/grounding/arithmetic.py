@@ -202,6 +202,8 @@ def numbers_in(texts: Iterable[str]) -> set[Decimal]:
 
 def without_scale(figure: Figure) -> set[Decimal]:
     """3, of "3 million"."""
+    if figure.written.isdecimal():
+        return {Decimal(figure.written)}
     return {value for bare in figures(re.sub(r"(?<=\d) ?[^\d.,]+$", "", figure.written)) for value in bare.numbers}
 
 

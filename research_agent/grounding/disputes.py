@@ -1,5 +1,6 @@
 """Disagreements that the host can see for itself: two sources that say the same words with another figure."""
 
+import itertools
 import re
 from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
@@ -69,8 +70,9 @@ def _names_its_subject(sentence: str, asked: str) -> bool:
 
 
 def _lacking(text: str, other: str) -> list[Figure]:
+    """The first two, since a dispute is about one."""
     offered = Figures(offered_by(other))
-    return [figure for figure in figures(text) if offered.lack([figure])]
+    return list(itertools.islice((figure for figure in figures(text) if offered.lack([figure])), 2))
 
 
 def _is_rounded(text: str, one: list[Figure], two: list[Figure]) -> bool:

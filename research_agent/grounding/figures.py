@@ -1,5 +1,6 @@
 """Finds the figures and dates in a text, with what its words say about each."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -71,7 +72,11 @@ _TENS = "|".join(list(CARDINALS)[20:])
 _UNDER_100 = rf"(?:(?:{_TENS})[ -](?:{_ONES})|{'|'.join([*CARDINALS, *ORDINALS])})\b"
 _NOT_A_PREFIX = "(?![千兆](?:[米克瓦赫帕焦]|字[节節]))"  # there 千 is kilo- and 兆 mega-
 _MIXED_SCALE = rf" ?(?:{_NOT_A_PREFIX}{_HAN_SCALE})+"
-_MINUS = re.compile(r"(?:(?:^|[\s(=:$€£为是])[-–]|\bminus |零下|负)[$€£]?$")
+_MINUS = re.compile(
+    r"(?:(?:^|[\s(\[=:;|~≈<>≤≥$€£¥₹为為是温溫率达達约約至到は“‘]|(?<!\w)[\"']|(?<!\+)/)[-–]"
+    r"|(?i:\bminus|\bминус|\b(?:was|is|of|to) negative) |零下|[负負]|マイナス|영하 ?)(?:[A-Z]{0,2}[$€£¥₹]|[A-Z]{3} ?)?$"
+)
+_BELOW_ZERO = re.compile(r" ?(?:° ?[CF]?|degrees?(?: [CF]\w*)?|Grad)? (?:below (?:zero|0\b)|unter [nN]ull)")
 _AFTER_A_FIGURE = re.compile(r"\d [-–][$€£]?$")  # a range or a subtraction
 _ENDS_IN_ZERO = re.compile(r"^\d+\.\d+0$")
 _CONTINENTAL_MONEY = re.compile(r"\d\.\d{3}\s(?:€|kr\b|zł|Kč|Ft\b)|(?:R\$|\bkr\.?|\bRp)\s?\d+\.\d{3}\b")
@@ -121,7 +126,11 @@ class Figure:
 
 def figures(text: str, context: str = "") -> list[Figure]:
     """`context` is what a few words belong to: an answer's question, or a cell's row."""
-    comma_is_decimal = may_have_decimal_comma(text, context)
+    return list(_figures(text, may_have_decimal_comma(text, context)))
+
+
+@functools.lru_cache(64)  # each rule asks about the same few texts
+def _figures(text: str, comma_is_decimal: bool) -> list[Figure]:
     text = _tidy(text)
     matches = list(_FIGURE.finditer(text))
     has_sign_words = bool(matches) and may_tell_of_a_fall(text)
@@ -183,7 +192,8 @@ def _variants(figure: Figure, multiples: set[int]) -> Iterator[Value]:
 
 def _tidy(text: str) -> str:
     text = re.sub(r"(?<=\d)(?=[⁻²³¹⁰-⁹])", "^", re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", "\t", text))
-    text = unicodedata.normalize("NFKC", text.replace("，", "; ")).replace("⁄", "/").replace("−", "-")
+    text = unicodedata.normalize("NFKC", text.replace("，", "; ")).replace("⁄", "/")
+    text = re.sub("[−‐‒]", "-", re.sub(r"(?<=\d) (?=−\d)", "; ", text))  # "in 2021 −12 °C" is no range
     text = re.sub(r"\[\d{1,3}\]", "", NOTE_MARK.sub("", years_apart(text)))
     text = re.sub(
         r"(?<![A-Za-z])([kc]?m)\^?([23])\b", lambda area: ("square ", "cubic ")[area[2] == "3"] + area[1], text
@@ -249,9 +259,9 @@ def _read(
         figure = replace(figure, loose=loose, ordinal_word=is_ordinal)
     if re.match(" ?[月월]", after):
         values = {f"month {value}" for value in values}
-    elif _MINUS.search(before) and not _AFTER_A_FIGURE.search(before):
+    elif (_MINUS.search(before) and not _AFTER_A_FIGURE.search(before)) or _BELOW_ZERO.match(after):
         values = {-value for value in values if isinstance(value, Decimal)}
-    is_a_temperature = figure.unit in TEMPERATURES or bool(re.match(" ?(?:°|degree)", after))
+    is_a_temperature = figure.unit in TEMPERATURES or bool(re.match(" ?(?:°|degree|度)", after))
     may_be_negative = has_sign_words and carries_a_minus(lead, after, is_a_temperature)
     may_be_negative |= words_are_unknown and not is_a_temperature and not is_surely_positive(before)
     role = "amount" if figure.unit else role_of(written, lead, after)

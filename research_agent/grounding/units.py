@@ -5,7 +5,7 @@ import re
 from decimal import Decimal
 from fractions import Fraction
 
-CURRENCIES = ("$", "€", "£", "¥", "₹", "CHF")
+CURRENCIES = ("$", "€", "£", "¥", "₹", "₩", "₽", "CHF", "kr", "zł", "Kč")
 TEMPERATURES = ("°C", "°F")
 TIMES = ("second", "minute", "hour", "day", "week", "month", "year")
 AMOUNT = "amount"  # as a unit: any but a percentage
@@ -60,12 +60,17 @@ _NAMED = {
     "t": r"tons?|tonnes?|吨|噸",
     "°C": r"° ?C|degrees? (?:celsius|centigrade)|摄氏度",
     "°F": r"° ?F|degrees? fahrenheit|华氏度",
-    "$": r"(?:US )?dollars?|USD|美元",
+    "$": r"(?:US )?dollars?|USD|CAD|AUD|NZD|美元",
     "€": r"€|euros?|EUR|欧元",
     "£": r"GBP|英镑",
     "¥": r"yuan|yen|RMB|CNY|JPY|日元|円",
     "₹": r"rupees?|INR",
+    "₩": r"₩|KRW",
+    "₽": r"₽|(?-i:RUB)|ro?ubles?|руб",
     "CHF": r"CHF",
+    "kr": r"kr|kron[eo]r|(?-i:NOK|SEK|DKK|ISK)",
+    "zł": r"zł|z[lł]otys?|PLN",
+    "Kč": r"Kč|CZK",
     "cent": r"cents|美分",
     "second": r"seconds?|秒",
     "minute": r"minutes?|mins?|分钟|分鐘",
@@ -96,7 +101,9 @@ _PATTERNS = [
     *((prefix + base, prefix + base) for prefix, base in reversed(_PREFIXED) if prefix or base == "l"),  # KG, mL
 ]
 _UNIT = re.compile("[ -]?(?:" + "|".join(f"({names})" for _, names in _PATTERNS) + ")(?![a-zа-я])", re.IGNORECASE)
-_CURRENCY = re.compile(r"([$€£¥₹])|\b(USD|EUR|GBP|RMB|CNY|JPY|INR|CHF)(?![A-Z])")
+_CURRENCY = re.compile(
+    r"([$€£¥₹₩₽])|\b(USD|CAD|AUD|NZD|EUR|GBP|RMB|CNY|JPY|INR|KRW|RUB|CHF|NOK|SEK|DKK|ISK|PLN|CZK|kr\b)(?![A-Z])"
+)
 _REST_OF_RANGE = re.compile(r" ?(?:[-–~至到]|to|(?P<and>and)) ?\d[\d.,]*")
 _PERIOD = re.compile(
     r"[^\d,;.(]{0,24}?(?:(?:\b(?:per|an?|each|every) |/ ?|[每/])"
@@ -117,7 +124,8 @@ _PERIODS = {
 
 
 def unit_beside(before: str, after: str) -> str | None:
-    if named := currencies(before.rstrip("- ")[-3:]) if re.search(r"(?:[$€£¥₹]|\b[A-Z]{3}) ?-?$", before) else []:
+    may_be_money = re.search(r"(?:[$€£¥₹₩]|\b[A-Z]{3}|(?<!\d )\bkr) ?-?$", before)
+    if may_be_money and (named := currencies(before.rstrip("- ")[-3:])):
         return named[-1]
     if before.endswith("百分之"):
         return "%"

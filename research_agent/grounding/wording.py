@@ -10,7 +10,8 @@ Role = Literal["amount", "label", "maybe a year"]
 
 # A figure after one of these is the size of the fall, or the level that was reached.
 _FALL = (
-    r"\b(?:f[ae]ll|drop|declin|decreas|down|lower|reduc|shr[aiu]nk|contract(?:ed|ion|ing|s by)|cuts?\b|less\b|slid|slip"
+    r"\b(?:(?<!in the )f[ae]ll|drop|declin|decreas|down|lower|reduc|shr[aiu]nk|contract(?:ed|ion|ing|s by)"
+    r"|cuts?\b|less\b|slid|slip|retreat"
     r"|plung|plummet|weake|dip(?:s|ped)?\b|worse|s[aiu]nk|slump|tumbl|eased|shed|smaller|fewer|colder|cool(?:ed|er)"
     r"|(?:ge|ver)(?:sunk|fall|ring)|fiel|rückg|zurück|schrumpf|weniger|niedriger|baiss|chut|recul|moins|di[s]?minu|cay[óe]"
     r"|ca[ií][dur]|baj[aóo]|descen|redu[jzç]|menos|queda|recu[oa]|cal(?:o|at[aeio])\b|sces[aeio]|meno\b|(?:ge)?daal|daling"
@@ -18,10 +19,16 @@ _FALL = (
 )
 _LOSS = (
     r"\b(?:los[esti]|n[eé]gati[vfe]|d[eé]fi[cz]it|outflow|used\b|spen[dt]|pa(?:ys?|ying|id)\b|unfavou?rable|shortfall"
-    r"|headwind|drag|sub-?zero|verl[uoi]|perte|p[eé]rd|prejuízo|tekort)|verlust|[亏虧负負损損]|赤字|流出"
+    r"|overdra[wf]|owe[sd]?\b|expen(?:se|dit)|depth|headwind|drag|sub-?zero|verl[uoi]|perte|p[eé]rd|prejuízo|tekort)|verlust|[亏虧负負损損]|赤字|流出"
 )
 _RISE = r"\b(?:r[io]se|risen|gr[eo]w|increas|gain|profit|surplus|inflow|higher|positive|up\b)|[增涨漲升盈]"
 _DIRECTION = re.compile(f"(?P<fall>{_FALL})|(?P<loss>{_LOSS})|{_RISE}", re.IGNORECASE)
+# Here "to" leads to no level and a word of a rise tells of none: "the loss rose to 3", "a drop in profit of 3%".
+_IDLE = any_of(
+    r"(?:(?<=loss)|(?<=losses)|(?<=deficit)|(?<=outflow))(?: ha[sd])?"
+    r" (?:rose|risen|gr[eo]w|[id][ne]creas|widen|narrow|deepen|f[ae]ll|shr[au]nk)\w* to\b",
+    r" (?:amount(?:ed|s|ing)|by up) to\b| in (?:\w+ )?(?:profit|growth|gain|surplus|inflow)s?\b",
+)
 _NEW_CLAUSE = any_of(
     r"(?<=[a-z]{4})\. |[;。] ?(?![^;]*[:：])|\b(?:but|while|whereas|when)\b",
     r"\b(?:and|as|after|so) (?:the|it|its|their)\b|, (?:it|the \w+ (?:was|is))\b",
@@ -32,17 +39,20 @@ _LEVEL = re.compile(
     re.IGNORECASE,
 )
 _AT_ONCE = re.compile(r"\w*\W*(?:(?:by|of|was|um|de|about|around|nearly|over|some) )*$")
-_UNDER = r"\b(?:below|short|under (?:zero|par|budget)|in the red|of frost|unter|sous|abaixo|sotto|onder)"
+_UNDER = r"\b(?:below|beneath|short|under (?:zero|par|budget)|in the red|of frost|unter|sous|abaixo|sotto|onder)"
 _SIGN = any_of(_FALL, _LOSS, _UNDER)
 _SAME_PHRASE = any_of(r"(?:(?!\b(?:and|but|as|after|when|despite|before|from|to|with|on)\b)[^\d,;.，。])*")
 
 _LABELS = any_of(
     r"\b(?:n[or]\.|(?<!total )(?<!the )number|id|code|zip|postcode|pin|isbn|(?:tele)?phone)(?: is| was)?[ :]+$",
+    r"(?<!per )(?<!last )(?<!this )"
     r"\b(?:room|flight|route|line|model|version|page|section|article|chapter|order|invoice|port|error|year|date):? $",
     r"[#№§第] ?$|(?-i:[A-Z])-?$|\b(?-i:AD) $",
 )
 _NAME_BEFORE = re.compile(r"[\w,] [A-Z][a-z]+ $")  # a Boeing 747
-_TIME_BEFORE = re.compile(r"(?i)\b(?:in|since|until|during|before|after) $")
+_TIME_BEFORE = re.compile(
+    r"(?i)\b(?:in|since|until|during|before|after|dat\w+ (?:from|(?:back )?to)) (?:about |around )?$"
+)
 _TIME_AFTER = re.compile(
     r"(?:st|nd|rd|th)\b| ?(?:[年号號]|(?:BCE?|AD|CE|Jan(?:uary)?|Feb(?:ruary)?|March|April|May|June|July|Aug(?:ust)?"
     r"|(?:Sept|Nov|Dec)(?:ember)?|Oct(?:ober)?)\b)"
@@ -53,11 +63,11 @@ _QUANTITY = re.compile(r"(?i)\b(?:population|total|count|number of|capacity|amou
 
 def carries_a_minus(before: str, after: str, is_a_temperature: bool = False) -> bool:
     """As "fell 3%" and "a loss of 3" do, but not "fell to 3%", "the low was 3" or "costs fell and sales rose 3%"."""
-    if is_surely_positive(before):
+    if is_surely_positive(before := _IDLE.sub("", before[-REACH:])):
         return False
     if (follows := _SIGN.search(after)) and _SAME_PHRASE.fullmatch(after, 0, follows.start()):
         return True
-    words = list(_DIRECTION.finditer(_NEW_CLAUSE.split(before[-REACH:])[-1]))
+    words = list(_DIRECTION.finditer(_NEW_CLAUSE.split(before)[-1]))
     if not words or not (nearest := words[-1]).lastgroup:
         return False
     between = nearest.string[nearest.end() :]

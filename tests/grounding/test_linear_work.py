@@ -9,6 +9,8 @@ import pytest
 
 from research_agent.core.proposals import Verdict
 from research_agent.core.sources import Claim, Sentence, Source
+from research_agent.grounding.disputes import with_disputes
+from research_agent.grounding.figures import _figures
 from research_agent.grounding.verdicts import by_rules
 
 
@@ -46,8 +48,13 @@ def calls(piece, shape, count):
     cites = tuple(map(source.cite, range(len(source.sentences))))
     claims = tuple(Claim(text=f"In 1950, {', '.join(pieces[at:][:count])}", cites=cites) for at in (0, count // 2))
     verdict = Verdict(claims=claims, can_reply=True, answer=claims[0].text)
+    return calls_in(by_rules, verdict, "What is known?", {1: source}, cites)
+
+
+def calls_in(rule, *args):
+    _figures.cache_clear()
     with cProfile.Profile() as profile:
-        by_rules(verdict, "What is known?", {1: source}, cites)
+        rule(*args)
     return sum(stats[1] for (path, *_), stats in pstats.Stats(profile).stats.items() if "grounding" in path)
 
 
@@ -55,3 +62,19 @@ def calls(piece, shape, count):
 @pytest.mark.parametrize("piece", PIECES)
 def test_four_times_the_text_is_about_four_times_the_work(piece, shape):
     assert calls(piece, shape, 80) < 5.5 * calls(piece, shape, 20)
+
+
+def test_so_it_is_with_a_calculation_or_a_dispute():
+    def work(count):
+        texts = [f"Oslo has counts of {', '.join(map(str, range(at, at + count)))}." for at in (3000, 5000)]
+        sources = {id_: Source(id=id_, origin="", sentences=[Sentence(text)]) for id_, text in enumerate(texts, 1)}
+        claims, shown = (
+            (Claim(text=f"{texts[0]} Two make 6001.", cites=("1.1",), calculation="3000 + 3001"),),
+            ["1.1", "2.1"],
+        )
+        return (
+            calls_in(by_rules, Verdict(claims=claims, can_reply=True, answer="6001"), "What has Oslo?", sources, shown),
+            calls_in(with_disputes, claims, "What has Oslo?", "3000", sources, shown),
+        )
+
+    assert all(long < 5.5 * short for long, short in zip(work(200), work(50), strict=True))

@@ -35,6 +35,17 @@ def cell(column, text):
         ("Growth was -3%.", "销售额下降了3%。", "成本下降，销售额增长3%。"),
         ("Net: -$74.", "The loss attributable to owners was $74.", "After a loss, it made a profit of $74."),
         ("Net: -$74.", "The cash used for plant and equipment was $74.", "The small firm made $74."),
+        ("It was ‑12 °C.", "It was -12 °C.", "It was 12 °C."),
+        ("It was 12 °C below zero.", "It was −12 °C.", "It was 12 °C."),
+        ("It was negative 12 °C.", "Minus 12 °C was read.", "It was 12 °C in the fall."),
+        ("In 2021 −12 °C was read.", "It was ~−12 °C.", "It was 12 °C."),
+        ("High and low: 5/−12 °C.", 'It read "-12 °C".', "It was 12 °C."),
+        ("It is off by +/-3%.", "It is off by 3%.", "It is off by 4%."),
+        ("気温はマイナス12度だった。", "気温は-12度だった。", "気温は12度だった。"),
+        ("气温-12℃。", "气温零下12℃。", "气温12℃。"),
+        ("Net: -US$74.", "The net loss rose to $74.", "After a loss, sales rose to $74."),
+        ("Net: -¥74.", "The deficit amounted to ¥74.", "It came to ¥74."),
+        ("Growth was -3%.", "There was a drop in gross profit of 3%.", "There was a drop in growth to 3%."),
         ("It lies at -28 m.", "It lies 28 m below sea level.", "Its lowest point is at 28 m."),
     ],
 )
@@ -56,6 +67,7 @@ def test_a_question_about_a_level_carries_no_sign(question):
         ("The treaty was signed in 1648.", "It was signed in about 1600."),
         ("The treaty dates from 1648.", "It dates from around 1650."),
         ("In 1648 rebels took it.", "They took it in about 1600."),
+        ("The 1648 treaties ended it.", "The treaties date from about 1600."),
         ("It fell in 476.", "It fell in about 480."),
         ("It was built in 2560 BC.", "It was built around 2600 BC."),
         ("条约于1648年签订。", "条约约1600年签订。"),
@@ -81,8 +93,22 @@ def test_a_year_date_or_identifier_is_not_rounded(evidence, false):
         ("The hall seats 1648.", "It seats about 1,600."),
         ("The total number was 48712.", "It was nearly 49,000."),
         ("该村有1648人。", "该村约1600人。"),
+        (cell("Sales per year", "48712"), "About 49,000 sales."),
         (cell("Population", "1648"), "It is about 1600."),
     ],
 )
 def test_an_amount_that_looks_like_one_is_rounded(evidence, true):
     assert passes(evidence, true)
+
+
+@pytest.mark.parametrize(
+    ("evidence", "true", "false"),
+    [
+        (cell("Price", "1 200 kr"), "It costs 1,200 kroner.", "It costs $1,200."),
+        (cell("Price (NOK)", "1200"), "It costs kr 1,200.", "It costs €1,200."),
+        ("It costs 1200 zł.", "It costs 1,200 zloty.", "It costs £1,200."),
+        ("It costs CAD 1200.", "It costs $1,200.", "It costs 1,200 kr."),
+    ],
+)
+def test_one_currency_does_not_pass_for_another(evidence, true, false):
+    assert passes(evidence, true) and not passes(evidence, false)
