@@ -64,6 +64,18 @@ def test_notes_stay_with_their_orders_when_rows_share_a_question(batch, out):
     assert run("sent,A-1", "won,A-2")[:2] == [first, second] and len(records(out)) == 3
 
 
+def test_a_firms_only_order_passes_nothing_on_to_the_one_that_replaces_it(batch):
+    def run(order):
+        Path("in.csv").write_text(f"Id,Invoice,Firm\n{order},Alder\n")
+        batch("out.csv")
+        return [(row["Invoice"], row["status"], row["founded"], row.get("Note")) for row in records("out.csv")]
+
+    run("1,4471")
+    edit("out.csv", "Alder", founded=1899, Note="paid")
+    assert run("2,4471") == [("4471", "answered", "1899", "paid")]
+    assert run("2,4490") == run("2,4490") == [("4471", "removed", "1899", "paid"), ("4490", "answered", "1901", "")]
+
+
 def test_a_row_keeps_its_own_result_when_its_twin_moves_or_leaves(batch):
     def run(*orders):
         Path("in.csv").write_text("Order,Firm\n" + "".join(f"{order},Alder\n" for order in orders))
@@ -86,6 +98,12 @@ def test_without_an_id_an_edit_is_not_told_from_a_new_row():
     before = {1: ["Ann", "new", "x"], 2: ["Bo", "sent", "x"]}
     now = {"a": ["Cy", "sent", "x"], "b": ["Ann", "new", "y"]}
     assert list(paired(before, now, ["Who", "Stage", "Kind"])) == [(1, "b")]
+
+
+@pytest.mark.parametrize("names", [["Bestellung", "Stage"], ["Bestellung", "Zip code"], ["PO", "SKU"]])
+def test_a_new_order_is_not_known_by_a_code_that_it_shares_with_an_old_one(names):
+    before, now = {1: ["1001", "S1"], 2: ["1002", "S2"]}, {"a": ["1003", "S1"], "b": ["1002", "S2"]}
+    assert list(paired(before, now, names)) == [(2, "b")]
 
 
 @given(st.permutations(range(5)), st.integers(1, 5), st.lists(st.sampled_from("abcde"), min_size=9, max_size=9))

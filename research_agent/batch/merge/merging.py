@@ -1,126 +1,34 @@
 """The three-way merge of a table: what was last written, what it holds now, and what the results say."""
 
-import functools
 import itertools
-import re
-from collections import Counter, deque
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
 from research_agent.batch.input.questions import Questions, Row, row_key
-from research_agent.batch.input.table import HEADER_REACH, Grid, cell_text, folded, is_blank
-from research_agent.batch.merge.history import STAMP, History, Version
+from research_agent.batch.input.table import Grid, cell_text, is_blank
+from research_agent.batch.merge.history import History, Version
+from research_agent.batch.merge.locating import (
+    MAX_LOOKALIKES,
+    Cells,
+    column_ids,
+    earlier_ids,
+    find_columns,
+    find_rows,
+    stamp_of,
+)
 from research_agent.batch.merge.spelling import Spelling, day_order, mentions
-from research_agent.batch.merge.twins import paired
-from research_agent.batch.result_cells import OWN_COLUMNS, PREFIX, Layout, ValueColumns
+from research_agent.batch.merge.twins import is_replaced, paired
+from research_agent.batch.result_cells import Layout, ValueColumns
 from research_agent.core.errors import SetupError
 from research_agent.core.text.words import one_line
 
-MAX_LOOKALIKES = 50
-
-Cells = Mapping[int, Any]  # by their places in the layout; a column that the table lacks is absent
 EDITED, REMOVED = "edited", "removed"
 STATUSES = ("answered", "partial", "direct", "degraded", "failed", "pending", "skipped", EDITED)
 DATE_SAMPLE_ROWS = 500
 
 Change = tuple[int, int, Any]  # a row of the table, a column of the layout, and the cell to put there
-
-
-def column_ids(header: Iterable[Any], spell: Callable[[str], str] = one_line) -> list[str]:
-    """Names may be blank or repeated."""
-    seen, ids = Counter[str](), []
-    for name in (spell(cell_text(cell).removeprefix("'")) for cell in header):
-        ids.append(f"{name}\n{seen[name]}" if seen[name] else name)
-        seen[name] += 1
-    return ids
-
-
-def find_header(grid: Grid, layout: Layout) -> tuple[int, int] | None:
-    """How many of the batch's columns it names, and its place."""
-    added, every = (set(map(folded, names)) for names in (layout.header[layout.inputs :], layout.header))
-    rows = ({folded(cell_text(cell)) for cell in row} for row in grid[:HEADER_REACH])
-    found = [(len(names & every), top) for top, names in enumerate(rows) if names & added and len(names & every) > 1]
-    return max(found, key=lambda each: each[0], default=None)
-
-
-def find_columns(header: Sequence[Any], layout: Layout) -> dict[int, int]:
-    """The place in the table of each column of the layout that it has."""
-    places: dict[int, int] = {}
-    for spell in (one_line, folded):
-        ours = [at for at in range(len(layout.header)) if at not in places]
-        theirs = [across for across in range(len(header)) if across not in places.values()]
-        free = dict(zip(column_ids((header[across] for across in theirs), spell), theirs, strict=True))
-        wanted = zip(ours, column_ids((layout.header[at] for at in ours), spell), strict=True)
-        places |= {at: free[id_] for at, id_ in wanted if id_ in free}
-    names = [one_line(cell_text(cell)) for cell in header]
-    taken = {names[across] for across in places.values()} - {""}
-    if copied := [name for across, name in enumerate(names) if name in taken and across not in places.values()]:
-        raise SetupError(f"It has more than one column {copied[0]!r}. Rename the one that is not to be updated.")
-    return places
-
-
-@functools.lru_cache(16)
-def _earlier_ids(earlier: tuple[str, ...], ids: tuple[str, ...], inputs: int) -> list[str | None]:
-    """What each of today's columns was called. One of the batch's makes way when the input takes its name."""
-
-    def bare(names: Sequence[str]) -> list[str]:
-        return [re.sub(f"^(?:{PREFIX})+", "", name) for name in names]
-
-    names = bare(earlier)
-    start = max((at for at in range(len(names)) if tuple(names[at : at + len(OWN_COLUMNS)]) == OWN_COLUMNS), default=0)
-    own = dict(zip(column_ids(names[start:]), earlier[start:], strict=True))
-    given = [id_ if id_ in earlier[:start] else None for id_ in ids[:inputs]]
-    return [*given, *map(own.get, column_ids(bare(ids[inputs:])))]
-
-
-def stamp_of(row: Cells, layout: Layout) -> re.Match[str] | None:
-    return STAMP.fullmatch(cell_text(row.get(layout.stamp)).strip())
-
-
-def find_rows(
-    theirs: Mapping[int, Cells], ours: Mapping[str, Sequence[Any]], layout: Layout, spelling: Spelling
-) -> dict[int, str]:
-    """The key of each row of the table that still has the cells of a row of the input.
-
-    A stamp is not trusted over the row's own cells, since a sort may have left its column out.
-    """
-    inputs = [at for at in next(iter(theirs.values()), ()) if at < layout.inputs]
-    stamped = {down: found[1] for down, row in theirs.items() if (found := stamp_of(row, layout)) and found[1] in ours}
-
-    def agrees(row: Cells, key: str) -> bool:
-        return all(spelling.same(ours[key][at], row[at]) for at in inputs)
-
-    def texts(row: Any) -> tuple[str, ...]:
-        return tuple(one_line(cell_text(row[at])) for at in inputs)
-
-    def words(row: Any) -> tuple[str, ...]:
-        return tuple("" if re.search(r"\d", text) else text.removeprefix("'") for text in texts(row))
-
-    keys = {down: key for down, key in stamped.items() if agrees(theirs[down], key)}
-
-    def pair(ours_by: Callable[[str], Hashable], theirs_by: Callable[[int], Hashable], checks: bool = False) -> None:
-        taken, free = set(keys.values()), dict[Hashable, deque[str]]()
-        left = [down for down in theirs if down not in keys]
-        for key in ours if left else ():
-            if key not in taken and (sign := ours_by(key)):
-                free.setdefault(sign, deque()).append(key)
-        for down in left:
-            alike = free.get(theirs_by(down), deque())
-            for key in itertools.islice(alike, MAX_LOOKALIKES):
-                if not checks or agrees(theirs[down], key):
-                    keys[down] = key
-                    alike.remove(key)
-                    break
-
-    def run_of(key: str) -> Hashable:
-        return str(ours[key][layout.run_id])
-
-    pair(run_of, lambda down: theirs[down].get(layout.run_id), checks=True)
-    pair(lambda key: texts(ours[key]), lambda down: texts(theirs[down]))
-    pair(lambda key: words(ours[key]), lambda down: words(theirs[down]), checks=True)
-    return keys
 
 
 @dataclass
@@ -198,7 +106,7 @@ class Merger:
 
     def _cells(self, version: Version) -> list[Any]:
         return [
-            "" if id_ is None else version[id_] for id_ in _earlier_ids(tuple(version), self._ids, self._layout.inputs)
+            "" if id_ is None else version[id_] for id_ in earlier_ids(tuple(version), self._ids, self._layout.inputs)
         ]
 
     def _check_stamps(self) -> None:
@@ -212,7 +120,7 @@ class Merger:
                     f"Clear {self._layout.header[-1]!r} in the one that is not to be updated."
                 )
         version = next(filter(None, (self._written(self._theirs[down]) for down in seen.values())), {})
-        for old, new in zip(_earlier_ids(tuple(version), self._ids, inputs)[inputs:], self._ids[inputs:], strict=True):
+        for old, new in zip(earlier_ids(tuple(version), self._ids, inputs)[inputs:], self._ids[inputs:], strict=True):
             if old != new and old in header and (new not in header or old not in self._ids):
                 raise SetupError(
                     f"The input's columns have changed, so the batch's column {old!r} is now called {new!r}. "
@@ -270,12 +178,12 @@ class Merger:
         def written(down: int) -> list[str]:
             return texts(self._cells(version) if (version := self._written(theirs[down])) else theirs[down])
 
-        pairs: list[tuple[int, str]] = []
+        pairs, names = list[tuple[int, str]](), [layout.header[at] for at in inputs]
         for question, twins in now.items():
             if len(twins) == len(downs := before.get(question, [])) == 1:
-                pairs.append((downs[0], twins[0]))
+                if not is_replaced(written(downs[0]), texts(ours[twins[0]]), names):
+                    pairs.append((downs[0], twins[0]))
             elif downs and not taken.issuperset(twins):
-                names = [layout.header[at] for at in inputs]
                 pairs += paired(
                     {down: written(down) for down in downs}, {key: texts(ours[key]) for key in twins}, names
                 )

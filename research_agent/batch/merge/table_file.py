@@ -16,7 +16,8 @@ from research_agent.batch.input.questions import Questions
 from research_agent.batch.input.table import HEADER_REACH, Grid, cell_text
 from research_agent.batch.ledger import Ledger
 from research_agent.batch.merge.history import History, open_history
-from research_agent.batch.merge.merging import Merge, Merger, Sheet, column_ids, find_header
+from research_agent.batch.merge.locating import column_ids, find_header
+from research_agent.batch.merge.merging import Merge, Merger, Sheet
 from research_agent.batch.merge.spelling import Spelling
 from research_agent.batch.result_cells import Layout, layout_of, table_rows
 from research_agent.batch.results import Results

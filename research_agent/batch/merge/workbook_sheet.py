@@ -16,7 +16,8 @@ from openpyxl.worksheet.table import TableColumn
 
 from research_agent.batch import xlsx
 from research_agent.batch.input.table import Grid, plain
-from research_agent.batch.merge.merging import Merge, find_header
+from research_agent.batch.merge.locating import find_header
+from research_agent.batch.merge.merging import Merge
 from research_agent.batch.merge.restoring import has_more_than_notes, outdated_formulas, restore
 from research_agent.batch.merge.spelling import Spelling
 from research_agent.batch.result_cells import Layout

@@ -12,7 +12,8 @@ from research_agent.batch.backing import ANSWER, RowResult, backing_of, state_of
 from research_agent.batch.input.questions import Questions, Row
 from research_agent.batch.input.table import Table, cell_text
 from research_agent.batch.merge.history import open_history
-from research_agent.batch.merge.merging import EDITED, Merger, column_ids
+from research_agent.batch.merge.locating import column_ids
+from research_agent.batch.merge.merging import EDITED, Merger
 from research_agent.batch.merge.table_file import sheet_kind
 from research_agent.batch.result_cells import layout_of, table_rows
 from research_agent.batch.results import Results
