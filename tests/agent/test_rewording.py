@@ -78,3 +78,16 @@ def test_a_row_that_is_deleted_from_a_long_csv_is_no_longer_in_the_source(ask, m
     assert "Widget 2500" in recheck()["nearest"]
     del rows[2500]
     assert recheck().items() >= {"nearest": None, "detail": "it is no longer in the source"}.items()
+
+
+@pytest.mark.parametrize("lead", ["Price: 1{}", "Date: 2024-03-0{}", "Id: 100{}"])
+def test_a_row_that_takes_over_a_deleted_rows_price_date_or_number_is_another(lead):
+    def page(woods, count=5):
+        return [
+            Sentence(f"{lead.format(at)}; Wood: {wood}; Left: {count}", kind="row") for at, wood in enumerate(woods, 1)
+        ]
+
+    old = page(WOODS)
+    cited, stored = Citation.model_construct(quote=old[1].quote, heading=""), [Source(origin="u", sentences=tuple(old))]
+    assert new_wording(cited, page([WOODS[0], *WOODS[2:]]), stored) is None
+    assert new_wording(cited, page(WOODS, 7), stored) == page(WOODS, 7)[1].quote

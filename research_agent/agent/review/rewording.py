@@ -42,8 +42,17 @@ def new_wording(cited: Citation, page: Sequence[Sentence], stored: Sequence[Sour
 
     if heading != cited.heading and any(each.heading == heading for each in old):
         return None  # its own section is gone
-    found = _with_its_key(quote, peers(old, cited.heading) | {quote}, peers(page, heading))
-    return None if found in known else found
+    found = _with_its_key(quote, peers(old, cited.heading) | {quote}, now := peers(page, heading))
+    return None if not found or found in known or (best.kind == "row" and _is_renamed(quote, found, now)) else found
+
+
+def _is_renamed(quote: str, row: str, rows: set[str]) -> bool:
+    """A price, a date or a number may pass to another row. So the first words that tell the rows apart must stay."""
+    cells = {text: [cell.rpartition(": ")[2] for cell in re.split(r"; | \| ", text)] for text in (quote, *rows)}
+    for at, cell in enumerate(cells[quote]):
+        if not re.search(r"\d", cell) and len({tuple(cells[text][at : at + 1]) for text in rows}) == len(rows):
+            return cell not in cells[row]
+    return False
 
 
 def _matcher(quote: str, text: str) -> "difflib.SequenceMatcher[str]":
