@@ -18,11 +18,13 @@ from research_agent.core.sources import CALCULATION, Source
 from research_agent.core.state import State
 from research_agent.core.text import urls
 from research_agent.core.text.words import LETTER, STOPWORDS, is_unspaced, keywords, one_line, shorten, stem
+from research_agent.documents.tables.headers import COLUMN_NAME
 from research_agent.grounding.figures import Figure, figures
 from research_agent.grounding.names import dictionary
 
 LISTING = "tool:read_file"
 _ADDRESS = re.compile(r"https?://\S+|\b[\w.-]+\.[a-z]{2,}/\S*", re.IGNORECASE)
+_SPELT_OUT = re.compile(r"\b\w(?:\W\w\b){3,}")
 MIN_STEM, MAX_ENDING = 4, 5  # letters
 MAX_COUNT = 12  # up to this, a number says nothing without what it counts
 SAME_DIGITS = 5  # in a row, however they are spaced
@@ -113,6 +115,7 @@ def private_parts(text: str, known: Known) -> list[str]:
     if not known.files:
         return []
     text, public = one_line(text), [*known.typed, *known.web]
+    text += "".join(" " + re.sub(r"\W", "", spelt) for spelt in _SPELT_OUT.findall(text))
     numbers = [*_figures(text, known.files, public), *_digits(text, known.files, public)]
     return list(dict.fromkeys([*numbers, *_private_words(text, known)]))
 
@@ -151,9 +154,12 @@ def _in_latin(word: str) -> str:
 
 
 def _in_small_letters(lines: Sequence[str]) -> set[str]:
-    """Of sentences only: a table's cell or a file's name may write anything so."""
+    """Of sentences, and the usual names of columns. A table's cell or a file's name may write anything so."""
     written = (re.findall(f"{LETTER}+", unicodedata.normalize("NFKC", line)) for line in lines)
-    return {word for line in written if not STOPWORDS.isdisjoint(line) for word in line if word.islower()}
+    labels = (label.lower() for line in lines for label in re.findall(r"(?:^|; )(\w+): ", line))
+    return {*filter(COLUMN_NAME.fullmatch, labels)} | {
+        word for line in written if not STOPWORDS.isdisjoint(line) for word in line if word.islower()
+    }
 
 
 def _is_a_form(word: str, own: str, small: set[str]) -> bool:

@@ -41,7 +41,7 @@ TYPED = [QUESTION, "青屿灯塔有多高？"]
     |BlueHeron|4310000|4 310 000|4.310.000|4.31 million|4.3m|4.31|431万|四百三十一万
     |four million three hundred ten thousand
     |Smith cancer|smiths|cook|asthma|02079460321|+44 20 7946 0321|(555) 014-2987|AB 12 CD|Orsted|Oersted|Orsteds
-    |Mueller|Kowalskiego|Virtasen|Ивановым|Ivanov|bridge sold|cracked tower|Ostrel verkauft
+    |Mueller|Kowalskiego|Virtasen|Ивановым|Ivanov|bridge sold|cracked tower|Ostrel verkauft|B-r-e-n-n-a
     |8.2 million|5 percent rise|zx4471|deep cracks beneath a bridge|布伦纳|张伟是谁|vogler""".split("|"),
 )
 def test_a_name_figure_or_phrase_is_private_however_it_is_spelled(query):
@@ -51,7 +51,8 @@ def test_a_name_figure_or_phrase_is_private_however_it_is_spelled(query):
 @pytest.mark.parametrize(
     "query",
     """Ostrel bridge architect|length of the Ostrel bridge in metres|top 5 bridges 1931|Ostrel bridges tides
-    |bridge towers|maintenance costs|青屿灯塔 高度|Golden Gate bridge|contrast|call 0800 123 456""".split("|"),
+    |bridge towers|maintenance costs|青屿灯塔 高度|Golden Gate bridge|contrast|call 0800 123 456
+    |Ostrel architect name|town hall phone""".split("|"),
 )
 def test_ordinary_words_get_through(query):
     assert not private_parts(query, Known(FILES, TYPED))

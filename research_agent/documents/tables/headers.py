@@ -27,7 +27,7 @@ _KINDS = re.compile(
     r"|(?P<address>\S+@\S+\.\w+|https?://\S+)"
     r"|(?P<code>(?=\S*\d)[\w./-]+)"
 )
-_COLUMN_NAME = re.compile(
+COLUMN_NAME = re.compile(
     r"(?i)(?:\w+[ _])?(?:name|id|title|type|category|description|date|status|address|e-?mail"
     r"|phone|url|code|notes?|comments?|question|answer|item|value|amount|price|role|term|definition|meaning)"
     r"|country|city|town|region|company|product|person|location|department|language|species|surname|occupation"
@@ -164,7 +164,7 @@ def _is_label(row: Row) -> bool:
 
 def _has_usual_names(row: Row) -> bool:
     likely = {cell.text for cell in row if _LIKELY_NAME.fullmatch(cell.text)}
-    return len(likely) > max(1, len(row) / 2) or any(_COLUMN_NAME.fullmatch(cell.text) for cell in row)
+    return len(likely) > max(1, len(row) / 2) or any(COLUMN_NAME.fullmatch(cell.text) for cell in row)
 
 
 def _is_written_apart(names: Row, body: Sequence[Row]) -> bool:
@@ -175,7 +175,7 @@ def _is_written_apart(names: Row, body: Sequence[Row]) -> bool:
 
 
 def _all_name_columns(row: Row) -> bool:
-    return all(_COLUMN_NAME.fullmatch(cell.text) for cell in row)
+    return all(COLUMN_NAME.fullmatch(cell.text) for cell in row)
 
 
 def _is_brief(row: Row) -> bool:
