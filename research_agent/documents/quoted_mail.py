@@ -47,7 +47,9 @@ _OPEN, _CLOSE = "\U0010fff0", "\U0010fff1"
 def plain_message(text: str) -> list[tuple[Document, str]]:
     """Each stretch, with the name that it stands under."""
     lines = text.splitlines()
-    marks = _with_history(lines, [bool(re.match(r"\s*>(?!=)", line)) for line in lines])
+    # ">5%" is a bound, unless the mail's program puts no space after its marks.
+    mark = r"\s*>(?!=)" if re.search(r"(?m)^>+[^\W\d]", text) else r"\s*>(?![=\d$€£])"
+    marks = _with_history(lines, [bool(re.match(mark, line)) for line in lines])
     found = []
     for is_quoted, run in itertools.groupby(zip(lines, marks, strict=True), key=lambda pair: pair[1]):
         words = "\n".join(re.sub(r"^\s*(> ?)+", "", line) if is_quoted else line for line, _ in run)
@@ -64,7 +66,7 @@ def html_message(text: str) -> list[tuple[Document, str]]:
                 quote.insert(0 if mark == _OPEN else len(quote), edge := root.makeelement("p"))
                 edge.text = mark
             quote[0].tail, quote.text = quote.text, None
-    for holder in root.xpath(f"(//table | //pre | //h1 | //h2 | //h3)[contains(., '{_OPEN}')]"):
+    for holder in root.xpath(f"(//table | //pre | //h1 | //h2 | //h3 | //h4 | //h5 | //h6)[contains(., '{_OPEN}')]"):
         holder.tag = "div"  # or the mark would be a part of its row or line
     document = read_html(lxml.html.tostring(root, encoding="unicode"), "", whole_page=False)
     blocks, marks, depth = [], [], 0

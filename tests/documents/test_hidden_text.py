@@ -45,6 +45,8 @@ def box(colour):
 WORD = {
     "white": (p(WHITE), False),
     "nearly white": (p('<w:color w:val="FAFAFA"/>'), False),
+    "squeezed": (p('<w:w w:val="1"/>'), False),
+    "condensed": (p('<w:w w:val="66"/>'), True),
     "one point": (p('<w:sz w:val="2"/>'), False),
     "a style's parent": (p(paragraph='<w:pStyle w:val="Heir"/>'), False),
     "a character style": (p('<w:rStyle w:val="Pale"/>'), False),

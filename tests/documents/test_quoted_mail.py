@@ -17,6 +17,9 @@ HTML = [
     f'<p>Ours.</p><div style="border-top:solid"><p>{HEAD}</p></div><p>Theirs.</p>',
     f'<blockquote type="cite">{SAID}<blockquote type="cite">Theirs.</blockquote>Theirs.</blockquote>Ours.',
     'Ours.<div class="moz-forward-container"><table><tr><td>Theirs.<td>1<tr><td>a<td>2</table></div>',
+    "<h4>A<blockquote>Theirs.</blockquote></h4><ul><li><blockquote>Theirs.</blockquote><li>Ours.</ul>",
+    '<table><tr><td>Ours.<div id="divRplyFwdMsg">Bo</div><p>Theirs.</table>',
+    '<p>Ours.<div class="gmail_quote">---- Forwarded message ----<p>Theirs.<blockquote>Theirs.</blockquote>Theirs.',
     "<table><tr><td>Ours.<blockquote>Theirs.</blockquote><td>b<tr><td>c<td>Ours.</table>",
     '<blockquote style="margin:0 0 0 40px;border:none">Ours.</blockquote><blockquote>Theirs.</blockquote>',
 ]
@@ -30,6 +33,9 @@ PLAIN = [
     "Ours.\n\nDe : Ada\nEnvoyé : lundi\nÀ : Kim\nObjet : Corde\n\nTheirs.",
     "Ours.\n\n发件人: Ada\n发送时间: 2024年3月4日\n主题: 绳\n\nTheirs.",
     "From: Oslo\nTo: Bergen\nDate: 4 March, 09:12\n\nOurs.\n\n> Theirs.",
+    "Margins:\n>5% Ours.\n\n> Theirs.",
+    "Ours.\n\n>Theirs.\n>5% Theirs.",
+    "On Mon, 3 Mar 2025 at 10:02, Bo <\nbo@example.org> wrote:\n\n> Theirs.\n\nOurs.",
     "In 2020 the auditor wrote:\n\nOurs.\n\n> Theirs.",
 ]
 

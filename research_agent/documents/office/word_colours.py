@@ -7,6 +7,7 @@ from research_agent.documents.office.package import Element, Package, Properties
 from research_agent.documents.office.word_styles import Styles, W, properties
 
 REACH = 25  # paragraphs on each side of its anchor, that a floating shape may lie behind
+MIN_WIDTH = 10  # percent of a letter's own
 BACKDROP = 5 * 360_000  # a shape in a header that is taller than 5 cm reaches behind the body
 _SLOTS = {"background": "bg", "text": "tx", "light": "lt", "dark": "dk"}
 _EFFECTS = ("outline", "shadow", "emboss", "imprint", "textOutline", "textFill", "glow")  # these show white letters
@@ -34,7 +35,7 @@ class Sight:
         style = {} if table is None else self.styles[properties(table.find(f"{W}tblPr")).get("tblStyle")]
         look = self.styles.defaults | style | look
         is_complex = is_on(look.get("rtl")) or is_on(look.get("cs"))
-        if is_tiny(whole(look.get("szCs" if is_complex else "sz")) / 2):
+        if is_tiny(whole(look.get("szCs" if is_complex else "sz")) / 2) or 0 < whole(look.get("w")) < MIN_WIDTH:
             return True
         ink = self._colour(look.get("color", ""))
         if not ink or any(is_on(look.get(name)) for name in _EFFECTS):
