@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from research_agent.config.mcp_servers import LocalMcpServer, McpServer
+from research_agent.config.mcp_servers import McpServer
 from research_agent.config.providers import DEFAULT_MODEL, split_model
 from research_agent.config.settings import local_weights
 from research_agent.config.trust import Grant
@@ -86,7 +86,7 @@ def _shown(item: object) -> str:
         item.cwd and f"in {item.cwd}",
         given and f"with {' '.join(given)}",
         item.is_trusted and "(trusted)",
-        isinstance(item, LocalMcpServer) and "(local, so it gets text from your files unasked)",
+        item.is_local and "(local, so it gets text from your files unasked)",
     )
     return " ".join(part for part in parts if isinstance(part, str) and part)
 
@@ -94,7 +94,8 @@ def _shown(item: object) -> str:
 def _content(item: object) -> object:
     """A link may be pointed elsewhere, and a file of tools rewritten, while the setting reads the same."""
     if isinstance(item, McpServer):
-        return dataclasses.astuple(dataclasses.replace(item, file=None))  # what runs matters, not where it is listed
+        fields = dataclasses.astuple(dataclasses.replace(item, file=None))  # where it is listed does not matter
+        return fields if item.is_local else fields[:-1]  # so trust that was recorded without that field holds
     if not isinstance(item, Path):
         return item
     if os.path.isfile(item):

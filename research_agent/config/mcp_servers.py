@@ -32,6 +32,7 @@ class McpServer:
     is_sse: bool = field(default=False, repr=False)
     is_trusted: bool = field(default=False, repr=False)  # to say truly which of its tools only read
     file: Path | None = field(default=None, repr=False)  # the JSON file that lists it, if one does
+    is_local: bool = field(default=False, repr=False)  # what it is given stays on this machine
 
     @property
     def variables(self) -> set[str]:
@@ -41,13 +42,6 @@ class McpServer:
 
     def __str__(self) -> str:
         return self.name
-
-
-@dataclass(frozen=True)
-class LocalMcpServer(McpServer):
-    """What it is given stays on this machine. A folder's recorded trust covers every field, so others lack this one."""
-
-    is_local: bool = field(default=True, repr=False)
 
 
 def require_sdk() -> None:
@@ -111,7 +105,7 @@ def _server(name: str, entry: Mapping[str, Any]) -> McpServer:
             raise ValueError(f"make the {key} of {name} true or false, without quotes")
     left_out = tuple(map(str, entry.get("disabledTools") or entry.get("excludeTools") or ()))
     is_sse = entry.get("type", entry.get("transport")) == "sse"
-    return (LocalMcpServer if entry.get("local") else McpServer)(
+    return McpServer(
         name,
         command,
         tuple(map(str, args)),
@@ -122,4 +116,5 @@ def _server(name: str, entry: Mapping[str, Any]) -> McpServer:
         left_out,
         is_sse,
         entry.get("trusted", False),
+        is_local=entry.get("local", False),
     )

@@ -32,6 +32,11 @@ class Grant:
         return spelled_out(f"{self.where} {without_passwords(self.effect)}")
 
 
+def is_attended() -> bool:
+    """Whether somebody can be asked at a terminal."""
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr and sys.stderr.isatty())
+
+
 def require(grants: Sequence[Grant]) -> None:
     """Asks at a terminal about any that the user has not agreed to. Raises SetupError without a yes."""
     if not grants or os.environ.get(TRUST_VARIABLE, "").strip().lower() in ("1", "true", "yes"):
@@ -40,7 +45,7 @@ def require(grants: Sequence[Grant]) -> None:
     if not (new := [grant for grant in grants if agreed.get(grant.where) != grant.digest]):
         return
     cause = "This folder's settings have changed" if agreed else "This folder's settings are not trusted yet"
-    if not (sys.stdin and sys.stdin.isatty() and sys.stderr and sys.stderr.isatty()):
+    if not is_attended():
         raise SetupError(
             f"{cause}: {'; '.join(map(str, new))}. If you agree, run `{APP} trust` in {spelled_out(os.getcwd())}. "
             f"A CI job can set {TRUST_VARIABLE}=1 in its environment."

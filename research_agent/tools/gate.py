@@ -15,6 +15,7 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from research_agent.config.settings import Settings, flag
+from research_agent.config.trust import is_attended
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import off_the_clock
 from research_agent.core.outcomes import CallFailed, Success
@@ -135,8 +136,7 @@ def _check_names(names: Sequence[str], settings: Settings) -> None:
 
 
 def asking_at_terminal(settings: Settings) -> Settings:
-    is_attended = sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()
-    return dataclasses.replace(settings, approve=_ask) if is_attended and not settings.approve else settings
+    return dataclasses.replace(settings, approve=_ask) if is_attended() and not settings.approve else settings
 
 
 def _ask(name: str, args: dict[str, Any]) -> bool:

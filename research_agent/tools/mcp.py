@@ -22,7 +22,7 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
-from research_agent.config.mcp_servers import NESTED_VARIABLE, VARIABLE, LocalMcpServer, McpServer
+from research_agent.config.mcp_servers import NESTED_VARIABLE, VARIABLE, McpServer
 from research_agent.config.variables import is_secret_name, scrubbed, variable
 from research_agent.core.errors import SetupError, first_of
 from research_agent.core.outcomes import CallFailed, Success
@@ -45,7 +45,7 @@ class Connection:
     def __init__(self, server: McpServer) -> None:
         """Raises SetupError if the server's settings name a variable that is not set."""
         self.name, self._server, self._secrets = server.name, server, list[str]()
-        self.is_trusted, self.is_local = server.is_trusted, isinstance(server, LocalMcpServer)
+        self.is_trusted, self.is_local = server.is_trusted, server.is_local
         self._args, self._url = [self._expanded(arg) for arg in server.args], self._expanded(server.url)
         self._env, self._headers = ({k: self._expanded(v) for k, v in t.items()} for t in (server.env, server.headers))
         named = (self._env | self._headers).items()

@@ -10,8 +10,9 @@ import pytest
 from conftest import COMMAND, cli
 
 from research_agent import SetupError, research
-from research_agent.config.grants import AS_STRICT, EFFECTS, HARMLESS
+from research_agent.config.grants import AS_STRICT, EFFECTS, HARMLESS, grant_for
 from research_agent.config.loading import config_file, folder_grants, load
+from research_agent.config.mcp_servers import mcp_servers
 from research_agent.config.settings import FIELDS
 from research_agent.config.trust import record
 from research_agent.config.variables import variable
@@ -217,3 +218,10 @@ def test_trust_does_not_travel_with_the_files(home, monkeypatch):
 def test_what_is_shown_cannot_hide_behind_terminal_codes():
     TOML.write_text('[mcpServers.a]\ncommand = "a"\nargs = ["\\u001b[2K\\rb"]')
     assert r"\x1b[2K\rb" in refusal()
+
+
+def test_trust_that_a_release_recorded_for_a_server_holds_until_it_is_declared_local():
+    def content(**entry):
+        return grant_for("mcp_servers", mcp_servers({"a": {"command": "x", **entry}}), "here", {}).content
+
+    assert content() == "[('a', 'x', (), {}, None, '', {}, (), False, False, None)]" != content(local=True)
