@@ -142,7 +142,7 @@ class Merger:
             cells = {down: grid[down][across] if across < len(grid[down]) else "" for down in bases}
             alike = {down for down, cell in written.items() if same(cell, cells[down])}
             is_in_place = across - places[columns.status] == columns.value - columns.status
-            if (is_in_place or 2 * len(alike.intersection(filled)) >= len(filled) > 0) and len(alike) < len(written):
+            if (is_in_place or alike.intersection(filled)) and len(alike) < len(written):
                 own = self._layout.header[columns.value]
                 raise SetupError(
                     f"Its column {own!r} is gone, and {cell_text(name)!r} looks like it, with corrections. "
