@@ -176,7 +176,14 @@ def test_a_batchs_table_is_recognised_after_any_edit(version):
         assert is_own_output(as_csv(edited(batch_rows(version), chance), **dialect))
 
 
-@pytest.mark.parametrize("kept", ["Firm founded run_id", "Firm status answer sources answer_quote"])
+@pytest.mark.parametrize(
+    "kept",
+    [
+        "Firm founded run_id",
+        "Firm status answer sources answer_quote",
+        "Firm status answer founded_quote founded_support",
+    ],
+)
 def test_its_run_ids_alone_tell_and_so_do_its_columns(kept):
     rows = batch_rows(2)
     assert is_own_output(as_csv([row[rows[0].index(name)] for name in kept.split()] for row in rows))

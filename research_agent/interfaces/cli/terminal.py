@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from research_agent.config import validators
 from research_agent.config.settings import Settings
+from research_agent.config.trust import is_attended
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.text.words import one_line, printable
 
@@ -94,10 +95,6 @@ def _typed_contact() -> str | None:
                 return validators.contact(typed)
         question = AGAIN
     return None
-
-
-def is_attended() -> bool:
-    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
 
 
 def prompt(question: str) -> str:

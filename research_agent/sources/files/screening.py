@@ -67,6 +67,7 @@ MIN_SHARE_OF_ROWS = 0.2  # a cell of several lines makes one row look like sever
 _RUN_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{8}")
 _ROW_STAMP = re.compile(r"k[0-9a-f]{20}-[0-9a-f]{8}")
 _COLUMNS = frozenset("status answer sources missing run_id answer_quote answer_support row_stamp".split())
+_BESIDE_A_FIELD = re.compile(r"\w+_(?:quote|support)")  # people have columns such as order_status of their own
 # Beside a run id, any such cell shows a batch. "failed" does not: anyone may say it, and such a row has no answer.
 _BESIDE_A_RUN = frozenset("answer answered degraded direct found edited one_site several_sites".split())
 
@@ -210,7 +211,8 @@ def _is_batch_table(text: str) -> bool:
         if len(pieces := _BETWEEN_CELLS.split(line)) > 1:
             # A workbook's extracted text gives a cell as "name: value".
             cells = {cell.strip('"').replace("research_", "") for piece in pieces for cell in piece.split(": ")}
-            if len(cells & _COLUMNS) >= MIN_COLUMNS or any(map(_ROW_STAMP.fullmatch, cells)):
+            names = cells & _COLUMNS | set(filter(_BESIDE_A_FIELD.fullmatch, cells))
+            if len(names) >= MIN_COLUMNS or any(map(_ROW_STAMP.fullmatch, cells)):
                 return True
             rows += 1
             with_run_id += any(map(_RUN_ID.fullmatch, cells))
