@@ -139,9 +139,8 @@ class ModelProfile:
 
 
 PROFILES = {"standard": ModelProfile(), "small": ModelProfile("small", 300)}
-# Granite answers where it half suspects "unknown", doubts right answers a little and wrong ones a lot, and leans to
-# "true" when it judges a claim.
-GRANITE = replace(PROFILES["small"], logit_bias={"unknown": 1.5, "yes": 1.0, "true": -2.0}, skim=True)
+# Granite answers where it half suspects "unknown", and as a judge it says "yes" and "true" where it is in doubt.
+GRANITE = replace(PROFILES["small"], logit_bias={"unknown": 1.5, "yes": -1.0, "true": -2.0}, skim=True)
 
 
 def profile_named(name: str) -> ModelProfile:

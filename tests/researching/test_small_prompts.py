@@ -124,11 +124,11 @@ def test_the_sentence_that_names_the_setting_is_cited_too(ask, site):
     assert [claim.text for claim in result.claims] == ["The deck_load option limits a cart.", "The default is 60."]
 
 
-def test_an_answer_from_the_next_line_of_a_list_is_not_taken(ask, site):
-    site.pages["/ostrel"] = html("Ostrel", "<ul><li>deck: up to 32 tonnes<li>stairs: up to 8 tonnes</ul>")
-    question = "How many tonnes can the Ostrel deck take?"
-    assert "another line" in why_not(ask(question, SEARCH, "8 tonnes")[0])
-    assert ask(question, SEARCH, "32 tonnes", YES)[0].answer == "32 tonnes"
+def test_an_option_made_of_the_questions_words_is_quoted_where_it_is_spelled(ask, site):
+    option = "Pass --raise-deck for that."
+    site.pages["/ostrel"] = html("Ostrel", "In raise-deck mode, an Ostrel option can raise the deck.", option)
+    result, _ = ask("Which Ostrel option can raise the deck?", SEARCH, "--raise-deck", YES)
+    assert result.answer == "--raise-deck" and option in [claim.text for claim in result.claims]
 
 
 def test_an_answer_from_part_of_a_list_says_so(ask, site):
@@ -192,19 +192,3 @@ def test_a_copied_cell_gets_its_scale_and_must_be_of_the_year_asked_for(ask, sit
     question = "What were the Ostrel tolls in 2023?"
     assert ask(question, SEARCH, "$5,308", YES)[0].answer == "$5,308 million"
     assert 'stands under "2022"' in why_not(ask(question, SEARCH, "5,853")[0])
-
-
-@pytest.mark.parametrize(
-    ("question", "page", "is_taken"),
-    [
-        ("What is the default toll of Ostrel?", "<h2>Example</h2><p>Ostrel toll=300</p>", False),
-        ("What is the highest toll of Ostrel?", "<p>For example:</p><pre>Ostrel max=2 toll=300</pre>", False),
-        ("What is the default toll of Ostrel?", "<h2>Example</h2><p>The Ostrel toll is 300 by default.</p>", True),
-        ("What is the default toll of Ostrel?", "<p>These are the defaults:</p><pre>Ostrel toll = 300</pre>", True),
-        ("Which toll of Ostrel is set?", "<h2>Example</h2><p>Ostrel toll=300</p>", True),
-    ],
-)
-def test_a_figure_in_an_example_is_no_default_or_limit(ask, site, question, page, is_taken):
-    site.pages["/ostrel"] = f"<html><title>Ostrel</title><body>{page}</body></html>"
-    result, _ = ask(question, SEARCH, "300", YES)
-    assert result.answer == "300" if is_taken else "is from an example" in why_not(result)

@@ -5,17 +5,12 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
 from research_agent.core.sources import Claim, Sentence, Source, leans_on_previous, locate, sentence_at
-from research_agent.core.text.words import any_of, identifiers, one_line, squeeze, stems
+from research_agent.core.text.words import identifiers, one_line, squeeze, stems
 from research_agent.grounding.figures import figures
 from research_agent.grounding.names import ADDRESS
 from research_agent.retrieval.scoring import subject
 
 OWN_WORDS = 2
-_EXAMPLE = any_of(r"\b(?:examples?|samples?)\b|示例|例子|範例|范例")
-_DEFAULT_OR_LIMIT = any_of(
-    r"\b(?:defaults?|limit(?:s|ed)?|(?:max|min)(?:imum)?|(?:high|low|larg|small|long|short)est|at (?:most|least))\b",
-    "默认|預設|缺省|[上下]限|最[大小多少高低长短]",
-)
 
 
 def holders(answer: str, question: str, sources: Mapping[int, Source], shown: Sequence[str]) -> list[str] | None:
@@ -23,7 +18,8 @@ def holders(answer: str, question: str, sources: Mapping[int, Source], shown: Se
     if set(absent_identifiers(answer, shown, sources)) - set(_identifiers(question)):
         return None  # one of its own making
     asked = _stems(question)
-    lacking = wanted = _stems(answer) - asked
+    # An identifier counts as a word of its own: --dry-run is news to one who asks about a dry run.
+    lacking = wanted = _stems(answer) - asked | {*identifiers(answer)} - {*identifiers(question)}
     held = {cite: _held(sources, cite) for cite in shown}
     spelled = {cite: squeeze(answer) in squeeze(sentence_at(sources, cite).text) for cite in shown}
     found = set()
@@ -70,31 +66,6 @@ def with_subject(question: str, cites: Sequence[str], sources: Mapping[int, Sour
     return [cite for cite in shown if cite in found]
 
 
-def better_item(question: str, cites: Sequence[str], sources: Mapping[int, Source], shown: Sequence[str]) -> str | None:
-    """A small model slips to the next line of a list. This is a line that has all of that one's words, and more."""
-    asked = _stems(question)
-    used = asked.intersection(word for cite in cites for word in _held(sources, cite))
-    lists = {(locate(cite)[0], sentence_at(sources, cite).group) for cite in cites if sentence_at(sources, cite).group}
-    for cite in shown:
-        item = sentence_at(sources, cite)
-        if (locate(cite)[0], item.group) in lists and used < asked & _held(sources, cite) and figures(item.text):
-            return item.text
-    return None
-
-
-def is_only_an_example(question: str, cites: Sequence[str], sources: Mapping[int, Source]) -> bool:
-    """Whether a default or a limit is asked for, and these sentences only show a value that someone might set."""
-
-    def is_example(cite: str) -> bool:
-        sentence, (id_, at) = sentence_at(sources, cite), locate(cite)
-        lead = sources[id_].sentences[at - 1].text if at and sentence.kind == "code" else ""
-        labels = f"{sentence.heading.rpartition(' › ')[2]} {lead}"
-        prose = "" if sentence.kind == "code" else sentence.text  # in code, "max" is only another setting's name
-        return bool(_EXAMPLE.search(labels)) and not _DEFAULT_OR_LIMIT.search(f"{labels} {prose}")
-
-    return bool(_DEFAULT_OR_LIMIT.search(question)) and not _EXAMPLE.search(question) and all(map(is_example, cites))
-
-
 def with_bridge(question: str, cites: Sequence[str], sources: Mapping[int, Source], shown: Sequence[str]) -> list[str]:
     """The answer to a question of two steps is in the last one. This adds the sentence that leads to that one."""
     subjects = {id_: _stems(subject(sources[id_])) for id_, _ in map(locate, shown)}
@@ -137,7 +108,7 @@ def _text(sentences: list[Sentence]) -> str:
 
 def _held(sources: Mapping[int, Source], cite: str) -> set[str]:
     sentence = sentence_at(sources, cite)
-    return _stems(f"{sentence.quote} {sentence.heading}")
+    return _stems(text := f"{sentence.quote} {sentence.heading}") | {*identifiers(text)}
 
 
 def _stems(text: str) -> set[str]:
