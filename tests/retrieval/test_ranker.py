@@ -5,7 +5,7 @@ import contextlib
 
 import pytest
 from conftest import cli, lines_of
-from researching.test_small_prompts import SEARCH, YES, Replies
+from researching.test_small_prompts import SEARCH, YES, Replies, why_not
 from servers import FACT, QUESTION, html
 
 from research_agent import research
@@ -54,10 +54,9 @@ def test_ranking_is_logged_and_replayed(run):
         assert cli("runs", command[0], result.log, *command[1:]).returncode == 0
 
 
-def test_a_passage_that_the_ranker_scores_low_may_still_answer(run):
-    result, _ = run("How far must i walk to get across?", SEARCH, "640 metres", YES)
-    [chosen] = (line for line in lines_of(result.log) if line["type"] == "evidence")
-    assert chosen["closest"][0]["rank"] < 0 and result.answer == "640 metres"
+def test_the_model_is_not_asked_when_no_passage_is_close(run):
+    result, roles = run("Which wine goes well with baked trout?", SEARCH)
+    assert "no passage is close" in why_not(result) and roles == ["decide", "rank"]
 
 
 def test_a_neighbour_that_mentions_a_setting_does_not_pass_for_it(run, home):

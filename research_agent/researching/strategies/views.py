@@ -90,6 +90,7 @@ class VerifyView:
     closest: tuple[Closest, ...]  # the best of the passages shown
     user_instructions: str
     context: tuple[str, ...]
+    has_judged: bool  # other evidence, before this
     min_sources: int
     refused: CheckedVerdict | None  # the verdict that this request is to mend
     fields: tuple[FieldSpec, ...]  # still to be filled
@@ -161,6 +162,7 @@ def verify_view(state: State, task: TaskState) -> VerifyView:
         sources=state.sources,
         shown=task.shown,
         closest=task.closest[-1] if task.closest else (),
+        has_judged=bool(task.judged),
         min_sources=state.limits.min_sources,
         user_instructions=state.started.instructions,
         context=task.context,

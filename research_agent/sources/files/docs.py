@@ -14,6 +14,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar
 
+import Stemmer
 from filelock import FileLock
 
 from research_agent.core.errors import SetupError
@@ -40,7 +41,8 @@ class Docs:
     def __init__(self, folders: Sequence[Folder], cache: Path | None, parsers: Parsers, notify: Notify) -> None:
         """With no `cache`, the index is kept in memory."""
         name = hashlib.sha256(b"\0".join(os.fsencode(folder.root) for folder in folders)).hexdigest()[:16]
-        reader = f"{VERSION}{'-ocr' if find_spec('tesserocr') else ''}"  # installing the extra must bring the scans in
+        # Another stemmer may cut words otherwise, and installing the extra must bring the scans in.
+        reader = f"{VERSION}-{Stemmer.version()}{'-ocr' if find_spec('tesserocr') else ''}"
         self._path = cache and cache / "docs" / f"{name}-{reader}.sqlite"
         self._folders, self._parsers, self._notify = folders, parsers, notify
         self._index: Index | None = None

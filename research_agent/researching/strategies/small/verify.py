@@ -14,6 +14,7 @@ from research_agent.core.fields import FieldSpec, Value
 from research_agent.core.proposals import Verdict
 from research_agent.core.sources import CALCULATION, Claim, locate, sentence_at
 from research_agent.core.text.language import NAMES, language
+from research_agent.core.text.urls import is_file
 from research_agent.core.text.words import keywords, one_line
 from research_agent.grounding.cells import cells_of, scales_named
 from research_agent.grounding.claims import names_not_covered
@@ -32,6 +33,8 @@ from research_agent.retrieval.scoring import subject
 
 MAX_REPLY_TOKENS = 120
 UNKNOWN = "unknown"
+MIN_RANK = 0.5  # on the tuning questions, 8 of the 9 answers from passages below this were wrong
+MIN_RANK_LATER = 3.0  # a second look at the same files is another chance to find an answer that is not there
 LONG_LIST = 30  # past this it is a reference to look things up in, not a list to recite
 _SCALE_WORDS = {3: " thousand", 4: "万", 6: " million", 8: "亿", 9: " billion"}
 _YES_OR_NO = re.compile(r"(?:yes|no|ja|nein|oui|non|sí|sim|não|да|нет)\b|[是不否对没]|はい|いいえ", re.IGNORECASE)
@@ -95,6 +98,12 @@ async def _one_answer(view: VerifyView, ask: Ask, worded: str = "") -> Verdict:
         has_a_result = any(view.sources[locate(cite)[0]].is_tool_result for cite in cites)
         return [] if has_a_result else pointing.absent_identifiers(view.question, cites, view.sources)
 
+    ranks = [each.rank for each in view.closest if each.rank is not None]
+    origins = {view.sources[locate(cite)[0]].origin for cite in view.shown}
+    is_pointed_at = any(each.startswith("tool:") or each.split("://")[-1] in view.question for each in origins)
+    least = MIN_RANK_LATER if view.has_judged and all(map(is_file, origins)) else MIN_RANK
+    if ranks and max(ranks) < least and not is_pointed_at:
+        return abstain(f"no passage is close to the question (the ranker's best score is {max(ranks)}, under {least})")
     if absent := unnamed(view.shown):
         return abstain(f"no passage mentions {', '.join(absent)}")
     prompt = _prompt(replace(view, question=worded or view.question))
