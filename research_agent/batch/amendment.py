@@ -50,6 +50,7 @@ class Review(Data):
     changed: tuple[str, ...] = ()
     unreachable: tuple[str, ...] = ()
     checked: str = ""
+    confirmed: tuple[str, ...] = ()  # their sources were read again, and have nothing new
 
 
 def amendment_of(earlier: RowResult, fields: Sequence[FieldSpec], refresh: str, log_dir: Path) -> Amendment:
@@ -85,7 +86,7 @@ async def reviewed(
     outdated = [each.origin for each in known if amendment.is_outdated or each.read_at < young]
     wanted = [*(cited if amendment.refresh or amendment.is_outdated else ()), *(outdated if amendment.fields else ())]
     pages = await _read_again(engine, wanted, amendment.refresh or now.isoformat())
-    review = _review(amendment, pages) if amendment.refresh else Review()
+    review = _review(amendment, pages)
     fields = [field for name in review.changed if (field := amendment.held[name].field)]
     # What a changed page used to say may still stand in an old copy of another.
     kept = [] if review.changed else [each for each in known if each.origin not in (*pages, *outdated)]
@@ -134,7 +135,11 @@ def _review(amendment: Amendment, pages: dict[str, tuple[Source, ...]]) -> Revie
         if any(each.url not in pages and not each.url.startswith("tool:") for each in held.citations)
     ]
     checked = datetime.now(UTC).isoformat(timespec="seconds")
-    return Review(refresh=amendment.refresh, changed=tuple(changed), unreachable=tuple(unreachable), checked=checked)
+    read = (name for name, held in amendment.held.items() if any(each.url in pages for each in held.citations))
+    confirmed = tuple(name for name in read if name not in (*changed, *unreachable))
+    review = Review(refresh=amendment.refresh, checked=checked, confirmed=confirmed)
+    doubts = {"changed": tuple(changed), "unreachable": tuple(unreachable)}
+    return review.model_copy(update=doubts) if amendment.refresh else review  # only a refresh replaces a value
 
 
 def _stands(cited: Citation, pages: dict[str, tuple[Source, ...]]) -> bool:

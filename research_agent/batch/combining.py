@@ -46,6 +46,8 @@ def amended(earlier: RowResult, review: Review, new: RowResult | None, asked: Co
         both = {"usage": _added(earlier.usage, new.usage), "unjudged": earlier.unjudged or new.unjudged}
         merged = merged.model_copy(update={**both, "latest_log": new.log})
     backing = dict(merged.backing)
+    for name in set(review.confirmed).difference(taken):  # else the next refresh has no copy to compare with
+        backing[name] = backing[name].model_copy(update={"checked": review.checked})
     for name, before in earlier.backing.items() if review.refresh else ():
         if before.support and before.field == backing[name].field:
             old = earlier.value_of(name)

@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -267,3 +268,12 @@ def test_a_field_that_changes_its_meaning_stops_all_but_a_trial(batch, monkeypat
     with pytest.raises(SetupError, match=r"boss \(text\): the chief.*is now 'boss \(text\)'"):
         batch(TWO)
     assert [run[1:] for run in runs()] == [("boss",), ("founded", "boss")] * 2
+
+
+def test_a_page_that_was_read_again_for_a_new_field_is_no_news_to_the_next_refresh(batch):
+    batch(limit=1, no_cache=True)
+    batch(limit=1, no_cache=True, refresh=True)
+    time.sleep(1)  # a page's time of reading is kept to the second
+    batch(TWO, limit=1, no_cache=True)
+    batch(TWO, no_cache=True, refresh=True)
+    assert runs().count(("Alder", "founded")) == 1

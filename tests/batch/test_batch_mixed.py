@@ -90,4 +90,4 @@ def test_nothing_is_lost(seed, wiring, site, model, home, monkeypatch):
         for name, value in truth.items():
             assert rows[firm][f"{name}_status"] == ("edited" if (firm, name) in edits else "found")
             assert (firm, name) in edits or str(rows[firm][name]).startswith(str(value))
-            assert 1 <= paid[firm, name] <= (len(bosses[firm]) if name == "boss" else 1)
+            assert 1 <= paid[firm, name] <= len(bosses[firm])  # once for each version of its page
