@@ -84,6 +84,7 @@ class Options(TypedDict, total=False):
     per_host: int
     contact: str | None
     browser: str | None
+    browser_sandbox: bool | None
     require_sources: bool | None
     concurrency: int
     queue: str | None

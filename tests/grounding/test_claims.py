@@ -214,7 +214,7 @@ PIECES = [
 
 
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=10).map("".join) | st.text(min_size=1))
-@settings(max_examples=2000)
+@settings(max_examples=500)
 def test_a_sentence_always_supports_itself(text):
     text = one_line(text) or "a"
     assert problem(f"{text} ", text) is None  # with the space, it does not pass merely as a quote

@@ -209,9 +209,10 @@ def test_the_command_and_its_log(flags, site):
     assert done.stdout in cli("runs", "show", "last").stdout
     again = cli("runs", "replay", "last")
     assert again.stdout == done.stdout and "as recorded" in again.stderr
-    assert "is finished" in cli("runs", "resume", "last", *flags).stderr
     assert cli("runs", "export", "last", "--format=html").stdout == Path("out.html").read_text("utf-8")
     assert "still there" in cli("runs", "recheck", "last", *flags).stdout
+    resumed = cli("runs", "resume", "last", *flags)
+    assert "the same text as before" in resumed.stderr and resumed.stdout.startswith(done.stdout.partition("\n")[0])
 
 
 def test_replay_finds_a_verdict_that_was_rewritten(checked):

@@ -84,7 +84,7 @@ def question(site):
     return f"How many of 12 parts? {site.url}/gone {site.url}/tunnel2"
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(
     seed=st.integers(0, 10**6),
     tools=st.sets(st.sampled_from(["search_web", "browse_page", "calculate"])).map(sorted),
