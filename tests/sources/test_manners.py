@@ -21,6 +21,7 @@ from research_agent.sources.web.guard import Guard
         (Response("\ufeffUser-agent: *\r\nDisallow: /pa*e$"), "robots_disallowed"),
         (Response("User-agent: *\nDisallow: /\n\nUser-agent: Research-Agent\nAllow: /"), FACT),
         (Response("User-agent: research-agent\nDisallow: /\n" + "# filler\n" * 100_000), "robots_disallowed"),
+        (Response("# filler\n" * 100_000 + "User-agent: *\nDisallow: /"), FACT),  # only its start is read
         (Response("User-agent: other\nDisallow: /"), FACT),
         (Response("<html>Welcome</html>"), FACT),
         (Response("User-agent: *\nDisallow: /", 403), FACT),

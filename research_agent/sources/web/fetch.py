@@ -104,7 +104,7 @@ class Fetcher:
 
     async def _fetch_robots(self, url: str) -> Incoming:
         async def hop(request: Outgoing) -> Incoming:
-            return await exchange(Outgoing(request.url, self.headers), self.guard, MAX_BYTES, truncate=True)
+            return await exchange(Outgoing(request.url, self.headers), self.guard, MAX_ROBOTS_BYTES, truncate=True)
 
         async with Deadline(self.seconds * ROBOTS_SHARE).running():
             return (await _follow(Outgoing(url), hop))[-1]
