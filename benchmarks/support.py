@@ -20,7 +20,7 @@ from pathlib import Path
 
 from research_agent.config.providers import DEFAULT_MODEL
 from research_agent.config.settings import Settings
-from research_agent.core.judge import Statement
+from research_agent.core.proposals import Statement
 from research_agent.core.sources import Claim, Sentence, Source
 from research_agent.core.text.words import keywords
 from research_agent.documents.blocks import Block, sentences

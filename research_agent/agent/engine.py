@@ -15,14 +15,14 @@ from research_agent.agent.upkeep import Upkeep
 from research_agent.config.settings import Settings
 from research_agent.core import events
 from research_agent.core.check import CheckResult, CitingDocument
-from research_agent.core.counts import COUNTS
+from research_agent.core.coverage import COUNTS
 from research_agent.core.errors import SetupError, first_of
 from research_agent.core.fields import FieldSpec
+from research_agent.core.findings import conclusion
 from research_agent.core.folding import fold
 from research_agent.core.notices import NOBODY, Notify, Person
 from research_agent.core.outcomes import CallFailed
 from research_agent.core.proposals import BROWSE, FIND_TOOLS, SEARCH
-from research_agent.core.report import conclusion
 from research_agent.core.result import Result
 from research_agent.core.sources import Source
 from research_agent.core.state import State

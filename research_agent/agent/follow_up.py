@@ -8,13 +8,12 @@ from pathlib import Path
 
 from research_agent.config.settings import Settings
 from research_agent.core import events
-from research_agent.core.counts import COUNTS
+from research_agent.core.coverage import COUNTS
 from research_agent.core.outcomes import Success
 from research_agent.core.proposals import BROWSE, call_hash
 from research_agent.core.result import Result
 from research_agent.core.sources import Source, locate
-from research_agent.core.state import State
-from research_agent.core.steps import final_claims
+from research_agent.core.state import State, final_claims
 from research_agent.core.text.periods import needs_fresh
 from research_agent.core.text.questions import BASIS, checked_question
 from research_agent.core.text.urls import is_file

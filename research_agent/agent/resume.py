@@ -9,10 +9,10 @@ from research_agent.config.loading import validated
 from research_agent.config.providers import DEFAULT_MODEL, split_model
 from research_agent.config.settings import APP, Settings, flag, local_weights
 from research_agent.core import events
-from research_agent.core.endings import BUDGETS
 from research_agent.core.errors import SetupError
+from research_agent.core.findings import unfinished_tasks
 from research_agent.core.notices import Notice, Notify
-from research_agent.core.report import unfinished_tasks
+from research_agent.core.outcomes import BUDGETS
 from research_agent.core.result import Citation, Result
 from research_agent.core.sources import Data
 from research_agent.core.state import State

@@ -12,10 +12,8 @@ from research_agent.core.fields import FieldSpec, Typed, spelled
 from research_agent.core.findings import RAN_ITS_COURSE
 from research_agent.core.result import Citation, Result
 from research_agent.core.sources import Claim, Data, omitted
-from research_agent.core.state import State
-from research_agent.core.steps import final_claims
-from research_agent.grounding.disputes import with_disputes
-from research_agent.grounding.sites import sites_behind
+from research_agent.core.state import State, final_claims
+from research_agent.grounding.agreement import sites_behind, with_disputes
 from research_agent.output.logs.reader import logged_state
 
 ANSWER = "(answer)"  # beside the names of fields, none of which has a bracket

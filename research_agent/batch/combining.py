@@ -6,7 +6,7 @@ from typing import Any
 from research_agent.batch.amendment import Review
 from research_agent.batch.backing import ANSWER, RowResult
 from research_agent.batch.results import was_cut_off
-from research_agent.core.endings import reason_of_an_answer
+from research_agent.core.outcomes import reason_of_an_answer
 from research_agent.core.result import Usage
 from research_agent.output.render.markdown import reply
 

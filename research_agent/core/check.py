@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Literal
 
-from research_agent.core.judge import Support
 from research_agent.core.outcomes import MAY_PASS, Reason
+from research_agent.core.proposals import Support
 from research_agent.core.result import Citation, Result
 from research_agent.core.sources import Data, Kind, omitted
 

@@ -1,19 +1,22 @@
 """What a task has looked at, and whether an answer about all of something can rest on that."""
 
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from posixpath import splitext
+from typing import Any
 from urllib.parse import unquote
 
 from research_agent.core import events
-from research_agent.core.counts import COUNTS
 from research_agent.core.outcomes import Every, Success
-from research_agent.core.proposals import BROWSE, SEARCH, asks_for_whole
+from research_agent.core.proposals import ASK_EACH, BROWSE, SEARCH, asks_for_whole
 from research_agent.core.result import Coverage, FileAnswer, PartlySeen, Way
 from research_agent.core.sources import CALCULATION, Sentence, Source, locate, passages, sentence_at
 from research_agent.core.state import State, TaskState
-from research_agent.core.text.words import squeeze, stems
+from research_agent.core.text.words import shorten, squeeze, stems
 
 Cites = tuple[str, ...]
+COUNTS = (f"tool:{SEARCH}", f"tool:{ASK_EACH}")  # their origins
+NAMES_A_SENTENCE, MAX_NAMES = 10, 200
 
 
 def sentences_seen(state: State, task: TaskState, origin: str) -> tuple[int, int]:
@@ -187,3 +190,20 @@ def _words(state: State, cite: str) -> tuple[str, str]:
 
 def _is_content(sentence: Sentence) -> bool:
     return not sentence.aside and sentence.kind != "heading"
+
+
+def counts_source(
+    tool: str, args: Mapping[str, Any], opening: Sequence[str], lists: Mapping[str, Sequence[str]]
+) -> Source:
+    """`lists` has the names of files, by the words that introduce them."""
+    texts = list(opening)
+    for words, names in lists.items():
+        starts = range(0, min(len(names), MAX_NAMES), NAMES_A_SENTENCE)
+        texts += [f"{words} {', '.join(names[at : at + NAMES_A_SENTENCE])}." for at in starts]
+        texts += [f"{words} {len(names) - MAX_NAMES} more files."] if len(names) > MAX_NAMES else []
+    return Source(
+        origin=f"tool:{tool}",
+        title="Counts of the files",
+        args=shorten(json.dumps(args, ensure_ascii=False), 400),
+        sentences=tuple(Sentence(text, passage=1) for text in texts),
+    )

@@ -5,9 +5,8 @@ from typing import Any, Literal
 from pydantic import Field
 
 from research_agent.core.check import CheckResult, CitingDocument, ReferenceCheck, StatementCheck
-from research_agent.core.endings import StopReason
 from research_agent.core.fields import FieldSpec
-from research_agent.core.outcomes import File, Outcome
+from research_agent.core.outcomes import File, Outcome, StopReason
 from research_agent.core.proposals import Call, CheckedVerdict, Decision, NativeCall, Rejection
 from research_agent.core.result import Result
 from research_agent.core.sources import Claim, Data, Outline, Source, omitted

@@ -8,8 +8,7 @@ from research_agent.core import events
 from research_agent.core.fields import Value, spelled
 from research_agent.core.outcomes import MAY_PASS, SENTENCE_TOKENS, Failure, Success
 from research_agent.core.proposals import STEERING
-from research_agent.core.state import State, TaskState, with_newer
-from research_agent.core.steps import with_carried
+from research_agent.core.state import State, TaskState, with_carried, with_newer
 from research_agent.core.text.claim_text import steps_in
 
 

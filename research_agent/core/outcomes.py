@@ -1,9 +1,15 @@
-"""How a tool call ends. A failure is data, with a reason from a closed list."""
+"""How a run ends, and how a tool call does. A failure is data, with a reason from a closed list."""
 
 from typing import Literal
 
 from research_agent.core.sources import Data, Hit, Source, omitted
 
+Status = Literal["answered", "direct", "degraded", "failed"]
+StopReason = Literal[
+    "verified", "partial", "not_judged", "direct", "not_passed", "values_missing", "needs_clarification",
+    "max_rounds", "max_seconds", "max_tokens", "max_cost", "no_progress", "search_unavailable", "model_error",
+]  # fmt: skip
+BUDGETS = ("max_seconds", "max_tokens", "max_cost")
 Reason = Literal[
     "unknown_tool", "not_allowed", "invalid_args", "over_budget", "unseen_url",
     "blocked_address", "robots_disallowed", "unreachable", "tls_error", "timeout", "too_large",
@@ -48,6 +54,11 @@ REST_IS_QUERIED = "a query reads all of it"  # ends the note on a table that is 
 
 SENTENCE_TOKENS, TASK_TOKENS = 40, 3000
 MOST_READ_WHOLE = 2500  # sentences; a question about a longer file only searches it
+
+
+def reason_of_an_answer(unjudged: bool, partial: bool) -> StopReason:
+    """Only a whole answer that the judge has passed is called verified."""
+    return "not_judged" if unjudged else "partial" if partial else "verified"
 
 
 class File(Data):

@@ -1,16 +1,25 @@
-"""What a model proposes, and what the host makes of it."""
+"""What a model proposes, as the decider, the verifier or the judge, and what the host makes of it."""
 
 import hashlib
 import json
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from research_agent.core.fields import Value
 from research_agent.core.sources import Claim, Data, omitted
+from research_agent.core.text.claim_text import statement
 
 SEARCH, BROWSE, CALCULATE = "search_web", "browse_page", "calculate"
 FIND_TOOLS, QUERY, ASK_EACH = "find_tools", "query_table", "ask_each"
 STEERING = ("focus", "section", "pages", "whole")  # the arguments that say which part of a document to show
+Support = Literal["supported", "partly", "contradicted", "not_stated"]
+UNSUPPORTED = "the judge of support"  # opens the problem of whatever it refuses
+_FINDINGS: dict[Support, str] = {
+    "partly": "finds only a part of it in its quotes",
+    "contradicted": "finds that its quotes contradict it",
+    "not_stated": "does not find it in its quotes",
+}
 
 
 def asks_for_whole(args: Mapping[str, Any]) -> bool:
@@ -100,3 +109,33 @@ class CheckedVerdict(Verdict):
     @property
     def answers(self) -> bool:
         return self.can_reply and self.answer_problem is None and not self.sites_lacking
+
+
+@dataclass(frozen=True)
+class Statement:
+    text: str
+    cites: tuple[str, ...]  # the sentences that it is weighed on
+    question: str = ""  # if the text is a short answer or a field's value
+    inferred: bool = False
+    calculations: tuple[str, ...] = ()  # that the host has worked out
+    partial: bool = False  # it answers only a part of its question
+    closest: tuple[str, ...] = ()  # of a checked document's statement, which may rest on any sentence of its sources
+
+    @classmethod
+    def of(cls, claim: Claim) -> "Statement":
+        worked = (claim.calculation,) if claim.calculation else ()
+        return cls(statement(claim.text), claim.cites, inferred=claim.inferred, calculations=worked)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Support
+    cites: tuple[str, ...] = ()  # those of the statement's that decide it
+    note: str = ""
+    calculation: str = ""  # that gives a figure of the statement from those of its sentences
+
+    @property
+    def problem(self) -> str | None:
+        if self.verdict == "supported":
+            return None
+        return f"{UNSUPPORTED} {_FINDINGS[self.verdict]}" + (f": {self.note}" if self.note else "")

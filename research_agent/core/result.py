@@ -5,9 +5,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from research_agent.core.endings import Status, StopReason
 from research_agent.core.fields import Typed
-from research_agent.core.outcomes import Reason
+from research_agent.core.outcomes import Reason, Status, StopReason
 from research_agent.core.proposals import SEARCH
 from research_agent.core.sources import Box, Data, Paper, omitted
 from research_agent.core.text.amounts import decimal_mark_of, read_amount

@@ -1,31 +1,78 @@
-"""The rules for a text that retells checked claims, as a short answer or a report does: it may add nothing to them."""
+"""The rules for a whole verdict, and for what retells checked claims, as a short answer or a report does.
+
+Such a text may add nothing to its claims.
+"""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 
-from research_agent.core.proposals import Rejection
+from research_agent.core.fields import FieldSpec, Value, spelled
+from research_agent.core.proposals import CheckedVerdict, Rejection, Verdict
 from research_agent.core.sources import Claim, Source, sentence_at
 from research_agent.core.text.claim_text import statement
 from research_agent.core.text.language import CJK, language
 from research_agent.core.text.words import HAN, is_unspaced, keywords
-from research_agent.grounding.arithmetic import roundings
+from research_agent.grounding.agreement import holds
+from research_agent.grounding.calculations import roundings
 from research_agent.grounding.cells import Columns, scales_named
-from research_agent.grounding.claims import offered_by_sentence
-from research_agent.grounding.dates import offered_by_dates
+from research_agent.grounding.claims import checked_claim, offered_by_sentence
 from research_agent.grounding.figures import COUNT, Figure, figures, has_unknown_words, offered_by
-from research_agent.grounding.matching import Figures, spelled, unsupported
+from research_agent.grounding.matching import Figures, unsupported, with_its_unit
 from research_agent.grounding.names import absent_words
-from research_agent.grounding.quotes import cited_sources, is_quoted, near_text
-from research_agent.grounding.sites import holds
+from research_agent.grounding.quotes import cited_sources, is_quoted, near_text, offered_by_dates
 from research_agent.grounding.units import TEMPERATURES, unit_beside
+from research_agent.grounding.values import checked_values, labelled
 from research_agent.grounding.wording import carries_a_minus
 
 _OPTIONS = {Decimal(1), Decimal(2), Decimal(3)}  # "the second" points into the question
 _HAN = re.compile(f"[{HAN}]")
 _YES_NO_OR_CHOICE = re.compile("[是否不对對错錯误正确確的没沒有可以能会會行都均前后後者两第一二三个個相同样]")
 _ENDING = re.compile(r"""(?<!\.)[.!?。！？।؟]["'”’)）」`]*$|[\u0e00-\u0e7f]$""")  # Thai has no full stop
+
+
+def by_rules(
+    verdict: Verdict,
+    question: str,
+    sources: Mapping[int, Source],
+    shown: Collection[str],
+    fields: Sequence[FieldSpec] = (),
+    earlier: Collection[Value] = (),
+    unsupported: Sequence[Rejection] = (),
+    carried: Sequence[Claim] = (),
+) -> CheckedVerdict:
+    """`unsupported` claims and values have failed the judge. Values back the answer, or stand in for it.
+
+    The `carried` claims of earlier parts back it too, and their sentences may be cited again.
+    """
+    shown = {*shown, *(cite for claim in carried for cite in claim.cites)}
+    gone = {(each.text, each.cites) for each in unsupported}
+    passed, rejected = list[Claim](), list(unsupported)
+    for proposed in (claim for claim in dict.fromkeys(verdict.claims) if (claim.text, claim.cites) not in gone):
+        claim, problem = checked_claim(proposed, question, sources, shown)
+        if problem:
+            rejected.append(Rejection(**dict(claim), problem=problem))
+        else:
+            passed.append(claim)
+    values, refused = checked_values(verdict.values, fields, question, sources, shown)
+    values = [value for value in values if (labelled(value), value.cites) not in gone]
+    known = {value.field: value for value in (*earlier, *values)}
+    support = [Claim(text=f"{name}: {spelled(value.typed)}", cites=value.cites) for name, value in known.items()]
+    answer = verdict.answer or "; ".join(claim.text for claim in support)
+    dropped = rejected if verdict.answer else []
+    problem = (
+        answer_problem(answer, question, [*carried, *passed, *support], dropped, sources) if verdict.can_reply else None
+    )
+    found = {
+        "claims": passed,
+        "values": values,
+        "answer": answer,
+        "rejected": [*rejected, *refused],
+        "answer_problem": problem,
+        "answer_is_inferred": verdict.can_reply and is_inferred(answer, question, passed),
+    }
+    return CheckedVerdict.model_validate(dict(verdict) | found)
 
 
 def answer_problem(
@@ -100,7 +147,7 @@ class Retelling:
         same = Figures(self.offered).sharing_a_value
         changed = (each for each in stated if not each.loose and not any(_repeats(each, o) for o in same(each)))
         drifted = (each for each in changed if offered.support(each) and not grounds.support(each))
-        return list(map(spelled, (*offered.lack(stated), *drifted)))
+        return list(map(with_its_unit, (*offered.lack(stated), *drifted)))
 
     def misplaced(self, said: str) -> list[str]:
         """A row has every year's figure, so here it is the retelling that picks a column."""

@@ -8,12 +8,10 @@ from research_agent.core.text.claim_text import Code, parts, statement
 from research_agent.core.text.language import language
 from research_agent.core.text.periods import YEAR
 from research_agent.core.text.words import unaccented
-from research_agent.grounding.arithmetic import offered_by_calculation, roundings
-from research_agent.grounding.calculations import worked_out
+from research_agent.grounding.calculations import offered_by_calculation, roundings, worked_out
 from research_agent.grounding.cells import Columns, offered_by_row, scale_fault
-from research_agent.grounding.dates import offered_by_dates
 from research_agent.grounding.figures import Figure, figures, offered_by, values_in
-from research_agent.grounding.matching import Figures, is_supported, spelled
+from research_agent.grounding.matching import Figures, is_supported, with_its_unit
 from research_agent.grounding.names import (
     ADDRESS,
     OPTION,
@@ -22,7 +20,7 @@ from research_agent.grounding.names import (
     capitalised_runs,
     unsupported_names,
 )
-from research_agent.grounding.quotes import cited_sources, is_quoted, lines_of, near_text, query_words
+from research_agent.grounding.quotes import cited_sources, is_quoted, lines_of, near_text, offered_by_dates, query_words
 from research_agent.grounding.units import CURRENCIES
 
 _WORD = re.compile(r"[^\W\d_]+")
@@ -156,7 +154,7 @@ def _figure_faults(
     offered += further_figures(question, cited, claimed, offered)
     rows = {cite: row for cite in claim.cites if (row := sentence_at(sources, cite)).kind == "row"}
     if absent := (given := Figures(offered)).lack(claimed):
-        yield f"the cited sentences do not give {', '.join(dict.fromkeys(map(spelled, absent)))}"
+        yield f"the cited sentences do not give {', '.join(dict.fromkeys(map(with_its_unit, absent)))}"
         refused = [figure for figure in claimed if not given.support(figure)]
         if hint := scale_fault(refused, [*rows.values()]):
             yield hint

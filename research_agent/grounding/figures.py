@@ -8,11 +8,19 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from research_agent.core.text import amounts
-from research_agent.core.text.amounts import CARDINALS, DIGITS, HAN_DIGITS, HAN_SCALES, ORDINALS, SCALES, SHORT_SCALES
-from research_agent.core.text.dates import MONTHS
+from research_agent.core.text.amounts import (
+    CARDINALS,
+    DIGITS,
+    HAN_DIGITS,
+    HAN_SCALES,
+    MONTHS,
+    ORDINALS,
+    SCALES,
+    SHORT_SCALES,
+    scales,
+)
 from research_agent.core.text.language import CJK, OTHER, language
 from research_agent.core.text.questions import years_apart
-from research_agent.core.text.scales import scales
 from research_agent.core.text.words import NOTE_MARK
 from research_agent.grounding.units import CURRENCIES, TEMPERATURES, period_beside, unit_beside, unit_of_range
 from research_agent.grounding.wording import (

@@ -90,10 +90,10 @@ def essence(figure: Figure) -> Figure:
 
 
 def unsupported(claimed: Sequence[Figure], offered: Sequence[Figure]) -> list[str]:
-    return list(map(spelled, Figures(offered).lack(claimed)))
+    return list(map(with_its_unit, Figures(offered).lack(claimed)))
 
 
-def spelled(figure: Figure) -> str:
+def with_its_unit(figure: Figure) -> str:
     unit = "" if figure.unit in (None, COUNT, "am", "pm") else f" {figure.unit}"
     written = f'"{figure.written}"' if figure.ordinal_word else figure.written  # or it reads as a word of the message
     return written + unit + (f" per {figure.period}" if figure.period else "")

@@ -7,8 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from research_agent.core import events
 from research_agent.core.outcomes import Success
 from research_agent.core.proposals import BROWSE, SEARCH, Call, CheckedVerdict, Decision
-from research_agent.core.state import TaskState
-from research_agent.core.steps import Decide, Finish, RunCalls, Verify, may_ask_back, next_step
+from research_agent.core.state import Decide, Finish, RunCalls, TaskState, Verify, may_ask_back, next_step
 from research_agent.core.text.questions import asks_the_user, is_small_talk
 from research_agent.core.text.urls import is_file
 from research_agent.core.text.words import estimate_tokens, one_line

@@ -4,14 +4,12 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from research_agent.core import events
-from research_agent.core.counts import counts_source
-from research_agent.core.endings import BUDGETS
+from research_agent.core.coverage import counts_source
 from research_agent.core.findings import Asked, answer_of_file, askings
-from research_agent.core.outcomes import Every, Success
+from research_agent.core.outcomes import BUDGETS, Every, Success
 from research_agent.core.proposals import ASK_EACH
 from research_agent.core.sources import locate
-from research_agent.core.state import TaskState
-from research_agent.core.steps import final_claims
+from research_agent.core.state import TaskState, final_claims
 from research_agent.researching.run.run import Run
 
 AT_ONCE = 8

@@ -7,12 +7,10 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from research_agent.core import events
-from research_agent.core.judge import Statement
-from research_agent.core.proposals import Rejection
-from research_agent.core.report import gaps_of, lead_claims, open_gaps, sub_tasks
+from research_agent.core.findings import gaps_of, lead_claims, open_gaps, sub_tasks
+from research_agent.core.proposals import Rejection, Statement
 from research_agent.core.sources import Claim
-from research_agent.core.state import TaskState
-from research_agent.core.steps import final_claims
+from research_agent.core.state import TaskState, final_claims
 from research_agent.core.text.claim_text import steps_in
 from research_agent.core.text.words import one_line, shorten, squeeze
 from research_agent.grounding.answers import is_plain_label, is_whole_sentence, prose_problem

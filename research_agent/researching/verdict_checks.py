@@ -6,21 +6,18 @@ from typing import Any
 
 from research_agent.core.coverage import complete_reads, is_pointed_at, way_to_all
 from research_agent.core.fields import Value, spelled
-from research_agent.core.judge import UNSUPPORTED, Judgement, Statement
-from research_agent.core.proposals import BROWSE, CheckedVerdict, Rejection, Verdict
+from research_agent.core.proposals import BROWSE, UNSUPPORTED, CheckedVerdict, Judgement, Rejection, Statement, Verdict
 from research_agent.core.sources import Claim, Source, locate
-from research_agent.core.state import State, TaskState
-from research_agent.core.steps import with_carried
+from research_agent.core.state import State, TaskState, with_carried
 from research_agent.core.text.claim_text import statement, steps_in
 from research_agent.core.text.language import NAMES, language
 from research_agent.core.text.periods import is_about_now
 from research_agent.core.text.questions import asks_for_a_summary
 from research_agent.core.text.words import estimate_tokens
-from research_agent.grounding.disputes import with_disputes
+from research_agent.grounding.agreement import backing, sites_behind, with_disputes
+from research_agent.grounding.answers import by_rules
 from research_agent.grounding.quotes import is_quoted
-from research_agent.grounding.sites import backing, sites_behind
 from research_agent.grounding.values import labelled
-from research_agent.grounding.verdicts import by_rules
 from research_agent.output.render.wording import wording
 from research_agent.researching.run.run import Run
 from research_agent.researching.strategies.strategy import strategy

@@ -14,7 +14,7 @@ from research_agent.core.text.periods import is_about_now
 from research_agent.core.text.questions import BESIDE_THE_QUESTION, asking_part
 from research_agent.core.text.urls import is_file
 from research_agent.core.text.words import estimate_tokens, squeeze
-from research_agent.grounding.sites import COPIED_TOKENS
+from research_agent.grounding.agreement import COPIED_TOKENS
 from research_agent.retrieval.candidates import candidates
 from research_agent.retrieval.excerpt import in_columns, share_a_header, table_of
 from research_agent.retrieval.pipeline import Candidate, Near

@@ -9,9 +9,9 @@ from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.proposals import CALCULATE, ToolCard
 from research_agent.core.sources import CALCULATION, Sentence, Source, locate, sentence_at
 from research_agent.core.state import State, TaskState
-from research_agent.core.text.dates import dates_in
+from research_agent.core.text.amounts import dates_in
 from research_agent.core.text.words import one_line
-from research_agent.grounding.arithmetic import (
+from research_agent.grounding.calculations import (
     Calculation,
     Span,
     calculate,

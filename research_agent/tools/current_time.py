@@ -11,7 +11,7 @@ from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.proposals import ToolCard
 from research_agent.core.sources import Sentence, Source
 from research_agent.core.state import State, TaskState
-from research_agent.core.text.dates import MONTHS
+from research_agent.core.text.amounts import MONTHS
 from research_agent.tools.decorator import Traits
 from research_agent.tools.tool import Args, BuiltIn, Plan
 

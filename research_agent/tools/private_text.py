@@ -12,7 +12,7 @@ from urllib.parse import unquote, unquote_plus
 
 from anyascii import anyascii
 
-from research_agent.core.counts import COUNTS
+from research_agent.core.coverage import COUNTS
 from research_agent.core.outcomes import WEB_LEFT_OUT, Failure, Success
 from research_agent.core.proposals import SEARCH, ToolCard
 from research_agent.core.sources import CALCULATION, Source

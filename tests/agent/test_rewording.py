@@ -7,7 +7,7 @@ import pytest
 from conftest import cli
 from servers import answering, search
 
-from research_agent.agent.review.rewording import new_wording
+from research_agent.agent.review.recheck import new_wording
 from research_agent.core.result import Citation
 from research_agent.core.sources import Sentence, Source
 

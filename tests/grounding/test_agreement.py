@@ -5,8 +5,7 @@ from conftest import cli
 from servers import FACT, QUESTION, answering, html, verdict
 
 from research_agent.core.sources import Claim, Sentence, Source
-from research_agent.grounding.disputes import with_disputes
-from research_agent.grounding.sites import sites_behind
+from research_agent.grounding.agreement import sites_behind, with_disputes
 
 
 def dated(day, *paragraphs):

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 
 from research_agent.core.proposals import Verdict
 from research_agent.core.sources import Claim, Sentence, Source
-from research_agent.core.text.dates import dates_in
+from research_agent.core.text.amounts import dates_in
 from research_agent.core.text.words import one_line
 from research_agent.documents.blocks import sentences
 from research_agent.documents.tables.table import Table
+from research_agent.grounding.answers import by_rules
 from research_agent.grounding.claims import claim_problem
-from research_agent.grounding.verdicts import by_rules
 
 
 def page(sentence, rest="", title="", **more):

@@ -15,7 +15,7 @@ from research_agent import SetupError
 from research_agent.core.fields import Value, field_specs
 from research_agent.core.proposals import Verdict
 from research_agent.core.sources import Sentence, Source
-from research_agent.grounding.verdicts import by_rules
+from research_agent.grounding.answers import by_rules
 
 PAGE = Source(
     id=1,

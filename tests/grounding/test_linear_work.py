@@ -9,9 +9,9 @@ import pytest
 
 from research_agent.core.proposals import Verdict
 from research_agent.core.sources import Claim, Sentence, Source
-from research_agent.grounding.disputes import with_disputes
+from research_agent.grounding.agreement import with_disputes
+from research_agent.grounding.answers import by_rules
 from research_agent.grounding.figures import _figures
-from research_agent.grounding.verdicts import by_rules
 
 
 def name(rng):

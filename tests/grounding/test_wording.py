@@ -4,7 +4,7 @@ import pytest
 
 from research_agent.core.proposals import Verdict
 from research_agent.core.sources import Claim, Sentence, Source
-from research_agent.grounding.verdicts import by_rules
+from research_agent.grounding.answers import by_rules
 
 
 def passes(evidence, text, answer="So", question="What is known?"):

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from servers import FACT, answering, as_json, html
 
-from research_agent.grounding.arithmetic import with_spans_counted
+from research_agent.grounding.calculations import with_spans_counted
 
 TODAY = date(2026, 3, 1)
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from servers import FACT, calls, search, verdict
 
-from research_agent.grounding.arithmetic import calculate
+from research_agent.grounding.calculations import calculate
 
 
 @pytest.mark.parametrize(

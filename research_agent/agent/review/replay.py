@@ -6,17 +6,14 @@ from pathlib import Path
 
 from research_agent.core import events
 from research_agent.core.errors import SetupError
+from research_agent.core.findings import conclusion
 from research_agent.core.folding import apply, fold
-from research_agent.core.judge import UNSUPPORTED
-from research_agent.core.proposals import Verdict
-from research_agent.core.report import conclusion
+from research_agent.core.proposals import UNSUPPORTED, Verdict
 from research_agent.core.result import Result
 from research_agent.core.sources import Claim
-from research_agent.core.state import State, TaskState
-from research_agent.core.steps import Finish
+from research_agent.core.state import Finish, State, TaskState
 from research_agent.core.text.words import shorten
-from research_agent.grounding.answers import prose_problem
-from research_agent.grounding.verdicts import by_rules
+from research_agent.grounding.answers import by_rules, prose_problem
 from research_agent.output.logs.reader import consistent, read_events
 from research_agent.output.logs.writer import closing_event
 from research_agent.researching.check.rules import refusal

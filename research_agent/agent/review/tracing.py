@@ -11,8 +11,7 @@ from research_agent.core.errors import SetupError
 from research_agent.core.folding import fold
 from research_agent.core.outcomes import Failure, Success
 from research_agent.core.sources import Data, Source
-from research_agent.core.state import State
-from research_agent.core.steps import final_claims
+from research_agent.core.state import State, final_claims
 from research_agent.core.text.words import UNSPACED, unaccented
 
 Stage = Literal["in_no_hit", "hit_not_read", "read_not_selected", "shown_not_used", "rejected_claim", "cited"]

@@ -4,7 +4,7 @@ import itertools
 import re
 from dataclasses import dataclass
 
-from research_agent.core.text.scales import states_scale
+from research_agent.core.text.amounts import states_scale
 from research_agent.documents.blocks import unwrap
 from research_agent.documents.pdf import rows, shapes
 from research_agent.documents.pdf.cells import CURRENCY, is_figure, is_value, is_year

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from statistics import median
 
-from research_agent.core.text.scales import states_scale
+from research_agent.core.text.amounts import states_scale
 from research_agent.documents.blocks import Block
 from research_agent.documents.pdf import drawn_order, margins
 from research_agent.documents.pdf.cells import is_figure

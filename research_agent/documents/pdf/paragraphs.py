@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from research_agent.core.sources import Kind
-from research_agent.core.text.scales import states_scale
+from research_agent.core.text.amounts import states_scale
 from research_agent.documents.pdf.lines import BULLET, NUMBERING, has_item_mark
 from research_agent.documents.pdf.rows import OPEN_ENDS, Column, Grid, rules_within
 from research_agent.documents.pdf.shapes import HEADING_SIZE, PAIR, WRAP_PITCH, Line, Page, Span

@@ -2,7 +2,7 @@
 
 import itertools
 
-from research_agent.core.text.scales import states_scale
+from research_agent.core.text.amounts import states_scale
 from research_agent.documents.pdf import column_names, rows
 from research_agent.documents.pdf.cells import is_figure, is_value, is_year
 from research_agent.documents.pdf.column_names import name_columns

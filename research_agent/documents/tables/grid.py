@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from research_agent.core.outcomes import CallFailed
-from research_agent.core.text.amounts import CURRENCY_SIGN
-from research_agent.core.text.scales import states_scale
+from research_agent.core.text.amounts import CURRENCY_SIGN, states_scale
 from research_agent.documents.tables.headers import (
     EMPTY,
     MAX_HEADER_ROWS,

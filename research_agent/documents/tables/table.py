@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from research_agent.core.sources import Box
-from research_agent.core.text.scales import scale_words, states_scale
+from research_agent.core.text.amounts import scale_words, states_scale
 from research_agent.core.text.words import one_line, shorten
 from research_agent.documents.blocks import Block
 from research_agent.documents.tables.headers import kind

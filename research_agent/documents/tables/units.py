@@ -3,9 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from research_agent.core.text.amounts import CURRENCY, UNIT_SYMBOL, read_amount
+from research_agent.core.text.amounts import CURRENCY, UNIT_SYMBOL, read_amount, states_scale
 from research_agent.core.text.periods import YEAR
-from research_agent.core.text.scales import states_scale
 
 MAX_UNIT_CHARS = 40
 SAMPLE_ROWS = 20

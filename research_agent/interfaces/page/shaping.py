@@ -14,8 +14,7 @@ from research_agent.core.fields import spelled
 from research_agent.core.findings import citations
 from research_agent.core.result import Citation, CitedClaim, Result
 from research_agent.core.sources import Sentence, locate, sentence_at
-from research_agent.core.state import State
-from research_agent.core.steps import final_claims
+from research_agent.core.state import State, final_claims
 from research_agent.core.text.claim_text import Code, Prose, parts
 from research_agent.core.text.words import one_line
 from research_agent.output.render.check import remarks

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from research_agent.core.endings import reason_of_an_answer
+from research_agent.core.outcomes import reason_of_an_answer
 from research_agent.core.text.words import one_line
 from research_agent.core.version import FORMAT_VERSION
 
@@ -72,8 +72,8 @@ class Migration:
 
     def _has_unfinished_tasks(self) -> bool:
         from research_agent.core.events import event_of
+        from research_agent.core.findings import unfinished_tasks
         from research_agent.core.folding import fold
-        from research_agent.core.report import unfinished_tasks
 
         return bool(unfinished_tasks(fold(map(event_of, self._lines))))
 

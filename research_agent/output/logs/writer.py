@@ -16,7 +16,7 @@ from research_agent.core import events
 from research_agent.core.check import CheckResult
 from research_agent.core.errors import SetupError
 from research_agent.core.events import Event
-from research_agent.core.report import checked_references, checked_statements
+from research_agent.core.findings import checked_references, checked_statements
 from research_agent.core.result import Findings, Result, Usage
 from research_agent.core.state import State
 from research_agent.core.system.files import private_opener

@@ -7,7 +7,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from urllib import parse
 
-from research_agent.core.counts import COUNTS
+from research_agent.core.coverage import COUNTS
 from research_agent.core.fields import spelled
 from research_agent.core.result import (
     PARTLY_BY_MEANING,

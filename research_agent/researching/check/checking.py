@@ -8,7 +8,7 @@ from typing import Any
 
 from research_agent.core import events
 from research_agent.core.check import CitingStatement, StatementCheck
-from research_agent.core.judge import Judgement, Statement
+from research_agent.core.proposals import Judgement, Statement
 from research_agent.core.sources import locate, sentence_at
 from research_agent.core.state import TaskState
 from research_agent.core.text.words import estimate_tokens, shorten

@@ -9,7 +9,7 @@ from research_agent.core.text.language import language
 from research_agent.core.text.words import NOTE_MARK, STOPWORDS, UNSPACED, shorten, stems, unaccented
 from research_agent.grounding.claims import checked_claim, offered_by_sentence
 from research_agent.grounding.figures import COUNT, Figure, figures
-from research_agent.grounding.matching import MOST_ROUNDING, is_supported, spelled, unsupported
+from research_agent.grounding.matching import MOST_ROUNDING, is_supported, unsupported, with_its_unit
 from research_agent.grounding.units import conversion
 
 SAME_MATTER = 0.75  # the share of a statement's words that a sentence must have to contradict it by a figure alone
@@ -106,7 +106,7 @@ def _other_figure(
         others = [each for each in offered[cite] if each.written and not is_supported(each, claimed)]
         for figure in (each for each in absent if not each.loose):
             if len(rivals := [other for other in others if _is_same_kind(figure, other)]) == 1:
-                note = f"The source gives {spelled(rivals[0])}, not {spelled(figure)}."
+                note = f"The source gives {with_its_unit(rivals[0])}, not {with_its_unit(figure)}."
                 return StatementCheck(verdict="contradicted", cites=(cite,), note=note)
     return None
 

@@ -10,8 +10,8 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from research_agent.core.endings import StopReason
 from research_agent.core.errors import CostCapReached
+from research_agent.core.outcomes import StopReason
 from research_agent.core.state import State
 from research_agent.core.text.words import printable
 from research_agent.models.configured import ConfiguredModel

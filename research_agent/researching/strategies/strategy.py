@@ -4,8 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from research_agent.core.events import Role
-from research_agent.core.judge import Judgement, Statement
-from research_agent.core.proposals import Decision, Verdict
+from research_agent.core.proposals import Decision, Judgement, Statement, Verdict
 from research_agent.core.sources import Source
 from research_agent.core.state import State, TaskState
 from research_agent.researching.run.run import Run

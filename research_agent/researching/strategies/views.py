@@ -13,8 +13,7 @@ from research_agent.core.findings import askings
 from research_agent.core.outcomes import HINTS, WEB_LEFT_OUT, Failure, Outcome
 from research_agent.core.proposals import ASK_EACH, BROWSE, QUERY, STEERING, CheckedVerdict, Decision, ToolCard
 from research_agent.core.sources import Claim, Hit, Outline, Source, locate
-from research_agent.core.state import State, TaskState
-from research_agent.core.steps import may_ask_back, rounds_left
+from research_agent.core.state import State, TaskState, may_ask_back, rounds_left
 from research_agent.core.text.language import NAMES, language
 from research_agent.core.text.words import one_line, shorten
 from research_agent.models.model import Reply, Request

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from research_agent.core.counts import counts_source
+from research_agent.core.coverage import counts_source
 from research_agent.core.outcomes import REST_IS_QUERIED, CallFailed, Every, File, Success
 from research_agent.core.proposals import SEARCH
 from research_agent.core.sources import Outline, Source

@@ -7,7 +7,7 @@ from research_agent.core.query import Query
 from research_agent.core.sources import Hit
 from research_agent.core.text.language import OTHER, language
 from research_agent.core.text.words import keywords, unaccented
-from research_agent.grounding.sites import site
+from research_agent.grounding.agreement import site
 from research_agent.sources.search.locales import COUNTRY_OF, likeliest, written_in
 
 STEM_CHARS = 5

@@ -9,8 +9,7 @@ from pydantic import Field
 from research_agent.core.outcomes import WEB_LEFT_OUT, Failure, Success
 from research_agent.core.proposals import BROWSE, CALCULATE, SEARCH, Call, Decision, ToolCard
 from research_agent.core.sources import Hit, Source, locate
-from research_agent.core.state import State, TaskState
-from research_agent.core.steps import WEB_AND_SUMS
+from research_agent.core.state import WEB_AND_SUMS, State, TaskState
 from research_agent.core.text import urls
 from research_agent.core.text.language import language
 from research_agent.core.text.questions import asking_part, is_small_talk

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from research_agent.core.judge import Judgement, Statement
+from research_agent.core.proposals import Judgement, Statement
 from research_agent.core.sources import Source, locate, sentence_at
 from research_agent.core.text.language import language
 from research_agent.core.text.questions import BASIS

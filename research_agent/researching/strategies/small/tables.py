@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from research_agent.core.judge import Statement
-from research_agent.core.proposals import QUERY, Call, Decision, Verdict
+from research_agent.core.proposals import QUERY, Call, Decision, Statement, Verdict
 from research_agent.core.sources import Claim, Outline, Sentence, Source, locate, quoted, sentence_at
 from research_agent.core.state import State, TaskState
 from research_agent.core.text.words import shorten, terms

@@ -17,12 +17,12 @@ from research_agent.core.text.language import NAMES, language
 from research_agent.core.text.questions import asking_part
 from research_agent.core.text.urls import is_file
 from research_agent.core.text.words import identifiers, keywords, one_line, stems
+from research_agent.grounding.agreement import holds
+from research_agent.grounding.answers import by_rules
 from research_agent.grounding.cells import cells_of, scales_named
 from research_agent.grounding.claims import names_not_covered
 from research_agent.grounding.figures import figures
 from research_agent.grounding.matching import gives
-from research_agent.grounding.sites import holds
-from research_agent.grounding.verdicts import by_rules
 from research_agent.models.model import Reply, Request
 from research_agent.output.render.wording import wording
 from research_agent.researching.strategies.replies import after_thinking

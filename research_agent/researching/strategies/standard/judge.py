@@ -5,7 +5,7 @@ from typing import Annotated, Any, get_args
 
 from pydantic import BeforeValidator, Field
 
-from research_agent.core.judge import Judgement, Statement, Support
+from research_agent.core.proposals import Judgement, Statement, Support
 from research_agent.core.sources import Source, locate
 from research_agent.core.text.words import one_line, shorten
 from research_agent.models.model import Reply, Request
