@@ -15,8 +15,7 @@ from research_agent.core.text.urls import resolve
 from research_agent.core.text.words import one_line, shorten
 from research_agent.documents.blocks import Block, Document, Rest
 from research_agent.documents.tables.grid import MAX_NOTE_ROWS, tables
-from research_agent.documents.tables.headers import Row
-from research_agent.documents.tables.table import MAX_CAPTION_CHARS, MAX_INTRODUCTION_CHARS, Table
+from research_agent.documents.tables.table import MAX_CAPTION_CHARS, MAX_INTRODUCTION_CHARS, Row, Table
 
 MAX_HEADING_CHARS = 120
 MAX_LINKS = 300

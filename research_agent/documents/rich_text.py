@@ -11,7 +11,7 @@ from research_agent.documents.blocks import Document
 from research_agent.documents.builder import Builder
 from research_agent.documents.inline import Run, as_drawn, line
 from research_agent.documents.mail import decoded
-from research_agent.documents.tables.headers import EMPTY, Cell
+from research_agent.documents.tables.table import EMPTY, Cell
 
 _TOKEN = re.compile(r"\\([a-zA-Z]+)(-?\d{1,10})? ?|((?:[^\\{}]++|\\'[0-9a-fA-F]{2}|\\[\\{}])++)|\\?(.)", re.DOTALL)
 _ESCAPE = re.compile(r"\\'(..)|\\(.)|[\r\n]")

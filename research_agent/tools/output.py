@@ -14,10 +14,9 @@ from research_agent.core.text.claim_text import Rows, parts
 from research_agent.core.text.words import one_line, shorten
 from research_agent.documents.blocks import Block, sentences
 from research_agent.documents.tables.delimited import all_rows, sniff
-from research_agent.documents.tables.headers import Cell, contrast, find_header
+from research_agent.documents.tables.grid import contrast, find_header
 from research_agent.documents.tables.records import Path, Records, heading_of
-from research_agent.documents.tables.table import Table
-from research_agent.documents.tables.units import is_row_of_units
+from research_agent.documents.tables.table import Cell, Table, is_row_of_units
 
 MAX_RESULT_CHARS, MAX_ITEMS, MAX_DEPTH = 2_000_000, 50_000, 30
 MAX_LINE_CHARS = 300  # a longer line or value is prose, and is cut into sentences

@@ -19,7 +19,7 @@ from research_agent.core.sources import CALCULATION, Source
 from research_agent.core.state import State
 from research_agent.core.text import urls
 from research_agent.core.text.words import LETTER, STOPWORDS, is_unspaced, keywords, one_line, shorten, stem
-from research_agent.documents.tables.headers import COLUMN_NAME
+from research_agent.documents.tables.grid import COLUMN_NAME
 from research_agent.grounding.figures import Figure, figures
 from research_agent.grounding.names import dictionary
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from research_agent.documents.tables.grid import tables
-from research_agent.documents.tables.headers import Cell
+from research_agent.documents.tables.table import Cell
 
 
 def test_a_filings_table_joins_its_signs_to_its_figures():

@@ -13,8 +13,8 @@ from research_agent.core.outcomes import CallFailed
 from research_agent.core.text.amounts import read_amount
 from research_agent.core.text.words import estimate_tokens, one_line, shorten
 from research_agent.documents.tables import totals
-from research_agent.documents.tables.grid import check_size
 from research_agent.documents.tables.number_formats import shown
+from research_agent.documents.tables.table import check_size
 
 MAX_INPUT_MB = 100
 MAX_ROWS, MAX_COLUMNS, MAX_DEPTH = 2**20, 2**14, 200  # a spreadsheet has no more rows or columns

@@ -27,8 +27,8 @@ from research_agent.documents.office import open_document, xls, xlsb, xlsx
 from research_agent.documents.office.package import Package
 from research_agent.documents.office.sheets import IsWanted, Sheet, SheetCell, covered
 from research_agent.documents.read import damage_named
-from research_agent.documents.tables.grid import check_size
 from research_agent.documents.tables.number_formats import shown
+from research_agent.documents.tables.table import check_size
 
 IS_HIDDEN = "It is hidden in the workbook."
 _SUM = re.compile(r"(?i)(?:SUM\(|SUBTOTAL\(\d+, ?)\$?([A-Z]+)\$?(\d+):\$?\1\$?(\d+)\)")

@@ -9,8 +9,7 @@ from research_agent.documents.blocks import Block, unwrap
 from research_agent.documents.builder import Builder
 from research_agent.documents.counters import counted
 from research_agent.documents.office.package import whole
-from research_agent.documents.tables.grid import check_size
-from research_agent.documents.tables.headers import EMPTY, Cell
+from research_agent.documents.tables.table import EMPTY, Cell, check_size
 
 HEADINGS = {f"h{level}": level for level in range(1, 7)}
 LISTS = {"ul", "ol", "dl"}

@@ -6,8 +6,8 @@ from research_agent.documents.counters import counted
 from research_agent.documents.formulas import equation
 from research_agent.documents.inline import Run, as_drawn, line
 from research_agent.documents.office.package import Element, Package, R, is_on, local, whole
-from research_agent.documents.tables.headers import EMPTY, Cell
 from research_agent.documents.tables.number_formats import shown
+from research_agent.documents.tables.table import EMPTY, Cell
 
 A = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 LARGE_PICTURE = 100 * 360_000**2  # 100 square centimetres; a smaller one is taken for a logo or an ornament

@@ -34,9 +34,8 @@ from research_agent.documents.office.sheets import (
     add_sheet,
     is_visible,
 )
-from research_agent.documents.tables.grid import check_size
-from research_agent.documents.tables.headers import Cell
 from research_agent.documents.tables.number_formats import EPOCH
+from research_agent.documents.tables.table import Cell, check_size
 
 MAX_SPACES = 1000  # in a run
 MAX_CELLS_PER_BYTE = 100  # only a cell that is told to repeat takes less room

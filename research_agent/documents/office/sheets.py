@@ -10,8 +10,7 @@ from decimal import Decimal
 from research_agent.core.text.amounts import from_digits, read_amount
 from research_agent.documents.blocks import Document
 from research_agent.documents.builder import Builder
-from research_agent.documents.tables.grid import check_size
-from research_agent.documents.tables.headers import EMPTY, Cell, kind
+from research_agent.documents.tables.table import EMPTY, Cell, check_size, kind
 
 MAX_ROWS, MAX_COLUMNS = 2**20, 2**14
 Place = tuple[int, int]  # a row and a column, from 0

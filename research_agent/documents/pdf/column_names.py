@@ -25,7 +25,7 @@ from research_agent.documents.pdf.shapes import (
     runs,
 )
 from research_agent.documents.pdf.spelling import spell
-from research_agent.documents.tables.units import sharing_a_scale
+from research_agent.documents.tables.grid import sharing_a_scale
 
 MAX_HEADER_LINES = 14
 MAX_SECTION_LINES = 5  # between the header and the first figures

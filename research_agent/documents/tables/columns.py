@@ -13,7 +13,7 @@ from research_agent.core.sources import MAX_WHOLE_LIST, Column, Outline
 from research_agent.core.text.amounts import CURRENCY, Amount, dates_in, decimal_mark_of, read_amount
 from research_agent.core.text.words import one_line, shorten, unaccented
 from research_agent.documents.blocks import Block
-from research_agent.documents.tables.headers import kind
+from research_agent.documents.tables.table import kind
 
 SAMPLE_ROWS = 1000
 TYPED_SHARE = 0.6  # of a column's cells

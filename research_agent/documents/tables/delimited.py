@@ -1,16 +1,36 @@
-"""Finds the separator of CSV text and splits its rows, for documents and for a batch's input."""
+"""CSV and TSV text: finds its separator and splits its rows, for documents and for a batch's input."""
 
 import csv
+import functools
 import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
 
 from research_agent.core.text.words import one_line
+from research_agent.documents.blocks import Document
+from research_agent.documents.builder import FIRST_ROWS, Builder, is_too_long
+from research_agent.documents.tables.grid import MAX_NOTE_ROWS
+from research_agent.documents.tables.table import Cell
 
 SEPARATORS = "\t;|,"  # a comma is last, since it is also a decimal mark
 SAMPLE_ROWS = 100
 MAX_CELL_CHARS = 1_000_000
+
+
+def read_csv(text: str) -> Document:
+    lines, declared = split_lines(text)
+    comments = list(itertools.takewhile(re.compile(r"#(?![,;\t|])|\s*$").match, lines))
+    lines, out = lines[len(comments) :], Builder()
+    for comment in re.findall(r"\w.*", "".join(comments)):
+        out.add(comment)
+    rows = functools.partial(all_rows, lines, declared or sniff(lines))
+    is_long = len(lines) > FIRST_ROWS and is_too_long(
+        len(text), len(lines), list(itertools.islice(rows(), MAX_NOTE_ROWS))
+    )
+    grid = [[Cell(one_line(cell)) for cell in row] for row in itertools.islice(rows(), FIRST_ROWS if is_long else None)]
+    out.table(grid, is_data_file=True, rest=(lambda: itertools.islice(rows(), FIRST_ROWS, None)) if is_long else None)
+    return out.document(next((block.text for block in out.blocks[:1] if block.kind == "text"), ""))
 
 
 def split_lines(text: str) -> tuple[list[str], str | None]:

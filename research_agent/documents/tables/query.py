@@ -20,7 +20,7 @@ from research_agent.core.text.words import one_line, shorten, unaccented
 from research_agent.documents.read import listed
 from research_agent.documents.tables.columns import AS_WRITTEN, plain
 from research_agent.documents.tables.database import About, about, opened
-from research_agent.documents.tables.headers import kind
+from research_agent.documents.tables.table import kind
 
 MAX_ROWS, MAX_RESULT_CHARS, MAX_CELL_CHARS = 100, 12_000, 600
 SECONDS, SECONDS_PER_ROW = 5, 6e-5  # of the processor, so that a busy machine gives the same result

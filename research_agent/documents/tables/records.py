@@ -1,4 +1,4 @@
-"""The one way from JSON-like values to tables, for documents and for tools' results."""
+"""JSON and XML files, and tools' results: each record becomes a row that carries its columns' names."""
 
 import itertools
 import json
@@ -7,10 +7,9 @@ from typing import Any
 
 from research_agent.core.outcomes import CallFailed
 from research_agent.core.text.words import one_line, shorten
-from research_agent.documents.blocks import Block
+from research_agent.documents.blocks import Block, Document
 from research_agent.documents.tables.grid import tables
-from research_agent.documents.tables.headers import Cell, kind
-from research_agent.documents.tables.table import Table
+from research_agent.documents.tables.table import Cell, Table, kind
 
 MAX_DEPTH = 200
 NAMING_KEYS = ("name", "title", "label", "id")
@@ -125,3 +124,37 @@ def _is_grid(items: list[Any]) -> bool:
 
 def _is_flat(items: list[Any]) -> bool:
     return not any(isinstance(item, dict | list) for item in items)
+
+
+def read_json(text: str) -> Document:
+    """Also one value on each line. Raises JSONDecodeError."""
+    decoder = json.JSONDecoder(strict=False, parse_float=str, parse_int=str, parse_constant=str)  # 1.10 stays 1.10
+    try:
+        return _document(decoder.decode(text))
+    except json.JSONDecodeError:
+        return _document([decoder.decode(line) for line in text.split("\n") if line.strip()])
+
+
+def read_xml(text: str) -> Document:
+    import lxml.etree  # which a tool's result does not need
+
+    parser = lxml.etree.XMLParser(
+        encoding="utf-8", recover=True, resolve_entities=False, huge_tree=True, remove_comments=True, remove_pis=True
+    )
+    return _document(_as_record(lxml.etree.fromstring(text.strip().encode(errors="replace"), parser)))
+
+
+def _as_record(element: Any) -> Any:
+    record: dict[str, Any] = {name.rpartition("}")[2]: value for name, value in element.items()}
+    children = list(element.iterchildren("*"))
+    if any(text and text.strip() for text in (element.text, *(child.tail for child in element))):
+        text = " ".join(element.itertext())
+        return record | {"text": text} if record else text
+    groups: dict[str, list[Any]] = {}
+    for child in children:
+        groups.setdefault(child.tag.rpartition("}")[2], []).append(_as_record(child))
+    return record | {name: values if len(values) > 1 else values[0] for name, values in groups.items()}
+
+
+def _document(value: Any) -> Document:
+    return Document(list(Records().blocks(value)), name_of(value) if isinstance(value, dict) else "")

@@ -1,18 +1,75 @@
-"""The table that every format is read into, and the rows that it gives as blocks."""
+"""The table that every format is read into: its cells, any row of units under its header, and its rows as blocks."""
 
+import functools
 import itertools
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from research_agent.core.outcomes import CallFailed
 from research_agent.core.sources import Box
-from research_agent.core.text.amounts import scale_words, states_scale
+from research_agent.core.text.amounts import CURRENCY, UNIT_SYMBOL, read_amount, scale_words, states_scale
 from research_agent.core.text.words import one_line, shorten
 from research_agent.documents.blocks import Block
-from research_agent.documents.tables.headers import kind
-from research_agent.documents.tables.units import as_header_row, is_row_of_units
 
+MAX_CELLS = 2_000_000  # with the empty ones between those that are filled
 MAX_CAPTION_CHARS = 300
 MAX_INTRODUCTION_CHARS = 1500  # of the paragraph above a table, in which its scale is looked for
+MAX_UNIT_CHARS = 40
+ROWS_UNDER_UNITS = 20  # that are looked at for figures
+_KINDS = re.compile(
+    r"(?P<blank>(?i:[\W_]*|n[/.]?[am]\.?|nan|null|none|nil|unknown|tb[adc]|#[a-z/0]+[!?]?))"
+    r"|(?P<year>(?:19|20)\d\d)"
+    r"|(?P<date>\d{4}[-/.年]\d\d?(?:[-/.月]\d\d?日?)?(?:[ T][\d:.+Z -]+)?|\d\d?[-/.]\d\d?[-/.]\d{2,4}(?: [\d: APM]+)?"
+    r"|(?:\d\d?\.?[ -])?[^\W\d]{3,9}\.?[ -](?:\d\d?,? )?(?:19|20)\d\d"
+    r"|(?:\d\d?\.? [^\W\d]{3,9}\.?|[^\W\d]{3,9}\.? \d\d?,) 1\d{3}"
+    r"|\d\d?[ -][^\W\d]{3}[ -]\d\d|(?:19|20)\d\d[-–/]\d{2,4})"
+    r"|(?P<figure>[-+(]?\d[\d.,: ]*)"  # a time or a telephone number, which has no one value
+    r"|(?P<truth>(?i:true|false))"
+    r"|(?P<address>\S+@\S+\.\w+|https?://\S+)"
+    r"|(?P<code>(?=\S*\d)[\w./-]+)"
+)
+_UNITS_LABEL = re.compile(
+    r"(?i)(?:units?(?: of measure(?:ment)?)?|uom|currency|einheit(?:en)?|unités?|unidad(?:es?)?|unità|eenheid|enhet"
+    r"|单位|單位|単位|단위|ед\. изм\.):?"
+)
+_NOTHING = re.compile(r"(?i)[-–— ]*|none|n/a")
+_BRACKETED = re.compile(r"\(\D.*\)|\[\D.*\]")
+_UNIT_WORD = (
+    r"(?i:people|persons?|heads?|headcount|employees|FTEs?|count|number|no\.|units?|pieces|pcs|items|per ?cent|index"
+    r"|years?|months?|weeks?|days?|hours?|minutes?|min|seconds?|m?s|h|(?:kilo|centi|milli)?(?:met(?:er|re)|gram|lit(?:er|re))s?"
+    r"|tonnes?|tons?|miles|feet|inches|acres|hectares|barrels|dollars|euros?|pounds|yen|k?m[23]|[kMh]?Pa|bar|ppm|[kmM]?[VAWJNK])"
+)
+_UNIT = re.compile(rf"(?:in )?(?:{CURRENCY}|{UNIT_SYMBOL}|{_UNIT_WORD})(?: ?/.+| (?:per|of) .+)?")
+
+
+@dataclass(eq=False, slots=True)
+class Cell:
+    """One that spans stands, as the same object, in each place that it covers."""
+
+    text: str
+    is_header: bool = False  # the document marks it so
+    is_bold: bool = False
+
+    @property
+    def exact(self) -> str:
+        return self.text
+
+
+EMPTY = Cell("")
+Row = Sequence[Cell]
+
+
+@functools.lru_cache(4096)
+def kind(text: str) -> str:
+    found = _KINDS.fullmatch(text.partition(" [note ")[0]) if len(text) < 200 else None
+    name = (found and found.lastgroup) or "words"
+    return "figure" if name in ("words", "code") and (amount := read_amount(text)) and amount.is_figure else name
+
+
+def check_size(rows: int, columns: int) -> None:
+    if rows * columns > MAX_CELLS:
+        raise CallFailed("too_large", f"it has a table of more than {MAX_CELLS:,} cells")
 
 
 @dataclass
@@ -91,3 +148,32 @@ def _row_text(pairs: Sequence[tuple[str, str]]) -> str:
         if cell and not (parts and part == parts[-1] and any(map(str.isalpha, part))):
             parts.append(part)
     return "; ".join(parts)
+
+
+def is_row_of_units(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """It has a known unit over a column of figures. A row with a number, or a name of its own, is data."""
+    is_labelled = bool(row and _UNITS_LABEL.fullmatch(row[0]))
+    said = {at: text for at, text in enumerate(row) if not (_NOTHING.fullmatch(text) or (is_labelled and not at))}
+    if any(len(text) > MAX_UNIT_CHARS or (read_amount(text) and not states_scale(text)) for text in said.values()):
+        return False
+    units = {at: text for at, text in said.items() if _holds_figures(at, below[:ROWS_UNDER_UNITS])}
+    known = sum(bool(_UNIT.fullmatch(text)) or _is_set_as_a_unit(text) for text in units.values())
+    if all(_is_set_as_a_unit(text) for at, text in said.items() if at not in units):
+        return bool(known or (units and is_labelled))
+    return 0 not in said and known + is_labelled > 1  # it also describes a column of words, as "yyyy-mm-dd" does
+
+
+def as_header_row(units: Sequence[str]) -> list[str]:
+    """Each in brackets, as a column's name would give it."""
+    said = ["" if _NOTHING.fullmatch(text) or _UNITS_LABEL.fullmatch(text) else text for text in units[:1]]
+    said += ["" if _NOTHING.fullmatch(text) else text for text in units[1:]]
+    return [f"({text})" if text and not text.endswith((")", "]")) else text for text in said]
+
+
+def _is_set_as_a_unit(text: str) -> bool:
+    return bool(_BRACKETED.fullmatch(text)) or states_scale(text)
+
+
+def _holds_figures(column: int, rows: Sequence[Sequence[str]]) -> bool:
+    cells = [row[column] for row in rows if column < len(row) and not _NOTHING.fullmatch(row[column])]
+    return 2 * sum(read_amount(cell) is not None for cell in cells) > len(cells)
