@@ -96,7 +96,9 @@ class ReferenceCheck(Data):
 
     @property
     def is_problem(self) -> bool:
-        return bool(self.retracted or self.differences or (not self.read and self.catalogue not in (None, "found")))
+        """While a catalogue is down, even a work that was read may have been retracted."""
+        is_unknown = self.catalogue == "unavailable" or (self.catalogue == "not_found" and not self.read)
+        return bool(self.retracted or self.differences or is_unknown)
 
 
 class CheckedReference(ReferenceCheck):
