@@ -40,7 +40,7 @@ def three_runs(ask, site, model, flags):
 
 def test_runs_are_listed_newest_first_and_filtered(three_runs):
     done = cli("runs", "list")
-    assert [line.split()[3] for line in done.stdout.splitlines()[1:]] == ["degraded", "answered", "interrupted"]
+    assert [line.split()[3] for line in done.stdout.splitlines()[1:]] == ["incomplete", "answered", "interrupted"]
     assert done.returncode == 0 and "foreign.jsonl" in done.stderr and "damaged.jsonl" in done.stderr
     for flags, expected in [
         (["--status=answered,interrupted", "--since=2021"], "answered"),
@@ -58,7 +58,9 @@ def test_statistics_count_outcomes_failures_and_repeats(three_runs):
     assert (found["stop_reasons"], found["repeats_saved"]) == ({"max_rounds": 1, "verified": 1}, 2)
     assert found["failures_by_tool"]["browse_page"] == found["failures_by_domain"]["127.0.0.1"] == {"not_found": 1}
     assert (found["tokens"]["runs"], found["cost_usd"]["p50"]) == (2, three_runs.usage.cost_usd)
-    assert "127.0.0.1: not_found 1" in cli("runs", "stats").stdout
+    shown = cli("runs", "stats").stdout
+    assert all(text in shown for text in ("127.0.0.1: not found 1", "open a page: not found 1", "out of rounds 1"))
+    assert "incomplete 1" in shown and "half are within" in shown and "_" not in shown
 
 
 def test_a_run_is_named_by_id_prefix_last_or_path(three_runs):
@@ -122,7 +124,8 @@ def test_the_timeline_has_purposes_failures_verdicts_and_the_reply(eventful):
     for text in (
         "Round 1",
         "(to know)",
-        "login_required",
+        "login required",
+        "request 3: check the quotes",
         "rejected: The bridge is 9",
         "verdict: enough",
         eventful.reply,
@@ -164,7 +167,7 @@ def test_follow_prints_a_live_run_until_it_ends(model, flags):
         with subprocess.Popen(
             [*COMMAND, "runs", "show", "last", "--follow"], stdout=subprocess.PIPE, text=True
         ) as follower:
-            next(line for line in follower.stdout if "request 2: verify" in line)
+            next(line for line in follower.stdout if "request 2: read the passages" in line)
             may_answer.set()
             assert FACT in follower.stdout.read()
     assert (status, refused.returncode) == ("running", 2) and "still writing" in refused.stderr

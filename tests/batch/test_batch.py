@@ -60,7 +60,7 @@ def test_rows_run_together_keep_their_cells_and_need_sources(flags, model):
     results = lines_of("out.jsonl")
     assert [(r["row"], r["status"]) for r in results] == [(1, "answered"), (2, "answered"), (3, "degraded")]
     assert [result["input"] for result in results] == [rows[0] | {"note": "?"}, *rows[1:]] and done.returncode == 3
-    assert "2 answered, 1 degraded" in done.stderr
+    assert "2 answered, 1 incomplete" in done.stderr
 
 
 def test_a_table_keeps_its_columns_and_gains_cited_fields(batch, model, site):

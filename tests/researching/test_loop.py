@@ -132,7 +132,7 @@ def test_the_degraded_reply_has_claims_gaps_failures_and_the_cause(ask, model):
     model.script = script
     result = ask(max_rounds=1)
     assert (result.status, result.answer) == ("degraded", "")
-    assert all(text in result.reply for text in (FACT, "the width", "no_results", "--max-rounds"))
+    assert all(text in result.reply for text in (FACT, "the width", "no results", "--max-rounds"))
 
 
 def test_a_failed_claim_is_explained_once_and_then_dropped(ask, model):

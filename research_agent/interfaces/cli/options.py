@@ -12,7 +12,7 @@ EXIT_STATUS = {"answered": 0, "direct": 0, "degraded": 3, "failed": 1}
 EPILOG = f"""\
 Each setting is also a variable (--max-rounds is {PREFIX}MAX_ROUNDS, in the
 environment or .env) and a key in {APP}.toml (max_rounds).
-Exit status: 0 answered, 3 degraded, 1 failed, 2 wrong usage, 130 interrupted."""
+Exit status: 0 answered, 3 incomplete, 1 failed, 2 wrong usage, 130 interrupted."""
 
 
 class Parser(argparse.ArgumentParser):

@@ -13,6 +13,7 @@ from research_agent.output.logs.lock import is_live
 from research_agent.output.logs.reader import consistent, follow, last_result, read_events, status_of
 from research_agent.output.render.check import reply_of
 from research_agent.output.render.timeline import Timeline
+from research_agent.output.render.wording import plain
 
 MAX_SIGHTINGS = 8
 # The timeline leaves out the long texts, which --requests and the log itself give.
@@ -84,7 +85,7 @@ def _requests(path: Path, number: int | None, as_json: bool) -> None:
         show_json(chosen)
         return
     for exchange in chosen:
-        show(f"===== Request {exchange['number']}: {exchange['role']} {one_line(exchange['model'])}")
+        show(f"===== Request {exchange['number']}: {plain(exchange['role'])}, {one_line(exchange['model'])}")
         for message in exchange["messages"]:
             show(f"----- {message['role']}\n{message['content']}")
         show(f"----- options\n{json.dumps(exchange['options'], ensure_ascii=False)}")

@@ -17,6 +17,7 @@ from research_agent.interfaces.cli.asking import run_watched
 from research_agent.interfaces.cli.options import EXIT_STATUS, Parser, settings_from
 from research_agent.interfaces.cli.saving import checked_format, is_same_file, save, spare, word_original
 from research_agent.interfaces.cli.terminal import remark, show, show_json, stderr_progress
+from research_agent.output.render.wording import PLAIN, plain, tool_name
 
 if TYPE_CHECKING:
     from research_agent.output.logs.listing import Summary
@@ -59,8 +60,10 @@ def _list_row(run: "Summary") -> str:
     started, tokens = shorten(run.started, 16), "" if run.tokens is None else f"{run.tokens:,}"
     with contextlib.suppress(ValueError, OverflowError):
         started = datetime.fromisoformat(run.started).astimezone().isoformat(" ")[:16]
+    # A check that found mistakes did its job, though its status is `degraded`.
+    status = plain("not_passed" if run.stop_reason == "not_passed" else run.standing)
     figures = f"{run.seconds:8.1f} {tokens:>8}"
-    return f"{run.run_id[:40]:24}  {started}  {run.in_words[:11]:11} {figures}  {shorten(run.question, 70)}"
+    return f"{run.run_id[:40]:24}  {started}  {status[:11]:11} {figures}  {shorten(run.question, 70)}"
 
 
 def _stats(arguments: list[str]) -> int:
@@ -85,7 +88,8 @@ def _stats_text(found: dict[str, Any]) -> str:
     ]
     for kind in ("tool", "domain"):
         groups = [
-            f"  {shorten(name, 60)}: {_counts(reasons)}" for name, reasons in found[f"failures_by_{kind}"].items()
+            f"  {shorten(tool_name(name), 60)}: {_counts(reasons)}"
+            for name, reasons in found[f"failures_by_{kind}"].items()
         ]
         more = [f"  and {len(groups) - MAX_GROUPS:,} more, in --json"] if len(groups) > MAX_GROUPS else []
         lines += [f"Failures by {kind}:", *groups[:MAX_GROUPS], *more] if groups else [f"Failures by {kind}: none"]
@@ -93,13 +97,14 @@ def _stats_text(found: dict[str, Any]) -> str:
         figures = dict(found[key] or {})
         of = f" (of {runs:,} runs)" if (runs := figures.pop("runs", found["runs"])) != found["runs"] else ""
         lines.append(
-            f"{title}{of}: " + (", ".join(f"{name} {form.format(n)}" for name, n in figures.items()) or "unknown")
+            f"{title}{of}: "
+            + (", ".join(f"{plain(name)} {form.format(n)}" for name, n in figures.items()) or "unknown")
         )
     return "\n".join(lines)
 
 
 def _counts(counts: dict[str, int]) -> str:
-    return ", ".join(f"{shorten(name, 40)} {count:,}" for name, count in counts.items()) or "none"
+    return ", ".join(f"{shorten(plain(name), 40)} {count:,}" for name, count in counts.items()) or "none"
 
 
 def _show(arguments: list[str]) -> int:
@@ -166,10 +171,14 @@ def _recheck(arguments: list[str]) -> int:
     if settings.json:
         show_json({"run_id": result.run_id, "quotes": [quote.model_dump() for quote in quotes]})
     for quote in () if settings.json else quotes:
-        why = f"now: {quote.nearest}" if quote.nearest else ": ".join(filter(None, (quote.reason, quote.detail)))
-        lines = [f"{quote.status.replace('_', ' ')}: {quote.url}", f"quote: {quote.quote}", why]
+        why = (
+            f"now: {quote.nearest}"
+            if quote.nearest
+            else ": ".join(filter(None, (plain(quote.reason or ""), quote.detail)))
+        )
+        lines = [f"{plain(quote.status)}: {quote.url}", f"quote: {quote.quote}", why]
         show("\n  ".join(line.replace("\n", "\n    ") for line in lines if line))
-    counts = Counter(quote.status.replace("_", " ") for quote in quotes)
+    counts = Counter(plain(quote.status) for quote in quotes)
     remark(", ".join(f"{count} {status}" for status, count in counts.items()) or "The run quotes no page.")
     return 0 if all(quote.status == "still_there" for quote in quotes) else 3
 
@@ -234,7 +243,8 @@ def _filter_parser(command: str) -> Parser:
     from research_agent.output.logs.listing import STATUSES
 
     parser = Parser(f"%(prog)s runs {command} [options]", f"{COMMANDS[command][1].capitalize()}.", READING)
-    parser.add_argument("--status", action="append", default=[], help=f"{', '.join(STATUSES)} (repeatable)")
+    statuses = ", ".join(f'{name} (shown as "{PLAIN[name]}")' if name in PLAIN else name for name in STATUSES)
+    parser.add_argument("--status", action="append", default=[], help=f"{statuses} (repeatable)")
     parser.add_argument(
         "--since", dest="first_day", metavar="DATE", help="started on or after a date, or a span back: 7d"
     )
@@ -259,8 +269,8 @@ COMMANDS = {
     "show": (_show, "one run's timeline, its requests, or how far a text got"),
     "stats": (_stats, "outcomes, failures, time, tokens and cost over many runs"),
     "replay": (_replay, "a run's result again, from its log alone"),
-    "resume": (_resume, "continue a run that was stopped, or a degraded one"),
+    "resume": (_resume, "continue a run that was stopped, or an incomplete one"),
     "recheck": (_recheck, "read the cited pages afresh, and look for each quote"),
-    "export": (_export, "a run as Markdown, or as one HTML file"),
+    "export": (_export, "a run as Markdown, HTML, Word or a list of references"),
     "schema": (_schema, "the JSON Schema of a log's lines"),
 }

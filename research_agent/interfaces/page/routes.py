@@ -28,6 +28,7 @@ from research_agent.interfaces.page.waiting import Waiting
 from research_agent.output.logs.listing import Summary, filtered, newest_first, statistics
 from research_agent.output.logs.reader import logged_state
 from research_agent.output.render.formats import FORMATS, exported
+from research_agent.output.render.wording import PLAIN
 
 MAX_JSON_BYTES = 65_536
 _ASKED: Mapping[str, Any] = {"question": str, "follows": str | None, "depth": str | None} | dict.fromkeys(
@@ -102,6 +103,10 @@ def routes(library: Library, live: Live) -> list[BaseRoute]:
         *_reading(library, live),
         *_running(library, live),
         *_uploading(live),
+        Route(
+            "/static/plain.js",
+            lambda _: Response(f"export const PLAIN = {json.dumps(PLAIN)};", media_type=MEDIA_TYPES[".js"]),
+        ),
         _file("/", STATIC / "index.html"),
         *(_file(f"/static/{path.name}", path) for path in STATIC.iterdir() if path.suffix in MEDIA_TYPES),
     ]

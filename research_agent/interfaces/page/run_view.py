@@ -15,7 +15,7 @@ from research_agent.core.text.language import language
 from research_agent.core.text.words import shorten
 from research_agent.interfaces.page.shaping import live_link, sentence_ids, shaped
 from research_agent.output.render.progress import describe_outcome
-from research_agent.output.render.wording import wording
+from research_agent.output.render.wording import plain, wording
 
 Mark = Literal["done", "failed", "repeat", "rejected", "unfinished"]
 SEARCHES = (SEARCH, "search_wikipedia")
@@ -83,7 +83,7 @@ def _end_call(span: Span, event: events.ToolResult) -> None:
         span.source = next(iter(event.result.source_ids), None)
         span.notes = [describe_outcome(event).partition(":")[0]] if event.result.hits else []
     else:
-        span.notes = [f"{event.result.reason}: {event.result.detail}"]
+        span.notes = [f"{plain(event.result.reason)}: {event.result.detail}"]
 
 
 def _mark_rejections(span: Span, event: events.VerdictChecked | events.Written) -> None:

@@ -77,11 +77,6 @@ class Summary(Data, strict=True):
     def standing(self) -> str:
         return REPLACED if self.replaced else self.status
 
-    @property
-    def in_words(self) -> str:
-        """A check that found mistakes did its job, though its status is `degraded`."""
-        return "not passed" if self.stop_reason == "not_passed" else self.standing
-
     def public(self) -> dict[str, Any]:
         return self.model_dump()
 

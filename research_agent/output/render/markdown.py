@@ -24,7 +24,7 @@ from research_agent.core.sources import CALCULATION, Paper
 from research_agent.core.text.claim_text import Code, Prose, Row, Rows, fenced, parts, steps_in, table_line
 from research_agent.core.text.words import one_line, printable, shorten
 from research_agent.output.render.escaping import as_text
-from research_agent.output.render.wording import wording
+from research_agent.output.render.wording import plain, tool_name, wording
 
 Numbers = Mapping[Citation, int]
 MAX_AUTHORS = 3
@@ -197,8 +197,8 @@ def _opening(found: Findings, quotes: Numbers, words: dict[str, str]) -> str:
 
 def _claim_that_is_the_answer(found: Findings) -> CitedClaim | None:
     """If the answer's line, with its marks, says all that the claim's would."""
-    plain = (c for c in found.claims if not (c.disputed or c.calculation or any(each.is_code for each in c.citations)))
-    same = (claim for claim in plain if found.answer == (claim.as_quote or claim.text))
+    simple = (c for c in found.claims if not (c.disputed or c.calculation or any(each.is_code for each in c.citations)))
+    same = (claim for claim in simple if found.answer == (claim.as_quote or claim.text))
     return next(same, None) if found.status == "answered" else None
 
 
@@ -311,12 +311,11 @@ def _bullets(items: Iterable[str]) -> str:
 
 
 def _failures(failures: list[FailedCall], words: dict[str, str]) -> list[str]:
-    lines = [
-        as_text(
-            f"{shorten(' '.join(map(str, [call.action_id, *call.args.values()])), 160)}: {call.reason} ({call.detail})"
-        )
-        for call in failures[:MAX_FAILURES]
-    ]
+    def said(call: FailedCall) -> str:
+        tried = " ".join(map(str, [tool_name(call.action_id), *call.args.values()]))
+        return as_text(f"{shorten(tried, 160)}: {plain(call.reason)} ({call.detail})")
+
+    lines = list(map(said, failures[:MAX_FAILURES]))
     more = len(failures) - len(lines)
     return [*lines, words["more"].format(count=more)] if more else lines
 

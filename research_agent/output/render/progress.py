@@ -17,6 +17,7 @@ from research_agent.core.proposals import BROWSE, SEARCH, STEERING, Call
 from research_agent.core.result import Result
 from research_agent.core.text.urls import is_file
 from research_agent.core.text.words import one_line, shorten
+from research_agent.output.render.wording import plain, tool_name
 
 BOLD, DIM, GREEN, YELLOW = "1", "2", "32", "33"
 QUIET_SECONDS = 15  # between the lines that only say that a model is still working
@@ -131,8 +132,7 @@ class Progress:
             case events.RunFinished(result=result):
                 for warning in result.warnings:
                     self.warn(warning)
-                ending = result.stop_reason if isinstance(result, CheckResult) else result.status
-                self.line(f"{ending}: {describe_usage(event)}. Log: {one_line(result.log)}", DIM)
+                self.line(f"{describe_ending(event)}. Log: {one_line(result.log)}", DIM)
 
     def warn(self, warning: str) -> None:
         if warning not in self._warned:
@@ -178,17 +178,19 @@ def describe_check(checked: events.StatementChecked) -> str:
 
 def describe_call(call: Call, files_only: bool) -> str:
     """One tool searches both, and its name would suggest that a question about files had gone to the web."""
-    name = "search your files" if files_only and call.action_id == SEARCH else shorten(call.action_id, 40)
+    name = "search your files" if files_only and call.action_id == SEARCH else shorten(tool_name(call.action_id), 40)
     purpose = f" ({shorten(call.purpose, 100)})" if call.purpose not in ("", call.subject) else ""
     return f"{name}: {shorten(call.subject, 200)}{purpose}"
 
 
-def describe_usage(finished: events.RunFinished) -> str:
-    usage = finished.result.usage
+def describe_ending(finished: events.RunFinished) -> str:
+    result, usage = finished.result, finished.result.usage
     spent = spending(usage.input_tokens + usage.output_tokens, usage.cost_usd, usage.seconds)
-    is_check = isinstance(finished.result, CheckResult)
+    is_check = isinstance(result, CheckResult)
+    ending = plain(result.stop_reason if is_check else result.status)
+    why = "" if is_check or result.stop_reason in ("verified", "direct") else f" ({plain(result.stop_reason)})"
     steps = counted(usage.model_requests, "request") if is_check else counted(usage.rounds, "round")
-    return f"{steps}, {counted(finished.statistics.sources_read, 'page')}, {spent}"
+    return f"{ending}{why}: {steps}, {counted(finished.statistics.sources_read, 'page')}, {spent}"
 
 
 def spending(tokens: int, dollars: float | None, seconds: float) -> str:
@@ -203,7 +205,7 @@ def dollars_text(dollars: float) -> str:
 def describe_outcome(call: events.ToolResult) -> str:
     subject, result = shorten(call.subject, 200), call.result
     if isinstance(result, Failure):
-        return f"{result.reason}: {subject} ({result.detail})"
+        return f"{plain(result.reason)}: {subject} ({result.detail})"
     if call.how == "reused" and call.action_id == BROWSE and any(call.args.get(key) for key in STEERING):
         return f"read again, for another part: {subject}"
     if call.how == "reused":
@@ -252,7 +254,7 @@ class Tally:
         for warning in result.warnings:
             self._progress.warn(warning)
         if not self._progress.is_terminal or result.status == "failed":
-            self._progress.line(f"[{self._figures(spent)}] row {number} {status}: {_outcome(result)}")
+            self._progress.line(f"[{self._figures(spent)}] row {number} {plain(status)}: {_outcome(result)}")
         self.draw(spent)
 
     def draw(self, spent: float) -> None:
@@ -276,9 +278,9 @@ def _outcome(result: Result) -> str:
     """With each value that the row has now. Its answer is as old as its first run, and may only list that run's."""
     found = {name: spelled(value) for name, value in result.values.items() if value is not None}
     lists_values = result.answer.startswith(tuple(f"{name}: " for name in found))
-    said = "" if lists_values else shorten(result.answer or result.stop_detail or result.stop_reason, 200)
+    said = "" if lists_values else shorten(result.answer or result.stop_detail or plain(result.stop_reason), 200)
     return "; ".join(filter(None, [said, *(f"{name}: {shorten(text, 80)}" for name, text in found.items())]))
 
 
 def counts_text(counts: Counter[str]) -> str:
-    return ", ".join(f"{counts[status]:,} {status}" for status in ORDER if counts[status]) or "none done"
+    return ", ".join(f"{counts[status]:,} {plain(status)}" for status in ORDER if counts[status]) or "none done"

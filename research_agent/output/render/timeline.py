@@ -11,11 +11,12 @@ from research_agent.output.render.progress import (
     describe_call,
     describe_check,
     describe_document,
+    describe_ending,
     describe_outcome,
     describe_task,
-    describe_usage,
     task_label,
 )
+from research_agent.output.render.wording import plain
 
 MAX_FILES = 5  # of a search, the best first
 
@@ -61,7 +62,7 @@ class Timeline:
                 yield 0, f"Resumed {event.ts}, with {_models(event)}"
             case events.ModelRequest():
                 self._requests += 1
-                yield 1, f"request {self._requests}: {_role(event.role)}"
+                yield 1, f"request {self._requests}: {plain(event.role)}"
             case events.ModelReply():
                 tokens = f"{event.input_tokens:,} tokens in, {event.output_tokens:,} out"
                 tokens += ", cut off" if event.cut_off else ""
@@ -71,7 +72,7 @@ class Timeline:
                 yield 0, f"Round {event.round}"
                 yield from ((1, describe_call(call, self._files_only)) for call in event.calls)
                 if not event.calls:
-                    yield 1, f"no calls; the decider replies: {shorten(event.reply, 300)}"
+                    yield 1, f"no calls; the model replies: {shorten(event.reply, 300)}"
             case events.ToolResult():
                 yield from ((2, text) for text in _outcome(event))
             case events.EvidenceChosen():
@@ -80,18 +81,13 @@ class Timeline:
             case events.VerdictChecked():
                 yield from _verdict(event)
             case events.Shrunk():
-                yield 1, f"the {_role(event.role)} prompt is halved"
+                yield 1, f"the prompt to {plain(event.role)} is halved"
             case events.ModelLost():
                 yield 1, event.warning
             case events.Stopped():
-                yield 0, f"Stopped: {event.reason.replace('_', ' ')}. {event.detail}"
-            case events.RunFinished(result=result):
-                status = "checked" if result.stop_reason == "not_passed" else result.status
-                yield 0, f"{status.replace('degraded', 'incomplete')} ({result.stop_reason}): {describe_usage(event)}"
-
-
-def _role(role: events.Role) -> str:
-    return "judge" if role == "entail" else role
+                yield 0, f"Stopped: {plain(event.reason)}. {event.detail}"
+            case events.RunFinished():
+                yield 0, describe_ending(event)
 
 
 def _outcome(call: events.ToolResult) -> list[str]:

@@ -2,6 +2,34 @@
 
 from research_agent.core.text.language import language
 
+# For the names in a log that would mean little to a newcomer. The terminal and the page both use them.
+PLAIN = {
+    "degraded": "incomplete",
+    "direct": "no sources",
+    "stale": "no longer confirmed",
+    "max_rounds": "out of rounds",
+    "max_seconds": "out of time",
+    "max_tokens": "out of tokens",
+    "max_cost": "cost limit",
+    "no_progress": "nothing new found",
+    "decide": "choose a step",
+    "verify": "read the passages",
+    "entail": "check the quotes",
+    "search_web": "search",
+    "browse_page": "open a page",
+    "query_table": "query a table",
+    "ask_each": "ask each file",
+    "anti_bot": "closed to programs",
+    "robots_disallowed": "closed by robots.txt",
+    "unseen_url": "address not seen in a source",
+    "invalid_args": "badly formed call",
+    "tls_error": "no secure connection",
+    "http_error": "the site gave an error",
+    "p50": "half are within",
+    "p90": "90% are within",
+    "p99": "99% are within",
+    "max": "the most",
+}
 WORDING: dict[str, dict[str, str]] = {
     "en": {
         "unsourced": "No sources were consulted for this reply.",
@@ -196,6 +224,16 @@ WORDING: dict[str, dict[str, str]] = {
         "model_error": "モデルでエラーが起きました。",
     },
 }
+
+
+def plain(name: str) -> str:
+    """A status, a reason or a role, for people."""
+    return PLAIN.get(name, name.replace("_", " "))
+
+
+def tool_name(name: str) -> str:
+    """A user's own tool keeps the name that the user gave it."""
+    return PLAIN[name] if name in ("search_web", "browse_page", "query_table", "ask_each") else name
 
 
 def wording(question: str) -> dict[str, str]:
