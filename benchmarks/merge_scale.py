@@ -14,12 +14,12 @@ from pathlib import Path
 
 import openpyxl
 
-from research_agent.batch.backing import ANSWER, Backing, RowResult
 from research_agent.batch.input.questions import read_questions
+from research_agent.batch.merge.table_file import write_table
 from research_agent.batch.output import Output
 from research_agent.batch.planning import Choice
 from research_agent.batch.results import encoded
-from research_agent.batch.writing import write_table
+from research_agent.batch.row_result import ANSWER, Backing, RowResult
 from research_agent.config.loading import load
 from research_agent.core.result import Citation, FieldValue, Usage
 

@@ -7,8 +7,8 @@ from research_agent.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from research_agent.agent.agent import Agent, Options, check, research, research_async, research_events
-    from research_agent.batch.backing import RowResult
     from research_agent.batch.batch import research_batch
+    from research_agent.batch.row_result import RowResult
     from research_agent.config.providers import ModelProfile
     from research_agent.core.check import CheckResult
     from research_agent.core.errors import BatchStopped, SetupError
@@ -28,7 +28,7 @@ __all__ = [
 _HOMES = {
     "agent.agent": "Agent Options check research research_async research_events",
     "batch.batch": "research_batch",
-    "batch.backing": "RowResult",
+    "batch.row_result": "RowResult",
     "core.check": "CheckResult",
     "core.errors": "BatchStopped SetupError",
     "core.events": "Event",

@@ -12,9 +12,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from research_agent.batch.backing import backing_of, state_of
 from research_agent.batch.input.questions import Questions, row_key
 from research_agent.batch.input.table import Shown, plain
+from research_agent.batch.row_result import backing_of, state_of
 from research_agent.core.errors import SetupError
 from research_agent.core.fields import FieldSpec
 from research_agent.core.result import Result

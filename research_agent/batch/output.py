@@ -9,18 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from research_agent.batch import ledger
-from research_agent.batch.amendment import Amendment, Review, amendment_of
-from research_agent.batch.backing import RowResult, backing_of, state_of
-from research_agent.batch.combining import amended, redone
 from research_agent.batch.input.questions import Questions, Row
-from research_agent.batch.input.table import cell_text
+from research_agent.batch.input.table import MAX_ROWS, cell_text
 from research_agent.batch.ledger import Ledger, ledger_path
-from research_agent.batch.merge.table_file import TableFile, unused_name
-from research_agent.batch.merge.twins import paired
+from research_agent.batch.merge.locating import paired
+from research_agent.batch.merge.table_file import TABLE_SUFFIXES, TableFile, unused_name
 from research_agent.batch.migration import adopt_old_rows
 from research_agent.batch.planning import Choice, Job, now_text
 from research_agent.batch.results import Results
-from research_agent.batch.writing import MAX_WORKBOOK_ROWS, TABLE_SUFFIXES
+from research_agent.batch.row_result import Review, RowResult, amended, backing_of, redone, state_of
+from research_agent.batch.work import Amendment, amendment_of
 from research_agent.config.settings import Settings
 from research_agent.core.errors import SetupError
 from research_agent.core.events import BatchPlace
@@ -38,8 +36,8 @@ def results_path(output: Path, questions: Questions) -> Path:
     suffix = output.suffix.lower()
     if suffix not in (".jsonl", ".ndjson", *TABLE_SUFFIXES):
         raise SetupError(f"The name {output} does not tell the format. End it in .jsonl, .csv, .tsv or .xlsx.")
-    if suffix == ".xlsx" and len(questions.entries) >= MAX_WORKBOOK_ROWS:
-        raise SetupError(f"A workbook holds {MAX_WORKBOOK_ROWS - 1:,} rows. Split the input, or end -o in .csv.")
+    if suffix == ".xlsx" and len(questions.entries) >= MAX_ROWS:
+        raise SetupError(f"A workbook holds {MAX_ROWS - 1:,} rows. Split the input, or end -o in .csv.")
     results = Path(f"{output}.jsonl") if suffix in TABLE_SUFFIXES else output
     for path in filter(os.path.exists, (output, results)):
         if questions.origin and os.path.exists(questions.origin) and os.path.samefile(path, questions.origin):

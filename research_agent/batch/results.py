@@ -8,12 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from research_agent.batch.backing import RowResult
 from research_agent.batch.input.questions import Row
 from research_agent.batch.migration import RESULTS_VERSION, current_line
+from research_agent.batch.row_result import RowResult, was_cut_off
 from research_agent.core.errors import SetupError
 from research_agent.core.fields import FieldSpec
-from research_agent.core.result import Result
 from research_agent.core.system.files import private_opener, replacing
 
 
@@ -123,10 +122,6 @@ class Results:
         current = current_line(stored, self.path)
         self.lines[current["key"]] = _line(offset, RowResult.model_validate(current))
         self._is_tidy &= current is stored
-
-
-def was_cut_off(result: Result) -> bool:
-    return result.stop_reason == "model_error" or (result.status == "degraded" and result.lost_search)
 
 
 def _line(offset: int, result: RowResult) -> Line:

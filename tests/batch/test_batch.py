@@ -18,7 +18,7 @@ from python_calamine import CalamineWorkbook
 from servers import FACT, QUESTION, Response, answering, calls, refusal, say, search
 
 from research_agent import BatchStopped, SetupError, research_batch
-from research_agent.batch.writing import write_table
+from research_agent.batch.merge.table_file import write_table
 from research_agent.core import notices
 
 

@@ -17,8 +17,8 @@ from hypothesis import strategies as st
 
 from research_agent import Agent, SetupError
 from research_agent.batch.input.table import plain
+from research_agent.batch.merge.locating import paired
 from research_agent.batch.merge.spelling import mentions
-from research_agent.batch.merge.twins import paired
 
 BOTH = pytest.mark.parametrize("out", ["out.csv", "out.xlsx"])
 TWO = ["founded:int", "boss"]

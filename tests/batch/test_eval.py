@@ -20,7 +20,7 @@ from research_agent.batch.evaluation.evaluation import without_tools
 from research_agent.batch.evaluation.scoring import Graded, accepted_answers, answer_columns, exact_match, f1, mark
 from research_agent.batch.evaluation.summary import share, sign_test
 from research_agent.batch.input.questions import read_questions
-from research_agent.batch.writing import write_table
+from research_agent.batch.merge.table_file import write_table
 from research_agent.models.model import Reply
 
 

@@ -4,8 +4,7 @@ import pytest
 from servers import FACT, answering
 
 from research_agent import RowResult, check
-from research_agent.batch.backing import ANSWER, backing_of
-from research_agent.batch.combining import redone
+from research_agent.batch.row_result import ANSWER, backing_of, redone
 from research_agent.core.result import FieldValue
 
 

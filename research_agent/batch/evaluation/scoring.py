@@ -118,6 +118,15 @@ class Graded(Data):
     usage: Usage | None = None
 
 
+class GraderRequest(Data):
+    judge: str
+    key: str
+    mark: Mark | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0.0
+
+
 def graded(
     row: int,
     question: str,

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import Any, get_args
 
-from research_agent.batch.evaluation.files import GraderRequest
-from research_agent.batch.evaluation.scoring import Graded, Mark, Unscored
+from research_agent.batch.evaluation.scoring import Graded, GraderRequest, Mark, Unscored
 from research_agent.core.result import Usage
 from research_agent.core.text.words import one_line, shorten
 from research_agent.output.logs.listing import spread

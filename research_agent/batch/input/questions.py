@@ -1,22 +1,29 @@
-"""Makes a question of each row: from its column, or from a template."""
+"""Makes a question of each row, from its column or a template; or of each file of a folder."""
 
+import contextlib
+import dataclasses
 import hashlib
 import json
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from research_agent.batch.input.reading import STDIN, from_records, read_table
-from research_agent.batch.input.table import IS_TOTAL, Shown, Table, asks, cell_text, folded, total_rows, unformatted
+from research_agent.batch.input.reading import STDIN, asks, from_records, read_table
+from research_agent.batch.input.table import IS_TOTAL, Shown, Table, cell_text, folded, plain, unformatted
+from research_agent.config.settings import Settings
 from research_agent.core.errors import SetupError
 from research_agent.core.fields import FieldSpec
 from research_agent.core.outcomes import CallFailed
+from research_agent.core.text.amounts import read_amount
 from research_agent.core.text.questions import checked_question
 from research_agent.core.text.words import one_line, printable, without_passwords
+from research_agent.documents.tables import totals
+from research_agent.sources.files.folder import OWN_OUTPUT, Folder, file_url
+from research_agent.sources.files.screening import is_own_output
 
 Source = str | os.PathLike[str] | Iterable[Any]
 Wording = Callable[[dict[str, Any]], str]  # a row's question, from its cells
@@ -28,6 +35,9 @@ LESSER_NAMES = frozenset({"q", "input", "text", "task", "topic", "instruction"})
 GAP_NOTE = "Some questions have a gap, where a cell of the template is empty."
 ASKING_SHARE = 0.8
 _SLOT = re.compile(r"\{\{|\}\}|\{([^{}]*)\}")
+COLUMN = "file"
+ONLY_FIELDS = "What does this document say on these points?"
+MAX_LINE_BYTES = 2**20
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,3 +182,66 @@ def _without_passwords(cells: dict[str, Any]) -> dict[str, Any]:
         if isinstance(cell, str) and (kept := without_passwords(cell)) != cell
     }
     return cells | changed if changed else cells
+
+
+def read_input(
+    source: Source,
+    output: str | os.PathLike[str] | None,
+    settings: Settings,
+    column: str | None,
+    template: str | None,
+    sheet: str | None,
+) -> tuple[Questions, Settings]:
+    """The rows of a table or of a folder, and the settings under which they run. Raises SetupError."""
+    if not isinstance(source, str | os.PathLike) or not os.path.isdir(source):
+        return read_questions(source, settings.fields, column, template, sheet), settings
+    if column is not None or sheet is not None or not (template or settings.fields):
+        raise SetupError(f"{source} is a folder. Ask of each file with --field or --template, not --column or --sheet.")
+    if settings.queue:
+        raise SetupError(f"A queue's workers cannot read your folder {source}. Leave out --queue to run it here.")
+    folder, question = Folder(Path(source)), checked_question(template or ONLY_FIELDS)
+    own = {os.path.realpath(f"{output}{end}") for end in ("", ".jsonl") if output}
+    rows: list[Row] = []
+    for path, version in sorted(_versions(folder, own)):
+        name = plain(path.relative_to(folder.root).as_posix())
+        key = row_key(json.dumps([question, name, version]))  # so a changed file is a new row
+        rows.append(Row(len(rows) + 1, key, question, {COLUMN: name}, str(path)))
+    if not rows:
+        raise SetupError(f"{source} holds only this program's own output. Name the folder of your documents.")
+    table = Table([COLUMN], [COLUMN], [row.cells for row in rows])
+    questions = Questions(str(folder.root), table, list(rows), rows, settings.fields, lambda _: question)
+    return questions, dataclasses.replace(settings, docs=(folder.root,), read_dir=(), search=())
+
+
+def _versions(folder: Folder, own: set[str]) -> Iterator[tuple[Path, str]]:
+    """Each document that this program did not write, with a digest of its bytes, or with why it is not read."""
+    for name, left_out in folder.entries():
+        if name in own or _is_log_or_results(path := Path(name)):
+            continue
+        try:
+            yield path, left_out.problem if left_out else hashlib.sha256(folder.read(file_url(path))[0]).hexdigest()
+        except CallFailed as failure:
+            if failure.detail != OWN_OUTPUT:
+                yield path, failure.reason
+
+
+def _is_log_or_results(path: Path) -> bool:
+    if path.suffix.lower() in (".jsonl", ".ndjson") and path.is_file() and not path.is_symlink():
+        with contextlib.suppress(OSError), path.open("rb") as file:
+            return is_own_output(file.readline(MAX_LINE_BYTES).decode(errors="replace"))
+    return False
+
+
+def total_rows(table: Table) -> list[int]:
+    """By either decimal mark. The first row is always asked."""
+    names = list(dict.fromkeys(name for record in table.records for name in record))
+    readings = (([_reading(record.get(name), mark) for name in names] for record in table.records) for mark in ".,")
+    return sorted({at for rows in readings for at in totals.total_rows(rows, len(names)) if at})
+
+
+def _reading(cell: Any, decimal_mark: str) -> str | float | None:
+    value = cell.value if isinstance(cell, Shown) else cell
+    if isinstance(value, int | float):
+        return value
+    amount = read_amount(value) if isinstance(value, str) else None
+    return float(amount.value(decimal_mark)) if amount and amount.is_figure else cell_text(cell).strip(" -–—") or None

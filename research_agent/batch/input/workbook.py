@@ -8,19 +8,8 @@ from typing import Any
 
 from openpyxl.utils import get_column_letter
 
-from research_agent.batch.input.table import (
-    HEADER_REACH,
-    IS_TOTAL,
-    MAX_INPUT_MB,
-    IsHeader,
-    Shown,
-    Table,
-    folded,
-    from_grid,
-    header_position,
-    is_blank,
-    unformatted,
-)
+from research_agent.batch.input.reading import MAX_INPUT_MB, IsHeader, from_grid, header_position
+from research_agent.batch.input.table import HEADER_REACH, IS_TOTAL, Shown, Table, folded, is_blank, unformatted
 from research_agent.core.errors import SetupError
 from research_agent.core.outcomes import CallFailed
 from research_agent.documents.office import open_document, xls, xlsb, xlsx

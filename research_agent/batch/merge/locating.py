@@ -4,19 +4,23 @@ import functools
 import itertools
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from research_agent.batch.input.table import HEADER_REACH, Grid, cell_text, folded
-from research_agent.batch.merge.history import STAMP
 from research_agent.batch.merge.spelling import Spelling
 from research_agent.batch.result_cells import OWN_COLUMNS, PREFIX, Layout
 from research_agent.core.errors import SetupError
 from research_agent.core.text.words import one_line
 
 MAX_LOOKALIKES = 50
+STAMP = re.compile(r"k([0-9a-f]{20})-[0-9a-f]{8}")  # the letter keeps a spreadsheet from taking it for a number
 
 Cells = Mapping[int, Any]  # by their places in the layout; a column that the table lacks is absent
+_ID_NAME = re.compile(r"(?:.* )?(?:id|order|po|invoice|ref|reference|code|sku)(?: no\.?| number)?")
+_DEAL_NAME = re.compile(r"(?:purchase )?(?:order|po|invoice)(?: id| no\.?| number)?")
+_SERIAL = re.compile(r"[^\W\d]*[-/.]?\d{3,}")  # a shorter one may only count the rows
+_CODE = re.compile(r"[^\W\d]+[-/.]?\d[\w/.-]*")
 
 
 def column_ids(header: Iterable[Any], spell: Callable[[str], str] = one_line) -> list[str]:
@@ -112,3 +116,34 @@ def find_rows(
     pair(lambda key: texts(ours[key]), lambda down: texts(theirs[down]))
     pair(lambda key: words(ours[key]), lambda down: words(theirs[down]), checks=True)
     return keys
+
+
+def paired(
+    before: Mapping[int, Sequence[str]], now: Mapping[str, Sequence[str]], names: Sequence[str]
+) -> Iterator[tuple[int, str]]:
+    """Tells apart rows that share a question, as two orders from one firm do. Their keys only count them.
+
+    The rows of the table and of the input are the texts of their input cells. One that is in doubt gets no partner.
+    An id decides. Without one, an edit looks just like a new row, so every cell that told them apart must agree.
+    """
+    rows = list(before.values() if len(before) > 1 else now.values())
+    telling = [at for at in range(len(names)) if len({row[at] for row in rows}) == len(rows)]
+    ids = [at for at in telling if _ID_NAME.fullmatch(folded(names[at]))]
+    ids = ids or [at for at in telling if all(_CODE.fullmatch(row[at]) for row in rows)]
+    # A postcode or a stage "S1" also passes for an id. The row's own number stands before it, under any name.
+    ids += [at for at in telling if at < max(ids, default=0) and all(_SERIAL.fullmatch(row[at]) for row in rows)]
+
+    def sign(row: Sequence[str]) -> tuple[str, ...]:
+        return tuple(row[at] for at in ids or telling or range(len(names)))
+
+    keys = {sign(row): key for key, row in now.items()}
+    counts = Counter(map(sign, (*before.values(), *now.values())))
+    return ((down, keys[own]) for down, row in before.items() if (own := sign(row)) in keys and counts[own] == 2)
+
+
+def is_replaced(before: Sequence[str], now: Sequence[str], names: Sequence[str]) -> bool:
+    """A question's only row is another one if it has another order's number. A mere id may have been renumbered."""
+    changed = ((name, old) for name, old, new in zip(names, before, now, strict=True) if old != new)
+    return any(
+        _DEAL_NAME.fullmatch(folded(name)) and (_SERIAL.fullmatch(old) or _CODE.fullmatch(old)) for name, old in changed
+    )

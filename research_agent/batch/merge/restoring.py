@@ -14,11 +14,20 @@ from openpyxl.packaging.relationship import get_dependents
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils import range_boundaries
 
-from research_agent.batch.writing import MAX_WORKBOOK_ROWS
+from research_agent.batch.input.table import MAX_ROWS
 
 _PARSER = etree.XMLParser(resolve_entities=False)
 _UNTRACEABLE = re.compile(r"(?i)\b(?:INDIRECT|OFFSET)\(|\):")
 _NOT_A_NOTE = re.compile(rb"""ObjectType=["'](?!Note)|relid=""")
+# The parts of a workbook that openpyxl writes back whole, or that hold nothing of the user's.
+_KEPT_PART = re.compile(
+    r"\[Content_Types\]\.xml|.*\.rels|.*/|docProps/.*|xl/(?:workbook|styles|sharedStrings|calcChain|comments\d*)\.xml"
+    r"|xl/(?:worksheets|theme|tables|comments|printerSettings|persons)/[^/]*|xl/drawings/[^/]*\.vml"
+)
+_PART_NAMES = {
+    "chart": "charts", "media": "pictures", "drawing": "drawings", "pivot": "pivot tables", "vbaProject": "macros",
+    "slicer": "slicers", "threadedComment": "comment threads", "externalLink": "links to other workbooks",
+}  # fmt: skip
 Area = tuple[str, int, int, int, int]  # a sheet's name in lower case, and its left, top, right and bottom
 
 
@@ -63,7 +72,7 @@ def _areas(cell: Any) -> list[Area] | None:
             if sheet not in book or cells.isalpha():
                 return None
             left, top, right, bottom = range_boundaries(cells)
-            areas.append((sheet.lower(), left or 1, top or 1, right or MAX_WORKBOOK_ROWS, bottom or MAX_WORKBOOK_ROWS))
+            areas.append((sheet.lower(), left or 1, top or 1, right or MAX_ROWS, bottom or MAX_ROWS))
     except (TokenizerError, ValueError, IndexError):
         return None
     return areas
@@ -90,6 +99,19 @@ def restore(original: bytes, saved: bytes, outdated: set[tuple[str, str]], path:
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, data in parts.items():
             archive.writestr(name, data)
+
+
+def fragile_parts(data: bytes) -> list[str]:
+    """In words, those that cannot be put back."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        parts = [name for name in archive.namelist() if not _KEPT_PART.fullmatch(name)]
+        # LibreOffice writes a drawing with nothing in it.
+        parts = [name for name in parts if not name.startswith("xl/drawings/") or b"Anchor" in archive.read(name)]
+        parts += [
+            name for name in archive.namelist() if name.endswith(".vml") and has_more_than_notes(archive.read(name))
+        ]
+    names = (next((words for key, words in _PART_NAMES.items() if key in part), "other parts") for part in parts)
+    return list(dict.fromkeys(names))
 
 
 def has_more_than_notes(drawing: bytes) -> bool:

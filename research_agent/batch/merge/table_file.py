@@ -7,21 +7,20 @@ import hashlib
 import io
 import itertools
 import os
-from collections.abc import Callable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from research_agent.batch.backing import RowResult
 from research_agent.batch.input.questions import Questions
 from research_agent.batch.input.table import HEADER_REACH, Grid, cell_text
 from research_agent.batch.ledger import Ledger
-from research_agent.batch.merge.history import History, open_history
 from research_agent.batch.merge.locating import column_ids, find_header
-from research_agent.batch.merge.merging import Merge, Merger, Sheet
+from research_agent.batch.merge.merging import History, Merge, Merger, Sheet, open_history
 from research_agent.batch.merge.spelling import Spelling
 from research_agent.batch.result_cells import Layout, layout_of, table_rows
 from research_agent.batch.results import Results
-from research_agent.batch.writing import csv_text, write_csv, write_table
+from research_agent.batch.row_result import RowResult
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.system.decoding import decode
@@ -30,6 +29,11 @@ from research_agent.documents.tables.delimited import MAX_CELL_CHARS, SEPARATORS
 
 IS_OPEN = "is open in another program"
 Write = Callable[[Path], object]  # to a draft
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+_NUMBER = re.compile(r"[-+]?\d[\d.,]*%?|-")
+# It calls no function, and names no other program or file: a phone number, a handle or a list's dash.
+_HARMLESS = re.compile(r" *[+\-@](?:[\d\s().,/+-]*|[^(（|!\[=]*)")
 
 
 class CsvSheet:
@@ -215,7 +219,7 @@ class TableFile:
 def sheet_kind(suffix: str) -> type[Sheet]:
     if suffix != ".xlsx":
         return CsvSheet
-    from research_agent.batch.merge.workbook_sheet import WorkbookSheet  # openpyxl is slow to import
+    from research_agent.batch.merge.workbook import WorkbookSheet  # openpyxl is slow to import
 
     return WorkbookSheet
 
@@ -227,3 +231,33 @@ def unused_name(path: Path, label: str, is_spare: Callable[[Path], bool] = lambd
 
 def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
+
+
+def write_table(
+    path: Path, suffix: str, rows: Iterable[list[Any]], input_separator: str, layout: Layout | None = None
+) -> None:
+    """The header comes first."""
+    if suffix == ".xlsx":
+        from research_agent.batch.merge.workbook import write_workbook
+
+        write_workbook(path, rows, layout)
+        return
+    # An input with semicolons comes from an Excel that expects them, and decimal commas too.
+    separator = "\t" if suffix == ".tsv" else ";" if input_separator == ";" else ","
+    inputs = layout.inputs if layout else 0
+    texts = ([csv_text(cell, separator, at < inputs) for at, cell in enumerate(row)] for row in rows)
+    write_csv(path, texts, separator)
+
+
+def write_csv(path: Path, rows: Iterable[list[str]], separator: str) -> None:
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file, delimiter=separator).writerows(rows)
+
+
+def csv_text(cell: Any, separator: str, is_input: bool) -> str:
+    """The user's own cell is changed only if it could run."""
+    text = cell_text(cell).replace("\0", "")
+    if isinstance(cell, float):
+        return text.replace(".", ",") if separator == ";" else text
+    is_safe = not _FORMULA.match(text) or _NUMBER.fullmatch(text) or (is_input and _HARMLESS.fullmatch(text))
+    return text if is_safe else f"'{text}"

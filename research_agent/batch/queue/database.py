@@ -20,6 +20,7 @@ from research_agent.core.text.words import one_line, without_secrets
 QUEUE, WORKFLOW = "research-rows", "research_row"
 DEAD_SECONDS = 10  # with no heartbeat
 IS_ALIVE = f"beat > now() - interval '{DEAD_SECONDS} s'"
+MAX_DEATHS = 3  # of workers on one row, which is then parked
 RETRY_SECONDS = 1
 SET_UP_LOCK = 7_304_551  # any number that no other program locks
 _OPTIONS: dict[str, Any] = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5, "autocommit": True}

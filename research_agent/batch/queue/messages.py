@@ -10,8 +10,9 @@ from typing import Any, Self
 
 from pydantic import Field
 
-from research_agent.batch.amendment import Amendment, Review
 from research_agent.batch.input.questions import Row
+from research_agent.batch.row_result import Review
+from research_agent.batch.work import Amendment
 from research_agent.config.loading import validated
 from research_agent.config.settings import FIELDS, Settings
 from research_agent.core.errors import SetupError

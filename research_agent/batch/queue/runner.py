@@ -8,16 +8,15 @@ import secrets
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from research_agent.batch.backing import state_of
+from research_agent.batch.batch import Report
 from research_agent.batch.input.questions import Row, Skipped
-from research_agent.batch.local import Report
 from research_agent.batch.migration import as_logged, queued_keys
 from research_agent.batch.output import Output
 from research_agent.batch.planning import Job
-from research_agent.batch.queue.database import IS_ALIVE, QUEUE, WORKFLOW, Database
+from research_agent.batch.queue.database import IS_ALIVE, MAX_DEATHS, QUEUE, WORKFLOW, Database
 from research_agent.batch.queue.messages import Delivery, Halt, Order, batch_config
 from research_agent.batch.queue.migration import current_delivery
-from research_agent.batch.queue.row_executor import MAX_DEATHS
+from research_agent.batch.row_result import state_of
 from research_agent.config.settings import Settings
 from research_agent.core.errors import BatchStopped, CostCapReached
 from research_agent.core.notices import Notice, Notify

@@ -1,4 +1,4 @@
-"""A worker: it takes rows from the queue until it is told to stop, and then hands back those that it holds."""
+"""A worker: it takes rows from the queue, and does each within its batch's money and pace, which all workers share."""
 
 import asyncio
 import contextlib
@@ -6,21 +6,24 @@ import secrets
 import socket
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any
 
 from dbos import DBOS, DBOSPortableJSONSerializer
 from dbos import error as dbos_errors
 
 from research_agent.agent.engine import Engine
-from research_agent.batch.queue.database import DEAD_SECONDS, IS_ALIVE, QUEUE, WORKFLOW, Database
-from research_agent.batch.queue.messages import Delivery, Order
-from research_agent.batch.queue.row_executor import RowExecutor
+from research_agent.batch.input.questions import Row
+from research_agent.batch.planning import Job
+from research_agent.batch.queue.database import DEAD_SECONDS, IS_ALIVE, MAX_DEATHS, QUEUE, WORKFLOW, Database
+from research_agent.batch.queue.messages import Delivery, Halt, Order, settings_for_batch
+from research_agent.batch.work import Done, research_row
 from research_agent.config.settings import Settings
-from research_agent.core.errors import BatchStopped
-from research_agent.core.notices import Notice, Notify
+from research_agent.core.errors import BatchStopped, CostCapReached, SetupError
+from research_agent.core.notices import Notice, Notify, next_wait
 from research_agent.core.system.threads import in_own_thread
 from research_agent.core.text.words import shorten
+from research_agent.models.metering import Price, affordable_tokens, most_cost
 from research_agent.researching.run.budget import SharedBudget
 
 POLL_SECONDS, BEAT_SECONDS, HAND_BACK_SECONDS = 0.1, 2, 8
@@ -31,6 +34,33 @@ select distinct executor_id from dbos.workflow_status where status = 'PENDING' a
 and executor_id not in (select id from research_agent.workers where {IS_ALIVE})"""
 _MOST_AT_ONCE = f"select max(at_once) from research_agent.workers where {IS_ALIVE}"
 _HELD = "select workflow_uuid from dbos.workflow_status where status = 'PENDING' and executor_id = %s"
+MONEY_POLL_SECONDS = 0.2
+_IS_OURS = "exists (select from dbos.workflow_status where (workflow_uuid, executor_id, status) = (%s, %s, 'PENDING'))"
+_HOLD = f"""
+with taken as (
+    update research_agent.batches
+    set spent = spent + %s, next_start = greatest(next_start, clock_timestamp()) + gap * interval '1 s'
+    where id = %s and (cap is null or spent + %s <= cap) and {_IS_OURS}
+    returning id, extract(epoch from next_start - clock_timestamp())::float - gap as wait
+), counted as (
+    insert into research_agent.holds select id, %s, 1 from taken
+    on conflict (batch, worker) do update set count = holds.count + 1
+)
+select wait from taken"""
+_SETTLE = """
+with counted as (update research_agent.holds set count = count - 1 where batch = %s and worker = %s)
+update research_agent.batches set spent = spent + %s where id = %s"""
+_MONEY = f"""
+select cap, spent, {_IS_OURS}, exists (
+    select from research_agent.holds join research_agent.workers on workers.id = worker
+    where batch = batches.id and count > 0 and {IS_ALIVE}
+) from research_agent.batches where id = %s"""
+_BEGIN = """
+insert into research_agent.starts values (%s, 1) on conflict (workflow) do update set count = starts.count + 1"""
+_END = "update research_agent.starts set count = count - 1 where workflow = %s"
+_STANDING = """
+select name, terms, cap, stopped, coalesce((select count from research_agent.starts where workflow = %s), 0)
+from research_agent.batches where id = %s"""
 
 
 class Worker:
@@ -151,3 +181,129 @@ class Heartbeat:
         is_settled = time.monotonic() - self._database.connected_at > DEAD_SECONDS
         if dead and is_settled and (rows := DBOS.recover_workflows(dead)):
             self._notify(Notice(f"Put {len(rows)} rows of a dead worker back in the queue."))
+
+
+class Withdrawn(Exception):
+    """The row was cancelled, or given to another worker, so nothing more may be spent on it."""
+
+
+class QueueBudget(SharedBudget):
+    def __init__(
+        self,
+        database: Database,
+        batch: str,
+        workflow: str,
+        worker: str,
+        cap: float | None,
+        own: SharedBudget,
+        settling: Executor,
+    ) -> None:
+        """`own` has the worker's own pace. What a dead worker had reserved stays spent."""
+        super().__init__(cap=cap)
+        self._row = workflow, worker
+        self._database, self._batch, self._worker, self._own, self._settling = database, batch, worker, own, settling
+
+    async def hold(self, price: Price, sent: int, wanted: int, fewest: int) -> tuple[int, float]:
+        await self._own.turn()
+        written = wanted
+        while True:
+            dollars = 0.0 if self.cap is None else most_cost(price, sent, written)
+            if taken := await self._database.run(_HOLD, dollars, self._batch, dollars, *self._row, self._worker):
+                break
+            written = await self._affordable(price, sent, wanted, fewest)
+        try:
+            await asyncio.sleep(taken[0][0])
+        except asyncio.CancelledError:
+            self.settle(dollars, 0)
+            raise
+        return written, dollars
+
+    def settle(self, held: float, charged: float) -> None:
+        self._settling.submit(self._database.execute, _SETTLE, self._batch, self._worker, charged - held, self._batch)
+
+    async def _affordable(self, price: Price, sent: int, wanted: int, fewest: int) -> int:
+        while True:
+            [(self.cap, spent, is_ours, is_busy)] = await self._database.run(_MONEY, *self._row, self._batch)
+            if not is_ours:
+                raise Withdrawn
+            written = wanted if self.cap is None else affordable_tokens(price, sent, wanted, self.cap - spent)
+            if written < wanted and is_busy:
+                await asyncio.sleep(MONEY_POLL_SECONDS)
+            elif written < min(fewest, wanted):
+                raise self.emptied()
+            else:
+                return written
+
+
+class RowExecutor:
+    def __init__(self, engine: Engine, database: Database, worker: str, settling: Executor, notify: Notify) -> None:
+        self._engine, self._database, self._worker = engine, database, worker
+        self._settling, self._notify = settling, notify
+        self._pace = SharedBudget(engine.settings.requests_per_minute)
+        self._building, self._suspects = asyncio.Lock(), asyncio.Lock()
+        self._turns = asyncio.Semaphore(engine.at_once)
+        self._has_answered = False
+
+    async def do(self, workflow: str, order: Order) -> Delivery:
+        """Raises BatchStopped if this worker can do no row at all."""
+        [(name, config, cap, stopped, deaths)] = await self._database.run(_STANDING, workflow, order.batch)
+        if stopped:
+            return Delivery()
+        if deaths >= MAX_DEATHS:
+            return Delivery(parked=f"{deaths} workers died while they had it")
+        budget = QueueBudget(self._database, order.batch, workflow, self._worker, cap, self._pace, self._settling)
+        try:
+            async with self._building:
+                settings = settings_for_batch(self._engine.settings, config, self._engine.tool_names)
+                engine = await asyncio.to_thread(self._engine.under, settings, budget)
+            # Rows that were in a worker when it died go one at a time, so that the innocent do not die again.
+            async with self._suspects if deaths else contextlib.nullcontext(), self._turns:
+                return await self._counted(workflow, engine, order, name)
+        except Withdrawn:
+            return Delivery()
+        except (CostCapReached, SetupError) as error:
+            is_cap = isinstance(error, CostCapReached)
+            message = str(error) if is_cap else f"The settings of the worker {self._worker} do not suit it. {error}"
+            self._notify(Notice(f"{name} is stopped. {message}"))
+            halt = Halt(message=message, is_cap=is_cap).model_dump_json()
+            await self._database.run("update research_agent.batches set stopped = %s where id = %s", halt, order.batch)
+            return Delivery()
+
+    async def _counted(self, workflow: str, engine: Engine, order: Order, name: str) -> Delivery:
+        await self._database.run(_BEGIN, workflow)
+        try:
+            done = await self._research(engine, order, name)
+        finally:
+            self._settling.submit(self._database.execute, _END, workflow)
+        result = done.result
+        outcome = (
+            f"{'partial' if result.partial else result.status}: {shorten(result.answer or result.stop_reason, 100)}"
+            if result
+            else "is refreshed"
+        )
+        self._notify(Notice(f"{name}, row {order.row} {outcome}"))
+        return await asyncio.to_thread(Delivery.of, result, done.review)
+
+    async def _research(self, engine: Engine, order: Order, name: str) -> Done:
+        """A worker that has lost its model must not fail one row after another, while others could do them."""
+        job, amendment = Job(Row(order.row, "", order.question, {})), order.unpacked()
+        while True:
+            done = await research_row(engine, job, amendment, name, order.place, lambda log, review: None)
+            if not done.result or done.result.stop_reason != "model_error":
+                self._has_answered |= bool(done.result)
+                return done
+            was_down = await self._outlast(engine)
+            if not was_down and (job.is_second_turn or done.outlook != "passing"):
+                return done
+            job = done.second_turn(job)
+
+    async def _outlast(self, engine: Engine) -> bool:
+        """Waits until the model answers. False if it does at once."""
+        began, was_down = time.monotonic(), False
+        while fault := await engine.model_fault():
+            waited, was_down = time.monotonic() - began, True
+            if fault.outlook != "passing" or not self._has_answered or waited >= engine.settings.max_wait:
+                raise BatchStopped(str(fault))
+            self._notify(Notice(f"The model is not answering. Waiting {next_wait(waited):.0f} s. {fault}"))
+            await asyncio.sleep(next_wait(waited))
+        return was_down

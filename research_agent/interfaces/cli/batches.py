@@ -15,10 +15,10 @@ from research_agent.interfaces.cli.options import Parser, settings_from
 from research_agent.interfaces.cli.terminal import show_json, stderr_progress, tools_print_to_stderr, with_chosen_model
 
 if TYPE_CHECKING:
-    from research_agent.batch.backing import RowResult
     from research_agent.batch.batch import Batch
     from research_agent.batch.input.questions import Questions
     from research_agent.batch.planning import Choice
+    from research_agent.batch.row_result import RowResult
     from research_agent.core.result import Result
     from research_agent.output.render.progress import Progress
 
@@ -86,7 +86,7 @@ def run_batch(arguments: list[str]) -> int:
         raise SetupError("--detach and --cancel need --queue.")
 
     from research_agent.batch.batch import Batch, announce_reading
-    from research_agent.batch.input.folder import read_input
+    from research_agent.batch.input.questions import read_input
     from research_agent.batch.planning import choice_of
 
     progress = stderr_progress()
@@ -210,7 +210,7 @@ def _run_rows(batch: "Batch", questions: "Questions", progress: "Progress") -> i
 
 
 def _preview(questions: "Questions", choice: "Choice", options: argparse.Namespace, settings: Settings) -> None:
-    from research_agent.batch.input.folder import COLUMN
+    from research_agent.batch.input.questions import COLUMN
     from research_agent.batch.migration import adopt_old_rows
     from research_agent.batch.output import results_path
     from research_agent.batch.planning import jobs_left, most_dollars, now_text

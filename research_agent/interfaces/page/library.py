@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from starlette.exceptions import HTTPException
 
 from research_agent.agent.review.tracing import exchanges
-from research_agent.batch.backing import state_of
+from research_agent.batch.row_result import state_of
 from research_agent.config.settings import Settings
 from research_agent.core.events import Event, RunFinished
 from research_agent.core.folding import fold
