@@ -18,8 +18,6 @@ from research_agent.documents.blocks import sentences
 from research_agent.documents.pdf import read_pdf
 from research_agent.interfaces.cli.main import _dispatch
 
-INSTALL = "python3 -m venv .venv && source .venv/bin/activate && pip install .\n"
-
 
 @pytest.fixture
 def follow(site, model, monkeypatch, capfd):
@@ -56,10 +54,8 @@ def follow(site, model, monkeypatch, capfd):
         return 0
 
     def run(name):
-        install, *steps = blocks(ROOT / "docs/guides" / name)
-        assert install == ("sh", INSTALL)
         printed = [""]
-        for language, text in steps:
+        for language, text in blocks(ROOT / "docs/guides" / name):
             if language == "text":  # a part of what the block before it prints
                 assert text.strip() in printed[-1]
                 continue
