@@ -46,10 +46,10 @@ def sample(site):
 def endings(log):
     """As the full reader, the quick summary, a replay and the page's steps each tell it."""
     told = [logged_state(log).result, summarise(str(log)), replay(log).result]
-    status, reason = steps(log, 0)["steps"][-1]["text"].partition("):")[0].split(" (")
-    status = "degraded" if (status, reason) == ("checked", "not_passed") else status
+    said = {"verified": "answered", "not_judged": "answered (not judged)", "not_passed": "not passed"}
+    assert steps(log, 0)["steps"][-1]["text"].partition(":")[0] == said[told[0].stop_reason]
     assert len({(each.unjudged, each.partial) for each in told}) == 1
-    return {(status, reason), *((each.status, each.stop_reason) for each in told)}
+    return {(each.status, each.stop_reason) for each in told}
 
 
 @pytest.mark.parametrize("name", FINISHED)

@@ -126,4 +126,4 @@ def test_no_view_of_a_run_that_the_first_release_did_not_judge_calls_it_verified
         last["result"] |= {"claims": [], "fields": {"name": value}}
     (log := Path("old.jsonl")).write_text("".join(f"{json.dumps(line)}\n" for line in (*lines, last)))
     assert summarise(str(log)).stop_reason == "not_judged"
-    assert steps(log, 0)["steps"][-1]["text"].startswith("answered (not_judged)")
+    assert steps(log, 0)["steps"][-1]["text"].startswith("answered (not judged)")
