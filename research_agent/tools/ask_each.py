@@ -9,8 +9,7 @@ from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.proposals import ASK_EACH, ToolCard
 from research_agent.core.state import State, TaskState
 from research_agent.core.text.words import one_line
-from research_agent.sources.files.docs import Docs
-from research_agent.sources.files.listing import matching
+from research_agent.sources.files.docs import Docs, matching
 from research_agent.tools.tool import Args, BuiltIn, Plan
 
 MAX_QUESTION_CHARS = 1000

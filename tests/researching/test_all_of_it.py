@@ -13,7 +13,7 @@ from research_agent.agent.review.replay import replay
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Person
 from research_agent.core.outcomes import File
-from research_agent.sources.files.listing import matching
+from research_agent.sources.files.docs import matching
 
 BARRED = "cannot be run inside a transaction"
 RENT = re.compile(r"^\[(\d+\.\d+)\] (The monthly rent is (\d+) crowns\.)", re.M)

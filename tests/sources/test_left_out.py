@@ -11,7 +11,7 @@ from servers import FACT, answering, html, search
 from research_agent.core.outcomes import CallFailed
 from research_agent.sources.files import index
 from research_agent.sources.files.docs import Docs
-from research_agent.sources.files.file_names import Names, named_by
+from research_agent.sources.files.finding import Names, named_by
 from research_agent.sources.files.folder import Folder
 
 

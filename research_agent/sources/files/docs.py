@@ -5,11 +5,13 @@ import contextlib
 import hashlib
 import math
 import os
+import re
 import sqlite3
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
+from fnmatch import fnmatchcase
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar
@@ -19,22 +21,20 @@ from filelock import FileLock
 
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notice, Notify
-from research_agent.core.outcomes import File, Success
-from research_agent.core.result import PARTLY_BY_MEANING
-from research_agent.core.sources import Hit, Outline, Source
+from research_agent.core.outcomes import REST_IS_QUERIED, File, Success
+from research_agent.core.sources import Outline, Source
 from research_agent.core.system.files import private_database, private_folder, real_path
 from research_agent.core.text.questions import asking_part
 from research_agent.core.text.words import shorten
 from research_agent.documents.parsers import CORES, MAX_PROCESSES, Parsers
 from research_agent.retrieval.meaning import vectors_of
-from research_agent.sources.files.finding import best_matches
-from research_agent.sources.files.folder import Folder, LeftOut, file_url, in_words, tell_apart
-from research_agent.sources.files.index import VERSION, Index, Match, span_of
-from research_agent.sources.files.listing import every_match, few_tables, listed, matching
+from research_agent.sources.files.finding import best_matches, best_sources, every_match
+from research_agent.sources.files.folder import Folder, LeftOut, file_url, tell_apart
+from research_agent.sources.files.index import VERSION, Index, IndexedFile, Match, file_of, span_of
 from research_agent.sources.files.vectors import BLOCK
 
 T = TypeVar("T")
-MAX_NOTICES = 20
+MAX_NOTICES, FEW_TABLES = 20, 4
 QUICK_SCAN_SECONDS, REST_SECONDS = 0.2, 5  # a folder that is slower to scan for changes rests between scans
 
 
@@ -66,10 +66,15 @@ class Docs:
             self._drop()
 
     def listing(self, scans: bool = True) -> tuple[File, ...]:
-        return self._using(listed, scans)
+        return self._using(_listed, scans)
 
     def few_tables(self, within: Sequence[File]) -> tuple[tuple[str, Outline], ...]:
-        return self._using(lambda index: few_tables(index, {each.url for each in within}), scans=False)
+        """All the tables, if they are few; else those of files that are long tables. So a first call can be a query."""
+        files = self._using(lambda index: index.files({each.url for each in within}), scans=False).values()
+        choices = (
+            [(each.url, table) for each in own for table in each.tables] for own in (files, filter(_is_a_table, files))
+        )
+        return next((tuple(each) for each in choices if len(each) <= FEW_TABLES), ())
 
     def chosen(self, patterns: Sequence[str]) -> tuple[tuple[File, ...], int]:
         """The files that some paths or patterns name, and how many there are in all. Raises SetupError."""
@@ -78,7 +83,8 @@ class Docs:
             path = real_path(os.path.dirname(pattern.replace("\0", "")), *roots) / os.path.basename(pattern)
             is_a_path = os.path.isabs(pattern) and any(map(path.is_relative_to, roots)) and os.path.lexists(path)
             labels = [each.label(path) for each in self._folders if is_a_path and path.is_relative_to(each.root)]
-            own = [each for each in every if each.url == file_url(path)] if labels else []
+            url = file_url(path) if labels else None
+            own = [each for each in every if each.url == url]
             if labels and not own:  # the user named it, so they hear why it is left out
                 left_out = self._using(Index.left_out, scans=False)
                 own = [File(path=each.label, problem=each.problem) for each in left_out if each.label in labels]
@@ -88,13 +94,7 @@ class Docs:
         return tuple(dict.fromkeys(found)), len(every)
 
     async def every_match(self, query: str, question: str, files: Sequence[File] = ()) -> Success:
-        def find(index: Index) -> Success:
-            left_out = _left_out(index, within := {each.url for each in files})
-            lacking = [*(each.label for each in left_out if each.is_a_document), *(f.path for f in files if not f.url)]
-            found = every_match(index, query, question, within, lacking)
-            return found.model_copy(update={"unread": in_words([e for e in left_out if not e.is_on_purpose], query)})
-
-        return await asyncio.to_thread(self._using, find)
+        return await asyncio.to_thread(self._using, lambda index: every_match(index, query, question, files))
 
     async def search(
         self, query: str, question: str = "", fields: Sequence[str] = (), within: Collection[str] = ()
@@ -104,22 +104,18 @@ class Docs:
 
     def _search(self, query: str, question: str, fields: Sequence[str], within: Collection[str]) -> Success:
         vector = self._embed([asking_part(query)]) if self.embedder and self.vector_counts()[0] else b""
-
-        def find(index: Index) -> Success:
-            ids = [each.id for each in index.files() if each.url in within] if within else []
-            matches = best_matches(index, query, question, fields, vector, ids) if ids or not within else []
-            return _found(index, matches, vector, _left_out(index, within), f"{query} {question}")
-
-        return self._using(find, scans=not within)  # or asking each file would scan them all each time
+        scans = not within  # or asking each file would scan them all each time
+        return self._using(lambda index: best_sources(index, query, question, fields, vector, within), scans)
 
     def openings(self, passages: int) -> list[Source]:
         """The first so many passages of every file."""
 
-        def opening(index: Index, file: int, size: int) -> Source:
+        def opening(index: Index, file: int) -> Source:
             first = span_of(file)[0]
-            return index.source(file, [index.match(first + at, 0) for at in range(min(passages, size))])
+            found = index.passages(first, first + passages - 1)
+            return index.source(file, [Match(id_, sentences, 0) for id_, sentences in found.items()])
 
-        return self._using(lambda index: [opening(index, each.id, each.passages) for each in index.files()])
+        return self._using(lambda index: [opening(index, file) for file in index.files()])
 
     def vector_counts(self) -> tuple[int, int]:
         """How many passages have a vector, and how many there are."""
@@ -129,7 +125,7 @@ class Docs:
         """For about so long, beginning with the passages and files that the `query`'s words favour."""
         began, (done, size) = time.monotonic(), self.vector_counts()
         best = self._using(lambda index: best_matches(index, query)) if query and done < size else []
-        spans = [(each.id - BLOCK + 1, each.id) for each in best] + [span_of(each.file) for each in best]
+        spans = [(each.id - BLOCK + 1, each.id) for each in best] + [span_of(file_of(each.id)) for each in best]
         while self.add_blocks(2 * min(CORES, MAX_PROCESSES), spans):
             share = min(1, max(self.vector_counts()[0] / (size or 1), (time.monotonic() - began) / seconds))
             self._notify(Notice("Indexing passages by their meaning", share))
@@ -185,22 +181,36 @@ class Docs:
         self._index, self._next_scan = None, 0
 
 
-def _left_out(index: Index, within: Collection[str]) -> list[LeftOut]:
-    labels = {each.label for each in index.files() if each.url in within} if within else None
-    return [each for each in index.left_out() if labels is None or each.label in labels]
+def _listed(index: Index) -> tuple[File, ...]:
+    """With the documents that could not be read. They might have held the answer."""
+    lacking = [each for each in index.left_out() if each.is_a_document]
+    in_part = {each.label: each.problem for each in lacking if each.is_part and REST_IS_QUERIED not in each.problem}
+
+    def entry(file: IndexedFile) -> File:
+        if not file.size:
+            return File(path=file.label, problem="it has no text")
+        problem = in_part.get(file.label, "")
+        return File(path=file.label, url=file.url, size=file.size, problem=problem, is_a_table=_is_a_table(file))
+
+    unread = (File(path=each.label, problem=each.problem) for each in lacking if not each.is_part)
+    return tuple(sorted([*map(entry, index.files().values()), *unread], key=lambda each: each.path))
 
 
-def _found(index: Index, matches: Sequence[Match], vector: bytes, left_out: list[LeftOut], asked: str) -> Success:
-    by_file: dict[int, list[Match]] = defaultdict(list)
-    for match in matches:
-        by_file[match.file].append(match)
-    sources = [index.source(file, own) for file, own in by_file.items()]
-    hits = (
-        Hit(url=source.origin, title=source.title, snippet=shorten(" ".join(each.text for each in best.sentences), 200))
-        for source, (best, *_) in zip(sources, by_file.values(), strict=True)
-    )
-    barred = in_words([each for each in left_out if each.is_on_purpose], asked)
-    unread = in_words([each for each in left_out if not each.is_on_purpose], asked, [each.path for each in sources[:1]])
-    done, size = index.vectors.counts() if vector else (0, 0)
-    partly = [f"{PARTLY_BY_MEANING}. `research-agent index` adds the rest."] if done < size else []
-    return Success(sources=tuple(sources), hits=tuple(hits), warnings=(*barred, *partly), unread=unread)
+def _is_a_table(file: IndexedFile) -> bool:
+    return 2 * sum(table.rows for table in file.tables if table.is_long) > file.size
+
+
+def matching(files: Sequence[File], patterns: Sequence[str]) -> tuple[File, ...]:
+    """A pattern is a URL, or a path or a folder from anywhere below the top. In it, * matches anything."""
+
+    def exactly(file: File, pattern: str) -> bool:
+        return pattern in (file.url, file.path)
+
+    def loosely(file: File, pattern: str) -> bool:
+        path, name = f"/{file.path}/".casefold(), re.sub(r"\A(?:\./|\*\*/)*|/\Z", "", pattern).casefold()
+        return f"/{name}/" in path or fnmatchcase(path, f"*/{name.replace('**/', '*')}/*")
+
+    found = set[File]()
+    for pattern in (each.strip().replace("\\", "/") for each in patterns):
+        found.update([each for each in files if exactly(each, pattern)] or (f for f in files if loosely(f, pattern)))
+    return tuple(each for each in files if each in found)

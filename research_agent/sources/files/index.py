@@ -1,12 +1,11 @@
 """An FTS5 index of the passages of some folders. Only the files that changed are read again."""
 
 import contextlib
-import functools
 import os
 import sqlite3
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent import futures
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +21,6 @@ from research_agent.documents.parsers import Parsers
 from research_agent.documents.passages import OUTLINES, STORED, Passages, read_passages
 from research_agent.documents.read import listed
 from research_agent.sources.files import vectors
-from research_agent.sources.files.file_names import Names
 from research_agent.sources.files.folder import Folder, LeftOut, file_url, seconds_to_read, stamp_of
 
 VERSION = 12  # in the file's name: raise it when reading or indexing changes
@@ -52,12 +50,10 @@ with found as (
 select id, worth * iif(json_array_length(cast(sentences as text), '$[#-1].columns'), {TABLE}, 1)
 from best join passage using (id)
 """
-_names = functools.lru_cache(maxsize=50_000)(Names.of)
 
 
 @dataclass(frozen=True)
 class Match:
-    file: int
     id: int  # in the order of the file
     sentences: tuple[Sentence, ...]
     score: float
@@ -65,12 +61,30 @@ class Match:
 
 @dataclass(frozen=True)
 class IndexedFile:
-    id: int
+    tables: tuple[Outline, ...]
     label: str
     url: str
-    passages: int
+    title: str
+    opening: str
+    date: str | None
+    digest: str
     size: int  # in sentences
-    tables: tuple[Outline, ...]
+
+    def source(self, matches: Sequence[Match], around: Mapping[int, tuple[Sentence, ...]]) -> Source:
+        """Of some of its passages, and those `around` them."""
+        parts = {**around, **{match.id: match.sentences for match in matches}}
+        sentences = tuple(sentence for id_ in sorted(parts) for sentence in parts[id_])
+        return Source(
+            origin=self.url,
+            path=self.label,
+            title=self.title,
+            date=self.date,
+            sentences=sentences,
+            left_out=self.size - len(sentences),
+            matches={each.passage: round(match.score, 2) for match in matches for each in match.sentences},
+            digest=self.digest,
+            tables=self.tables,
+        )
 
 
 class Index:
@@ -79,7 +93,9 @@ class Index:
         self._db = sqlite3.connect(path, timeout=60, check_same_thread=False)
         self._passed_over: list[LeftOut] = []
         self._has_tried_again = False
+        # Each is kept with the index's state, until that changes.
         self._vocabulary: tuple[object, list[str]] = None, []
+        self._files: tuple[object, dict[int, IndexedFile]] = None, {}
         self.vectors = vectors.Vectors(self._db, self._texts)
 
     def close(self) -> None:
@@ -90,23 +106,25 @@ class Index:
         wanted = " OR ".join(f'"{each}"' for each in stems) or '""'
         return dict(self._db.execute(SEARCH, (wanted, most, *span_of(file))))
 
-    def all_matches(self, expression: str, file: int | None = None) -> list[int]:
+    def all_matches(self, expression: str) -> list[int]:
         """The ids of all passages that match an FTS5 expression over `indexed` words, in the order of the files."""
-        wanted = "select rowid from words where words match ? and rowid between ? and ? order by rowid"
-        return [id_ for (id_,) in self._db.execute(wanted, (expression, *span_of(file)))]
+        wanted = "select rowid from words where words match ? order by rowid"
+        return [id_ for (id_,) in self._db.execute(wanted, (expression,))]
 
-    def files(self) -> list[IndexedFile]:
-        """Those that could be read, by label. `left_out` gives the others."""
-        about = "select id, label, url, passages, size, tables from file where reason is null order by label"
-        return [
-            IndexedFile(id_, label, url, passages, size, OUTLINES.validate_json(tables))
-            for id_, label, url, passages, size, tables in self._db.execute(about)
-        ]
+    def files(self, within: Collection[str] = ()) -> dict[int, IndexedFile]:
+        """Those that could be read, in the order of their labels. `within` has their URLs, unless all are wanted."""
+        if self._files[0] != (state := vectors.state_of(self._db)):
+            about = "select id, tables, label, url, title, opening, date, digest, size from file where reason is null"
+            rows = self._db.execute(f"{about} order by label")
+            self._files = (
+                state,
+                {id_: IndexedFile(OUTLINES.validate_json(tables), *rest) for id_, tables, *rest in rows},
+            )
+        return {id_: each for id_, each in self._files[1].items() if each.url in within} if within else self._files[1]
 
-    def passages(self, file: int) -> list[Match]:
-        """All of one file's, in order, each with a score of 0."""
-        rows = self._db.execute("select id, sentences from passage where id between ? and ? order by id", span_of(file))
-        return [Match(file, id_, STORED.validate_json(stored), 0) for id_, stored in rows]
+    def passages(self, first: int, last: int) -> dict[int, tuple[Sentence, ...]]:
+        rows = self._db.execute("select id, sentences from passage where id between ? and ? order by id", (first, last))
+        return {id_: STORED.validate_json(stored) for id_, stored in rows}
 
     def vocabulary(self) -> list[str]:
         if self._vocabulary[0] != (state := vectors.state_of(self._db)):
@@ -123,45 +141,22 @@ class Index:
         ]
 
     def match(self, id_: int, score: float) -> Match:
-        [stored] = self._db.execute("select sentences from passage where id = ?", (id_,)).fetchone()
-        return Match(file_of(id_), id_, STORED.validate_json(stored), score)
-
-    def names(self) -> dict[int, Names]:
-        about = self._db.execute("select id, label, title, opening from file where reason is null")
-        return {id_: _names(label, title, opening) for id_, label, title, opening in about}
+        return Match(id_, self.passages(id_, id_)[id_], score)
 
     def source(self, file: int, matches: Sequence[Match]) -> Source:
         """These passages of a file, after its first one, which says what the file is about."""
-        about = "select url, label, title, date, size, digest, tables from file where id = ?"
-        url, label, title, date, size, digest, tables = self._db.execute(about, (file,)).fetchone()
         first = "select id, sentences from passage where id between ? and ? and not aside limit 1"
-        parts = {match.id: match.sentences for match in matches}
+        around = {id_: STORED.validate_json(stored) for id_, stored in self._db.execute(first, span_of(file))}
         for match in matches[:2]:
-            parts |= self._rest_of_list(match)
-        for id_, stored in self._db.execute(first, span_of(file)):
-            parts[id_] = STORED.validate_json(stored)
-        kept = tuple(sentence for id_ in sorted(parts) for sentence in parts[id_])
-        scores = {each.passage: round(match.score, 2) for match in matches for each in match.sentences}
-        left_out = size - len(kept)
-        return Source(
-            origin=url,
-            path=label,
-            title=title,
-            date=date,
-            sentences=kept,
-            left_out=left_out,
-            matches=scores,
-            digest=digest,
-            tables=OUTLINES.validate_json(tables),
-        )
+            around |= self._rest_of_list(match)
+        return self.files()[file].source(matches, around)
 
     def _rest_of_list(self, match: Match) -> dict[int, tuple[Sentence, ...]]:
         """The list that a passage belongs to or introduces. Its other items need not share a word with the query."""
         group = max(each.group for each in match.sentences)
         if not group and not match.sentences[-1].text.endswith((":", "：")):
             return {}
-        near = "select id, sentences from passage where id between ?1 - ?2 and ?1 + ?2"
-        parts = {id_: STORED.validate_json(stored) for id_, stored in self._db.execute(near, (match.id, LIST_REACH))}
+        parts = self.passages(match.id - LIST_REACH, match.id + LIST_REACH)
         group = group or next((each.group for each in parts.get(match.id + 1, ())), 0)
         return {
             id_: part
@@ -169,12 +164,14 @@ class Index:
             if group and any(each.group == group and each.group_size <= MAX_WHOLE_LIST for each in part)
         }
 
-    def left_out(self) -> list[LeftOut]:
+    def left_out(self, within: Collection[str] = ()) -> list[LeftOut]:
         failed = self._db.execute("select label, reason, problem from file where problem != ''")
-        return self._passed_over + [
+        found = self._passed_over + [
             LeftOut(label, problem, is_part=not reason, is_on_purpose=reason == "not_allowed")
             for label, reason, problem in failed
         ]
+        labels = {each.label for each in self.files(within).values()} if within else None
+        return [each for each in found if labels is None or each.label in labels]
 
     def refresh(self) -> bool:
         """Whether it had to read any file. One that met a passing fault is tried again, once in each process."""
