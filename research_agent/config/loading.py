@@ -69,7 +69,7 @@ def load(given: Mapping[str, Any], as_flags: bool = False, judge: str | None = N
     values = DEPTHS.get(values.get("depth", ""), {}) | values
     origins = {key: where for key, (_, where) in found.items()}
     judge = None if judge is None else validated("model", judge, "--judge")
-    return Settings(**values, functions=functions, approve=approve, judge=judge, origins=origins)
+    return Settings(**values, functions=functions, approve=approve, judge=judge, is_command=as_flags, origins=origins)
 
 
 def folder_grants() -> list[Grant]:

@@ -276,6 +276,7 @@ class Settings:
     objects: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # models and backends, by the names above
     approve: Callable[[str, dict[str, Any]], Any] | None = None
     judge: str | None = None  # a flag of `eval` alone, but its server and price are found as any model's
+    is_command: bool = False  # the process is ours, and not that of a program which imports us
     origins: Mapping[str, str] = dataclasses.field(default_factory=dict)  # where each that is not a default stands
 
     def __post_init__(self) -> None:

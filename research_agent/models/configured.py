@@ -13,7 +13,7 @@ from research_agent.core.events import Role
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.text.words import shorten
 from research_agent.models.endpoint import locate
-from research_agent.models.gateway import Gateway
+from research_agent.models.gateway import Gateway, defer_agently
 from research_agent.models.local.embedded import EMBEDDED, Embedded, Ranker, check_runtime
 from research_agent.models.local.weights import EMBEDDER, RANKER, is_downloaded, obtain
 from research_agent.models.metering import Price, listed_price, own_price
@@ -113,6 +113,8 @@ def open_model(name: str, settings: Settings, notify: Notify, stack: contextlib.
     price, profile = price_of(name, settings), settings.profile(name)
     if name in settings.objects:
         return ConfiguredModel(name, OwnModel(settings.objects[name]), price, profile, settings.model_timeout)
+    if settings.is_command and not settings.tools_from:
+        defer_agently()
     if (weights := local_weights(name)) is not None:
         embedded = Embedded(obtain(weights, cache_folder(), notify), cache_folder(), notify)
         stack.callback(embedded.close)

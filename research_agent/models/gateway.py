@@ -8,12 +8,14 @@ import asyncio
 import contextlib
 import copy
 import functools
+import importlib.util
 import logging
 import logging.config
 import re
+import sys
 import threading
 import time
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from typing import Any
 
 import httpx
@@ -28,6 +30,7 @@ from research_agent.sources.web.connections import proxy_for, proxy_settings, tl
 from research_agent.sources.web.failures import retry_after
 
 PLUGINS = {"openai": "OpenAICompatible", "anthropic": "AnthropicCompatible"}
+DEFERRED = ("agently", "agently.core", "agently.core.application", "agently.builtins.plugins")
 SSE = "text/event-stream"
 PAUSE_SHARE, LONGEST_PAUSE_SECONDS = 0.1, 0.25  # of the stream's time so far, so that a short reply is not held up
 AT_HAND_SECONDS = 0.001  # a piece that comes sooner had already arrived
@@ -36,19 +39,40 @@ _IMPORTING = threading.Lock()
 Events = AsyncGenerator[tuple[str, str | Exception], None]
 
 
-@functools.cache
-def _agently() -> Any:
-    """Importing Agently would close the program's log handlers and send all logging to stdout."""
+def defer_agently() -> None:
+    """Halves the time and memory of its import, by skipping the packages' `__init__`, which load all the rest of it.
+
+    Not for a process with other people's code: Agently's modules then can no longer be imported in just any order.
+    """
     with _IMPORTING:
-        configure, logger_class = logging.config.dictConfig, logging.getLoggerClass()
-        logging.config.dictConfig = lambda config: None
-        try:
-            from agently import Agently
-        finally:
-            logging.config.dictConfig = configure
-            logging.setLoggerClass(logger_class)
+        for name in () if "agently" in sys.modules else DEFERRED:
+            if spec := importlib.util.find_spec(name):
+                package = sys.modules[name] = importlib.util.module_from_spec(spec)
+                vars(package)["__getattr__"] = functools.partial(_initialised, package)
+    for library in ("httpx", "httpcore", "httpx2", "httpcore2"):  # as `__init__` would: they log every address
+        logging.getLogger(library).setLevel(logging.WARNING)
+
+
+def _initialised(package: Any, wanted: str) -> Any:
+    """In case a later release of the modules that we use wants a name from it."""
+    if wanted.startswith("__"):  # `inspect` tries such on every module
+        raise AttributeError(wanted)
+    del package.__getattr__
+    package.__loader__.exec_module(package)
+    return getattr(package, wanted)
+
+
+@contextlib.contextmanager
+def _keeping_logging() -> Iterator[None]:
+    """Importing Agently would close the program's log handlers and send all logging to stdout."""
+    configure, logger_class = logging.config.dictConfig, logging.getLoggerClass()
+    logging.config.dictConfig = lambda config: None
+    try:
+        yield
+    finally:
+        logging.config.dictConfig = configure
+        logging.setLoggerClass(logger_class)
     logging.getLogger("Agently").disabled = True  # its error lines can hold the key
-    return Agently
 
 
 class _Plugin:
@@ -59,30 +83,22 @@ class _Plugin:
     """
 
     def __init__(self, name: str) -> None:
-        agently = _agently()
-        from agently.utils import Settings
+        with _IMPORTING, _keeping_logging():
+            # First, since the others cannot begin Agently's circle of imports.
+            self._class = getattr(importlib.import_module(f"agently.builtins.plugins.ModelRequester.{name}"), name)
+            from agently.builtins.plugins.PromptGenerator.AgentlyPromptGenerator import AgentlyPromptGenerator
+            from agently.core.extension import PluginManager
+            from agently.core.model import Prompt
+            from agently.utils import Settings
 
         class Orphan(Settings):
             def get(self, key: str | None = None, default: Any = None, inherit: bool = True) -> Any:
                 return super().get(key, default, inherit=False)  # the one way that copies nothing
 
-        self._settings = Orphan
-        self._name, self._plugins = name, agently.plugin_manager
-        self._class = self._plugins.get_plugin("ModelRequester", name)
+        plugins = PluginManager(Settings()).register("PromptGenerator", AgentlyPromptGenerator)
+        for_prompts = Orphan({"plugins": {"PromptGenerator": {"activate": AgentlyPromptGenerator.name}}})
+        self._settings, self._prompt = Orphan, functools.partial(Prompt, plugins, for_prompts)
         self._defaults = {key: value for key, value in self._class.DEFAULT_SETTINGS.items() if key[0] != "$"}
-        self._for_prompts = {
-            "prompt": agently.settings.get("prompt"),
-            "plugins": {"PromptGenerator": agently.settings.get("plugins.PromptGenerator")},
-        }
-
-    def requester(self, request: Request, settings: dict[str, Any]) -> Any:
-        from agently.core import Prompt
-
-        prompt = Prompt(self._plugins, self._settings(self._for_prompts))
-        prompt.set("chat_history", list(request.instructions))
-        prompt.set("input", request.prompt)  # alone in its slots, so Agently wraps nothing around it
-        own = {self._name: copy.deepcopy(self._defaults) | settings}
-        return self._class(prompt, self._settings({"plugins": {"ModelRequester": own}}))
 
     def events(self, request: Request, settings: dict[str, Any]) -> contextlib.aclosing[Events]:
         """The name and data of each event that the server sends. A failure is an event too.
@@ -90,7 +106,11 @@ class _Plugin:
         `request_model` wraps this in generators that it never closes. One of them yields when it is cancelled, which
         prints a RuntimeError if the loop ends before the garbage collector has closed it.
         """
-        requester = self.requester(request, settings)
+        prompt = self._prompt()
+        prompt.set("chat_history", list(request.instructions))
+        prompt.set("input", request.prompt)  # alone in its slots, so Agently wraps nothing around it
+        own = {self._class.name: copy.deepcopy(self._defaults) | settings}
+        requester = self._class(prompt, self._settings({"plugins": {"ModelRequester": own}}))
         outgoing = requester.generate_request_data()
         if mark := outgoing.request_options.pop("cache_control", None):
             # At the top it would cache the prompt too, which costs more and is never sent again.

@@ -8,7 +8,7 @@ import httpx
 import pytest
 from servers import Response, refusal
 
-from research_agent.models.gateway import PLUGINS, _agently, _Plugin
+from research_agent.models.gateway import PLUGINS, _Plugin
 from research_agent.models.model import Request
 
 SYSTEM = {"role": "system", "content": "Be brief."}
@@ -37,22 +37,37 @@ print(bool(calls), Agently.logger.name)
 
 
 @each_plugin
-def test_the_plugin_manager_gives_a_requester_class_with_its_defaults(name):
-    plugin = _agently().plugin_manager.get_plugin("ModelRequester", name)
-    assert {"base_url", "stream", "client_options", "request_options", "timeout"} <= plugin.DEFAULT_SETTINGS.keys()
+def test_a_request_needs_only_a_part_of_agently_and_is_the_same_once_the_rest_is_loaded(name, model):
+    code = f"""
+import asyncio, logging, sys
+from research_agent.models.gateway import _Plugin, defer_agently
+from research_agent.models.model import GREETING
+
+async def send():
+    async with _Plugin({name!r}).events(GREETING, {SETTINGS | {"base_url": model.url}!r}) as sent:
+        return [event async for event, _ in sent]
+
+defer_agently()
+assert "error" not in asyncio.run(send())
+assert "agently.base" not in sys.modules and not logging.root.handlers and logging.getLoggerClass() is logging.Logger
+from agently import Agently
+from agently.core import BaseAgent
+assert isinstance(Agently.create_agent(), BaseAgent)
+assert "error" not in asyncio.run(send())
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+    assert model.asked[0].body == model.asked[1].body
+
+
+@each_plugin
+def test_a_requester_class_has_its_defaults(name):
+    assert {"base_url", "stream", "client_options", "request_options", "timeout"} <= _Plugin(name)._defaults.keys()
 
 
 def test_settings_can_be_read_without_their_parents():
-    _agently()
-    from agently.utils import Settings
-
-    child = Settings({"own": {"key": 1}}, parent=Settings({"inherited": 2}))
-    assert (child.get("own.key", None, inherit=False), child.get("inherited", 0, inherit=False)) == (1, 0)
-
-
-def test_the_global_settings_hold_what_a_prompt_needs():
-    settings = _agently().settings
-    assert settings.get("prompt")["role_mapping"] and settings.get("plugins.PromptGenerator")["activate"]
+    settings = _Plugin(PLUGINS["openai"])._settings
+    child = settings({"own": {"key": 1}}, parent=settings({"inherited": 2}))
+    assert (child.get("own.key"), child.get("inherited", 0)) == (1, 0)
 
 
 def test_a_prompt_adds_nothing_to_its_history_and_input(model):
