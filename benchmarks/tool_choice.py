@@ -15,7 +15,7 @@ from servers import ScriptedModel, say
 
 from research_agent import research
 from research_agent.core.text.words import estimate_tokens
-from research_agent.tools.decorator import MARK
+from research_agent.tools.tool import MARK
 
 DATA = Path(__file__).with_name("data")
 

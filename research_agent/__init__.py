@@ -13,12 +13,11 @@ if TYPE_CHECKING:
     from research_agent.core.check import CheckResult
     from research_agent.core.errors import BatchStopped, SetupError
     from research_agent.core.events import Event
-    from research_agent.core.query import Query
     from research_agent.core.result import Result
     from research_agent.core.sources import Hit
     from research_agent.models.model import Model, ModelError, Reply, Request, Tokens
-    from research_agent.sources.search.backend import Backend
-    from research_agent.tools.decorator import tool
+    from research_agent.sources.search.backend import Backend, Query
+    from research_agent.tools.tool import tool
 
 __all__ = [
     "Agent", "Backend", "BatchStopped", "CheckResult", "Event", "Hit", "Model", "ModelError", "ModelProfile",
@@ -33,12 +32,11 @@ _HOMES = {
     "core.errors": "BatchStopped SetupError",
     "core.events": "Event",
     "config.providers": "ModelProfile",
-    "core.query": "Query",
     "core.result": "Result",
     "core.sources": "Hit",
     "models.model": "Model ModelError Reply Request Tokens",
-    "sources.search.backend": "Backend",
-    "tools.decorator": "tool",
+    "sources.search.backend": "Backend Query",
+    "tools.tool": "tool",
 }
 
 

@@ -25,13 +25,11 @@ from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notice, Notify, Watcher, watched
 from research_agent.core.outcomes import CallFailed, Failure, Reason
 from research_agent.core.proposals import BROWSE, SEARCH
-from research_agent.core.query import Query
 from research_agent.core.result import Result
 from research_agent.core.system.threads import run_blocking
 from research_agent.core.text.words import without_secrets
 from research_agent.core.version import __version__
-from research_agent.models import offer
-from research_agent.models.configured import model_names, models_by_role, open_model, uses_ranker
+from research_agent.models.configured import announce_default, model_names, models_by_role, open_model, uses_ranker
 from research_agent.models.local.embedded import Ranker, check_runtime
 from research_agent.models.local.weights import RANKER, is_downloaded, obtain
 from research_agent.models.model import ModelError, Tokens
@@ -40,6 +38,7 @@ from research_agent.output.render.progress import counted
 from research_agent.output.render.timeline import Timeline
 from research_agent.sources.files.folder import Folder
 from research_agent.sources.search import catalogue
+from research_agent.sources.search.backend import Query
 from research_agent.sources.web.browser import Browser
 from research_agent.sources.web.connections import check_proxies, proxy_for, tls_context
 from research_agent.sources.web.failures import Deadline
@@ -108,7 +107,7 @@ def _network() -> str:
 async def _greet(name: str, settings: Settings, notify: Notify) -> str:
     weights = local_weights(name)
     if "model" not in settings.origins and name == settings.model:
-        offer.announce_default(notify)
+        announce_default(notify)
     if weights is not None and not is_downloaded(weights, cache_folder()):
         check_runtime()
         return "not greeted, since the first question has yet to download or convert it"

@@ -31,6 +31,7 @@ from research_agent.core.text.questions import checked_question
 from research_agent.core.text.urls import is_file
 from research_agent.documents.parsers import shared_parsers
 from research_agent.models.configured import (
+    announce_default,
     check_model,
     embedder_weights,
     makes_vectors,
@@ -41,7 +42,6 @@ from research_agent.models.configured import (
 )
 from research_agent.models.metering import most_prompt_tokens
 from research_agent.models.model import GREETING, ModelError
-from research_agent.models.offer import announce_default
 from research_agent.output.logs import writer
 from research_agent.output.logs.reader import consistent, logged_state
 from research_agent.output.logs.writer import closing_event
@@ -53,9 +53,9 @@ from research_agent.researching.run.budget import SharedBudget
 from research_agent.researching.run.run import Listener, Run, stamp
 from research_agent.retrieval.meaning import Meaning
 from research_agent.sources.web.guard import Guard
-from research_agent.tools.browse_page import BrowsePage
 from research_agent.tools.gate import Gate
-from research_agent.tools.search_web import SearchWeb
+from research_agent.tools.reading import BrowsePage
+from research_agent.tools.searching import SearchWeb
 from research_agent.tools.standard import build_gate
 
 

@@ -15,17 +15,16 @@ import re
 import sys
 import threading
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from typing import Any
 
 import httpx
 
+from research_agent.core.notices import WATCHER
 from research_agent.core.text.words import redact, shorten
-from research_agent.models import faults
 from research_agent.models.completion import DONE, Stream, read_completion, with_misplaced_json
-from research_agent.models.endpoint import Dialect, Endpoint
+from research_agent.models.endpoint import Dialect, Endpoint, classify, cleaned, inner_status, said
 from research_agent.models.model import LastingFault, ModelError, Reply, Request, Silence, Tokens
-from research_agent.models.ticker import ticking
 from research_agent.sources.web.connections import proxy_for, proxy_settings, tls_context
 from research_agent.sources.web.failures import retry_after
 
@@ -37,6 +36,8 @@ AT_HAND_SECONDS = 0.001  # a piece that comes sooner had already arrived
 _STREAM_START = re.compile(rb"\s*(data|event)?:")
 _IMPORTING = threading.Lock()
 Events = AsyncGenerator[tuple[str, str | Exception], None]
+
+TICK_SECONDS = 2.0
 
 
 def defer_agently() -> None:
@@ -180,19 +181,17 @@ class Gateway:
         if response.is_success:
             with contextlib.suppress(ValueError):
                 return read_completion(redact(text, key))
-        body = faults.cleaned(text, key)
-        if response.is_success and not (status := faults.inner_status(body) or 0):
-            message = f"The reply of {self._endpoint.host} is not a completion ({shorten(faults.said(body), 100)})."
+        body = cleaned(text, key)
+        if response.is_success and not (status := inner_status(body) or 0):
+            message = f"The reply of {self._endpoint.host} is not a completion ({shorten(said(body), 100)})."
             raise ModelError(f"{message} Check {self._endpoint.url_setting}.", "wait", may_be_billed=True)
-        error = faults.classify(status, body, retry_after(response.headers), self._endpoint)
+        error = classify(status, body, retry_after(response.headers), self._endpoint)
         if error.remedy == "shrink":
             is_mended = self._dialect.make_room(options, body)
         else:
             is_mended = status in (400, 422) and error.remedy != "correct" and self._dialect.mend(options, body)
         if is_mended:
-            raise ModelError(
-                f"{self._endpoint.host} refused an option, which is now changed: {faults.said(body)}.", "again"
-            )
+            raise ModelError(f"{self._endpoint.host} refused an option, which is now changed: {said(body)}.", "again")
         error.may_be_billed |= response.is_success and error.remedy == "wait" and status != 429
         raise error
 
@@ -269,3 +268,30 @@ class Gateway:
                 "event_hooks": {"response": [hook]},
             },
         }
+
+
+@contextlib.contextmanager
+def ticking(characters: Callable[[], int]) -> Iterator[None]:
+    """`characters` is how much the model has written so far, thinking included."""
+    if not (watcher := WATCHER.get()):
+        yield
+        return
+    loop = asyncio.get_running_loop()
+    began, has_ticked = loop.time(), False
+    timer: asyncio.TimerHandle
+
+    def tick() -> None:
+        nonlocal timer, has_ticked
+        timer, has_ticked = loop.call_later(TICK_SECONDS, tick), True
+        seconds, count = f"{loop.time() - began:.0f} s", characters()
+        watcher(
+            f"the model is writing: {seconds}, {count:,} characters" if count else f"waiting for the model: {seconds}"
+        )
+
+    timer = loop.call_later(TICK_SECONDS, tick)
+    try:
+        yield
+    finally:
+        timer.cancel()
+        if has_ticked:
+            watcher("")

@@ -23,7 +23,7 @@ from research_agent.retrieval.choice import choose_evidence, has_one_aim, task_c
 from research_agent.retrieval.excerpt import excerpt
 from research_agent.retrieval.links import best_links
 from research_agent.retrieval.pipeline import Candidate
-from research_agent.tools.search_web import MAX_QUERY_CHARS
+from research_agent.tools.searching import MAX_QUERY_CHARS
 
 MAX_SHRINKS = 4
 MIN_EVIDENCE_TOKENS = 30

@@ -24,9 +24,8 @@ from research_agent.core.proposals import ToolCard
 from research_agent.core.state import State, TaskState
 from research_agent.core.system.threads import in_own_thread
 from research_agent.core.text.words import shorten
-from research_agent.tools.decorator import MARK, Traits
 from research_agent.tools.output import as_evidence
-from research_agent.tools.tool import Plan, own_card, within, without_defaults
+from research_agent.tools.tool import MARK, Plan, Traits, own_card, within, without_defaults
 
 _CONFIG = pydantic.ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
 

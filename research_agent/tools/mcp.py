@@ -28,9 +28,8 @@ from research_agent.core.errors import SetupError, first_of
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.state import State, TaskState
 from research_agent.core.text.words import redact, shorten, terms
-from research_agent.tools.decorator import Traits
 from research_agent.tools.output import as_evidence
-from research_agent.tools.tool import Plan, own_card, within, without_defaults
+from research_agent.tools.tool import Plan, Traits, own_card, within, without_defaults
 
 PING_SECONDS = 3
 logging.getLogger("mcp").addHandler(logging.NullHandler())  # else its tracebacks reach the terminal

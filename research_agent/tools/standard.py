@@ -19,15 +19,11 @@ from research_agent.sources.web.connections import check_proxies, tls_context
 from research_agent.sources.web.fetch import Fetcher
 from research_agent.sources.web.guard import Guard
 from research_agent.sources.web.pages import Pages
-from research_agent.tools.ask_each import AskEach
-from research_agent.tools.browse_page import BrowsePage
-from research_agent.tools.calculate import Calculate
-from research_agent.tools.current_time import CurrentTime
+from research_agent.tools.computing import Calculate, CurrentTime
 from research_agent.tools.function import FunctionTool, marked_functions
 from research_agent.tools.gate import Gate
-from research_agent.tools.query_table import QueryTable
-from research_agent.tools.read_file import ReadFile
-from research_agent.tools.search_web import SearchWeb, SearchWikipedia
+from research_agent.tools.reading import BrowsePage, QueryTable, ReadFile
+from research_agent.tools.searching import AskEach, SearchWeb, SearchWikipedia
 from research_agent.tools.tool import Tool
 
 

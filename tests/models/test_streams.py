@@ -19,7 +19,7 @@ from servers import FACT, QUESTION, Response, ScriptedModel, answering, completi
 from research_agent.config.providers import ANY_SERVER, PROVIDERS
 from research_agent.core.notices import watched
 from research_agent.core.proposals import NativeCall
-from research_agent.models import ticker
+from research_agent.models import gateway as gateway_module
 from research_agent.models.completion import BrokenStream, Stream, read_completion
 from research_agent.models.endpoint import Endpoint
 from research_agent.models.gateway import Gateway
@@ -304,7 +304,7 @@ def test_a_stream_with_no_usage_is_estimated_and_gives_way_to_whole_replies_if_t
 
 
 def test_a_slow_model_is_seen_to_work_but_its_text_is_not(model, monkeypatch):
-    monkeypatch.setattr(ticker, "TICK_SECONDS", 0.02)
+    monkeypatch.setattr(gateway_module, "TICK_SECONDS", 0.02)
     told = []
 
     def parts(asked):

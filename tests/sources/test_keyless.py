@@ -19,9 +19,9 @@ from engines import RESULTS, Engines, page
 from servers import Response, answering, in_turn, redirect, search
 
 from research_agent.core.outcomes import CallFailed
-from research_agent.core.query import Query
 from research_agent.core.text.periods import today
 from research_agent.sources.search import keyless
+from research_agent.sources.search.backend import Query
 from research_agent.sources.search.catalogue import link
 from research_agent.sources.search.chain import Chain
 from research_agent.sources.web.cache import Cache

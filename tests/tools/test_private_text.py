@@ -17,7 +17,7 @@ from research_agent.core.state import TaskState
 from research_agent.output.logs.reader import read_events
 from research_agent.sources.web.guard import Guard
 from research_agent.tools.private_text import Known, private_parts
-from research_agent.tools.search_web import SearchWeb
+from research_agent.tools.searching import SearchWeb
 
 SECRET = "The Ostrel bridge will be sold to Brenna Holdings for 4,310,000 kroner in March."
 FILES = [

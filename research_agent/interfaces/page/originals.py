@@ -15,7 +15,7 @@ from research_agent.core.text.urls import is_file, normalise
 from research_agent.documents.picture import page_pictures
 from research_agent.documents.read import digest_of, read_source
 from research_agent.sources.files.folder import seconds_to_read
-from research_agent.tools.browse_page import BrowsePage
+from research_agent.tools.reading import BrowsePage
 
 MAX_PAGES = 2  # a sentence may run on to the next
 PICTURE_SECONDS = 30

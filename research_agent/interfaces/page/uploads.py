@@ -24,7 +24,7 @@ from research_agent.documents.read import MAX_BYTES
 from research_agent.output.logs.writer import check_writable
 from research_agent.sources.files.folder import INDEXED, Folder, file_url, path_of
 from research_agent.sources.tables import forget_deleted_files
-from research_agent.tools.browse_page import BrowsePage
+from research_agent.tools.reading import BrowsePage
 
 MAX_FILES, MAX_NAME_BYTES = 20, 200
 _UNSAFE = str.maketrans(dict.fromkeys('/\\:*?"<>|', "_"))

@@ -18,10 +18,10 @@ from research_agent.core.text.urls import is_file
 from research_agent.documents.blocks import Block, sentences
 from research_agent.researching.check.works import OPENING_PASSAGES, Opening, files_of, likeness
 from research_agent.sources.search.backend import web_hit
-from research_agent.sources.search.lookup import Lookup, lookups
-from research_agent.tools.browse_page import BrowsePage
+from research_agent.sources.search.catalogue import Lookup, lookups
 from research_agent.tools.gate import Gate
-from research_agent.tools.search_web import SearchWeb
+from research_agent.tools.reading import BrowsePage
+from research_agent.tools.searching import SearchWeb
 from research_agent.tools.tool import Plan
 
 

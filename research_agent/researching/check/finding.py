@@ -14,8 +14,8 @@ from research_agent.core.text.words import shorten
 from research_agent.researching.check.calls import Find
 from research_agent.researching.check.reading import Basis, Reader
 from research_agent.researching.check.works import DOI_LINK, differences, doi_in, likeness, wording
-from research_agent.sources.search.lookup import CATALOGUES
-from research_agent.tools.browse_page import bears_title
+from research_agent.sources.search.catalogue import CATALOGUES
+from research_agent.tools.reading import bears_title
 
 FULL_TEXT_WORDS = 1500  # a paper's page with fewer has only its abstract
 UNTIED = "could not be tied to one reference or address."

@@ -20,7 +20,7 @@ from research_agent.researching.check.passages import subject_of
 from research_agent.researching.check.works import is_a_copy
 from research_agent.researching.run.run import Run
 from research_agent.sources.files.folder import path_of
-from research_agent.tools.search_web import MAX_QUERY_CHARS
+from research_agent.tools.searching import MAX_QUERY_CHARS
 
 MAX_FILES = 3  # for one statement
 AT_ONCE = 16

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from research_agent.core.text.words import shorten
 from research_agent.models.configured import MAX_REPLY_TOKENS, ConfiguredModel
-from research_agent.models.faults import DECLINED
+from research_agent.models.endpoint import DECLINED
 from research_agent.models.metering import was_cut
 from research_agent.models.model import ModelError, Reply, Request
 from research_agent.researching.run.budget import Reservation, settle, settle_lost

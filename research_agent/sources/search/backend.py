@@ -1,17 +1,45 @@
-"""The seam for search."""
+"""The seam for search: what it is asked, and how its hits are cleaned."""
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import date
 from typing import Protocol
 
 from research_agent.core.outcomes import CallFailed
-from research_agent.core.query import Query
 from research_agent.core.sources import Hit, Paper
 from research_agent.core.text import urls
+from research_agent.core.text.periods import PERIOD_DAYS, Period, today
 from research_agent.core.text.words import shorten
+
+MAX_HITS = 10
+MAX_SITE_OPERATORS = 5
 
 NOTHING = "no engine gave a result: they refused, or the query matches nothing"
 MAX_TITLE_CHARS, MAX_PAPER_TITLE_CHARS, MAX_SNIPPET_CHARS = 120, 300, 200
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    question: str = ""  # a few keywords alone may not tell their language
+    sites: tuple[str, ...] = ()
+    since: date | None = None
+    country: str | None = None  # ISO 3166, in lower case
+    language: str | None = None  # ISO 639, if --region names one
+    is_fresh: bool = field(default=False, repr=False)  # no stored hits will do; left out of the cache's key
+
+    @property
+    def period(self) -> Period | None:
+        """The shortest that reaches back to `since`, for an engine that takes no date."""
+        days = (today() - self.since).days if self.since else None
+        return next((name for name, most in PERIOD_DAYS.items() if days is not None and days <= most), None)
+
+    def with_sites(self, max_chars: int = 500, max_words: int = 100) -> str:
+        """The text with site: operators, cut to an engine's limits."""
+        sites = " OR ".join(f"site:{site}" for site in self.sites) if len(self.sites) <= MAX_SITE_OPERATORS else ""
+        sites = f" ({sites})" if " " in sites else f" {sites}".rstrip()
+        return " ".join(self.text.split()[: max_words - len(sites.split())])[: max(max_chars - len(sites), 50)] + sites
 
 
 class Backend(Protocol):

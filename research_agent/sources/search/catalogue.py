@@ -1,25 +1,41 @@
-"""Builds the web backends that `--search` names, and those that a program brought."""
+"""Builds the backends that `--search` names, those that a program brought, and the look-ups of references."""
 
+import asyncio
+import itertools
 import secrets
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
 
 from research_agent.config.providers import PROVIDERS
+from research_agent.config.settings import Settings
 from research_agent.config.variables import api_key
 from research_agent.core.errors import SetupError
 from research_agent.core.outcomes import CallFailed
-from research_agent.core.query import Query
 from research_agent.core.sources import Hit
 from research_agent.core.text.words import shorten
-from research_agent.sources.search.backend import Backend, web_hits
+from research_agent.sources.search.backend import Backend, Query, web_hits
 from research_agent.sources.search.chain import Link
 from research_agent.sources.search.keyless import Ddgs, DuckduckgoSearch
-from research_agent.sources.search.papers import OPENALEX_KEY_VARIABLE, Crossref, OpenAlex
-from research_agent.sources.search.service import Service
-from research_agent.sources.search.services import Arxiv, Brave, Searxng, Tavily, Wikipedia, Zhipu, requests_per_minute
+from research_agent.sources.search.papers import OPENALEX_KEY_VARIABLE, Catalogue, Crossref, OpenAlex, Record
+from research_agent.sources.search.services import (
+    Arxiv,
+    Brave,
+    Searxng,
+    Service,
+    Tavily,
+    Wikipedia,
+    Zhipu,
+    requests_per_minute,
+)
+from research_agent.sources.web.failures import Deadline, PassingFault
+from research_agent.sources.web.guard import Guard
 from research_agent.sources.web.hosts import Host
 
 AT_ONCE = 8
+
+CATALOGUES = {"crossref": "Crossref", "openalex": "OpenAlex"}  # in the order in which they are asked
+TRIES, MAX_FAULTS = 3, 3  # for one request; requests that fail in a row
+DOIS_PER_SEARCH = 5  # in the same time, by Crossref's limits
 
 
 @dataclass(frozen=True)
@@ -84,3 +100,49 @@ def link(spec: str, contact: str | None) -> Link:
         return Link(offer.kind(), identity, host, offer.gap)
     service = offer.kind(name, url, contact, variable, variable and api_key(variable))
     return Link(service, identity, host, offer.gap, replace(service, any_word=True) if offer.widens else None)
+
+
+@dataclass
+class Lookup:
+    """Asks a catalogue about one reference after another, at its pace, until it is plainly down."""
+
+    link: Link
+    seconds: float
+    _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _faults: dict[bool, list[CallFailed]] = field(default_factory=dict)  # OpenAlex may refuse searches alone
+
+    async def records(self, doi: str, title: str, entry: str) -> list[Record]:
+        """By the DOI if there is one. Raises CallFailed unless the catalogue answered."""
+        service = self.link.backend
+        assert isinstance(service, Catalogue)
+        async with self._turn:
+            if len(faults := self._faults.setdefault(bool(doi), [])) >= MAX_FAULTS:
+                raise CallFailed(faults[-1].reason, faults[-1].detail)
+            gap = self.link.gap / (DOIS_PER_SEARCH if doi else 1)
+            try:
+                found = await self._tried(lambda: service.by_doi(doi) if doi else service.by_words(title, entry), gap)
+            except CallFailed as fault:
+                faults.append(fault)
+                raise
+            faults.clear()
+            return found
+
+    async def _tried(self, ask: Callable[[], Awaitable[list[Record]]], gap: float) -> list[Record]:
+        deadline, tries = Deadline(self.seconds), itertools.count(1)
+        while True:
+            try:
+                async with self.link.host.turn(deadline, gap):
+                    return await ask()
+            except PassingFault as fault:
+                self.link.host.pause(fault.wait * (tried := next(tries)))
+                if tried == TRIES:
+                    raise
+
+
+def lookups(settings: Settings) -> dict[str, Lookup]:
+    """The catalogues among --search. With none, both, unless the check is kept to some files or to other domains."""
+    guard = Guard((), settings.allow_domain, settings.block_domain)
+    default = [name for name in CATALOGUES if not settings.docs and guard.permits_domain(OFFERS[name].url)]
+    specs = {spec.partition("=")[0]: spec for spec in settings.search or default if spec not in settings.objects}
+    named = (name for name in CATALOGUES if name in specs)
+    return {name: Lookup(link(specs[name], settings.contact), settings.fetch_timeout) for name in named}

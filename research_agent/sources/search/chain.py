@@ -11,14 +11,13 @@ from dataclasses import dataclass, field
 from research_agent.core.errors import BatchStopped
 from research_agent.core.notices import Notice, Notify, next_wait, off_the_clock
 from research_agent.core.outcomes import CallFailed
-from research_agent.core.query import Query
 from research_agent.core.sources import Hit
 from research_agent.core.text import urls
 from research_agent.core.text.language import language
 from research_agent.core.text.periods import needs_fresh
-from research_agent.sources.search.backend import NOTHING, Backend, NothingShown
+from research_agent.sources.search.backend import NOTHING, Backend, NothingShown, Query
 from research_agent.sources.search.hits import are_in_another_language, are_unrelated
-from research_agent.sources.search.service import AccountFault
+from research_agent.sources.search.services import AccountFault
 from research_agent.sources.web.cache import Cache, Entry, Shared
 from research_agent.sources.web.failures import Deadline, PassingFault
 from research_agent.sources.web.guard import Guard

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-from research_agent.core.query import MAX_HITS, Query
 from research_agent.core.sources import Hit, Paper
 from research_agent.core.text.words import STOPWORDS, keywords
 from research_agent.documents.openalex import abstract_of, paper_of, title_of, without_markup
-from research_agent.sources.search.backend import distinct, web_hit
-from research_agent.sources.search.service import AccountFault, Answer, Service, expecting, rows
+from research_agent.sources.search.backend import MAX_HITS, Query, distinct, web_hit
+from research_agent.sources.search.services import AccountFault, Answer, Service, expecting, rows
 
 API = "/works"
 MAX_RECORDS = 5  # for one reference

@@ -32,7 +32,7 @@ from research_agent.researching.strategies.views import ANOTHER_SITE, Ask, Decid
 from research_agent.retrieval.choice import has_one_aim
 from research_agent.retrieval.excerpt import defuse
 from research_agent.retrieval.scoring import Words, subject
-from research_agent.tools.search_web import MAX_QUERY_CHARS
+from research_agent.tools.searching import MAX_QUERY_CHARS
 
 MAX_REPLY_TOKENS, MAX_ANSWER_TOKENS = 200, 40
 MAX_OWN_TOOLS, FITTING_WORDS = 5, 2

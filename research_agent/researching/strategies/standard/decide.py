@@ -32,7 +32,7 @@ from research_agent.researching.strategies.views import (
     tool_list,
 )
 from research_agent.retrieval.excerpt import defuse
-from research_agent.tools.search_web import MAX_QUERY_CHARS
+from research_agent.tools.searching import MAX_QUERY_CHARS
 
 JSON_FORM = """\
 Reply with one JSON object, either

@@ -1,7 +1,10 @@
-"""The calculator. Its result is evidence, so it must not turn a made-up number into a source."""
+"""The tools that work their own evidence out: the calculator, and the clock."""
 
+import difflib
+import functools
 import re
-from datetime import date
+import zoneinfo
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
@@ -9,7 +12,7 @@ from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.proposals import CALCULATE, ToolCard
 from research_agent.core.sources import CALCULATION, Sentence, Source, locate, sentence_at
 from research_agent.core.state import State, TaskState
-from research_agent.core.text.amounts import dates_in
+from research_agent.core.text.amounts import MONTHS, dates_in
 from research_agent.core.text.words import one_line
 from research_agent.grounding.calculations import (
     Calculation,
@@ -20,9 +23,11 @@ from research_agent.grounding.calculations import (
     with_spans_counted,
     written_out,
 )
-from research_agent.tools.tool import Args, BuiltIn, Plan
+from research_agent.tools.tool import Args, BuiltIn, Plan, Traits
 
 _TIMES_ZERO = re.compile(r"[*×] *0(?![\d.])|(?<![\d.,])0 *[*×]")  # makes a sourced input a mere disguise
+
+WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
 
 
 class CalculateArgs(Args):
@@ -30,6 +35,8 @@ class CalculateArgs(Args):
 
 
 class Calculate(BuiltIn):
+    """Its result is evidence, so it must not turn a made-up number into a source."""
+
     name = CALCULATE
     card = ToolCard(
         hint='{"expression": "arithmetic, or days|months|years(2020-01-31, today)"}',
@@ -91,3 +98,51 @@ def _assumed(
         raise CallFailed("invalid_args", f"it only repeats {worked.result:f}, which no source gives")
     inherited = [text for number in worked.inputs if number not in read | asked for text in computed.get(number, ())]
     return tuple(dict.fromkeys([*inherited, *(f"{number:f}" for number in unknown)]))
+
+
+class TimeArgs(Args):
+    zone: str = "UTC"
+
+
+class CurrentTime(BuiltIn):
+    name = "current_time"
+    traits = Traits(reuse=False)
+    card = ToolCard(
+        hint='{"zone": "IANA name"}',
+        description="gives the time and date there now",
+        parameters=TimeArgs.parameters(),
+        cue=r"time is it|(current|local) (time|date)|time (right )?now|the time in|(day|date) is (it|today)"
+        r"|today's date|几点|幾點|几号|星期几|何時|时间是|wie spät|quelle heure|qué hora",
+    )
+
+    def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:
+        if stray := args.keys() - {"zone", "timezone"}:  # or it would silently give UTC
+            raise CallFailed("invalid_args", f"{min(stray)}: the only argument is zone")
+        zone = _zone(TimeArgs.model_validate({"zone": args.get("timezone", "")} | args).zone or "UTC")
+
+        async def run() -> Success:
+            now = datetime.now(zoneinfo.ZoneInfo(zone))
+            day = f"{WEEKDAYS[now.weekday()]}, {now.day} {MONTHS[now.month - 1]} {now.year}"
+            offset = now.isoformat(timespec="minutes")[16:]
+            text = f"The time in {zone.replace('_', ' ')} is {now:%H:%M} on {day} ({now.tzname()}, UTC{offset})."
+            return Success(
+                sources=(Source(origin=f"tool:{self.name}", title="Clock", sentences=(Sentence(text=text),)),)
+            )
+
+        return Plan({"zone": zone}, run)
+
+
+def _zone(typed: str) -> str:
+    """Its IANA name, from that in any letter case, or from its city alone."""
+    key = re.sub(r"\s+", "_", typed).casefold()
+    if key in _zones():
+        return _zones()[key]
+    near = dict.fromkeys(_zones()[name] for name in difflib.get_close_matches(key, _zones(), 3, 0.75))
+    raise CallFailed("invalid_args", f"zone: give an IANA name, such as {' or '.join(near) or 'Asia/Shanghai'}")
+
+
+@functools.cache
+def _zones() -> dict[str, str]:
+    names = sorted(zoneinfo.available_timezones(), reverse=True)
+    cities = {name.rpartition("/")[2].casefold(): name for name in names if not name.startswith("Etc/")}
+    return cities | {name.casefold(): name for name in names}

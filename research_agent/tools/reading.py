@@ -1,15 +1,21 @@
-"""The reading tool: a web page, a paper that a search found, or a file in a folder that the user named."""
+"""The tools that read: a web page, a paper that a search found, a file of the user's, or every row of a table."""
 
 import asyncio
 import functools
+import itertools
+import os
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
 from research_agent.core.outcomes import CallFailed, Success
-from research_agent.core.proposals import BROWSE, ToolCard
+from research_agent.core.proposals import BROWSE, QUERY, ToolCard
 from research_agent.core.sources import Hit, Source
 from research_agent.core.state import State, TaskState
+from research_agent.core.system.files import real_path
 from research_agent.core.text import urls
 from research_agent.core.text.words import keywords, one_line, shorten, squeeze, unaccented
 from research_agent.documents.formats import PACKED
@@ -19,11 +25,16 @@ from research_agent.sources.files.folder import Folder, file_url, path_of, secon
 from research_agent.sources.tables import Tables
 from research_agent.sources.web.guard import Guard
 from research_agent.sources.web.pages import Pages
+from research_agent.tools.output import as_evidence
 from research_agent.tools.private_text import private_in_url, why_left_out
 from research_agent.tools.tool import Args, BuiltIn, Plan
 
 OPENING_SENTENCES = 100
 MIN_SHARE_OF_TITLE = 0.7
+
+MAX_LISTED = 500
+
+MAX_SQL_CHARS = 4000
 
 
 class BrowseArgs(Args):
@@ -165,3 +176,79 @@ def bears_title(source: Source, title: str) -> bool:
         return False
     is_whole = squeeze(unaccented(title)) in squeeze(opening)  # a PDF may put spaces among a title's letters
     return is_whole or len(wanted.intersection(keywords(opening))) >= MIN_SHARE_OF_TITLE * len(wanted)
+
+
+class FileArgs(Args):
+    path: str
+    focus: str | None = None
+
+
+class ReadFile(BuiltIn):
+    name = "read_file"
+
+    def __init__(self, reader: BrowsePage) -> None:
+        self._reader, self._folders = reader, reader.folders
+        names = one_line(", ".join(f"{folder.root.name}/" for folder in self._folders))
+        self.card = ToolCard(
+            hint='{"path": "a file"}',
+            description=f"reads it, or lists a folder, in {names}",
+            parameters=FileArgs.parameters(),
+            cue="" if any(folder.takes_any_file for folder in self._folders) else r"\w\.(md|txt|csv|json|pdf|docx)\b",
+        )
+
+    def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:
+        typed = FileArgs.model_validate(args).path.replace("\0", "")
+        folder, path = self.locate(typed)
+
+        async def run() -> Success:
+            if os.path.isdir(path):
+                return as_evidence(self.name, {"path": typed}, await asyncio.to_thread(_listing, folder, path))
+            return await self._reader.read(file_url(path))
+
+        return Plan({"path": file_url(path)}, run)
+
+    def locate(self, name: str) -> tuple[Folder, Path]:
+        """A relative path may start inside a folder, at its name, or in the working folder."""
+        typed = path_of(name) if name.startswith("file:") else Path(os.path.expanduser(name.replace("\0", "")))
+        tried = [
+            (folder, real_path(start / typed, folder.root))
+            for folder in self._folders
+            for start in (folder.root, folder.above, Path())
+        ]
+        if not (inside := [(folder, path) for folder, path in tried if path.is_relative_to(folder.root)]):
+            raise CallFailed("not_allowed", "it is outside the folders that the user named")
+        return next((place for place in inside if os.path.exists(place[1])), inside[0])
+
+
+def _listing(folder: Folder, path: Path) -> list[str]:
+    inside = (file for file in map(Path, folder.files()) if file.is_relative_to(path))
+    names = [folder.label(file) for file in itertools.islice(inside, MAX_LISTED + 1)]
+    return names if len(names) <= MAX_LISTED else [*names[:-1], "There are more files than these."]
+
+
+class QueryArgs(Args):
+    url: str
+    sql: str = Field(min_length=1, max_length=MAX_SQL_CHARS)
+
+
+class QueryTable(BuiltIn):
+    name = QUERY
+    card = ToolCard(
+        hint='{"url": "its URL or file name", "sql": "one SQLite SELECT"}',
+        description=(
+            "counts, sums, ranks or filters ALL rows of its tables t1, t2… Numbers are plain, dates ISO, / is exact, "
+            "rowid is the order, totals are left out"
+        ),
+        parameters=QueryArgs.parameters(),
+    )
+
+    def __init__(self, reader: BrowsePage) -> None:
+        self._reader = reader
+
+    def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:
+        given = QueryArgs.model_validate(args)
+        if self._reader.folders and (given.url.startswith("file:") or "://" not in given.url):
+            url = file_url(ReadFile(self._reader).locate(given.url)[1])  # as with read_file, it need not have been seen
+        else:
+            url = self._reader.plan({"url": given.url}, state, task).identity["url"]
+        return Plan({"url": url, "sql": given.sql}, lambda: self._reader.read(url, state.needs_fresh(task), given.sql))

@@ -1,4 +1,4 @@
-"""The search tool. Its hits are hints; only a page that was read can be cited."""
+"""The tools that search, or ask each file. Hits are hints; only a page that was read can be cited."""
 
 import itertools
 import unicodedata
@@ -9,14 +9,13 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from research_agent.core.outcomes import CallFailed, Success
-from research_agent.core.proposals import SEARCH, ToolCard
-from research_agent.core.query import MAX_HITS, Query
+from research_agent.core.proposals import ASK_EACH, SEARCH, ToolCard
 from research_agent.core.state import State, TaskState
 from research_agent.core.text import urls
 from research_agent.core.text.periods import PERIOD_DAYS, Period, today
 from research_agent.core.text.words import one_line
-from research_agent.sources.files.docs import Docs
-from research_agent.sources.search.backend import Backend
+from research_agent.sources.files.docs import Docs, matching
+from research_agent.sources.search.backend import MAX_HITS, Backend, Query
 from research_agent.sources.search.hits import spread
 from research_agent.sources.web.guard import Guard
 from research_agent.tools.private_text import private_in, why_left_out
@@ -27,6 +26,8 @@ EVERY_MATCH = (
     '. With "all": true, it gives and counts every passage of the documents that has all the words, and names the '
     'documents with none; that takes "a phrase" and OR'
 )
+
+MAX_QUESTION_CHARS = 1000
 
 
 def _unless_blank(value: object) -> object:
@@ -144,3 +145,40 @@ class SearchWikipedia(SearchWeb):
         query = {"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]}
         cue = "wikipedia|wikipédia|维基|維基|ウィキペディア"
         return ToolCard(hint='{"query": "a subject"}', description="searches only Wikipedia", parameters=query, cue=cue)
+
+
+class EachArgs(Args):
+    question: str = Field(min_length=1, max_length=MAX_QUESTION_CHARS)
+    files: str | None = Field(default=None, max_length=MAX_QUESTION_CHARS)
+
+
+@dataclass(frozen=True)
+class AskEach(BuiltIn):
+    """It only names the files; the run gives each a task."""
+
+    docs: Docs
+    max_files: int
+    name: str = ASK_EACH
+    card = ToolCard(
+        hint='{"question": "about one file"} (optional: files, a pattern such as 2024/*.pdf)',
+        description="asks each of the user's files alone; for a question about every file, or what a file lacks",
+        parameters=EachArgs.parameters(),
+    )
+
+    def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:
+        asked = EachArgs.model_validate(args)
+        if len(task.files) == 1:
+            raise CallFailed("not_allowed", "this question is about one file; search or read it")
+        every = task.files or self.docs.listing(scans=False)
+        if not (files := matching(every, [asked.files or "*"])):
+            raise CallFailed("invalid_args", "files: no file matches it; leave it out, or search to see their names")
+
+        async def run() -> Success:
+            return Success(files=files)
+
+        identity = {"question": one_line(asked.question).casefold(), "files": [each.url for each in files]}
+        readable = [each for each in files if each.url]
+        if len(readable) <= self.max_files:
+            return Plan(identity, run)
+        cost = f"Asking each of {len(readable):,} files (--max-files is {self.max_files:,})"
+        return Plan(identity, run, needs_yes=True, cost=(cost, sum(each.tokens for each in readable)))
