@@ -14,7 +14,7 @@ from research_agent.documents.builder import check_text
 from research_agent.documents.html.reader import read_fragment
 
 logging.getLogger("pylatexenc").addHandler(logging.NullHandler())
-# Commands, their arguments as pylatexenc writes them, and what they become.
+# Commands, their arguments as pylatexenc writes them, and what they become. A comment names a file that is not read.
 _GROUPS = [
     ("title", "[{", "<h1>#2</h1>"), ("part chapter section", "*[{", "<h2>#3</h2>"), ("author date", "[{", "<p>#2<p>"),
     ("subsection frametitle", "*[{", "<h3>#3</h3>"), ("subsubsection paragraph", "*[{", "<h4>#3</h4>"),
@@ -24,7 +24,9 @@ _GROUPS = [
     ("frac dfrac tfrac", "{{", " (#1)/(#2)"), ("SI qty", "[{{", "#2 #3"), ("textsuperscript", "{", "<sup>#1</sup>"),
     ("cite citep citet ref eqref autoref cref Cref bibitem", "*[[{", "[#4]"), ("today", "", "\\today"),
     ("caption", "*[{", "<p><caption>#3</caption><p>"), ("textless", "", "&lt;"), ("textgreater", "", "&gt;"),
-    ("input include", "{", "\\input{#1}"), ("textsubscript", "{", "<sub>#1</sub>"), ("hypertarget", "{{", "#2"),
+    ("input include subfile includepdf lstinputlisting verbatiminput", "*[{", "<!--#3-->\\input{#3}"),
+    ("import subimport", "*{{", "<!--#2#3-->\\input{#2#3}"),
+    ("textsubscript", "{", "<sub>#1</sub>"), ("hypertarget", "{{", "#2"),
     ("hspace vspace", "*{", " "), ("setlength setcounter rule", "[{{", " "),
     ("label index includegraphics bibliography bibliographystyle color cline phantom sout todo", "*[{", ""),
     ("maketitle tableofcontents centering raggedright raggedleft noindent newpage clearpage appendix left right "
@@ -35,7 +37,7 @@ _COMMANDS = {name: (args, becomes) for names, args, becomes in _GROUPS for name 
 _RAW = re.compile(
     r"(?s)\\begin\{(verbatim|lstlisting|minted|comment|tikzpicture)\}(.*?)\\end\{\1\}|\\iffalse\b.*?\\(?:fi|else)\b"
     r"|\\(?:url|href)\{[^{}\s]*\}|\\cmidrule(?:\(\w*\))?\{.*?\}|\\endfirsthead.*?\\endhead"
-    r"|\\def(\\[a-zA-Z]+)((?:#\d)*)|\\[^a-z]|%[^\n]*"
+    r"|\\def(\\[a-zA-Z]+)((?:#\d)*)|\\input +([\w./-]+)|\\[^a-z]|%[^\n]*"
 )
 _SYMBOLS = latex2text.LatexNodes2Text()
 
@@ -50,15 +52,19 @@ def read_latex(text: str, url: str) -> Document:
     if bodies := [node for node in nodes if getattr(node, "environmentname", "") == "document"]:
         kept = ("title", "author", "date", "newcommand", "renewcommand", "providecommand")
         nodes = [*(node for node in nodes if getattr(node, "macroname", "") in kept), bodies[0]]
-    return read_fragment(re.sub(r"<td>\s*(?=<td c)", "", _html(nodes, own)), url)
+    document = read_fragment(page := re.sub(r"<td>\s*(?=<td c)", "", _html(nodes, own)), url)
+    document.unread += [f"the included file {name} is not opened" for name in re.findall("(?s)<!--(.*?)-->", page)]
+    return document
 
 
 def _prepared(found: re.Match[str]) -> str:
-    """Settles what the parser would misread: code, what is switched off, a % in an address, and TeX's own \\def."""
+    """Settles what the parser would misread: code, what is switched off, a % in an address, TeX's \\def and \\input."""
     if found[1] in ("verbatim", "lstlisting", "minted"):
         return f"\\begin{{verbatim}}{found[2]}\\end{{verbatim}}"
     if found[3]:
         return f"\\newcommand{{{found[3]}}}[{len(found[4]) // 2}]"
+    if found[5]:
+        return f"\\input{{{found[5]}}}"
     if found[0].startswith(("\\url", "\\href")):
         return re.sub(r"(?<!\\)([%&])", r"\\\1", found[0]).replace("~", "\\textasciitilde ")
     return "" if found[0].startswith(("\\begin", "\\iffalse", "\\cmidrule", "\\end")) else found[0]

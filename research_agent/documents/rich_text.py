@@ -11,8 +11,10 @@ from research_agent.documents.blocks import Document
 from research_agent.documents.builder import Builder
 from research_agent.documents.inline import Run, as_drawn, line
 from research_agent.documents.mail import decoded
+from research_agent.documents.office.drawings import LARGE_PICTURE
 from research_agent.documents.tables.table import EMPTY, Cell
 
+TWIP = 635  # in the units of LARGE_PICTURE
 _TOKEN = re.compile(r"\\([a-zA-Z]+)(-?\d{1,10})? ?|((?:[^\\{}]++|\\'[0-9a-fA-F]{2}|\\[\\{}])++)|\\?(.)", re.DOTALL)
 _ESCAPE = re.compile(r"\\'(..)|\\(.)|[\r\n]")
 _ASIDES = {
@@ -26,6 +28,8 @@ _HIDING = ("v", "deleted", "mvf", "strike", "striked")
 _PLAIN = dict.fromkeys((*_HIDING, "b", "height", "cf"), 0) | {"fs": 24}
 _HEIGHTS = {"super": 1, "up": 1, "sub": -1, "dn": -1, "nosupersub": 0}
 _SIGNS = specialchars | {"cell": "; ", "nestcell": "; ", "-": "", "mmath": "\ufffd", "_": "-"}
+_PICTURE_SIZES = ("picw", "pich", "picwgoal", "pichgoal", "picscalex", "picscaley")
+_NO_NEW_PICTURE = ("pict", "nonshppict", "shprslt", "result")  # the others hold a copy for old programs
 _FILL = re.compile(r"\\(?:(?:cb|highlight|(?:ch|cl|tr)?cbpat)[1-9]|shp\b)")
 
 
@@ -53,18 +57,20 @@ def read_rtf(data: bytes) -> Document:
             stack.append(dict(now))
         elif word == "}":
             del stack[max(1, len(stack) - 1) :]
+            if now["skip"] == "pict" and stack[-1]["skip"] not in _NO_NEW_PICTURE and _is_large(now) and not is_hidden:
+                out.leave_out("a large picture may hold text")
         elif word == "bin":
             at += max(0, number)
         elif word == "fcharset" and number in charset_map:
             charsets[now["f"]] = charset_map[number]
-        elif word in ("f", "uc", "ansicpg", "intbl", "outlinelevel", "s", "clvmrg", *_PLAIN):
+        elif word in ("f", "uc", "ansicpg", "intbl", "outlinelevel", "s", "clvmrg", *_PLAIN, *_PICTURE_SIZES):
             now[word] = number
         elif kind := _ASIDES.get(re.sub(r"(?<=er)[lrf]$", "", word or "")):
             label = str(next(notes)) if word == "footnote" else ""
             now["runs"].append(Run(note_mark(label) if label and not is_hidden else ""))
             now |= {"skip": word if is_hidden else "", "runs": []}
             out.later(aside, f"{kind} {label}".strip(), now["runs"])
-        elif word == "*" or (word in destinations and word not in ("pntext", "upr", "mmath")):
+        elif word in ("*", "nonshppict") or (word in destinations and word not in ("pntext", "upr", "mmath")):
             now["skip"] = word
             if word == "object":
                 out.leave_out("an embedded file or object is not opened")
@@ -107,6 +113,13 @@ def read_rtf(data: bytes) -> Document:
     if len(stack) > 1:
         out.leave_out("its end is missing")
     return out.document()
+
+
+def _is_large(picture: dict[str, Any]) -> bool:
+    """Its size is in twips, of which a pixel has 15, and its scale is in percent."""
+    wide, tall = (picture.get(f"pic{side}goal") or 15 * picture.get(f"pic{side}", 0) for side in "wh")
+    scale = picture.get("picscalex", 100) * picture.get("picscaley", 100) / 100**2
+    return bool(wide * tall * scale * TWIP**2 > LARGE_PICTURE)
 
 
 def _line(runs: list[Run]) -> str:

@@ -167,6 +167,33 @@ def test_rtf_names_what_it_does_not_read():
 
 
 @pytest.mark.parametrize(
+    ("picture", "is_named"),
+    [
+        (r"{\pict\picwgoal9000\pichgoal9000 00}", True),
+        (r"{\pict\pngblip\picw900\pich900 00}", True),
+        (r"{\*\shppict{\pict\picwgoal9000\pichgoal9000{\*\blipuid 1}00}}{\nonshppict{\pict\picw900\pich900 00}}", True),
+        (r"{\pict\picw900\pich900\picwgoal900\pichgoal900 00}", False),
+        (r"{\pict\picscalex10\picscaley10\picwgoal9000\pichgoal9000 00}", False),
+        (r"{\deleted{\pict\picwgoal9000\pichgoal9000 00}}", False),
+    ],
+)
+def test_rtf_names_a_large_picture_once(picture, is_named):
+    wanted = ("Part of a was not read: a large picture may hold text.",) if is_named else ()
+    assert read_file(rtf(f"Words.{picture}")).unread == wanted
+
+
+@pytest.mark.parametrize(
+    "command",
+    [r"\input{in/fees}", r"\input in/fees", r"\include{in/fees}", r"\subfile{in/fees}", r"\import{in/}{fees}"],
+)
+def test_latex_names_a_file_that_it_includes(command):
+    read = read_file(
+        rf"\input{{macros}}\begin{{document}}Words. \verb|\input{{a}}| {command} \end{{document}}", "a.tex"
+    )
+    assert read.unread == ("Part of a.tex was not read: the included file in/fees is not opened.",)
+
+
+@pytest.mark.parametrize(
     ("name", "pieces"),
     [
         ("a.rtf", r"{ } \par \row \cell \trowd \cellx9 \intbl \u55357 \footnote \'e9 \clvmrg \uc-1 \f3 \* \ a"),
