@@ -1,8 +1,7 @@
 """The number of a list item, clause or note, in each style that documents use."""
 
-_ROMAN = tuple(
-    zip("M CM D CD C XC L XL X IX V IV I".split(), (1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1), strict=True)
-)
+_ROMAN_LETTERS = "M CM D CD C XC L XL X IX V IV I".split()
+_ROMAN_VALUES = (1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1)
 # A style is named by how it writes one. These have a sign for each number.
 _SIGNS = {
     "а": "абвгдежзиклмнопрстуфхцчшщыэюя",
@@ -32,7 +31,7 @@ def counted(number: int, style: str) -> str:
 
 def _roman(number: int) -> str:
     written = ""
-    for letters, value in _ROMAN:
+    for letters, value in zip(_ROMAN_LETTERS, _ROMAN_VALUES, strict=True):
         times, number = divmod(number, value)
         written += letters * times
     return written

@@ -9,11 +9,10 @@ from typing import Any
 
 import feedparser
 
-from research_agent.core.sources import Hit
 from research_agent.core.text.urls import resolve
 from research_agent.core.text.words import shorten
 from research_agent.documents.blocks import Block, Document
-from research_agent.documents.builder import MAX_LINKS
+from research_agent.documents.builder import Builder
 from research_agent.documents.html.reader import read_html
 
 
@@ -29,29 +28,22 @@ def entry_date(entry: Any) -> str | None:
     field = "published" if stated.get("published_parsed") else "updated"
     if not stated.get(f"{field}_parsed"):
         return None
-    iso = re.match(r"\d{4}-\d\d-\d\d", stated[field])
-    return (
-        iso[0]
-        if iso
-        else "{:04}-{:02}-{:02}".format(*email.utils.parsedate(stated[field]) or stated[f"{field}_parsed"])
-    )
+    if iso := re.match(r"\d{4}-\d\d-\d\d", stated[field]):
+        return iso[0]
+    return "{:04}-{:02}-{:02}".format(*email.utils.parsedate(stated[field]) or stated[f"{field}_parsed"])
 
 
 def read_feed(text: str, url: str) -> Document:
-    feed = parse_feed(text)
-    document, groups = Document([], shorten(_words(feed.feed.get("title_detail")), 200)), 0
-    document.blocks += _blocks(feed.feed.get("subtitle_detail"))
+    feed, out = parse_feed(text), Builder()
+    out.include(Document(_blocks(feed.feed.get("subtitle_detail"))))
     for entry in feed.entries:
         title, date = _words(entry.get("title_detail")), entry_date(entry)
-        heading = shorten(title, 120) + (f" ({date})" if date else "")
-        document.blocks.append(Block(title, heading))
         parts = [entry.get("summary_detail"), *entry.get("content", ())]
-        body = {block.text: block for part in parts for block in _blocks(part)}.values()
-        document.blocks += [dataclasses.replace(b, heading=heading, group=b.group and b.group + groups) for b in body]
-        groups += max((block.group for block in body), default=0)
-        if entry.get("link") and len(document.links) < MAX_LINKS and (target := resolve(entry.link, url)):
-            document.links.append(Hit(url=target, title=shorten(title, 80)))
-    return document
+        body = {block.text: dataclasses.replace(block, heading="") for part in parts for block in _blocks(part)}
+        out.include(Document([Block(title), *body.values()]), shorten(title, 120) + (f" ({date})" if date else ""))
+        if entry.get("link"):
+            out.link(resolve(entry.link, url) or "", title)
+    return dataclasses.replace(out.document(), title=shorten(_words(feed.feed.get("title_detail")), 200))
 
 
 def _blocks(part: Any) -> list[Block]:

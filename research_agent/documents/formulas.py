@@ -4,8 +4,8 @@ import re
 
 from lxml.html import HtmlElement
 
-from research_agent.documents.office.package import Element, is_on, local
-from research_agent.documents.office.word_styles import UNREAD_LOOKS, W, properties
+from research_agent.documents.office.package import Element, local
+from research_agent.documents.office.word_styles import W, is_unread, properties
 
 _JOINTS = {"msup": "^", "msub": "_", "msubsup": "_^", "mover": "^", "munder": "_", "munderover": "_^", "mfrac": "/"}
 M = "{http://schemas.openxmlformats.org/officeDocument/2006/math}"
@@ -48,7 +48,7 @@ def equation(element: Element) -> str:
             return element.text or ""
         case "del" | "moveFrom":
             return ""
-        case "r" if any(is_on(properties(element.find(f"{W}rPr")).get(name)) for name in UNREAD_LOOKS):
+        case "r" if is_unread(properties(element.find(f"{W}rPr"))):
             return ""
         case "f":
             bar = " over " if setting("type", "") == "noBar" else "/"
@@ -79,7 +79,6 @@ def equation(element: Element) -> str:
 
 def _touches(element: Element) -> bool:
     """Whether a digit or a letter stands beside it, so that 2 and 1/2 would read as 21/2."""
-    before, after = (
-        "" if each is None else "".join(each.itertext()) for each in (element.getprevious(), element.getnext())
-    )
+    neighbours = element.getprevious(), element.getnext()
+    before, after = ("" if each is None else "".join(each.itertext()) for each in neighbours)
     return after[:1].isalnum() or (before[-1:].isalnum() and local(element) == "f")

@@ -25,16 +25,7 @@ _SYMBOL = {
     **dict(zip(range(0xA1, 0xC1), "ϒ′≤⁄∞ƒ♣♦♥♠↔←↑→↓°±″≥×∝∂•÷≠≡≈…|—↵ℵ", strict=True)),
     **dict(zip(range(0xC4, 0xE6), "⊗⊕∅∩∪⊃⊇⊄⊂⊆∈∉∠∇®©™∏√⋅¬∧∨⇔⇐⇑⇒⇓◊〈®©™∑", strict=True)),
     **{ord(same): same for same in " !#%&()+,./0123456789:;<=>?[]_{|}"},
-    0x22: "∀",
-    0x24: "∃",
-    0x2A: "∗",
-    0x2D: "−",
-    0x40: "≅",
-    0x5C: "∴",
-    0x5E: "⊥",
-    0x7E: "∼",
-    0xA0: "€",
-    0xF2: "∫",
+    **dict(zip(b'"$*-@\\^~\xa0\xf2', "∀∃∗−≅∴⊥∼€∫", strict=True)),
 }
 _FONTS = {
     "symbol": _SYMBOL,

@@ -23,7 +23,7 @@ from research_agent.core.system.decoding import decode
 from research_agent.core.text.words import one_line, shorten
 from research_agent.documents.blocks import Document
 from research_agent.documents.builder import Builder
-from research_agent.documents.quoted_mail import html_message, plain_message
+from research_agent.documents.quoted_mail import add_html, add_plain
 from research_agent.documents.read import damage_named, read_document
 
 MAX_ATTACHMENTS, MAX_DEPTH, MAX_PARTS = 50, 30, 1000
@@ -31,7 +31,7 @@ MAX_FIELD_CHARS = 8000
 _depth = ContextVar("depth", default=0)  # of the attachment that is being read, which may be a message too
 _SIGNATURES = ("application/pgp-signature", "application/pkcs7-signature", "application/x-pkcs7-signature")
 _ENCRYPTED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
-FIELDS = ("From", "To", "Cc", "Date", "Subject")
+_FIELDS = ("From", "To", "Cc", "Date", "Subject")
 _ENCODED_WORDS = re.compile(r"(?:=\?[\w*-]+\?[BbQq]\?[!->@-~ ]*\?=(?:\s+(?==\?))?)+")
 _POSTMARK = re.compile(rb"(?m)^From (?:[- \r]*|.*\d:\d\d.*\d{4}.*)\n(?=[!-9;-~]+:)")
 _DELETED = re.compile(rb"(?m)^X-Mozilla-Status: [0-9a-f]{3}[89a-f]")  # Thunderbird keeps it until the box is compacted
@@ -44,9 +44,9 @@ class _AsWritten(str):
 class Part(EmailMessage):
     """Stops the parser early, since its time grows with the square of the depth."""
 
-    def __init__(self, policy: Any = None) -> None:
+    def __init__(self, policy: Any = email.policy.default) -> None:
         super().__init__(policy)
-        self.depth, self.parts = _depth.get(), itertools.count(1)
+        self.depth, self.parts, self.attachments = _depth.get(), itertools.count(1), itertools.count(1)
 
     def set_raw(self, name: str, value: str) -> None:
         """A field's parser is as slow, and loses addresses that are not well formed, so those stay as written."""
@@ -56,7 +56,7 @@ class Part(EmailMessage):
         super().set_raw(name, _AsWritten(value) if is_kept else value)
 
     def attach(self, payload: Any) -> None:
-        payload.depth, payload.parts = self.depth + 1, self.parts
+        payload.depth, payload.parts, payload.attachments = self.depth + 1, self.parts, self.attachments
         if payload.depth > MAX_DEPTH or next(self.parts) > MAX_PARTS:
             raise _too_nested()
         super().attach(payload)
@@ -69,7 +69,7 @@ def _too_nested() -> CallFailed:
 def read_email(data: bytes) -> Document:
     if _depth.get() > MAX_DEPTH:
         raise _too_nested()
-    return read_message(email.message_from_bytes(_as_sent(data), Part, policy=email.policy.default), itertools.count(1))
+    return _message(cast(Part, email.message_from_bytes(_as_sent(data), Part, policy=email.policy.default)))
 
 
 def read_mailbox(data: bytes) -> Document:
@@ -102,55 +102,52 @@ def _field(value: str) -> str:
     return one_line(value)
 
 
-def read_message(message: EmailMessage, attachments: "itertools.count[int]") -> Document:
+def _message(message: Part) -> Document:
     out = Builder()
-    fields = {name: _field(str(message.get(name, ""))) for name in FIELDS}
+    fields = {name: _field(str(message.get(name, ""))) for name in _FIELDS}
     out.add("; ".join(f"{name}: {value}" for name, value in fields.items() if value), "row")
-    _part(message, out, attachments)
+    _part(message, out)
     document = out.document(fields["Subject"])
     sent = getattr(message["Date"], "datetime", None)
     document.date = sent.date().isoformat() if sent else None
     return document
 
 
-def _part(part: EmailMessage, out: Builder, attachments: "itertools.count[int]") -> None:
+def _part(part: Part, out: Builder) -> None:
     kind, name = part.get_content_type(), shorten(part.get_filename() or "", 80)
-    inner = [each for each in part.iter_parts() if isinstance(each, EmailMessage)] if part.is_multipart() else []
+    inner = [each for each in part.iter_parts() if isinstance(each, Part)] if part.is_multipart() else []
     is_logo = kind.startswith("image/") and part["Content-ID"] and not part.is_attachment()
     if kind in _ENCRYPTED:
         out.leave_out("the message is encrypted or sealed; save it as plain text from a mail program")
     elif kind == "message/rfc822":
         for each in inner:
-            out.include(read_message(each, attachments), "Attached message")
+            out.include(_message(each), "Attached message")
     elif kind == "multipart/alternative":  # the richest comes last
         readable = [each for each in inner if each.is_multipart() or each.get_content_subtype() in ("plain", "html")]
         for each in reversed(readable):
             before = len(out.blocks)
-            _part(each, out, attachments)
+            _part(each, out)
             if len(out.blocks) > before:
                 break
     elif part.is_multipart():
         for each in inner:
-            _part(each, out, attachments)
+            _part(each, out)
     elif kind == "text/plain" and not name:
-        for stretch in plain_message(_flowed(part)):
-            out.include(*stretch)
+        add_plain(_flowed(part), out)
     elif kind not in _SIGNATURES and not is_logo:
-        is_body = kind == "text/html" and not name
-        label = "the message" if is_body else f"the attachment {name or kind}"
-        outside = _depth.set(cast(Part, part).depth + 1)
+        is_body, outside = kind == "text/html" and not name, _depth.set(part.depth + 1)
         try:
             if is_body:
-                for stretch in html_message(_text(part)):
-                    out.include(*stretch)
-                return
-            if next(attachments) > MAX_ATTACHMENTS:
+                add_html(_text(part), out)
+            elif next(part.attachments) > MAX_ATTACHMENTS:
                 out.leave_out(f"an attachment is past the first {MAX_ATTACHMENTS}")
-                return
-            data = _text(part).encode() if part.get_content_charset() else _bytes(part)
-            declared = f"{kind}; charset=utf-8" if part.get_content_charset() else kind
-            out.include(read_document(data, declared, f"file:///{quote(name)}", False), name and f"Attachment {name}")
+            else:
+                data = _text(part).encode() if part.get_content_charset() else _bytes(part)
+                declared = f"{kind}; charset=utf-8" if part.get_content_charset() else kind
+                attached = read_document(data, declared, f"file:///{quote(name)}", whole_page=False)
+                out.include(attached, name and f"Attachment {name}")
         except CallFailed as failure:
+            label = "the message" if is_body else f"the attachment {name or kind}"
             out.leave_out(f"{label}: {failure.detail}")
         finally:
             _depth.reset(outside)
@@ -194,8 +191,8 @@ def _as_shift_jis(run: re.Match[bytes]) -> bytes:
 def read_outlook(data: bytes) -> Document:
     """Its properties are put into the parts of an ordinary mail."""
     with olefile.OleFileIO(io.BytesIO(data)) as file:
-        _fill(message := Part(email.policy.default), file, file.root, "")
-    return read_message(message, itertools.count(1))
+        _fill(message := Part(), file, file.root, "")
+    return _message(message)
 
 
 def _fill(message: Part, file: olefile.OleFileIO, folder: olefile.olefile.OleDirectoryEntry, path: str) -> None:
@@ -209,7 +206,7 @@ def _fill(message: Part, file: olefile.OleFileIO, folder: olefile.olefile.OleDir
         return (wide.decode("utf-16-le", "replace") or decoded(narrow, f"cp{numbers.get(0x3FFD)}")).rstrip("\0")
 
     def add(kind: str, payload: bytes | None = None) -> Part:
-        message.attach(part := Part(email.policy.default))
+        message.attach(part := Part())
         part["Content-Type"] = kind
         part.set_payload(payload)  # type: ignore[arg-type]
         return part
@@ -222,7 +219,7 @@ def _fill(message: Part, file: olefile.OleFileIO, folder: olefile.olefile.OleDir
     sent = email.utils.formatdate(numbers[0x39] / 1e7 - 11_644_473_600) if numbers.get(0x39) else ""
     address = next((f"<{each}>" for each in (text("5D01"), text("0C1F")) if "@" in each), "")
     headers = email.message_from_string(text("007D").removeprefix("Microsoft Mail Internet Headers Version 2.0\r\n"))
-    for name, value in zip(FIELDS, (f"{text('0C1A')} {address}", text("0E04"), text("0E03"), sent, ""), strict=True):
+    for name, value in zip(_FIELDS, (f"{text('0C1A')} {address}", text("0E04"), text("0E03"), sent, ""), strict=True):
         message.set_raw(name, text("0037") if name == "Subject" else str(headers[name] or value))
     message["Content-Type"] = "multipart/mixed"
     if page := text("1013") or decoded(stream("__substg1.0_10130102"), f"cp{numbers.get(0x3FDE)}"):
@@ -234,7 +231,7 @@ def _fill(message: Part, file: olefile.OleFileIO, folder: olefile.olefile.OleDir
     for each in (each for each in folder.kids if each.name.startswith("__attach")):
         within, inner = f"{each.name}/", each.kids_dict.get("__substg1.0_3701000d")
         if inner and "__properties_version1.0" in inner.kids_dict:
-            add("message/rfc822").attach(attached := Part(email.policy.default))
+            add("message/rfc822").attach(attached := Part())
             _fill(attached, file, inner, f"{path}{within}{inner.name}/")
         elif not (page and (cid := text("3712", within)) and f"cid:{cid}" in page):  # a picture in the text
             name = text("3707", within) or text("3704", within) or text("3001", within)

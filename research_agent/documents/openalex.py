@@ -46,10 +46,8 @@ def abstract_of(work: dict[str, Any]) -> str:
 
 
 def paper_of(work: dict[str, Any], abstract_only: bool = False) -> Paper:
-    names = (
-        (each.get("author") or {}).get("display_name") or each.get("raw_author_name")
-        for each in work.get("authorships") or ()
-    )
+    authors, biblio = work.get("authorships") or (), work.get("biblio") or {}
+    names = ((each.get("author") or {}).get("display_name") or each.get("raw_author_name") for each in authors)
     doi = re.search(r"10\.[0-9.]+/\S+", one_line(work.get("doi") or ""))
     return Paper(
         authors=tuple(without_markup(name) for name in names if name),
@@ -57,8 +55,8 @@ def paper_of(work: dict[str, Any], abstract_only: bool = False) -> Paper:
         doi=doi[0] if doi else "",
         abstract_only=abstract_only,
         retracted=bool(work.get("is_retracted")),
-        volume=(work.get("biblio") or {}).get("volume") or "",
-        page=(work.get("biblio") or {}).get("first_page") or "",
+        volume=biblio.get("volume") or "",
+        page=biblio.get("first_page") or "",
     )
 
 

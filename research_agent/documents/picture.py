@@ -19,11 +19,10 @@ def page_pictures(data: bytes, numbers: Sequence[int]) -> tuple[int, dict[int, b
             pdf.init_forms()
             pictures = {}
             for number in (number for number in numbers if 1 <= number <= len(pdf)):
-                width, height = (max(1, side) for side in pdf[number - 1].get_size())
+                page = pdf[number - 1]
+                width, height = (max(1, side) for side in page.get_size())
                 scale = min(WIDTH / width, math.sqrt(MAX_PIXELS / (width * height)))
-                drawn = pdf[number - 1].render(
-                    scale, rev_byteorder=True, force_bitmap_format=pypdfium2.raw.FPDFBitmap_BGR
-                )
+                drawn = page.render(scale, rev_byteorder=True, force_bitmap_format=pypdfium2.raw.FPDFBitmap_BGR)
                 pictures[number] = _png(bytes(drawn.buffer), drawn.width, drawn.height, drawn.stride)
             return len(pdf), pictures
     except pypdfium2.PdfiumError:

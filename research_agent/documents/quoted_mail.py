@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import lxml.html
 
 from research_agent.documents.blocks import Document
+from research_agent.documents.builder import Builder
 from research_agent.documents.html.reader import parse, read_html
 from research_agent.documents.plain import read_plain
 
@@ -44,20 +45,17 @@ _OUTLOOK = "//div[contains(@id, 'divRplyFwdMsg')]"  # the earlier message follow
 _OPEN, _CLOSE = "\U0010fff0", "\U0010fff1"
 
 
-def plain_message(text: str) -> list[tuple[Document, str]]:
-    """Each stretch, with the name that it stands under."""
+def add_plain(text: str, out: Builder) -> None:
     lines = text.splitlines()
     # ">5%" is a bound, unless the mail's program puts no space after its marks.
     mark = r"\s*>(?!=)" if re.search(r"(?m)^>+[^\W\d]", text) else r"\s*>(?![=\d$€£])"
     marks = _with_history(lines, [bool(re.match(mark, line)) for line in lines])
-    found = []
     for is_quoted, run in itertools.groupby(zip(lines, marks, strict=True), key=lambda pair: pair[1]):
         words = "\n".join(re.sub(r"^\s*(> ?)+", "", line) if is_quoted else line for line, _ in run)
-        found.append((read_plain(words), QUOTED if is_quoted else ""))
-    return found
+        out.include(read_plain(words), QUOTED if is_quoted else "")
 
 
-def html_message(text: str) -> list[tuple[Document, str]]:
+def add_html(text: str, out: Builder) -> None:
     """The page is read whole, for its styles, with a mark at each end of a quote."""
     root = parse(text)
     for path, ends in ((_QUOTES, (_OPEN, _CLOSE)), (_OUTLOOK, (_OPEN,))):
@@ -77,8 +75,8 @@ def html_message(text: str) -> list[tuple[Document, str]]:
             blocks.append(block)
             marks.append(depth > 0)
     marks = _with_history([block.text for block in blocks], marks)
-    runs = itertools.groupby(zip(blocks, marks, strict=True), key=lambda pair: pair[1])
-    return [(Document([block for block, _ in run]), QUOTED if is_quoted else "") for is_quoted, run in runs]
+    for is_quoted, run in itertools.groupby(zip(blocks, marks, strict=True), key=lambda pair: pair[1]):
+        out.include(Document([block for block, _ in run]), QUOTED if is_quoted else "")
 
 
 def _with_history(lines: Sequence[str], marks: list[bool]) -> list[bool]:
@@ -88,10 +86,8 @@ def _with_history(lines: Sequence[str], marks: list[bool]) -> list[bool]:
         if marks[at] or marks[filled[place + 1][0]]:
             continue
         # A long line that says who wrote it is wrapped.
-        is_attribution = line.endswith((":", "：")) and _WROTE.search(line)
-        is_attribution = is_attribution and _TIME_OR_ADDRESS.search(
-            line if len(line.split()) > 3 else filled[max(place - 1, 0)][1] + line
-        )
+        unwrapped = line if len(line.split()) > 3 else filled[max(place - 1, 0)][1] + line
+        is_attribution = line.endswith((":", "：")) and _WROTE.search(line) and _TIME_OR_ADDRESS.search(unwrapped)
         if is_attribution or _SEPARATOR.fullmatch(line) or _is_header(filled, place):
             return marks[:at] + [True] * (len(marks) - at)
     return marks

@@ -124,10 +124,9 @@ def _is_large(picture: dict[str, Any]) -> bool:
 
 def _line(runs: list[Run]) -> str:
     """A character beyond the first 65,536 comes in two halves."""
-    joined = (
-        (height, "".join(run.text for run in same)) for height, same in itertools.groupby(runs, lambda r: r.height)
-    )
-    return line(Run(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"), up) for up, text in joined)
+    levels = itertools.groupby(runs, lambda run: run.height)
+    joined = (("".join(run.text for run in same).encode("utf-16", "surrogatepass"), height) for height, same in levels)
+    return line(Run(data.decode("utf-16", "replace"), height) for data, height in joined)
 
 
 def _grid(rows: list[list[tuple[int, Cell]]]) -> list[list[Cell]]:

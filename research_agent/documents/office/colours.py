@@ -51,9 +51,9 @@ class Theme:
     def __getitem__(self, name: str) -> Colour:
         return self._colours.get(self.slots.get(name, name))
 
-    def colour(self, fill: Element) -> Colour:
+    def colour(self, fill: Element | None) -> Colour:
         """Of a DrawingML fill, or of a reference to one."""
-        if local(fill) not in ("solidFill", "fontRef", "fillRef", "bgRef") or not len(fill):
+        if fill is None or local(fill) not in ("solidFill", "fontRef", "fillRef", "bgRef") or not len(fill):
             return None
         name, changes = fill[0].get("lastClr") or fill[0].get("val", ""), {local(c): c.get("val") for c in fill[0]}
         times, plus = (whole(changes.pop(key, None), usual) / 1e5 for key, usual in (("lumMod", 10**5), ("lumOff", 0)))

@@ -4,6 +4,7 @@ import bisect
 import contextlib
 import dataclasses
 import datetime as dt
+import functools
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -15,25 +16,8 @@ from research_agent.documents.builder import Builder
 from research_agent.documents.counters import counted
 from research_agent.documents.inline import Run, as_drawn, line
 from research_agent.documents.office.colours import WHITE, Colour, blends, is_tiny, rgb
-from research_agent.documents.office.package import (
-    Element,
-    Package,
-    Properties,
-    attributes,
-    beside,
-    local,
-    locked,
-    whole,
-)
-from research_agent.documents.office.sheets import (
-    MAX_COLUMNS,
-    MAX_ROWS,
-    IsWanted,
-    Sheet,
-    SheetCell,
-    add_sheet,
-    is_visible,
-)
+from research_agent.documents.office.package import Element, Package, Properties, beside, local, locked, whole
+from research_agent.documents.office.sheets import MAX_COLUMNS, MAX_ROWS, IsWanted, Sheet, SheetCell, add_sheet
 from research_agent.documents.tables.number_formats import EPOCH
 from research_agent.documents.tables.table import Cell, check_size
 
@@ -41,11 +25,7 @@ MAX_SPACES = 1000  # in a run
 MAX_CELLS_PER_BYTE = 100  # only a cell that is told to repeat takes less room
 _UNSEEN = """tracked-changes deletion page-number page-count number ruby-text title desc creator date date-string forms
 sequence-decls creator-initials binary-data""".split()
-_FIELDS = (
-    "date",
-    "title",
-    "creator",
-)  # in a paragraph these are shown, and elsewhere they describe the file or a shape
+_FIELDS = ("date", "title", "creator")  # shown in a paragraph; elsewhere they describe the file or a shape
 _HIDES_PARAGRAPH = "(. | *[local-name()='span'])/*[local-name()='hidden-paragraph']"
 _SHAPES = ("frame", "custom-shape", "g", "rect", "ellipse")
 
@@ -80,6 +60,11 @@ class Styles:
         return self._known[name]
 
 
+def attributes(element: Element) -> Properties:
+    """By their names without a namespace."""
+    return {name.rpartition("}")[2]: value for name, value in element.items()}
+
+
 def height(look: Properties) -> int:
     position = look.get("text-position", "0").partition(" ")[0]
     return -1 if position.startswith(("sub", "-")) else int(bool(position.strip("0.%")))
@@ -92,17 +77,15 @@ def is_unseen(look: Properties) -> bool:
 def _is_hidden(field: Element) -> bool:
     """Of a hidden text or paragraph. The file keeps what its condition last came to."""
     own = attributes(field)
-    return (
-        own.get("is-hidden", "true" if re.fullmatch(r"(?i)(\w+:)?(1|true)", own.get("condition", "")) else "") == "true"
-    )
+    is_always = bool(re.fullmatch(r"(?i)(\w+:)?(1|true)", own.get("condition", "")))
+    return own["is-hidden"] == "true" if "is-hidden" in own else is_always
 
 
 def _backing(look: Properties) -> list[Colour]:
     """Its own background, or none if what lies behind shows through."""
     if look.get("fill", "none") != "none":
-        return [
-            rgb(look.get("fill-color")) if look["fill"] == "solid" and look.get("opacity", "100%") == "100%" else None
-        ]
+        is_plain = look["fill"] == "solid" and look.get("opacity", "100%") == "100%"
+        return [rgb(look.get("fill-color")) if is_plain else None]
     stated = (look.get(name, "transparent") for name in ("highlight", "background-color"))
     return [rgb(each) for each in stated if each != "transparent"][:1]
 
@@ -226,7 +209,7 @@ class _Reader:
         self.package, self.out = package, Builder()
         self.content, self.shared = package.xml("content.xml"), package.optional("styles.xml")
         self.styles, self.room = Styles(self.shared), MAX_CELLS_PER_BYTE * package.size
-        self._papers: dict[Element, Colour] = {}
+        self._paper = functools.cache(self._find_paper)
         self.counts: dict[str, dict[int, int]] = {}  # of the last list in each style, and of each list with an id
 
     def read(self) -> Document:
@@ -349,11 +332,6 @@ class _Reader:
         has_edge = look.get("text-outline") == "true" or look.get("text-shadow", "none") != "none"
         return bool(ink) and not has_edge and blends(ink, self._paper(element))
 
-    def _paper(self, element: Element) -> Colour:
-        if element not in self._papers:
-            self._papers[element] = self._find_paper(element)
-        return self._papers[element]
-
     def _find_paper(self, element: Element) -> Colour:
         look, name, parent = self._look(element), local(element), element.getparent()
         if "apply-style-name" in look or (name == "table" and element.find("{*}conditional-formats") is not None):
@@ -411,7 +389,7 @@ class _Reader:
             return
         self.out.table(self.sheet(table).grid())
 
-    def sheet(self, table: Element, is_wanted: IsWanted = is_visible) -> Sheet:
+    def sheet(self, table: Element, is_wanted: IsWanted = Sheet.is_visible) -> Sheet:
         look = self._look(table)
         sheet = Sheet(look.get("name", ""), is_unseen(look))
         if is_wanted(sheet):

@@ -65,9 +65,7 @@ class Package:
         with self._open(name) as part:
             while chunk := part.read(2**20):
                 chunks.append(chunk)
-                self._nodes_left -= (
-                    chunk.count(b"<") + chunk.count(b'="') + chunk.count(b"='") + len(chunk) // NODE_BYTES
-                )
+                self._nodes_left -= sum(map(chunk.count, (b"<", b'="', b"='"))) + len(chunk) // NODE_BYTES
                 if self._nodes_left < 0:
                     raise CallFailed("too_large", "it unpacks to more markup than can be read; split it")
         parser = lxml.etree.XMLParser(resolve_entities=False, huge_tree=True, remove_comments=True, remove_pis=True)
@@ -120,11 +118,6 @@ def locked() -> CallFailed:
 def local(element: Element) -> str:
     """Its tag, without the namespace."""
     return str(element.tag).rpartition("}")[2]
-
-
-def attributes(element: Element) -> Properties:
-    """By their names without a namespace."""
-    return {name.rpartition("}")[2]: value for name, value in element.items()}
 
 
 def whole(text: str | None, default: int = 0) -> int:

@@ -49,6 +49,9 @@ class Sheet:
     comments: list[str] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
 
+    def is_visible(self) -> bool:
+        return not self.is_hidden
+
     def put(self, place: Place, cell: SheetCell) -> None:
         if cell.text or cell.value != "":
             self.cells[place] = cell
@@ -67,10 +70,6 @@ class Sheet:
 
 
 IsWanted = Callable[[Sheet], bool]  # a reader gives the other sheets too, but without their cells
-
-
-def is_visible(sheet: Sheet) -> bool:
-    return not sheet.is_hidden
 
 
 def as_document(sheets: Iterable[Sheet], title: str = "") -> Document:

@@ -152,10 +152,8 @@ class _Sight:
         if len(self._filled) > MAX_SHAPES or any(_may_overlap(ours, theirs) for theirs in self._filled):
             return None
         for background in (each for layer in self._layers for each in layer.iterfind("*/{*}bg/*")):
-            fill = (
-                background if local(background) == "bgRef" and background.get("idx") == "1001" else fill_of(background)
-            )
-            return None if fill is None else self._theme.colour(fill)
+            is_plain = local(background) == "bgRef" and background.get("idx") == "1001"
+            return self._theme.colour(background if is_plain else fill_of(background))
         return WHITE
 
     def _box(self, shape: Element) -> Box:

@@ -1,7 +1,7 @@
 """Word documents (docx): the body, with each note and text box after its paragraph, and the headers and footers."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from research_agent.core.text.words import note_mark
@@ -12,21 +12,12 @@ from research_agent.documents.formulas import equation
 from research_agent.documents.inline import HEIGHTS, Run, as_drawn, line
 from research_agent.documents.office.drawings import Drawings, chosen
 from research_agent.documents.office.package import Element, Package, Properties, is_on, local, whole
-from research_agent.documents.office.word_styles import (
-    UNREAD_LOOKS,
-    NoteLabels,
-    Numbering,
-    Sight,
-    Styles,
-    W,
-    properties,
-)
+from research_agent.documents.office.word_styles import NoteLabels, Numbering, Sight, Styles, W, is_unread, properties
 from research_agent.documents.tables.table import EMPTY, Cell
 
 MAX_SPAN = 63  # Word's columns
 _WRAPPERS = ("sdt", "sdtContent", "customXml", "ins", "moveTo", "smartTag")
 _SIGNS = {"tab": "\t", "ptab": "\t", "br": " ", "cr": " ", "noBreakHyphen": "-"}
-
 _UNSEEN = ("del", "moveFrom", "pPr", "rPr", "sdtPr", "rt")
 _ANCHORS = ("footnoteReference", "endnoteReference", "commentReference", "drawing", "pict", "object")
 _HYPERLINK = re.compile(r'\s*HYPERLINK\s+"?([^"\s\\][^"]*?)(?:"|\s+\\|\s*$)')
@@ -41,7 +32,7 @@ class _Reader:
     def __init__(self, package: Package, keeps_links: bool) -> None:
         self.package, self.main, self.out = package, package.main_part(), Builder(keeps_links)
         self.root = package.xml(self.main)
-        join_paragraphs(self.root)
+        _join_paragraphs(self.root)
         self.styles = Styles(package.optional(self._part("styles")))
         self.numbering = Numbering(package.optional(self._part("numbering")), self.styles)
         self.settings = package.optional(self._part("settings"))
@@ -97,13 +88,11 @@ class _Reader:
         """With its number; whether it is all bold; and its look, which has "label" and "level" if it is in a list."""
         own = properties(element.find(f"{W}pPr"))
         look = self.styles[own.get("pStyle")] | own
-        paragraph = Paragraph(element, look, self.sight, self.drawings, self._anchor)
+        paragraph = _Paragraph(element, look, self)
         mark = properties(element.find(f"{W}pPr/{W}rPr"))
-        is_gone = not paragraph.text and (
-            "del" in mark or "moveFrom" in mark or "sectPr" in own or is_on(mark.get("vanish"))
-        )
-        if not is_gone and (label := self.numbering.next(look)):
-            look |= {"label": label.text, "level": str(label.level)}
+        is_gone = "del" in mark or "moveFrom" in mark or "sectPr" in own or is_on(mark.get("vanish"))
+        if paragraph.text or not is_gone:
+            look |= self.numbering.next(look)
         return paragraph.text and f"{look.get('label', '')} {paragraph.text}".strip(), paragraph.is_bold, look
 
     def _paragraph(self, element: Element) -> None:
@@ -160,7 +149,8 @@ class _Reader:
         is_asked = look is None or is_on(look.get(f"{W}firstRow")) or look.get(f"{W}val", "00")[-2:-1] in "2367aAbBeEfF"
         return is_asked and "firstRow" in self.styles[properties(table.find(f"{W}tblPr")).get("tblStyle")]
 
-    def _anchor(self, element: Element) -> str:
+    def anchor(self, element: Element) -> str:
+        """Puts a note, comment or drawing after its paragraph, and returns the mark to leave in the text."""
         if local(element).endswith("Reference"):
             return self._note(local(element).removesuffix("Reference"), element)
         boxes = list(element.iter(f"{W}txbxContent"))
@@ -195,7 +185,7 @@ def _children(element: Element, *names: str) -> Iterator[Element]:
             yield child
         elif name == "AlternateContent":
             yield from _children(chosen(child), *names)
-        elif name in _WRAPPERS and (names == ("tc",) or not is_prompt(child)):
+        elif name in _WRAPPERS and (names == ("tc",) or not _is_prompt(child)):
             yield from _children(child, *names)
 
 
@@ -206,13 +196,11 @@ class _Field:
     start: int = 0  # of that result, among the runs
 
 
-class Paragraph:
-    """`anchor` is given each note, comment and drawing in it, and returns the mark to leave in the text."""
+class _Paragraph:
+    """Its words, as they are shown with tracked changes accepted."""
 
-    def __init__(
-        self, element: Element, look: Properties, sight: Sight, drawings: Drawings, anchor: Callable[[Element], str]
-    ) -> None:
-        self._look, self._sight, self._drawings, self._anchor = look, sight, drawings, anchor
+    def __init__(self, element: Element, look: Properties, reader: _Reader) -> None:
+        self._look, self._reader = look, reader
         self._runs: list[Run] = []
         self._fields: list[_Field] = []
         self.is_bold = True
@@ -224,7 +212,7 @@ class Paragraph:
             name = local(child)
             if name == "r":
                 self._run(child)
-            elif name in ("t", "sym", "noBreakHyphen") and self._sight.hides(element, look):
+            elif name in ("t", "sym", "noBreakHyphen") and self._reader.sight.hides(element, look):
                 self._add(" ", look)  # it leaves a gap
             elif name == "t":
                 text = as_drawn(child.text or "", look.get("font", ""))
@@ -237,23 +225,23 @@ class Paragraph:
                 follows_figure = self._runs and self._runs[-1].text[-1:].isdigit()  # as 3 does before 1/2
                 self._add(f" {equation(child)}" if follows_figure else equation(child), {})
             elif name in _ANCHORS:
-                self._runs.append(Run(self._anchor(child)))
+                self._runs.append(Run(self._reader.anchor(child)))
             elif name == "fldChar":
                 self._field(child)
             elif name == "instrText" and self._fields:
                 self._fields[-1].code += child.text or ""
-            elif name not in _UNSEEN and not is_prompt(child) and not _PAGE_NUMBER.match(child.get(f"{W}instr", "")):
+            elif name not in _UNSEEN and not _is_prompt(child) and not _PAGE_NUMBER.match(child.get(f"{W}instr", "")):
                 start = len(self._runs)
                 self._visit(chosen(child) if name == "AlternateContent" else child, look)
                 if name == "hyperlink":
-                    self._link(self._drawings.target(child), start)
+                    self._link(self._reader.drawings.target(child), start)
                 elif address := _HYPERLINK.match(child.get(f"{W}instr", "")):
                     self._link(address[1], start)
 
     def _run(self, run: Element) -> None:
         own = properties(run.find(f"{W}rPr"))
-        look = self._look | self._sight.styles[own.get("rStyle")] | own
-        if not any(is_on(look.get(name)) for name in UNREAD_LOOKS):
+        look = self._look | self._reader.styles[own.get("rStyle")] | own
+        if not is_unread(look):
             self._visit(run, look)
             return
         for mark in run.iterfind(f"{W}fldChar"):
@@ -281,12 +269,12 @@ class Paragraph:
                 self._link(address[1], field.start)
 
     def _link(self, address: str, start: int) -> None:
-        self._drawings.out.link(address, line(self._runs[start:]))
-        if address and self._drawings.out.keeps_links:
+        self._reader.out.link(address, line(self._runs[start:]))
+        if address and self._reader.out.keeps_links:
             self._runs[start:] = [Run(OPEN), *self._runs[start:], Run(link_end(address))]
 
 
-def join_paragraphs(root: Element) -> None:
+def _join_paragraphs(root: Element) -> None:
     """Where the break between two was deleted with changes tracked, the second takes the words of the first."""
     paragraphs = [mark.getparent().getparent().getparent() for mark in root.iterfind(f".//{W}p/{W}pPr/{W}rPr/{W}del")]
     for first in paragraphs:
@@ -295,7 +283,7 @@ def join_paragraphs(root: Element) -> None:
             second[:0] = [child for child in first if local(child) != "pPr"]
 
 
-def is_prompt(element: Element) -> bool:
+def _is_prompt(element: Element) -> bool:
     """A form's empty field, which shows words such as "Click here to enter a date"."""
     return local(element) == "sdt" and is_on(properties(element.find(f"{W}sdtPr")).get("showingPlcHdr"))
 

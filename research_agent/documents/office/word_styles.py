@@ -1,8 +1,8 @@
 """A Word document's styles, the text that they make unreadable, and the numbers before clauses, items and notes."""
 
+import functools
 import re
 from collections import Counter
-from typing import NamedTuple
 
 from research_agent.documents.counters import counted
 from research_agent.documents.office.colours import WHITE, Colour, Theme, blends, fill_of, is_tiny, lit, rgb
@@ -16,7 +16,6 @@ _NUMBER_STYLES = {
     "chineseCountingThousand": "一", "taiwaneseCounting": "一", "taiwaneseCountingThousand": "一",
 }  # fmt: skip
 _INK, _FILL = ("val", "themeColor", "themeTint", "themeShade"), ("fill", "themeFill", "themeFillTint", "themeFillShade")
-UNREAD_LOOKS = ("vanish", "strike", "dstrike")
 REACH = 25  # paragraphs on each side of its anchor, that a floating shape may lie behind
 MIN_WIDTH = 10  # percent of a letter's own
 BACKDROP = 5 * 360_000  # a shape in a header that is taller than 5 cm reaches behind the body
@@ -39,12 +38,16 @@ def properties(element: Element | None) -> Properties:
             found[name] = "/".join(child.get(f"{W}{key}", "") for key in _INK)
         elif name == "shd":
             found["runShade" if local(child.getparent()) == "rPr" else "shade"] = _shade(child)
-        elif name != "rFonts":
-            found[name] = child.get(f"{W}val", "1")
-        else:
+        elif name == "rFonts":
             fonts = {"font": child.get(f"{W}ascii") or child.get(f"{W}asciiTheme"), "otherFont": child.get(f"{W}hAnsi")}
             found |= {key: font for key, font in fonts.items() if font}
+        else:
+            found[name] = child.get(f"{W}val", "1")
     return found
+
+
+def is_unread(look: Properties) -> bool:
+    return any(is_on(look.get(name)) for name in ("vanish", "strike", "dstrike"))
 
 
 def _shade(shading: Element) -> str:
@@ -78,11 +81,6 @@ class Styles:
         return self._known[name]
 
 
-class Label(NamedTuple):
-    text: str  # empty for a bullet
-    level: int
-
-
 class Numbering:
     """Lists that share a definition share its counters, unless one says that it starts anew."""
 
@@ -90,22 +88,20 @@ class Numbering:
         self._styles = styles
         self._lists = {each.get(f"{W}numId"): each for each in root.iterfind(f"{W}num")}
         self._definitions = {each.get(f"{W}abstractNumId"): each for each in root.iterfind(f"{W}abstractNum")}
-        self._levels: dict[str, tuple[str, dict[int, Properties]]] = {}
+        self._levels = functools.cache(self._define)
         self._counts: dict[str, dict[int, int]] = {}
         self._started: set[tuple[str, int]] = set()
 
-    def next(self, paragraph: Properties) -> Label | None:
-        """Counts the paragraph, if it is in a list."""
+    def next(self, paragraph: Properties) -> Properties:
+        """Counts a paragraph that is in a list, and gives its "label", which is empty for a bullet, and "level"."""
         name = paragraph.get("numId", "0")
         if name == "0" or name not in self._lists:
-            return None
-        if name not in self._levels:
-            self._levels[name] = self._define(name)
-        definition, levels = self._levels[name]
+            return {}
+        definition, levels = self._levels(name)
         styled = (at for at, level in levels.items() if level.get("pStyle", "") == paragraph.get("pStyle"))
         at = whole(paragraph.get("ilvl"), next(styled, 0))
         if at not in levels:
-            return None
+            return {}
         counts, level = self._counts.setdefault(definition, {}), levels[at]
         if "startOverride" in level and (name, at) not in self._started:
             self._started.add((name, at))
@@ -122,7 +118,8 @@ class Numbering:
             style = "" if is_on(level.get("isLgl")) and style != "decimalZero" else style
             return "" if style == "none" else counted(counts.get(int(place[1]) - 1, 1), _NUMBER_STYLES.get(style, "1"))
 
-        return Label("" if level.get("numFmt") == "bullet" else re.sub(r"%(\d)", number, level.get("lvlText", "")), at)
+        label = "" if level.get("numFmt") == "bullet" else re.sub(r"%(\d)", number, level.get("lvlText", ""))
+        return {"label": label, "level": str(at)}
 
     def _define(self, name: str) -> tuple[str, dict[int, Properties]]:
         definition = properties(self._lists[name]).get("abstractNumId", "")
@@ -173,7 +170,7 @@ class Sight:
     """Finds the text that is too small to read, or has the colour of what lies behind it."""
 
     def __init__(self, package: Package, main: str, root: Element, styles: Styles, settings: Element) -> None:
-        self._package, self._main, self.styles = package, main, styles
+        self._package, self._main, self._styles = package, main, styles
         self._theme, self._page = Theme(package, main), rgb("white")
         for mapping in settings.iterfind(f"{W}clrSchemeMapping"):
             for slot, name in (("bg1", "bg1"), ("tx1", "t1"), ("bg2", "bg2"), ("tx2", "t2")):
@@ -186,8 +183,8 @@ class Sight:
 
     def hides(self, run: Element, look: Properties) -> bool:
         table = next(run.iterancestors(f"{W}tbl"), None)
-        style = {} if table is None else self.styles[properties(table.find(f"{W}tblPr")).get("tblStyle")]
-        look = self.styles.defaults | style | look
+        style = {} if table is None else self._styles[properties(table.find(f"{W}tblPr")).get("tblStyle")]
+        look = self._styles.defaults | style | look
         is_complex = is_on(look.get("rtl")) or is_on(look.get("cs"))
         if is_tiny(whole(look.get("szCs" if is_complex else "sz")) / 2) or 0 < whole(look.get("w")) < MIN_WIDTH:
             return True
@@ -205,7 +202,7 @@ class Sight:
             own = properties(holder.find(f"{W}{local(holder)}Pr"))
             if own.get("shade"):
                 return blends(ink, self._colour(own["shade"]))
-            if "shadesCells" in self.styles[own.get("tblStyle")]:
+            if "shadesCells" in self._styles[own.get("tblStyle")]:
                 return False
         return blends(ink, self._page) and not self._is_backed(run)
 
@@ -220,8 +217,7 @@ class Sight:
 
     def _box(self, content: Element) -> Colour:
         shape = content.getparent().getparent()
-        fill = None if shape is None else fill_of(shape.find("{*}spPr"))
-        return None if fill is None else self._theme.colour(fill)
+        return None if shape is None else self._theme.colour(fill_of(shape.find("{*}spPr")))
 
     def _is_backed(self, run: Element) -> bool:
         """Whether a floating shape or picture may lie behind it. The file does not say where its lines fall."""
@@ -234,9 +230,8 @@ class Sight:
         return next(run.iterancestors(f"{W}p"), None) in self._backed[root]
 
     def _has_backdrop(self) -> bool:
-        parts = (
-            target for kind, target in self._package.relations(self._main).values() if kind in ("header", "footer")
-        )
+        relations = self._package.relations(self._main).values()
+        parts = (target for kind, target in relations if kind in ("header", "footer"))
         shapes = (shape for part in parts for shape in self._package.optional(part).xpath(_FLOATING))
         return any(whole(shape.xpath("string(*[local-name()='extent']/@cy)"), BACKDROP) >= BACKDROP for shape in shapes)
 

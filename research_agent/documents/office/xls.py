@@ -11,7 +11,7 @@ from research_agent.documents.blocks import Document
 from research_agent.documents.inline import Run, as_drawn, line
 from research_agent.documents.office.colours import WHITE
 from research_agent.documents.office.package import locked
-from research_agent.documents.office.sheets import IsWanted, Sheet, SheetCell, as_document, is_visible
+from research_agent.documents.office.sheets import IsWanted, Sheet, SheetCell, as_document
 from research_agent.documents.office.xlsx import FORMATS, Look
 
 
@@ -22,7 +22,7 @@ def streams(data: bytes) -> set[str]:
 
 
 def read_xls(data: bytes) -> Document:
-    return as_document(sheets(data, is_visible))
+    return as_document(sheets(data, Sheet.is_visible))
 
 
 def sheets(data: bytes, is_wanted: IsWanted) -> Iterator[Sheet]:
@@ -60,10 +60,8 @@ def _cell(book: Any, cell: Any, changes: list[tuple[int, int]]) -> SheetCell:
     if cell.ctype == xlrd.XL_CELL_TEXT:
         marks = [(0, style.font_index), *changes, (len(cell.value), 0)]
         parts = [(cell.value[a:b], book.font_list[index]) for (a, index), (b, _) in itertools.pairwise(marks)]
-        runs = (
-            Run(as_drawn(text, f.name), {1: 1, 2: -1}.get(f.escapement, 0)) for text, f in parts if not is_unseen(f)
-        )
-        return look.cell(cell.value, line(runs))
+        seen = ((as_drawn(text, font.name), font.escapement) for text, font in parts if not is_unseen(font))
+        return look.cell(cell.value, line(Run(text, {1: 1, 2: -1}.get(escapement, 0)) for text, escapement in seen))
     if cell.ctype == xlrd.XL_CELL_ERROR:
         return look.cell("", xlrd.error_text_from_code.get(cell.value, "#N/A"))
     return look.cell(bool(cell.value)) if cell.ctype == xlrd.XL_CELL_BOOLEAN else look.number(cell.value, book.datemode)

@@ -24,16 +24,7 @@ from research_agent.documents.blocks import Document
 from research_agent.documents.inline import HEIGHTS, Run, as_drawn, line
 from research_agent.documents.office.colours import WHITE, Colour, Theme, blends, is_tiny, lit, rgb
 from research_agent.documents.office.package import Element, Package, R, is_on, local, whole
-from research_agent.documents.office.sheets import (
-    MAX_COLUMNS,
-    MAX_ROWS,
-    IsWanted,
-    Place,
-    Sheet,
-    SheetCell,
-    as_document,
-    is_visible,
-)
+from research_agent.documents.office.sheets import MAX_COLUMNS, MAX_ROWS, IsWanted, Place, Sheet, SheetCell, as_document
 from research_agent.documents.tables.number_formats import is_clock, shown
 
 S = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
@@ -94,7 +85,7 @@ class Look(NamedTuple):
 
 def read_xlsx(data: bytes) -> Document:
     package = Package(data)
-    return as_document(sheets(package, is_visible), package.title())
+    return as_document(sheets(package, Sheet.is_visible), package.title())
 
 
 def sheets(package: Package, is_wanted: IsWanted) -> Iterator[Sheet]:

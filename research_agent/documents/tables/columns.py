@@ -53,9 +53,8 @@ class Typed:
         return None if number is None else float(number)
 
     def drops_words(self, cell: str) -> bool:
-        return bool(cell.strip(NOTHING)) and (
-            self.value(cell) is None or bool(_REMARK.search(cell) and not read_amount(cell))
-        )
+        has_remark = bool(_REMARK.search(cell)) and not read_amount(cell)
+        return bool(cell.strip(NOTHING)) and (has_remark or self.value(cell) is None)
 
 
 @dataclass
@@ -171,14 +170,13 @@ def _typed(name: str, cells: Sequence[str], table_mark: str | None) -> Typed:
     units = Counter(filter(None, map(_unit, amounts)))
     unit = max(units, key=units.__getitem__, default="")
     is_usual = 2 * units[unit] > len(amounts) or (len(units) == 1 and all(each.is_figure for each in amounts))
-    column = Typed(
-        name, "number", unit if is_usual else "", decimal_mark_of(amounts) or table_mark or _likely_mark(amounts)
-    )
+    decimal_mark = decimal_mark_of(amounts) or table_mark or _likely_mark(amounts)
+    column = Typed(name, "number", unit if is_usual else "", decimal_mark)
     if sum(kind(cell) == "date" for cell in cells) > len(amounts):
         # 03/04/2020 is read as the column's other dates must be. If none of them tells, the column stays text.
-        pairs = [found for cell in cells if (found := re.match(r"(\d\d?)([-/.]) ?(\d\d?)\2", cell))]
-        orders = {int(day) > 12 or mark == "." for day, mark, month in (each.groups() for each in pairs)
-                  if int(day) > 12 or int(month) > 12 or mark == "."}  # fmt: skip
+        pairs = [found.groups() for cell in cells if (found := re.match(r"(\d\d?)([-/.]) ?(\d\d?)\2", cell))]
+        telling = [(day, mark) for day, mark, month in pairs if int(day) > 12 or int(month) > 12 or mark == "."]
+        orders = {int(day) > 12 or mark == "." for day, mark in telling}
         column = Typed(name, "date", is_day_first=all(orders)) if len(orders) == 1 or not pairs else Typed(name)
     elif any(map(_CODE.fullmatch, cells)):
         return Typed(name)

@@ -25,9 +25,8 @@ def read_csv(text: str) -> Document:
     for comment in re.findall(r"\w.*", "".join(comments)):
         out.add(comment)
     rows = functools.partial(all_rows, lines, declared or sniff(lines))
-    is_long = len(lines) > FIRST_ROWS and is_too_long(
-        len(text), len(lines), list(itertools.islice(rows(), MAX_NOTE_ROWS))
-    )
+    top = itertools.islice(rows(), MAX_NOTE_ROWS)
+    is_long = len(lines) > FIRST_ROWS and is_too_long(len(text), len(lines), list(top))
     grid = [[Cell(one_line(cell)) for cell in row] for row in itertools.islice(rows(), FIRST_ROWS if is_long else None)]
     out.table(grid, is_data_file=True, rest=(lambda: itertools.islice(rows(), FIRST_ROWS, None)) if is_long else None)
     return out.document(next((block.text for block in out.blocks[:1] if block.kind == "text"), ""))

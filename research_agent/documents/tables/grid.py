@@ -46,8 +46,7 @@ def joined_columns(rows: Sequence[Row]) -> list[Row]:
         if not any(cell.text for cell in column):
             continue
         if columns and _is_one_column(columns[-1], column, rows):
-            joined = zip(columns[-1], column, strict=True)
-            columns[-1] = [_joined(left, right) for left, right in joined]
+            columns[-1] = list(map(_joined, columns[-1], column))
         else:
             columns.append(column)
     return list(zip(*columns, strict=True))
@@ -142,15 +141,13 @@ def _parts(rows: Sequence[Row], is_data_file: bool) -> Iterator[Table | str]:
     if inner and _is_for_all_columns(inner, rows[: rows.index(inner)]):
         rows, scale = [row for row in rows if row is not inner], _line(inner)
     depth, certainty = find_header(rows, is_data_file)
-    header = _spread([[cell.text for cell in row] for row in rows[:depth]]) if certainty == "yes" else []
+    header = _spread(list(map(_texts, rows[:depth]))) if certainty == "yes" else []
     caption = notes[0] if header and is_titled and len(notes[0]) <= MAX_TITLE_CHARS and ": " not in notes[0] else ""
     if certainty == "perhaps":  # shown as it stands, for the reader to judge
-        lines = ["; ".join(cell.text for cell in filled(row)) for row in rows]
-        yield Table([[text] for text in lines[:depth]], scale=scale)
-        first, names = f"First row: {lines[depth - 1]}", tuple(cell.text for cell in rows[depth - 1])
-        yield Table(
-            [[text] for text in lines[depth:]], (), first, scale, exact=_exact(rows[depth:]), guessed_columns=names
-        )
+        lines = [["; ".join(cell.text for cell in filled(row))] for row in rows]
+        yield Table(lines[:depth], scale=scale)
+        first, names = f"First row: {lines[depth - 1][0]}", tuple(_texts(rows[depth - 1]))
+        yield Table(lines[depth:], (), first, scale, exact=_exact(rows[depth:]), guessed_columns=names)
         return
     units = inner if header and inner is rows[depth] else None  # of one column, and so no line across the table
     for is_across, each in itertools.groupby(rows[len(header) :], key=lambda row: row is not units and _is_across(row)):
@@ -160,7 +157,7 @@ def _parts(rows: Sequence[Row], is_data_file: bool) -> Iterator[Table | str]:
                 scale = text if _is_scale(text) else scale
                 yield Table([[text]], caption=caption)
         elif header:
-            yield Table([[cell.text for cell in row] for row in run], header, caption, scale, exact=_exact(run))
+            yield Table(list(map(_texts, run)), header, caption, scale, exact=_exact(run))
         else:
             yield Table([[_line(row)] for row in run], (), caption, scale, exact=_exact(run))
 
@@ -293,7 +290,8 @@ def find_header(rows: Sequence[Row], is_data_file: bool) -> tuple[int, Certainty
     if like:
         return depth, "perhaps" if unlike or is_set_apart else "no"
     if len(names) == 2 and names[0].text and not is_data_file:  # most often a label and its value
-        return depth, "yes" if _all_name_columns(names) else "perhaps" if unlike and len(body) > 1 else "no"
+        are_names = all(COLUMN_NAME.fullmatch(cell.text) for cell in names)
+        return depth, "yes" if are_names else "perhaps" if unlike and len(body) > 1 else "no"
     is_named = _has_usual_names(names) and (is_data_file or _is_brief(names))
     repeats = depth == 1 and len(filled(names[1:])) > 1 and len({cell.text for cell in filled(names[1:])}) == 1
     if is_named or (unlike and not repeats) or (is_data_file and _is_written_apart(names, body)):
@@ -331,9 +329,8 @@ def _goes_on(upper: Row, lower: Row) -> bool:
     if all(re.fullmatch(r"\(.*\)|\[.*\]", cell.text) for cell in filled(lower)):  # units
         return True
     spans = any(a is b and a.text for a, b in itertools.pairwise(upper))
-    has_room = not (upper[0].text and lower[0].text) and any(
-        b.text and not a.text for a, b in zip(upper[1:], lower[1:], strict=True)
-    )
+    has_gap = any(b.text and not a.text for a, b in zip(upper[1:], lower[1:], strict=True))
+    has_room = has_gap and not (upper[0].text and lower[0].text)
     return spans or has_room or (lower[0] is upper[0] and bool(lower[0].text)) or not (lower[0].text or upper[0].text)
 
 
@@ -364,10 +361,6 @@ def _is_written_apart(names: Row, body: Sequence[Row]) -> bool:
     first, *others = ("".join(_texts(row)) for row in (names, *body))
     is_apart = any(is_so(first) and not any(map(is_so, others)) for is_so in (str.islower, str.isupper))
     return is_apart and len(others) > 1 and all(_texts(names))
-
-
-def _all_name_columns(row: Row) -> bool:
-    return all(COLUMN_NAME.fullmatch(cell.text) for cell in row)
 
 
 def _is_brief(row: Row) -> bool:

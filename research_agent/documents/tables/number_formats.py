@@ -10,11 +10,10 @@ from collections import Counter
 from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
 
-from research_agent.core.text.amounts import CURRENCY_CODES
+from research_agent.core.text.amounts import CURRENCY_CODES, MONTHS
 
 EPOCH = dt.datetime.fromisoformat("1899-12-30")  # day 0, for dates from March 1900 on
 MAX_FORMAT_CHARS = 255  # Excel's
-_MONTHS = "January February March April May June July August September October November December".split()
 _DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
 _ERAS = {"2019-05-01": "R令和", "1989-01-08": "H平成", "1926-12-25": "S昭和", "1912-07-30": "T大正", "1868": "M明治"}
 _LETTERS = "ymdhsgebปดวชนท"  # g is an era, e its year, and b the Buddhist year
@@ -196,16 +195,14 @@ def _moment(serial: float, tokens: Tokens) -> str:
     except OverflowError:
         return shown(serial)
     hour = (when.hour % 12 or 12) if {"am/pm", "a/p"} & set(codes) else when.hour
-    month, day, half = _MONTHS[when.month - 1], _DAYS[when.weekday()], "PM" if when.hour > 11 else "AM"
+    month, day, half = MONTHS[when.month - 1], _DAYS[when.weekday()], "PM" if when.hour > 11 else "AM"
     words = {"yyyy": f"{when.year:04}", "mmm": month[:3], "mmmm": month, "ddd": day[:3], "dddd": day}
     words |= {"am/pm": half, "a/p": half[0], f".{'0' * decimals}": f".{when.microsecond:06}"[: decimals + 1]}
     counts = {"m": when.month, "d": when.day, "h": hour, "minute": when.minute, "s": when.second}
     if not {"g", "gg", "ggg", "e", "ee", "bbbb"}.isdisjoint(codes):
         start, era = next((each for each in _ERAS.items() if each[0] <= when.isoformat()), ("0001", "??"))
-        first_year = (
-            int(start[:4]) if any(map(_JAPAN.match, tokens)) else 1912 if any(map(_TAIWAN.match, tokens)) else 1
-        )
-        counts["e"] = when.year - first_year + 1
+        is_japan, is_taiwan = any(map(_JAPAN.match, tokens)), any(map(_TAIWAN.match, tokens))
+        counts["e"] = when.year + 1 - (int(start[:4]) if is_japan else 1912 if is_taiwan else 1)
         words |= {"g": era[0], "gg": era[1], "ggg": era[1:], "bbbb": str(when.year + 543)}
     for code, count in counts.items():
         words |= {code: str(count), code * 2: f"{count:02}"}

@@ -31,6 +31,7 @@ _TOKEN = re.compile(
     r"|\w+|[<>!=]=|<>|<<|>>|\|\||->>?|\S)"
 )
 _LITERAL = re.compile(r"'|\.?\d")
+_VALUE = re.compile(rf"(?i){_LITERAL.pattern}|(?:true|false)$")
 _EQUALS, _ORDERS = ("=", "==", "<>", "!=", "in"), ("<", ">", "<=", ">=", "between")
 _WORKED_ON = re.compile(r"(?:(?:max|min|cast|date|julianday) \(|order by|strftime \( \S+ ,)$")
 _TEXT_TO_NUMBER = re.compile(
@@ -150,16 +151,13 @@ class _Query:
             before, (sign, *after) = " ".join(tokens[max(0, at - 4) : at]).lower(), tokens[at + 1 :]
             is_negated = sign.lower() in ("not", "<>", "!=") and after[0] != "''"
             sign = (after.pop(0) if sign.lower() == "not" else sign).lower()
-            if not (
-                before.endswith("order by") and ("as", token.lower()) in itertools.pairwise(map(str.lower, tokens))
-            ):
+            is_alias = ("as", token.lower()) in itertools.pairwise(map(str.lower, tokens))
+            if not (is_alias and before.endswith("order by")):
                 yield self._misuse(*found, before, sign, is_negated)
             values = itertools.takewhile(")".__ne__, after) if sign == "in" else after[:1]
             compared = [(sign, each) for each in values] + [("<=", each) for each in after[2:3] if sign == "between"]
             if sign in _EQUALS + _ORDERS and after[1].lower() != "select":
-                yield from (
-                    self._fault(*found, *each) for each in compared if re.match(r"(?i)'|\.?\d|(?:true|false)$", each[1])
-                )
+                yield from (self._fault(*found, how, value) for how, value in compared if _VALUE.match(value))
 
     def _misuse(self, table: str, column: Column, before: str, sign: str, is_negated: bool) -> str | None:
         name, beside, is_text = quoted(column.name), {before[-1:], sign}, column.type == "text"
@@ -174,13 +172,9 @@ class _Query:
         if is_worked_on and (kind(odd[0]) == "date" or self._has(table, f"length({name}) <> {len(odd[0])}")):
             return f"{name} is text, since its units or dates are mixed or unclear; use LIKE, substr() or number()"
         is_lowest = before.endswith("order by") and sign != "desc" and "limit" in self._said
-        minds_null = (is_added or is_lowest or (is_text and is_negated)) and not self._said & {
-            "null",
-            "nulls",
-            "coalesce",
-            "ifnull",
-        }
-        if minds_null and self._has(table, f"{name} is null"):
+        allows_for_null = self._said & {"null", "nulls", "coalesce", "ifnull"}
+        minds_null = is_added or is_lowest or (is_text and is_negated)
+        if minds_null and not allows_for_null and self._has(table, f"{name} is null"):
             return f"{name} has empty cells, which would be lost or come first; use COALESCE or IS NOT NULL"
         if column.type == "number" and self._said & {"sum", "total", "avg", "max", "min", "order"}:
             columns = self._tables[table].columns
@@ -208,9 +202,8 @@ class _Query:
             is_dated = re.match(r"\d{4}-\d\d-\d\d" if needs_day else r"\d{4}(-|$)", value)
             return None if is_dated else f"{name} holds dates; compare it with a whole one such as '2020-01-31'"
         if literal[0] != "'" and (sign in _ORDERS or not self._has(table, f"{name} = {literal}")):
-            return (
-                f"{name} is text, such as {''.join(column.values[:1])!r}; number({name}) gives the first number in it"
-            )
+            example = "".join(column.values[:1])
+            return f"{name} is text, such as {example!r}; number({name}) gives the first number in it"
         if sign in _ORDERS:
             return None
         near = f"select * from (select distinct {name} as v from {table}) where v like ? order by length(v) limit 20"
@@ -246,9 +239,8 @@ class _Query:
 
     def _contents(self) -> str:
         named = [name for name in self._tables if name in map(str.lower, self._tokens)] or self._tables
-        return "; ".join(
-            f"{name} has {', '.join(quoted(c.name) for c in self._tables[name].columns)}" for name in named
-        )
+        columns = {name: ", ".join(quoted(column.name) for column in self._tables[name].columns) for name in named}
+        return "; ".join(f"{name} has {names}" for name, names in columns.items())
 
 
 class _Sum:
@@ -292,9 +284,8 @@ def _pattern(like: str) -> re.Pattern[str]:
 def _first_number(text: Any) -> Any:
     if not isinstance(text, str):
         return text
-    amount = read_amount(text) or (
-        (found := re.search(rf"(?:(?<!\w)[-−])?(?:{DIGITS})", text)) and read_amount(found[0])
-    )
+    found = re.search(rf"(?:(?<!\w)[-−])?(?:{DIGITS})", text)
+    amount = read_amount(text) or (found and read_amount(found[0]))
     return float(amount.value()) if amount else None
 
 

@@ -61,9 +61,8 @@ def total_rows(rows: Iterable[Row], width: int, with_notes: bool = False) -> dic
             found[place] = label or f"row {place + 1}"
             break
     named, is_closed = set(map(_others, found.values())), max(found, default=-1) >= end
-    return found | {
-        at: text for at, text in lone.items() if text in named or (at > end and (is_closed or _NOTE.match(text)))
-    }
+    notes = {at: text for at, text in lone.items() if text in named or (at > end and (is_closed or _NOTE.match(text)))}
+    return found | notes
 
 
 def _sums_up(row: Row, group: set[object], below: Row, groups: Iterable[tuple[list[float], list[float]]]) -> bool:
@@ -81,9 +80,8 @@ def _sums_up(row: Row, group: set[object], below: Row, groups: Iterable[tuple[li
     if word and is_plain and (named := _LABEL.fullmatch(word.string)) and named["sure"]:
         return True
     added = ([counts[column] for column in _adds_up(row, sums)] for sums, counts in groups)
-    some, every = (
-        (2, 1) if is_plain else (FEWEST_ADDED if word else math.inf, FEWEST_ADDED)
-    )  # rows, if so many columns do
+    # How many rows it must add up, if it does so in some of its columns, or in every one.
+    some, every = (2, 1) if is_plain else (FEWEST_ADDED if word else math.inf, FEWEST_ADDED)
     return any(max(each) >= (every if len(each) == size else some) for each in added if each)
 
 
