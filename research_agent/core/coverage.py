@@ -35,16 +35,23 @@ def sentences_seen(state: State, task: TaskState, origin: str) -> tuple[int, int
 def is_seen_whole(state: State, task: TaskState, origin: str) -> bool:
     """Not if a part of it could not be read."""
     seen, size = sentences_seen(state, task, origin)
-    return 0 < size <= seen and not any(
-        call.action_id != SEARCH or note.startswith(f"Part of {source.path} was")
-        for call, source in _calls_that_gave(state, task, origin)
+    return 0 < size <= seen and origin not in read_in_part(state, task)
+
+
+def read_in_part(state: State, task: TaskState) -> set[str]:
+    """The pages and files of which a part could not be read. A search's notes may be about any file."""
+    return {
+        source.origin
+        for call, source in _given(state, task)
         for note in state.outcome(call).unread
-    )
+        if call.action_id != SEARCH
+        or (source.path and any(f" {source.path}{end}" in note for end in (" was", ",", ".")))
+    }
 
 
-def _calls_that_gave(state: State, task: TaskState, origin: str) -> list[tuple[events.ToolResult, Source]]:
+def _given(state: State, task: TaskState) -> list[tuple[events.ToolResult, Source]]:
     given = ((call, id_) for call in task.history if isinstance(call.result, Success) for id_ in call.result.source_ids)
-    return [(call, source) for call, id_ in given if (source := state.sources[id_]).origin == origin]
+    return [(call, state.sources[id_]) for call, id_ in given]
 
 
 def partly_seen(state: State, task: TaskState) -> list[PartlySeen]:
@@ -104,9 +111,8 @@ def _whole(state: State, task: TaskState, cite: str, is_a_summary: bool) -> bool
     is_complete = members and len(members) >= (sentence.group_size or (source.left_out and len(members) + 1))
     if is_complete and not is_a_summary and in_view.issuperset(map(source.cite, members)):
         return True
-    sections = (
-        squeeze(str(call.args.get("section") or "")) for call, _ in _calls_that_gave(state, task, source.origin)
-    )
+    calls = (call for call, each in _given(state, task) if each.origin == source.origin)
+    sections = (squeeze(str(call.args.get("section") or "")) for call in calls)
     is_named = any(name and name in squeeze(task.question) and name in squeeze(sentence.heading) for name in sections)
     return is_named or is_seen_whole(state, task, source.origin)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from email.message import EmailMessage
 
 import pytest
 from conftest import lines_of
@@ -97,6 +98,22 @@ def test_a_chosen_file_that_cannot_be_read_is_not_counted_as_searched(leases, mo
     with Agent(**wiring, docs=leases, max_rounds=1) as agent:
         result = agent.research(HIGHEST, files=["Alta.md", "Oslo.pdf"])
     assert result.partial and "were searched" not in result.reply
+
+
+@pytest.mark.parametrize("call", [search("monthly rent"), every("rent")])
+@pytest.mark.parametrize("has_a_zip", [False, True])
+def test_a_file_with_an_unread_part_is_not_seen_whole_wherever_it_ranks(home, model, of_files, call, has_a_zip):
+    folder, mail = folder_of(home, {"Alta.md": "The monthly rent is 7100 crowns."}), EmailMessage()
+    mail["Subject"] = "Oslo"
+    mail.set_content("The rent of the flat by the harbour is in the papers that I send along with this note.")
+    if has_a_zip:
+        mail.add_attachment(b"PK", "application", "zip", filename="papers.zip")
+    (folder / "Oslo.eml").write_bytes(bytes(mail))
+    model.script = clerk(call)
+    result = of_files(HIGHEST, max_rounds=1)
+    assert (result.partial, any("Oslo.eml" in note for note in result.unread)) == (has_a_zip, has_a_zip)
+    model.script = lambda asked: calls() if asked.role == "decide" else clerk(call)(asked)
+    assert of_files(HIGHEST, follows=result, max_rounds=1).partial == has_a_zip
 
 
 def test_a_long_file_with_nothing_in_its_best_passages_leaves_the_answer_open(leases, model, of_files):

@@ -79,7 +79,7 @@ def best_sources(
     )
     left_out, asked = index.left_out(within), f"{query} {question}"
     barred = in_words([each for each in left_out if each.is_on_purpose], asked)
-    unread = in_words([each for each in left_out if not each.is_on_purpose], asked, [each.path for each in sources[:1]])
+    unread = in_words([each for each in left_out if not each.is_on_purpose], asked, sources)
     done, size = index.vectors.counts() if vector else (0, 0)
     partly = [f"{PARTLY_BY_MEANING}. `research-agent index` adds the rest."] if done < size else []
     return Success(sources=tuple(sources), hits=tuple(hits), warnings=(*barred, *partly), unread=unread)
@@ -174,7 +174,7 @@ def every_match(index: Index, query: str, question: str, only: Sequence[File]) -
         "Not searched, or only in part:": lacking,
     }
     counts = counts_source(SEARCH, {"query": query, "all": True}, opening, lists)
-    unread = in_words([each for each in left_out if not each.is_on_purpose], query)
+    unread = in_words([each for each in left_out if not each.is_on_purpose], query, sources)
     return Success(sources=(*sources, counts), every=Every(is_whole=room >= 0 and not lacking), unread=unread)
 
 

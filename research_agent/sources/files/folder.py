@@ -3,13 +3,14 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote, unquote_to_bytes, urlsplit
 
 from research_agent.core.errors import SetupError
-from research_agent.core.outcomes import CallFailed
+from research_agent.core.outcomes import MOST_READ_WHOLE, CallFailed
+from research_agent.core.sources import Source
 from research_agent.core.system.decoding import decode
 from research_agent.core.system.files import real_path
 from research_agent.core.system.windows import IS_WINDOWS
@@ -184,11 +185,13 @@ def tell_apart(folders: Sequence[Folder]) -> None:
         folder.above = Path(os.path.commonpath([each.parent for each in namesakes]))
 
 
-def in_words(left_out: Sequence[LeftOut], asked: str = "", best: Collection[str] = ()) -> tuple[str, ...]:
+def in_words(left_out: Sequence[LeftOut], asked: str = "", found: Sequence[Source] = ()) -> tuple[str, ...]:
     """Names those that could matter to what was `asked`, and counts all in one line if that leaves any.
 
-    Of a document that was not read at all, nobody can tell. A part matters if its file is among the `best` matches.
+    Of a document that was not read at all, nobody can tell. A part matters if its file is the best of those `found`,
+    or is found and short, since it might then be taken for whole.
     """
+    best, short = [each.path for each in found[:1]], {each.path for each in found if each.left_out <= MOST_READ_WHOLE}
     words, types = stems(asked), Counter(_suffix(each.label) or "no suffix" for each in left_out)
 
     def is_named(each: LeftOut) -> bool:
@@ -205,7 +208,9 @@ def in_words(left_out: Sequence[LeftOut], asked: str = "", best: Collection[str]
         else f"{each.label} was not searched: {each.problem}."
         for each in ordered[:MAX_NAMED]
     ]
-    if len(lines) < len(left_out):
+    if others := sorted(short & {each.label for each in left_out} - {each.label for each in ordered[:MAX_NAMED]}):
+        lines.append(f"Found, but read only in part: {', '.join(others)}.")
+    if len(ordered[:MAX_NAMED]) + len(others) < len(left_out):
         kinds = ", ".join(f"{count:,} {suffix}" for suffix, count in types.most_common(MAX_TYPES))
         lines.append(f"Files that were not searched, or only in part: {len(left_out):,} in all ({kinds}).")
     return tuple(lines)
