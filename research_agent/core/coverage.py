@@ -163,8 +163,10 @@ def of_files(state: State, rows: Iterable[FileAnswer], way: Way | None, is_compl
     return Coverage(files=max(count, seen), seen=seen, complete=is_complete, way=way or "passages")
 
 
-def way_taken(state: State, task: TaskState) -> Way | None:
-    """Of a task that has no answer about all: the way in which it saw everything, if it did."""
+def way_taken(state: State, task: TaskState, cites: Sequence[str]) -> Way | None:
+    """The way in which a task saw everything, if it did, even if its answer is not about all."""
+    if any(source.query for source in state.sources.values()) and way_to_all(state, task, cites) == "query":
+        return "query"
     for call, every, parts in complete_reads(state, task):
         if every.is_whole and task.judged.issuperset(cite for part in parts for cite in part):
             return "each_file" if call.by_host else "matches"

@@ -18,8 +18,8 @@ from research_agent.core.result import (
     Report,
     Section,
 )
-from research_agent.core.sources import Claim, locate, sentence_at
-from research_agent.core.state import Finish, State, TaskState, final_claims, next_step
+from research_agent.core.sources import Claim, Source, locate, sentence_at
+from research_agent.core.state import Finish, State, TaskState, cites_of, final_claims, next_step
 from research_agent.core.text.claim_text import steps_in
 from research_agent.core.text.words import one_line, shorten, stems
 
@@ -35,29 +35,11 @@ class Asked:
 
     call: events.ToolResult
     question: str
-    tasks: list[tuple[File, events.Task | None]]  # a file that cannot be read has none
+    files: dict[str, File]  # by the id of the task for each; one that cannot be read never gets that task
 
 
 def findings(state: State, task: TaskState, finish: Finish) -> Findings:
-    status: Status = "failed" if finish.reason == "model_error" and not (task.claims or task.values) else "degraded"
-    answer = ""
-    if finish.reason == "direct":
-        status, answer = "direct", task.decisions[-1].reply
-    elif finish.reason == "needs_clarification":
-        pass
-    elif task.unfilled and _has_only_absent_fields(state, task, finish):
-        status, finish = "answered", Finish(reason_of_an_answer(state.has_unjudged, partial=False))
-        answer = "; ".join(f"{name}: {spelled(value.typed)}" for name, value in task.values.items())
-    elif task.answering:  # also when the one more try at a dropped claim was cut short
-        answer = task.answering.answer
-        if task.is_answered:
-            status, finish = "answered", Finish(reason_of_an_answer(state.has_unjudged, task.is_partial))
-    elif task.verdict and task.verdict.sites_lacking and not finish.detail:
-        wanted = state.limits.min_sources
-        finish = Finish(
-            finish.reason,
-            f"Only {wanted - task.verdict.sites_lacking} of {wanted} independent sites back it (--min-sources).",
-        )
+    status, finish, answer = _task_outcome(state, task, finish)
     claims, is_whole = final_claims(task), finish.reason in ("verified", "not_judged") and status == "answered"
     is_whole &= bool(task.unfilled) or not task.is_partial
     failures = {
@@ -67,7 +49,12 @@ def findings(state: State, task: TaskState, finish: Finish) -> Findings:
         for call in task.history
         if isinstance(call.result, Failure)
     }
-    unreadable = [f"{each.path} was not searched: {each.problem}." for each in task.files if not each.url]
+    unread = [f"{each.path} was not searched: {each.problem}." for each in task.files if not each.url]
+    unread += (note for call in task.history for note in state.outcome(call).unread)
+    way = coverage.way_taken(state, task, cites_of([*claims, *task.values.values()]))
+    is_complete = is_whole or (status == "degraded" and bool(way) and finish.reason in RAN_ITS_COURSE and not unread)
+    rows = [row for asked in askings(state, task, task.results) for row in answers_of_files(state, asked)]
+    has_steps = any(steps_in(claim.text) for claim in claims) or bool(task.lost_steps)
     found = Findings(
         question=task.question,
         status=status,
@@ -79,36 +66,37 @@ def findings(state: State, task: TaskState, finish: Finish) -> Findings:
         answer_is_inferred=bool(task.answering and task.answering.answer_is_inferred),
         partial=status == "answered" and not is_whole,
         unjudged=state.has_unjudged,
-        unread=list(
-            dict.fromkeys([*unreadable, *(note for call in task.history for note in state.outcome(call).unread)])
-        ),
+        unread=[note for note in dict.fromkeys(unread) if way != "query" or REST_IS_QUERIED not in note],
         missing=list(task.missing),
         failures=list(failures.values()),
+        as_of=task.answering.as_of if task.answering else None,
+        closest=_closest(state, task) if status == "degraded" else [],
+        partly_seen=coverage.partly_seen(state, task),
+        coverage=None if status == "direct" or state.document else coverage.of_files(state, rows, way, is_complete),
+        files=rows,
+        inferred_at=[at for at, claim in enumerate(claims) if claim.inferred and has_steps],
+        lost_steps=list(task.lost_steps),
     )
-    cites = [cite for each in (*(c.cites for c in claims), *(v.cites for v in task.values.values())) for cite in each]
-    way = "query" if coverage.way_to_all(state, task, cites) == "query" else coverage.way_taken(state, task)
-    is_complete = is_whole or (
-        status == "degraded" and bool(way) and finish.reason in RAN_ITS_COURSE and not found.unread
-    )
-    rows = [
-        answer_of_file(state, asked.question, file, each)
-        for asked in askings(state, task, task.results)
-        for file, each in asked.tasks
-    ]
-    looked_at = None if status == "direct" or state.document else coverage.of_files(state, rows, way, is_complete)
-    has_steps = any(steps_in(claim.text) for claim in claims) or bool(task.lost_steps)
-    further = {
-        "unread": [note for note in found.unread if way != "query" or REST_IS_QUERIED not in note],
-        "fields": _fields(state, task, found),
-        "as_of": task.answering and task.answering.as_of,
-        "closest": _closest(state, task) if status == "degraded" else [],
-        "partly_seen": coverage.partly_seen(state, task),
-        "coverage": looked_at,
-        "files": rows,
-        "inferred_at": [at for at, claim in enumerate(claims) if claim.inferred and has_steps],
-        "lost_steps": list(task.lost_steps),
-    }
-    return found.model_copy(update=further)
+    return found.model_copy(update={"fields": _fields(state, task, found, has_unread=bool(unread))})
+
+
+def _task_outcome(state: State, task: TaskState, finish: Finish) -> tuple[Status, Finish, str]:
+    """With its short answer."""
+    status: Status = "failed" if finish.reason == "model_error" and not (task.claims or task.values) else "degraded"
+    if finish.reason == "direct":
+        return "direct", finish, task.decisions[-1].reply
+    if finish.reason == "needs_clarification":
+        return status, finish, ""
+    if task.unfilled and _has_only_absent_fields(state, task, finish):
+        answer = "; ".join(f"{name}: {spelled(value.typed)}" for name, value in task.values.items())
+        return "answered", Finish(reason_of_an_answer(state.has_unjudged, partial=False)), answer
+    if task.answering and task.is_answered:  # also when the one more try at a dropped claim was cut short
+        return "answered", Finish(reason_of_an_answer(state.has_unjudged, task.is_partial)), task.answering.answer
+    if not task.answering and task.verdict and task.verdict.sites_lacking and not finish.detail:
+        wanted = state.limits.min_sources
+        detail = f"Only {wanted - task.verdict.sites_lacking} of {wanted} independent sites back it (--min-sources)."
+        return status, Finish(finish.reason, detail), ""
+    return status, finish, task.answering.answer if task.answering else ""
 
 
 def _has_only_absent_fields(state: State, task: TaskState, finish: Finish) -> bool:
@@ -123,7 +111,7 @@ def _closest(state: State, task: TaskState) -> list[Citation]:
     """The best of each round before the second best of any, and none that is quoted already."""
     ordered = [each for place in itertools.zip_longest(*task.closest) for each in place if each]
     ordered.sort(key=lambda each: -(each.rank or 0))
-    quoted, found = {cite for claim in task.claims for cite in claim.cites}, dict[str, Citation]()
+    quoted, found = set(cites_of(task.claims)), dict[str, Citation]()
     for each in ordered:
         texts = (sentence_at(state.sources, cite) for cite in each.cites if quoted.isdisjoint(each.cites))
         if text := shorten(" ".join(part.text for part in texts if part.kind != "heading"), MAX_CLOSEST_CHARS):
@@ -136,22 +124,22 @@ def askings(state: State, task: TaskState, rounds: Sequence[Mapping[str, events.
     found = {}
     for call in (round_[slot] for round_ in rounds for slot in sorted(round_)):
         if isinstance(outcome := state.outcome(call), Success) and outcome.files:
-            question, name = one_line(call.subject), f"{task.id}-{call.hash[:4]}"
-            tasks = (
-                (file, events.Task(id=f"{name}-{number}", question=question, files=(file,), parent=task.id))
-                for number, file in enumerate(outcome.files, 1)
-            )
-            found[call.hash] = Asked(call, question, [(file, each if file.url else None) for file, each in tasks])
+            files = {f"{task.id}-{call.hash[:4]}-{number}": file for number, file in enumerate(outcome.files, 1)}
+            found[call.hash] = Asked(call, one_line(call.subject), files)
     return list(found.values())
 
 
-def answer_of_file(state: State, question: str, file: File, planned: events.Task | None) -> FileAnswer:
+def answers_of_files(state: State, asked: Asked) -> list[FileAnswer]:
+    return [_answer_of_file(state, asked.question, file, state.tasks.get(id_)) for id_, file in asked.files.items()]
+
+
+def _answer_of_file(state: State, question: str, file: File, task: TaskState | None) -> FileAnswer:
     row = FileAnswer(question=question, path=file.path, status="not_read", note=file.problem)
-    if not (task := planned and state.tasks.get(planned.id)):
+    if not task:
         return row
     ending = step if isinstance(step := next_step(state, task), Finish) else None
     if task.answering:
-        quotes = citations(state, dict.fromkeys(cite for claim in final_claims(task) for cite in claim.cites))
+        quotes = citations(state, cites_of(final_claims(task)))
         said = stems(task.answering.answer)
         quotes.sort(key=lambda each: -sum(1 + 2 * word.isdigit() for word in said & stems(each.quote)))  # one is shown
         note = file.problem or ("its answer is partial" if task.is_partial else "")
@@ -169,12 +157,11 @@ def answer_of_file(state: State, question: str, file: File, planned: events.Task
     return row.model_copy(update={"note": barred[0] if barred else why or "the run ended first"})
 
 
-def _fields(state: State, task: TaskState, found: Findings) -> dict[str, FieldValue]:
+def _fields(state: State, task: TaskState, found: Findings, has_unread: bool) -> dict[str, FieldValue]:
     """A value is "not found" only if the research ran its course, and read something or met no obstacle."""
-    is_barred = bool(found.unread) or (not task.source_ids and any(c.reason != "no_results" for c in found.failures))
-    has_looked = (
-        found.stop_reason in (*RAN_ITS_COURSE, "verified", "not_judged") and not found.lost_search and not is_barred
-    )
+    is_barred = has_unread or (not task.source_ids and any(c.reason != "no_results" for c in found.failures))
+    has_ended = found.stop_reason in (*RAN_ITS_COURSE, "verified", "not_judged")
+    has_looked = has_ended and not found.lost_search and not is_barred
     empty = FieldValue(value=None, status="not_found" if has_looked else "could_not_look", citations=[])
     filled = {
         name: FieldValue(value=value.typed, status="found", citations=citations(state, value.cites))
@@ -188,32 +175,30 @@ def cited(state: State, claim: Claim) -> CitedClaim:
 
 
 def citations(state: State, cites: Iterable[str]) -> list[Citation]:
-    found = []
-    for id_, index in map(locate, cites):
-        source = state.sources[id_]
-        sentence = source.sentences[index]
-        found.append(
-            Citation(
-                url=source.origin,
-                title=source.title,
-                quote=sentence.quote,
-                heading=sentence.heading,
-                path=source.path,
-                date=source.date,
-                read_at=source.read_at,
-                unconfirmed=source.unconfirmed,
-                args=source.args,
-                page=sentence.page,
-                boxes=sentence.boxes,
-                ocr=sentence.ocr,
-                is_code=sentence.kind == "code",
-                assumed=source.assumed,
-                paper=source.paper,
-                query=source.query.sql if source.query else "",
-                query_note=source.query.in_words() if source.query else "",
-            )
-        )
-    return found
+    return [_citation(state.sources[id_], index) for id_, index in map(locate, cites)]
+
+
+def _citation(source: Source, index: int) -> Citation:
+    sentence = source.sentences[index]
+    return Citation(
+        url=source.origin,
+        title=source.title,
+        quote=sentence.quote,
+        heading=sentence.heading,
+        path=source.path,
+        date=source.date,
+        read_at=source.read_at,
+        unconfirmed=source.unconfirmed,
+        args=source.args,
+        page=sentence.page,
+        boxes=sentence.boxes,
+        ocr=sentence.ocr,
+        is_code=sentence.kind == "code",
+        assumed=source.assumed,
+        paper=source.paper,
+        query=source.query.sql if source.query else "",
+        query_note=source.query.in_words() if source.query else "",
+    )
 
 
 def conclusion(state: State, unfinished: Finish | None = None) -> Findings:
@@ -227,30 +212,30 @@ def conclusion(state: State, unfinished: Finish | None = None) -> Findings:
         return _of_a_check(state, main)
     if not state.started.is_deep:
         return findings(state, main, ending(main))
-    tasks, summary = sub_tasks(state), state.summary
+    tasks, summary = sub_tasks(state), state.summary or NOT_WRITTEN
     parts = [findings(state, task, ending(task)) for task in tasks]
     claims = [
-        claim.model_copy(update={"disputed": True}) if summary and claim.text in summary.disputed else claim
+        claim.model_copy(update={"disputed": True}) if claim.text in summary.disputed else claim
         for task in tasks
         for claim in final_claims(task)
     ]
-    status, finish = _outcome(state, parts, bool(claims))
+    status, finish = _report_outcome(state, parts, bool(claims))
     rows = [row for part in parts for row in part.files]
-    report, written = _report(state), summary or NOT_WRITTEN
+    report = _report(state)
+    answering = [*report.summary, *report.assessment] if status == "answered" else []
     return Findings(
         question=main.question,
         status=status,
         stop_reason=finish.reason,
         stop_detail=finish.detail,
-        answer=" ".join(each.text for each in (*report.summary, *report.assessment)) if status == "answered" else "",
+        answer=" ".join(each.text for each in answering),
         claims=[cited(state, claim) for claim in dict.fromkeys(claims) if not claim.inferred],
         inferences=[cited(state, claim) for claim in dict.fromkeys(claims) if claim.inferred],
-        answer_is_inferred=status == "answered"
-        and any(each.inferred for each in (*report.summary, *report.assessment)),
+        answer_is_inferred=any(each.inferred for each in answering),
         partial=status == "answered" and _is_partial(state),
         unjudged=state.has_unjudged,
         unread=list(dict.fromkeys(note for part in parts for note in part.unread)),
-        missing=[*(gap for gap in open_gaps(state) if gap not in written.settled), *written.missing],
+        missing=[*(gap for gap in open_gaps(state) if gap not in summary.settled), *summary.missing],
         failures=list({repr(call): call for part in parts for call in part.failures}.values()),
         as_of=max(filter(None, (part.as_of for part in parts)), default=None),
         coverage=coverage.of_files(state, rows, None, status == "answered" and not _is_partial(state)),
@@ -300,14 +285,8 @@ def _of_a_check(state: State, task: TaskState) -> Findings:
     unjudged = not state.limits.entailment
     finish = Finish(task.stopped.reason, task.stopped.detail) if task.stopped else Finish("not_passed")
     found = findings(state, task, Finish(reason_of_an_answer(unjudged, partial=False)) if has_passed else finish)
-    return found.model_copy(
-        update={
-            "status": "answered" if has_passed else "degraded",
-            "answer": tally(verdicts, problems),
-            "unjudged": unjudged,
-            "unread": [*left_out, *found.unread],
-        }
-    )
+    ending = {"status": "answered" if has_passed else "degraded", "answer": tally(verdicts, problems)}
+    return found.model_copy(update={**ending, "unjudged": unjudged, "unread": [*left_out, *found.unread]})
 
 
 def sub_tasks(state: State) -> list[TaskState]:
@@ -341,7 +320,7 @@ def lead_claims(state: State) -> list[Claim]:
     return list(dict.fromkeys(leads))[:SUMMARY_CLAIMS]
 
 
-def _outcome(state: State, parts: list[Findings], has_claims: bool) -> tuple[Status, Finish]:
+def _report_outcome(state: State, parts: list[Findings], has_claims: bool) -> tuple[Status, Finish]:
     if stop := state.stopped:
         is_lost = stop.reason == "model_error" and not has_claims
         return "failed" if is_lost else "degraded", Finish(stop.reason, stop.detail)

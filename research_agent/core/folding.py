@@ -139,7 +139,7 @@ def _withdraw_what_was_read(state: State, today: str) -> None:
         state.earlier_findings |= state.findings
         state.findings, state.further_looks = {}, {}
         return
-    calls = (call for task in state.tasks.values() for call in task.history if call.how == "ran")
+    calls = (call for call in state.calls if call.how == "ran")
     done = {call.hash: call for call in (*state.earlier_effects, *calls) if call.hash in state.effects}
     state.earlier_effects = list(done.values())
     state.earlier_rounds += sum(task.round for task in state.tasks.values())

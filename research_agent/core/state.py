@@ -2,14 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from research_agent.core import events
 from research_agent.core.check import CitingDocument
-from research_agent.core.events import MAIN_TASK
 from research_agent.core.fields import FieldSpec, Value
 from research_agent.core.outcomes import Failure, File, Outcome, StopReason, Success, reason_of_an_answer
 from research_agent.core.proposals import ASK_EACH, BROWSE, CALCULATE, QUERY, SEARCH
@@ -22,6 +21,7 @@ LONG_PAUSE = timedelta(minutes=10)
 CARRIED_MEANWHILE = 40
 GROWTH = {"max_tokens": 3.0, "max_seconds": 0.03}  # for each token of the files that a run must go through
 MAX_STALE_ROUNDS = 2
+Phase = Literal["decide", "calls", "verify"]
 WEB_AND_SUMS = frozenset({SEARCH, BROWSE, CALCULATE, QUERY, ASK_EACH, "search_wikipedia", "current_time"})
 
 
@@ -35,7 +35,7 @@ class TaskState:
     context: tuple[str, ...] = ()
     files: tuple[File, ...] = ()
     parent: str = ""
-    phase: Literal["decide", "calls", "verify"] = "decide"
+    phase: Phase = "decide"
     decisions: list[events.Decided] = field(default_factory=list)
     results: list[dict[str, events.ToolResult]] = field(default_factory=list)  # by round, then by slot
     last_progress: int = 0  # the last round that brought a new hit or sentence
@@ -178,6 +178,10 @@ class State:
         return math.inf if limit is None else limit + (round(GROWTH[key] * self.to_read) if key in config.grows else 0)
 
     @property
+    def calls(self) -> list[events.ToolResult]:
+        return [call for task in self.tasks.values() for call in task.history]
+
+    @property
     def planned(self) -> list[events.Task]:
         return [task for plan in self.plans for task in plan.questions]
 
@@ -214,13 +218,9 @@ class State:
 
     def _asks_about_now(self, task: TaskState) -> bool:
         """A sub-question or a follow-up is about the present if what it came from is."""
-        return needs_fresh(
-            task.question,
-            self.started.question,
-            *self.started.context,
-            self.started.instructions,
-            *(spec.label for spec in self.started.fields),
-        )
+        started = self.started
+        labels = (spec.label for spec in started.fields)
+        return needs_fresh(task.question, started.question, *started.context, started.instructions, *labels)
 
     def outcome(self, call: events.ToolResult) -> Outcome:
         """A repeat's own line is short; this is the first call's outcome."""
@@ -244,31 +244,17 @@ def _slot_order(slot: str) -> list[int]:
     return [int(part) for part in slot.split(".")]
 
 
-class Decide:
-    pass
-
-
-class RunCalls:
-    pass
-
-
-class Verify:
-    pass
-
-
 @dataclass(frozen=True)
 class Finish:
     reason: StopReason
     detail: str = ""
 
 
-def next_step(state: State, task: TaskState) -> Decide | RunCalls | Verify | Finish:
+def next_step(state: State, task: TaskState) -> Phase | Finish:
     if task.stopped:
         return Finish(task.stopped.reason, task.stopped.detail)
-    if task.phase == "calls":
-        return RunCalls()
-    if task.phase == "verify":
-        return Verify()
+    if task.phase != "decide":
+        return task.phase
     if task.is_complete:
         return Finish(reason_of_an_answer(state.has_unjudged, partial=False))
     if task.files and not any(each.url for each in task.files):
@@ -278,7 +264,7 @@ def next_step(state: State, task: TaskState) -> Decide | RunCalls | Verify | Fin
     if task.decisions and not task.has_begun:
         return Finish("direct")
     reason = _why_no_more_rounds(state, task)
-    return Finish(reason) if reason else Decide()
+    return Finish(reason) if reason else "decide"
 
 
 def rounds_left(state: State, task: TaskState) -> int:
@@ -288,7 +274,7 @@ def rounds_left(state: State, task: TaskState) -> int:
 
 def may_ask_back(state: State, task: TaskState) -> bool:
     """Once, and only after a call has shown what the choices are. A report's or a file's task has nobody to ask."""
-    return task.id == MAIN_TASK and bool(task.source_ids or task.hit_urls) and not state.started.has_asked_back
+    return task.id == events.MAIN_TASK and bool(task.source_ids or task.hit_urls) and not state.started.has_asked_back
 
 
 def _why_no_more_rounds(state: State, task: TaskState) -> StopReason | None:
@@ -309,6 +295,10 @@ def _why_no_more_rounds(state: State, task: TaskState) -> StopReason | None:
 def final_claims(task: TaskState) -> list[Claim]:
     """Those that carry the answer; or, with no answer, all that have passed."""
     return with_carried(task, task.answering.claims) if task.answering else task.claims
+
+
+def cites_of(claims: Iterable[Claim | Value]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(cite for claim in claims for cite in claim.cites))
 
 
 def with_carried(task: TaskState, claims: Sequence[Claim]) -> list[Claim]:

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from research_agent.core import events
 from research_agent.core.outcomes import Success
 from research_agent.core.proposals import BROWSE, SEARCH, Call, CheckedVerdict, Decision
-from research_agent.core.state import Decide, Finish, RunCalls, TaskState, Verify, may_ask_back, next_step
+from research_agent.core.state import Finish, TaskState, may_ask_back, next_step
 from research_agent.core.text.questions import asks_the_user, is_small_talk
 from research_agent.core.text.urls import is_file
 from research_agent.core.text.words import estimate_tokens, one_line
@@ -35,15 +35,15 @@ async def research(run: Run, task: events.Task) -> None:
     state = run.begin(task)
     while not isinstance(step := next_step(run.state, state), Finish):
         match step:
-            case Decide():
+            case "decide":
                 await attempt(run, state, "decide", _decide)
-            case RunCalls() if _have_ended(state) and (asked := each_file.waiting(run, state)):
+            case "calls" if _have_ended(state) and (asked := each_file.waiting(run, state)):
                 async with asyncio.TaskGroup() as together:
                     for each in asked:
                         together.create_task(each_file.ask_files(run, state, each, research))
-            case RunCalls():
+            case "calls":
                 await attempt(run, state, "decide", _run_calls)
-            case Verify():
+            case "verify":
                 await attempt(run, state, "verify", _verify)
 
 

@@ -5,11 +5,11 @@ from collections.abc import Awaitable, Callable
 
 from research_agent.core import events
 from research_agent.core.coverage import counts_source
-from research_agent.core.findings import Asked, answer_of_file, askings
+from research_agent.core.findings import Asked, answers_of_files, askings
 from research_agent.core.outcomes import BUDGETS, Every, Success
 from research_agent.core.proposals import ASK_EACH
 from research_agent.core.sources import locate
-from research_agent.core.state import TaskState, final_claims
+from research_agent.core.state import TaskState, cites_of, final_claims
 from research_agent.researching.run.run import Run
 
 AT_ONCE = 8
@@ -18,7 +18,8 @@ Research = Callable[[Run, events.Task], Awaitable[None]]
 
 async def ask_files(run: Run, task: TaskState, asked: Asked, research: Research) -> None:
     """A spent budget stops the task that asked, so that a resume comes back here."""
-    state, planned = run.state, [each for _, each in asked.tasks if each]
+    state, files = run.state, {id_: file for id_, file in asked.files.items() if file.url}
+    planned = [events.Task(id=id_, question=asked.question, files=(files[id_],), parent=task.id) for id_ in files]
     for each in planned:  # the budgets grow with each, so all begin before the first is paid for
         run.begin(each)
     turns, fatal = asyncio.Semaphore(1 if run.takes_turns else AT_ONCE), list[events.Stopped]()
@@ -47,9 +48,9 @@ def waiting(run: Run, task: TaskState) -> list[Asked]:
 
 
 def _gathered(run: Run, asked: Asked) -> Success:
-    rows = [answer_of_file(run.state, asked.question, file, each) for file, each in asked.tasks]
-    claims = (final_claims(run.state.tasks[each.id]) for _, each in asked.tasks if each)
-    findings = tuple(cites for own in claims if (cites := tuple(dict.fromkeys(c for each in own for c in each.cites))))
+    rows = answers_of_files(run.state, asked)
+    claims = (final_claims(run.state.tasks[id_]) for id_, file in asked.files.items() if file.url)
+    findings = tuple(filter(None, map(cites_of, claims)))
     found, absent, unread = ([r.path for r in rows if r.status == each] for each in ("found", "not_found", "not_read"))
     in_part = [row.path for row in rows if row.status != "not_read" and row.note]
     opening = (

@@ -231,7 +231,7 @@ def _notes(state: State, task: TaskState) -> Iterator[str]:
         yield f"Fields found earlier, and kept: {', '.join(task.values)}"
     shown = set(task.shown)
     for asked in askings(state, task, task.results):
-        for file, own in ((file, state.tasks.get(each.id)) for file, each in asked.tasks if each):
+        for file, own in ((file, state.tasks.get(id_)) for id_, file in asked.files.items()):
             if own and own.answering and any(shown.issuperset(claim.cites) for claim in own.answering.claims):
                 yield f"The checked answer of {file.path} alone: {shorten(own.answering.answer, 300)}"
 
