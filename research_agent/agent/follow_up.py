@@ -18,7 +18,7 @@ from research_agent.core.text.periods import needs_fresh
 from research_agent.core.text.questions import BASIS, checked_question
 from research_agent.core.text.urls import is_file
 from research_agent.core.text.words import shorten, without_passwords
-from research_agent.output.logs.naming import find_log
+from research_agent.output.logs.listing import find_log
 from research_agent.output.logs.reader import logged_state
 from research_agent.retrieval.trimming import is_oversized, trimmed
 

@@ -13,8 +13,7 @@ from servers import FACT, QUESTION, Response, answering, as_json, calls, html, s
 from research_agent import SetupError
 from research_agent.agent.review.replay import replay
 from research_agent.agent.review.tracing import trace
-from research_agent.output.logs.listing import summaries
-from research_agent.output.logs.naming import find_log
+from research_agent.output.logs.listing import find_log, summaries
 from research_agent.output.logs.reader import read_events
 
 

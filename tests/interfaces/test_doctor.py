@@ -11,7 +11,7 @@ from servers import FACT, QUESTION, Response, answering, as_json, refusal, searc
 from research_agent.agent.doctor import examine
 from research_agent.config.loading import load
 from research_agent.config.settings import cache_folder
-from research_agent.interfaces.cli.setup_commands import LIVE_QUESTION
+from research_agent.interfaces.cli.options import LIVE_QUESTION
 from research_agent.models.local.weights import RANKER, obtain
 
 KEY = "dummy-key-0123456789"

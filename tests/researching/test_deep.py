@@ -15,7 +15,7 @@ from research_agent.agent.engine import Engine
 from research_agent.config.loading import load
 from research_agent.core.notices import Person
 from research_agent.core.version import __version__
-from research_agent.interfaces.cli.terminal import edited_plan
+from research_agent.interfaces.cli.asking import edited_plan
 from research_agent.output.render.markdown import reply
 
 QUESTION = "Compare the bridges."

@@ -12,21 +12,13 @@ from typing import NoReturn
 from research_agent.core.errors import ModelUnavailable, SetupError, Terminated
 from research_agent.core.system.windows import IS_WINDOWS, is_terminal, missing_library
 
-# The module that has each command's function, `run_NAME`. Only the one that is needed is imported.
-COMMANDS = {
-    "ask": "asking",
-    "check": "asking",
-    "chat": "asking",
-    "batch": "batches",
-    "eval": "batches",
-    "runs": "runs",
-    "serve": "servers",
-    "mcp": "servers",
-    "worker": "servers",
-    "index": "setup_commands",
-    "doctor": "setup_commands",
-    "tools": "setup_commands",
-    "trust": "setup_commands",
+# Each module has a function `run_NAME` for these commands. It is imported only once the arguments have been read.
+MODULES = {
+    "asking": ("ask", "check", "chat", "resume", "recheck"),
+    "runs": ("list", "stats"),
+    "one_run": ("show", "replay", "schema"),
+    "saving": ("export",),
+    "setup_commands": ("doctor", "index", "tools", "trust", "serve", "mcp", "worker"),
 }
 
 
@@ -75,8 +67,27 @@ def _complain(message: str) -> None:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    if arguments[:1] == ["help"]:
-        arguments = ["--help"]
-    name, *rest = arguments if arguments and arguments[0] in COMMANDS else ["ask", *arguments]
-    module = importlib.import_module(f"{__package__}.{COMMANDS[name]}")
-    return int(getattr(module, f"run_{name}")(rest))
+    from research_agent.config.settings import Settings
+    from research_agent.interfaces.cli.options import COMMANDS, RUNS, parser_of, settings_from
+
+    match arguments:
+        case ["batch" | "eval" as name, *rest]:
+            return int(getattr(importlib.import_module(f"{__package__}.batches"), f"run_{name}")(rest))
+        case ["runs"] | ["runs", "-h" | "--help", *_]:
+            lines = (f"  {name:8} {COMMANDS[f'runs {name}'][1]}" for name in RUNS)
+            print("usage: research-agent runs COMMAND [--help]\n", *lines, sep="\n", flush=True)
+            return 0 if arguments[1:] else 2
+        case ["runs", name, *rest]:
+            if name not in RUNS:
+                raise SetupError(f"`runs {name}` is not a command. Choose from {', '.join(RUNS)}.")
+            command = f"runs {name}"
+        case [name, *rest] if name in COMMANDS and " " not in name:
+            command = name
+        case _:
+            name = command = "ask"
+            rest = ["--help"] if arguments[:1] == ["help"] else arguments
+    options = parser_of(command).parse_intermixed_args(rest)
+    # These two must work where the folder's settings would be refused.
+    settings = Settings() if name in ("trust", "schema") else settings_from(options)
+    module = next(module for module, names in MODULES.items() if name in names)
+    return int(getattr(importlib.import_module(f"{__package__}.{module}"), f"run_{name}")(options, settings))

@@ -1,49 +1,40 @@
-"""`research-agent doctor`, `index`, `tools` and `trust`: the commands that set the program up, or show how it is."""
+"""The commands that set the program up or show how it is, and those that take work until they are stopped."""
 
 import contextlib
 import dataclasses
+import os
+from argparse import Namespace
 from typing import Any
 
-from research_agent.core.errors import SetupError
+from research_agent.agent import doctor
+from research_agent.agent.upkeep import index_whole
+from research_agent.config import trust
+from research_agent.config.loading import folder_grants
+from research_agent.config.mcp_servers import NESTED_VARIABLE, require_sdk
+from research_agent.config.settings import Settings
+from research_agent.core.errors import BatchStopped, SetupError, Terminated
+from research_agent.core.system.threads import run_blocking
+from research_agent.core.text.questions import checked_question
 from research_agent.core.text.words import one_line, shorten
-from research_agent.interfaces.cli.options import Parser, settings_from
 from research_agent.interfaces.cli.terminal import show_json, stderr_progress, tools_print_to_stderr
+from research_agent.tools.standard import build_gate
 
-LIVE_QUESTION = "How tall is the Eiffel Tower?"
 
-
-def run_doctor(arguments: list[str]) -> int:
-    parser = Parser(
-        "%(prog)s doctor [--live [QUESTION]] [settings]", "Says where each setting came from, and tries each part."
-    )
-    parser.add_argument(
-        "--live",
-        nargs="?",
-        const=LIVE_QUESTION,
-        metavar="QUESTION",
-        help="also research one question on the web, and print a report that can be shared",
-    )
-    options = parser.parse_args(arguments)
-    settings = settings_from(options)
-
-    from research_agent.agent.doctor import Diagnosis, changed_settings, examine, shareable, stated_settings, versions
-    from research_agent.core.system.threads import run_blocking
-    from research_agent.core.text.questions import checked_question
-
+def run_doctor(options: Namespace, settings: Settings) -> int:
     question = None if options.live is None else checked_question(options.live)
     progress, checks = stderr_progress(), list[dict[str, Any]]()
-    whole: dict[str, Any] = {"settings": stated_settings(settings), "checks": checks}
+    whole: dict[str, Any] = {"settings": doctor.stated_settings(settings), "checks": checks}
     if question:
-        whole |= {"settings": changed_settings(settings), "versions": versions()}
+        whole |= {"settings": doctor.changed_settings(settings), "versions": doctor.versions()}
 
     def show(*lines: str) -> None:
         if not settings.json:
             print("\n  ".join(lines), flush=True)
 
-    def report(diagnosis: Diagnosis) -> None:
+    def report(diagnosis: doctor.Diagnosis) -> None:
         if question:
-            part, text = shareable(diagnosis.part, settings), shareable(diagnosis.text, settings)
-            diagnosis = Diagnosis(part, diagnosis.ok, text)
+            part, text = doctor.shareable(diagnosis.part, settings), doctor.shareable(diagnosis.text, settings)
+            diagnosis = doctor.Diagnosis(part, diagnosis.ok, text)
         checks.append(dataclasses.asdict(diagnosis))
         show(f"  {'ok' if diagnosis.ok else 'FAILED':6} {one_line(f'{diagnosis.part}: {diagnosis.text}')}")
 
@@ -54,45 +45,28 @@ def run_doctor(arguments: list[str]) -> int:
     show("Settings", *lines, "All others have their defaults." if lines else "All have their defaults.")
     show("Checks")
     # A live question uses none of the user's files, and its report does not name them.
-    run_blocking(examine(dataclasses.replace(settings, docs=()) if question else settings, progress.notice, report))
+    run_blocking(
+        doctor.examine(dataclasses.replace(settings, docs=()) if question else settings, progress.notice, report)
+    )
     if question:
-        from research_agent.agent.doctor import ask_live
-
-        diagnoses, steps = ask_live(question, settings, progress.notice, progress.working)
+        diagnoses, steps = doctor.ask_live(question, settings, progress.notice, progress.working)
         for diagnosis in diagnoses:
             report(diagnosis)
-        whole["steps"] = [shareable(step, settings) for step in steps]
+        whole["steps"] = [doctor.shareable(step, settings) for step in steps]
         show("Steps", *whole["steps"])
     if settings.json:
         show_json(whole)
     return 0 if all(check["ok"] for check in checks) else 1
 
 
-def run_index(arguments: list[str]) -> int:
-    parser = Parser(
-        "%(prog)s index [PATH...]",
-        "Indexes your files by their words and their meaning, for runs that name the same paths with --docs.",
-        keys=(),
-    )
-    parser.add_argument("docs", nargs="*", metavar="PATH", help="a folder or file; left out, those of the docs setting")
-    options = parser.parse_args(arguments)
-    options.docs = options.docs or None
-    settings = settings_from(options)
+def run_index(_: Namespace, settings: Settings) -> int:
     if not settings.docs:
         raise SetupError("Name the folders or files, as in `research-agent index manuals/`.")
-
-    from research_agent.agent.upkeep import index_whole
-
     print(f"{index_whole(settings, stderr_progress().notice):,} passages are indexed.", flush=True)
     return 0
 
 
-def run_tools(arguments: list[str]) -> int:
-    parser = Parser("%(prog)s tools [settings]", "Lists the tools, where each is from, and its permission.")
-    settings = settings_from(parser.parse_args(arguments))
-
-    from research_agent.tools.standard import build_gate
-
+def run_tools(_: Namespace, settings: Settings) -> int:
     with tools_print_to_stderr(), contextlib.ExitStack() as stack:
         gate = build_gate(settings, None, stack)
     listed = [
@@ -118,20 +92,7 @@ def run_tools(arguments: list[str]) -> int:
     return 0
 
 
-def run_trust(arguments: list[str]) -> int:
-    parser = Parser(
-        "%(prog)s trust [--show | --revoke]",
-        "Records this folder's research-agent.toml and .env as your own, until what needs trust in them changes.",
-        keys=(),
-    )
-    choice = parser.add_mutually_exclusive_group()
-    choice.add_argument("--show", action="store_true", help="only list what needs trust")
-    choice.add_argument("--revoke", action="store_true", help="take the trust back")
-    options = parser.parse_args(arguments)
-
-    from research_agent.config import trust
-    from research_agent.config.loading import folder_grants
-
+def run_trust(options: Namespace, _: Settings) -> int:
     if options.revoke:
         trust.record([])
         print("This folder's settings are no longer trusted.", flush=True)
@@ -141,4 +102,39 @@ def run_trust(arguments: list[str]) -> int:
         trust.record(grants)
     heading = "These need trust:" if options.show else "These are now trusted, until they change:"
     print(heading if grants else "Nothing in this folder needs trust.", *grants, sep="\n  ", flush=True)
+    return 0
+
+
+def run_serve(_: Namespace, settings: Settings) -> int:
+    from research_agent.interfaces.page.server import serve
+
+    serve(settings, stderr_progress().notice)
+    return 0
+
+
+def run_mcp(_: Namespace, settings: Settings) -> int:
+    require_sdk()
+    from research_agent.interfaces.mcp import serve
+
+    if os.environ.get(NESTED_VARIABLE):  # its settings may name this very server, which would start itself for ever
+        settings = dataclasses.replace(settings, mcp_servers=())
+    serve(settings, stderr_progress().notice)
+    return 0
+
+
+def run_worker(_: Namespace, settings: Settings) -> int:
+    if not settings.queue:
+        raise SetupError("Name the queue, as in --queue postgresql://USER@HOST/DATABASE.")
+
+    from research_agent.batch.queue.worker import Worker
+
+    progress = stderr_progress()
+    try:
+        with contextlib.ExitStack() as stack:
+            run_blocking(Worker(settings, settings.queue, progress.notice, stack).work())
+    except BatchStopped as stop:
+        progress.warn(f"This worker has stopped. {stop}")
+        return 1
+    except Terminated:
+        pass
     return 0

@@ -33,7 +33,7 @@ NOT_OUTAGES = {"no_results", "invalid_args", "not_allowed", "over_budget"}  # of
 
 def listed(run: Summary) -> dict[str, Any]:
     is_damaged = run.status != "running" and _is_damaged(run.log, version_of(run.log))
-    return run.public() | {"name": Path(run.log).stem, "cause": cause(run), "is_damaged": is_damaged}
+    return run.model_dump() | {"name": Path(run.log).stem, "cause": cause(run), "is_damaged": is_damaged}
 
 
 def cause(run: Summary) -> str | None:

@@ -1,13 +1,16 @@
-"""Reads a run's log back into events."""
+"""Reads a run's log back into events, and says what a line may hold."""
 
 import contextlib
 import json
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
+
+from pydantic.json_schema import models_json_schema
 
 from research_agent.core.errors import SetupError
-from research_agent.core.events import Event, Resumed, RunFinished, RunStarted, event_of
+from research_agent.core.events import EVENT_TYPES, Event, Resumed, RunFinished, RunStarted, event_of
 from research_agent.core.folding import fold
 from research_agent.core.result import Result
 from research_agent.core.state import State
@@ -94,3 +97,20 @@ def last_result(log: Sequence[Event]) -> Result | None:
 def logged_state(path: Path) -> State:
     with consistent(path):
         return fold(read_events(path))
+
+
+def line_schema() -> dict[str, Any]:
+    """The JSON Schema. A line of a type that it does not know needs only the fields that all lines have."""
+    kinds: list[type[Event]] = [Event, *EVENT_TYPES.values()]
+    references, definitions = models_json_schema([(kind, "validation") for kind in kinds])
+    by_type = [
+        {"if": {"properties": {"type": {"const": name}}}, "then": references[kind, "validation"]}
+        for name, kind in EVENT_TYPES.items()
+    ]
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "One line of a research-agent run log",
+        "required": ["v", "run_id", "seq", "ts", "type"],
+        "allOf": [references[Event, "validation"], *by_type],
+        **definitions,
+    }

@@ -1,17 +1,21 @@
-"""What `research-agent runs show` prints of one run."""
+"""`research-agent runs show`, `replay` and `schema`: the commands that need only a log."""
 
-import argparse
 import json
+from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
 from research_agent.agent.review.tracing import WORDS, exchanges, trace
+from research_agent.config.settings import Settings
 from research_agent.core.errors import SetupError
 from research_agent.core.text.words import one_line, shorten
+from research_agent.interfaces.cli.options import EXIT_STATUS
 from research_agent.interfaces.cli.terminal import remark, show, show_json
+from research_agent.output.logs.listing import find_log
 from research_agent.output.logs.lock import is_live
-from research_agent.output.logs.reader import consistent, follow, last_result, read_events, status_of
+from research_agent.output.logs.reader import consistent, follow, last_result, line_schema, read_events, status_of
 from research_agent.output.render.check import reply_of
+from research_agent.output.render.progress import counted
 from research_agent.output.render.timeline import Timeline
 from research_agent.output.render.wording import plain
 
@@ -20,7 +24,8 @@ MAX_SIGHTINGS = 8
 BULK: Any = {"prompt": True, "instructions": True, "result": {"links": True, "sources": {"__all__": {"sentences"}}}}
 
 
-def show_run(path: Path, options: argparse.Namespace, as_json: bool) -> None:
+def run_show(options: Namespace, settings: Settings) -> int:
+    path, as_json = find_log(options.run, settings.log_dir), settings.json
     with consistent(path):
         if options.find is not None:
             _find(path, options.find, as_json)
@@ -30,18 +35,34 @@ def show_run(path: Path, options: argparse.Namespace, as_json: bool) -> None:
             _whole(path)
         else:
             _timeline(path, options.follow, as_json)
+    return 0
+
+
+def run_replay(options: Namespace, settings: Settings) -> int:
+    from research_agent.agent.review.replay import replay
+
+    again = replay(find_log(options.run, settings.log_dir))
+    disagreements = [*again.faults, *again.remarks]
+    if settings.json:
+        show_json(again.result.model_dump(mode="json") | ({"disagreements": disagreements} if disagreements else {}))
+    else:
+        show(again.result.reply)
+    agreement = f"The result is as recorded, with {counted(again.quotes, 'quote')} found in the stored sources."
+    for line in disagreements or [f"{agreement} Today's checks agree."]:
+        remark(line)
+    return EXIT_STATUS[again.result.status] or (3 if again.faults else 0)
+
+
+def run_schema(*_: object) -> int:
+    show_json(line_schema())
+    return 0
 
 
 def _whole(path: Path) -> None:
     result = last_result(log := read_events(path))
-    show_json(
-        {
-            "run_id": log[0].run_id,
-            "status": status_of(path, result),
-            "result": result and result.model_dump(mode="json"),
-            "events": [event.model_dump(mode="json", exclude=BULK) for event in log],
-        }
-    )
+    told = {"run_id": log[0].run_id, "status": status_of(path, result)}
+    lines = [event.model_dump(mode="json", exclude=BULK) for event in log]
+    show_json({**told, "result": result and result.model_dump(mode="json"), "events": lines})
 
 
 def _timeline(path: Path, keeps_on: bool, as_json: bool) -> None:
