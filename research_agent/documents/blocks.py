@@ -92,7 +92,8 @@ def sentences(blocks: Sequence[Block]) -> tuple[Sentence, ...]:
             follows = at > 0 and block.kind in ("item", "row")  # only its first sentence stands for a list item
             kind: Kind = "text" if follows else block.kind
             group = 0 if follows else block.group
-            columns, cells = (block.columns, block.cells) if len(pieces) == 1 else _cells_within(text, block.columns)
+            is_cut_row = block.columns and len(pieces) > 1
+            columns, cells = _cells_within(text, block.columns) if is_cut_row else (block.columns, block.cells)
             found.append(
                 Sentence(
                     text, block.heading, kind, group, block.aside, page, passage,
@@ -105,7 +106,7 @@ def sentences(blocks: Sequence[Block]) -> tuple[Sentence, ...]:
 
 def _cells_within(piece: str, columns: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The columns and cells of one piece of a row that was too long. A cell that was cut in two loses its name."""
-    parts = [(part, *part.partition(": ")) for part in piece.rstrip(";").split("; ")] if columns else []
+    parts = [(part, *part.partition(": ")) for part in piece.rstrip(";").split("; ")]
     pairs = [(name, cell) if cell and name in columns else ("", part) for part, name, _, cell in parts]
     names, cells = tuple(name for name, _ in pairs), tuple(cell for _, cell in pairs)
     return (names, cells) if any(names) else ((), ())

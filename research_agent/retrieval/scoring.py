@@ -31,7 +31,6 @@ PHRASE, LONE_CHARACTER, ASIDE = 0.35, 0.25, 0.6
 CROWDING, MOST_CROWDED = 0.1, 20  # how fast one query's further rows give way to another's best, and down to which
 MAX_KEYWORDS, MAX_FORMS = 80, 20
 LEAST_ROOT, LEAST_OTHER_PART = 4, 3  # in letters
-_indexed = functools.lru_cache(maxsize=10_000)(indexed)  # each round scores the same sentences again
 
 
 def forms(
@@ -42,7 +41,8 @@ def forms(
     for word, own in zip(words, found, strict=True) if spoken != "en" else ():
         root = stem(word, spoken if spoken in NAMES and spoken not in CJK else "en")
         if len(root) >= LEAST_ROOT and root.isalpha() and not (spoken == OTHER and is_english(word)):
-            longer = (term for term in vocabulary() if term.startswith(root) or root in term[LEAST_OTHER_PART:])
+            holding = [term for term in vocabulary() if root in term]
+            longer = (term for term in holding if term.startswith(root) or root in term[LEAST_OTHER_PART:])
             own += heapq.nsmallest(most, set(filter(str.isalpha, longer)) - {*own}, lambda term: (len(term), term))
     return found
 
@@ -51,14 +51,21 @@ class Texts:
     """Finds in some texts what the index of the user's files would find. Results are text indexes."""
 
     def __init__(self, texts: Iterable[str]) -> None:
-        self._texts = [f" {_indexed(text)} " for text in texts]
-        self.vocabulary = functools.cache(lambda: set("".join(self._texts).split()))
+        lines = [f" {indexed(text)} \n" for text in texts]
+        self._all, self._ends = "".join(lines), list(itertools.accumulate(map(len, lines)))
+
+    def vocabulary(self) -> set[str]:
+        return set(self._all.split())
 
     def holding(self, *phrases: str) -> list[int]:
         """Any of these, each a stem or several."""
-        return sorted(
-            {at for each in map(" {} ".format, phrases) for at, text in enumerate(self._texts) if each in text}
-        )
+        found = set()
+        for phrase in map(" {} ".format, phrases):
+            at = self._all.find(phrase)
+            while at >= 0:
+                found.add(line := bisect_right(self._ends, at))
+                at = self._all.find(phrase, self._ends[line])
+        return sorted(found)
 
 
 def is_named(source: Source, queries: Mapping[str, float]) -> bool:
@@ -108,9 +115,9 @@ class Words:
         for query, weight in queries.items():
             matches = self._match(years_apart(query))
             root = math.sqrt(max(matches, default=0) or 1)  # halfway between absolute and relative to the best
-            shares = [weight * match / root for match in matches]
+            shares, most_crowded = [weight * match / root for match in matches], 1 + MOST_CROWDED * CROWDING
             total = list(map(operator.add, total, shares))
-            crowded = [share / (1 + MOST_CROWDED * CROWDING) for share in shares]
+            crowded = [share / most_crowded for share in shares]
             for rank, row in enumerate(heapq.nlargest(MOST_CROWDED, range(len(matches)), key=matches.__getitem__)):
                 crowded[row] = shares[row] / (1 + rank * CROWDING)
             best = [old if old > new else new for old, new in zip(best, crowded, strict=True)]
@@ -137,9 +144,13 @@ class Words:
 
     def clues(self, query: str) -> list[Clue]:
         """One for each identifier and word."""
-        words = forms(sought_words(query), query, lambda: self._sentences.vocabulary() | self._names.vocabulary())
+        words = forms(sought_words(query), query, lambda: self._vocabulary)
         names = [self._clue([name], True) for name in list(dict.fromkeys(identifiers(query)))[:MAX_KEYWORDS]]
         return names + [self._clue(word, False) for word in words[: MAX_KEYWORDS - len(names)]]
+
+    @functools.cached_property
+    def _vocabulary(self) -> set[str]:
+        return self._sentences.vocabulary() | self._names.vocabulary()
 
     def _rarity(self, count: int) -> float:
         return math.log(1 + (len(self.rows) + 10) / (count + 0.5))

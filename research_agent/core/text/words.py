@@ -23,10 +23,11 @@ _WIDE = re.compile(f"[{UNSPACED}]")
 # The second range keeps the vowel signs of Indic scripts inside their words.
 LETTER = f"(?:[^\\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
 _TERM = re.compile(f"([{UNSPACED}]+)|({LETTER}+)")
-_ASCII_TERM = re.compile("[a-z0-9]+")  # the same, but faster
+_MARKS_AS_SPACES = bytes.maketrans(_ASCII_MARKS, b" " * len(_ASCII_MARKS))
 _IDENTIFIER = re.compile(
     r"(?<![\w-])(?:--?|%)[A-Za-z][\w-]*|(?<![\w.])[A-Za-z_]\w*(?:[._]\w+)+|\b[A-Za-z][a-z]+[A-Z]\w+", re.ASCII
 )
+_SIGN_OF_IDENTIFIER = re.compile(r"[-%._A-Z](?:(?<![A-Z])\w|(?<=[a-z][A-Z]))")  # sought ten times faster
 _SPELLED = str.maketrans({"-": "0h", ".": "0d", "_": "0u", "%": "0p"})
 URL_END = r"\s<>\"`，。；！？、（）《》「」“”"
 # A password may hold an unescaped @, / or #. Digits before a slash are a port, as in host:8080/@name.
@@ -118,7 +119,7 @@ def unaccented(text: str) -> str:
 def terms(text: str) -> list[str]:
     """Words to index or search for. Unspaced text gives its characters and their overlapping pairs."""
     if text.isascii():
-        return _ASCII_TERM.findall(text.lower())
+        return text.lower().encode().translate(_MARKS_AS_SPACES).decode().split()  # far faster than the pattern
     found: list[str] = []
     folded = unicodedata.normalize("NFKC", text).casefold().replace("i\u0307", "i")  # the dot of İ would end a word
     for run, word in _TERM.findall(_OPTIONAL_MARKS.sub("", folded)):
@@ -139,6 +140,8 @@ def stem(term: str, latin: str = "en") -> str:
 
 def identifiers(text: str) -> list[str]:
     """Names such as max_size, gc.auto, KeepAlive and --force, each spelled as one word that no stemmer changes."""
+    if not _SIGN_OF_IDENTIFIER.search(text):
+        return []
     whole = _IDENTIFIER.findall(text)
     parts = [part for name in whole if "." in name for part in name.split(".") if _IDENTIFIER.fullmatch(part)]
     return [f"{name.lower().translate(_SPELLED)}0" for name in (*whole, *parts) if len(name) > 3 or "." not in name]
