@@ -28,6 +28,7 @@ from research_agent.core.errors import BatchStopped, SetupError, first_of
 from research_agent.core.fields import Typed, spelled
 from research_agent.core.notices import Notice, Notify, next_wait
 from research_agent.core.result import Result
+from research_agent.core.system.decoding import free_encoding_tables
 from research_agent.core.system.threads import await_on, relayed
 from research_agent.core.text.words import one_line, shorten
 from research_agent.output.render.progress import Progress
@@ -108,6 +109,7 @@ class Batch:
     async def run(self, report: Report) -> None:
         """However it ends, the output then holds all that is done. Raises BatchStopped."""
         ledger = self.output.ledger
+        free_encoding_tables()  # its input has been read
         try:
             jobs = self.jobs
             while self._runner:

@@ -1,8 +1,10 @@
 """Files that do not declare their encoding, and pages that do."""
 
+import tracemalloc
+
 import pytest
 
-from research_agent.core.system.decoding import decode
+from research_agent.core.system.decoding import decode, free_encoding_tables
 from research_agent.documents.read import read_document
 
 MENTIONS_A_CHARSET = 'The café page says <meta charset="gbk"> at its top.'
@@ -37,3 +39,17 @@ def test_text_is_read_as_it_was_written(text, encoding):
 )
 def test_only_a_header_or_markup_declares_an_encoding(content_type, data, text):
     assert [block.text for block in read_document(data, content_type, "https://example.com/a").blocks] == [text]
+
+
+def test_the_tables_of_encodings_are_freed_and_come_back_when_needed():
+    text = "问题\n谁建造了长城？\n中国的首都是哪里？\n"
+    free_encoding_tables()
+    tracemalloc.start()
+    try:
+        assert decode(text.encode("gb18030")) == text
+        held, _ = tracemalloc.get_traced_memory()
+        free_encoding_tables()
+        assert held - tracemalloc.get_traced_memory()[0] > 15 * 2**20
+    finally:
+        tracemalloc.stop()
+    assert decode(text.encode("gb18030")) == text
