@@ -307,6 +307,17 @@ def test_a_catalogue_that_is_down_is_left_alone_until_the_check_is_resumed(catal
     assert verdicts(again) == ["supported"] and again.references[0].catalogue == "found"
 
 
+@pytest.mark.parametrize("entry", [f"{ENTRY} doi:{DOI}", ENTRY])
+def test_a_work_that_was_read_does_not_pass_until_a_catalogue_has_answered(catalogues, site, entry):
+    catalogues.faults = {name: itertools.repeat(DOWN) for name in ("crossref", "openalex")}
+    first = catalogues.check(citing(FACT, entry=f"{entry} {site.url}/ostrel"))
+    assert verdicts(first) == ["supported"] and first.references[0].catalogue == "unavailable" and not first.passed
+    catalogues.faults = {}
+    with Agent(**catalogues.wiring) as agent:
+        again = agent.resume(first)
+    assert again.references[0].catalogue == "found" and again.passed
+
+
 def test_a_throttle_is_waited_out(catalogues):
     slow = as_json({"message": "Please slow down."}, 429, **{"Retry-After": 0.2, "X-RateLimit-Remaining": 0})
     catalogues.faults = {"crossref": iter([slow, slow]), "openalex": iter([slow])}

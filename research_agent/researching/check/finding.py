@@ -125,15 +125,16 @@ class Work:
                 doi = self._found["doi"] = paper.doi or doi
                 self._found |= {"retracted": True} if paper.retracted else {}
             answered.append(name)
-        if answered:
-            self._found["catalogue"] = "found" if self._records else "unavailable" if self._outages else "not_found"
-        if self._found.get("catalogue") == "not_found":
+        if self._records:
+            self._found["catalogue"] = "found"
+        elif answered and self._found.setdefault("catalogue", "not_found") == "not_found":
             self._notes.append(f"It was not found in {' or '.join(answered)}.")
 
     async def _ask(self, catalogue: str, by: str, query: str) -> Success | Failure:
         args = {"query": query, "catalogue": catalogue, "by": by, "reference": self._number}
         found = await self._reader.call(SEARCH, args) if query else Success()
         if isinstance(found, Failure):
+            self._found.setdefault("catalogue", "unavailable")  # unless another one has it
             self._outages.append(found.reason)
             self._notes.append(f"{CATALOGUES[catalogue]} could not be asked ({found.detail}).")
         return found
