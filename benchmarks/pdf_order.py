@@ -20,7 +20,8 @@ import pypdfium2
 
 from research_agent.core.outcomes import CallFailed
 from research_agent.documents.blocks import Document
-from research_agent.documents.pdf import ocr, read_pdf
+from research_agent.documents.pdf import ocr
+from research_agent.documents.pdf.reader import read_pdf
 
 PAGES = 3
 MIN_WORDS, PLAIN_SHARE = 8, 0.8  # of a sentence, and of its words that are neither code nor formula

@@ -18,7 +18,7 @@ from pathlib import Path
 import pypdfium2
 
 from research_agent.documents.blocks import sentences
-from research_agent.documents.pdf import read_pdf
+from research_agent.documents.pdf.reader import read_pdf
 
 
 def measure(data):

@@ -7,7 +7,7 @@ from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
 from research_agent.documents.blocks import sentences
-from research_agent.documents.pdf import read_pdf
+from research_agent.documents.pdf.reader import read_pdf
 
 WIDTH, HEIGHT = 600, 800
 BOLD = "Helvetica-Bold"

@@ -34,7 +34,7 @@ _FORMATS = (
     Format("XML", "application/xml", ".xml", "tables.records:read_xml", "text"),
     Format("feed", "application/rss+xml", ".rss .atom", "feed:read_feed", "text url"),
     Format("ipynb", "application/x-ipynb+json", ".ipynb", "notebook:read_notebook", "text url"),
-    Format("PDF", "application/pdf", ".pdf", "pdf:read_pdf"),
+    Format("PDF", "application/pdf", ".pdf", "pdf.reader:read_pdf"),
     Format("docx", f"{_OFFICE}.wordprocessingml.document", ".docx .docm .dotx", "office.word:read_docx"),
     Format("xlsx", f"{_OFFICE}.spreadsheetml.sheet", ".xlsx .xlsm", "office.xlsx:read_xlsx"),
     Format("xls", "application/vnd.ms-excel", ".xls", "office.xls:read_xls"),

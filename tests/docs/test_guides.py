@@ -15,7 +15,7 @@ from serving import serving
 
 from research_agent.config.providers import PROVIDERS
 from research_agent.documents.blocks import sentences
-from research_agent.documents.pdf import read_pdf
+from research_agent.documents.pdf.reader import read_pdf
 from research_agent.interfaces.cli.main import _dispatch
 
 

@@ -7,7 +7,8 @@ from pdfs import BOLD, Sheet
 from PIL import Image
 from reportlab.lib.utils import ImageReader
 
-from research_agent.documents.pdf import ocr, read_pdf
+from research_agent.documents.pdf import ocr
+from research_agent.documents.pdf.reader import read_pdf
 from research_agent.documents.read import read_document
 
 needs_ocr = pytest.mark.skipif(bool(ocr.what_is_missing()) and not os.environ.get("CI"), reason=ocr.what_is_missing())

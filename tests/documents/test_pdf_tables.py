@@ -10,8 +10,8 @@ from pdfs import BOLD, Sheet
 from research_agent.core.outcomes import CallFailed
 from research_agent.core.text.words import unaccented
 from research_agent.documents.blocks import sentences
-from research_agent.documents.pdf import read_pdf
 from research_agent.documents.pdf.layout import lay_out
+from research_agent.documents.pdf.reader import read_pdf
 from research_agent.documents.pdf.shapes import Page, Rect, Word
 
 

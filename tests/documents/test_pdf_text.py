@@ -10,7 +10,7 @@ from reportlab.lib.utils import simpleSplit
 from reportlab.pdfbase import cidfonts, pdfmetrics
 
 from research_agent.core.outcomes import CallFailed
-from research_agent.documents.pdf import read_pdf
+from research_agent.documents.pdf.reader import read_pdf
 
 STORY = (
     "The {} keeper climbed the long stair\nof the tower each night and he lit the\n"

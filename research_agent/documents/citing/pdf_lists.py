@@ -10,7 +10,7 @@ from research_agent.documents.blocks import Block
 from research_agent.documents.citing.entries import Work
 from research_agent.documents.citing.references import LIST_TITLE
 from research_agent.documents.pdf.shapes import runs
-from research_agent.documents.pdf.writing import gap_between
+from research_agent.documents.pdf.spelling import gap_between
 
 INDENT = 6, 130  # thousandths of the page's width; a line that starts further in is in another column
 _NUMBER = re.compile(r"\[?\(?(\d{1,3})[\].);]* ")

@@ -66,7 +66,7 @@ def with_links(data: bytes, content_type: str, url: str, base: str) -> Document:
         case "PDF":
             from research_agent.documents.citing.pdf_links import add_links
             from research_agent.documents.citing.pdf_lists import with_entries_whole
-            from research_agent.documents.pdf import read_pdf
+            from research_agent.documents.pdf.reader import read_pdf
 
             document = read_pdf(data)
             document.blocks = with_entries_whole(document.blocks)

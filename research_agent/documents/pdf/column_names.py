@@ -4,26 +4,11 @@ import itertools
 import re
 from dataclasses import dataclass
 
-from research_agent.core.text.amounts import states_scale
+from research_agent.core.text.amounts import CURRENCY_SIGN, states_scale
 from research_agent.documents.blocks import unwrap
-from research_agent.documents.pdf import rows, shapes
-from research_agent.documents.pdf.cells import CURRENCY, is_figure, is_value, is_year
-from research_agent.documents.pdf.lines import NUMBERING, has_item_mark, has_values
-from research_agent.documents.pdf.rows import Column, centred_in, nearest, overlapped, rule_between, rules_within
-from research_agent.documents.pdf.shapes import (
-    BESIDE_PITCH,
-    CELL_PITCH,
-    PAIR,
-    PARAGRAPH_PITCH,
-    SLACK,
-    TABLE_PITCH,
-    Line,
-    Page,
-    Rect,
-    Span,
-    Word,
-    runs,
-)
+from research_agent.documents.pdf.lines import NUMBERING, has_item_mark, has_values, is_figure, is_value, is_year
+from research_agent.documents.pdf.rows import Column, centred_in, enclosure, nearest, overlapped
+from research_agent.documents.pdf.shapes import PAIR, SLACK, Line, Page, Pitch, Rect, Span, Word, runs, within
 from research_agent.documents.pdf.spelling import spell
 from research_agent.documents.tables.grid import sharing_a_scale
 
@@ -31,7 +16,7 @@ MAX_HEADER_LINES = 14
 MAX_SECTION_LINES = 5  # between the header and the first figures
 TITLE_WIDTH, TITLE_SIZE = 12, 1.3  # a lone text that is wider, or this times the figures' size, is a title
 STUB_PITCH = 1.3  # at most, from a line of the header to the name of its labels
-_MONEY = re.compile(CURRENCY)
+_MONEY = re.compile(CURRENCY_SIGN)
 FEW_COLUMNS = 3
 MAX_NAME_CHARS = 200
 WORDS_WIDTH = 120  # a wider column holds words, which need no name
@@ -66,10 +51,10 @@ def header_above(lines: list[Line], first: int, limit: int, columns: list[Column
         return not (is_label(line) or crosses or is_title or is_item or has_values(line))
 
     start = first
-    while first - start < MAX_SECTION_LINES and is_near(start, TABLE_PITCH) and is_label(lines[start - 1]):
+    while first - start < MAX_SECTION_LINES and is_near(start, Pitch.TABLE) and is_label(lines[start - 1]):
         start -= 1
     top = start
-    while start - top < MAX_HEADER_LINES and is_near(top, TABLE_PITCH if top == start else shapes.HEADER_PITCH):
+    while start - top < MAX_HEADER_LINES and is_near(top, Pitch.TABLE if top == start else Pitch.HEADER):
         if top < start and _is_title(lines[top - 1], lines[top], columns, page):
             break
         if is_header(lines[top - 1]):
@@ -83,7 +68,7 @@ def header_above(lines: list[Line], first: int, limit: int, columns: list[Column
             first -= 1
         return first, first
     while start < first and (
-        states_scale(lines[start].text) or lines[start].base - lines[start - 1].base < BESIDE_PITCH * lines[start].size
+        states_scale(lines[start].text) or lines[start].base - lines[start - 1].base < Pitch.BESIDE * lines[start].size
     ):
         start += 1
     return top, start
@@ -95,9 +80,9 @@ def _is_title(line: Line, below: Line, columns: list[Column], page: Page) -> boo
     centres = ((columns[0].left + columns[-1].right) / 2, page.width / 2)
     if len(line.spans) > 1 or min(abs(span.centre - centre) for centre in centres) > line.size:
         return False
-    rules = rules_within(page, line.base, below.base - below.size / 2)
+    rules = within(page.rules, line.base, below.base - below.size / 2)
     offset = min(min(abs(span.centre - other.centre), abs(span.right - other.right)) for other in below.spans)
-    is_wrapped = below.base - line.base < CELL_PITCH * line.size and len(below.spans) > 1 and offset < SLACK
+    is_wrapped = below.base - line.base < Pitch.CELL * line.size and len(below.spans) > 1 and offset < SLACK
     return not is_wrapped and not any(rule.left > columns[0].right for rule in rules)
 
 
@@ -111,12 +96,12 @@ def end_of_header(lines: list[Line], top: int, start: int, columns: list[Column]
         return top
     for at in range(top + 1, start):
         above, line = lines[at - 1], lines[at]
-        is_ruled = rule_between(page, above, line, columns[0].left, columns[-1].right)
+        is_ruled = page.rule_between(above, line, columns[0].left, columns[-1].right)
         is_over_figures = any(overlapped(figures, span) for span in line.spans)
         has_label = line.left < columns[0].right and 1 < len(line.spans) <= len(above.spans) + 1
         if any(_MONEY.match(span.text) and is_value(span.text) for span in line.spans) or is_dated_like(line, first):
             return at
-        is_apart = line.base - above.base > CELL_PITCH * line.size or line.right < above.left
+        is_apart = line.base - above.base > Pitch.CELL * line.size or line.right < above.left
         if len(line.spans) == 1 and at + 1 == start and is_apart and not is_over_figures:
             return at  # a section's label, in a column of words
         if len(above.spans) == 1 or may_be_header(line):
@@ -147,7 +132,7 @@ def may_be_header(line: Line) -> bool:
 
 
 def _leads_into(label: Line, row: Line) -> bool:
-    is_near = row.base - label.base < shapes.PARAGRAPH_PITCH * row.size
+    is_near = row.base - label.base < Pitch.PARAGRAPH * row.size
     return is_near and (row.text[0].islower() or row.left > label.left + SLACK)
 
 
@@ -157,7 +142,7 @@ def heads_a_pair(header: list[Line], rows: list[Line], page: Page) -> bool:
     if len(last.spans) == 1 or states_scale(last.text) or is_year(last.spans[-1].text[-4:]):
         return not last.spans[0].text.endswith(":") or len(last.spans) == 1
     left, right = last.spans[-1].left, last.right
-    is_ruled = [rule_between(page, above, below, left, right) for above, below in itertools.pairwise([last, *rows[:2]])]
+    is_ruled = [page.rule_between(above, below, left, right) for above, below in itertools.pairwise([last, *rows[:2]])]
     return last.spans[-1].bold > rows[0].spans[-1].bold or is_ruled == [True, False]
 
 
@@ -244,7 +229,7 @@ def _split(span: Span, columns: list[Column], page: Page) -> list[Span]:
     """The names of narrow columns may stand little more than a space apart."""
     if len(overlapped(columns, span)) <= 1:
         return [span]
-    rules = rules_within(page, span.base, span.base + span.size)
+    rules = within(page.rules, span.base, span.base + span.size)
 
     def goes_on(group: list[Word], word: Word) -> bool:
         last = group[-1]
@@ -268,7 +253,7 @@ def _cell(span: Span, beside: list[Span], placed: list[_Cell], columns: list[Col
     """A cell names columns by the lines around it, by the cell that it continues, or by its place."""
     below = [cell for cell in placed if cell.span.left < span.right and span.left < cell.span.right]
     floor = min([span.base + UNDERLINE_DEPTH * span.size, *(cell.span.base - cell.span.size / 2 for cell in below)])
-    under = [rule for rule in rules_within(page, span.base, floor) if rule.left < span.centre < rule.right]
+    under = [rule for rule in within(page.rules, span.base, floor) if rule.left < span.centre < rule.right]
     for stretch in _stretches(span, under, page):
         inside = centred_in(columns, stretch) or overlapped(columns, stretch)
         is_alone = not centred_in([other for other in beside if other is not span], stretch)
@@ -284,7 +269,7 @@ def _cell(span: Span, beside: list[Span], placed: list[_Cell], columns: list[Col
 def _stretches(span: Span, under: list[Rect], page: Page) -> list[Column]:
     """That of the rule under it and that between the upright lines beside it, the narrower first."""
     found = [Column(rule.left, rule.right) for rule in under[:1] if rule.right - rule.left > span.right - span.left - 2]
-    if between := rows.enclosure(rows.walls_at(page, span), span):
+    if between := enclosure(page.walls_at(span), span):
         found.append(between)
     return sorted(found, key=lambda stretch: stretch.right - stretch.left)
 
@@ -306,7 +291,7 @@ def _by_place(span: Span, beside: list[Span], placed: list[_Cell], columns: list
 
 
 def _is_aligned(span: Span, below: Span) -> bool:
-    is_next = below.base - span.base < PARAGRAPH_PITCH * span.size
+    is_next = below.base - span.base < Pitch.PARAGRAPH * span.size
     sides = (span.left - below.left, span.centre - below.centre, span.right - below.right)
     return is_next and min(map(abs, sides)) < OFF_ONE * span.size
 

@@ -18,41 +18,38 @@ _NO_COMMENTS = (raw.FPDF_ANNOT_FREETEXT, raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_L
 _PASSWORD = 1 << 13
 
 
-def entries(page: pypdfium2.PdfPage, frame: tuple[float, float, float, float]) -> Iterator[tuple[str, Rect]]:
-    for at in range(raw.FPDFPage_GetAnnotCount(page)):
-        note, box = raw.FPDFPage_GetAnnot(page, at), raw.FS_RECTF()
-        text = "" if raw.FPDFAnnot_GetFlags(note) & _UNSEEN else " ".join(_shown(note, page.formenv).split())
-        raw.FPDFAnnot_GetRect(note, box)
-        raw.FPDFPage_CloseAnnot(note)
-        if text:
-            (left, right), (low, high) = sorted((box.left, box.right)), sorted((box.bottom, box.top))
-            yield text, Rect(left - frame[0], frame[3] - high, right - frame[0], frame[3] - low)
+def entries(page: pypdfium2.PdfPage, matrix: Any) -> Iterator[tuple[str, Rect]]:
+    for note in _annotations(page):
+        raw.FPDFAnnot_GetRect(note, box := raw.FS_RECTF())
+        rect = Rect(*matrix.on_rect(box.left, box.bottom, box.right, box.top))
+        if math.isfinite(sum(rect)) and (text := " ".join(_shown(note, page.formenv).split())):
+            yield text, rect
 
 
-def strokes(page: pypdfium2.PdfPage, frame: tuple[float, float, float, float]) -> list[Rect]:
+def strokes(page: pypdfium2.PdfPage, matrix: Any) -> Iterator[Rect]:
     """A mark that strikes out has four corners around each line of text, and is drawn through their middle."""
-    found, corners = [], raw.FS_QUADPOINTSF()
-    for at in range(raw.FPDFPage_GetAnnotCount(page)):
-        note = raw.FPDFPage_GetAnnot(page, at)
-        if raw.FPDFAnnot_GetSubtype(note) == raw.FPDF_ANNOT_STRIKEOUT and not raw.FPDFAnnot_GetFlags(note) & _UNSEEN:
-            for line in range(raw.FPDFAnnot_CountAttachmentPoints(note)):
-                raw.FPDFAnnot_GetAttachmentPoints(note, line, corners)
-                xs, ys = ([getattr(corners, f"{axis}{number}") for number in "1234"] for axis in "xy")
-                middle = frame[3] - sum(ys) / 4
-                found.append(Rect(min(xs) - frame[0], middle, max(xs) - frame[0], middle))
-        raw.FPDFPage_CloseAnnot(note)
-    return [rect for rect in found if math.isfinite(sum(rect))]
+    for note in (each for each in _annotations(page) if raw.FPDFAnnot_GetSubtype(each) == raw.FPDF_ANNOT_STRIKEOUT):
+        for line in range(raw.FPDFAnnot_CountAttachmentPoints(note)):
+            raw.FPDFAnnot_GetAttachmentPoints(note, line, corners := raw.FS_QUADPOINTSF())
+            xs, ys = ([getattr(corners, f"{axis}{number}") for number in "1234"] for axis in "xy")
+            if math.isfinite(sum(xs + ys)):
+                yield Rect(*matrix.on_rect(min(xs), sum(ys) / 4, max(xs), sum(ys) / 4))
 
 
 def comments(page: pypdfium2.PdfPage) -> Iterator[tuple[str, str]]:
     """The author and the words of each note that a reviewer left. Text that shows on the page is none."""
+    for note in _annotations(page):
+        author, text = (one_line(_string(raw.FPDFAnnot_GetStringValue, note, key)) for key in (b"T", b"Contents"))
+        if text and raw.FPDFAnnot_GetSubtype(note) not in _NO_COMMENTS:
+            yield author, text
+
+
+def _annotations(page: pypdfium2.PdfPage) -> Iterator[Any]:
     for at in range(raw.FPDFPage_GetAnnotCount(page)):
         note = raw.FPDFPage_GetAnnot(page, at)
-        is_comment = raw.FPDFAnnot_GetSubtype(note) not in _NO_COMMENTS and not raw.FPDFAnnot_GetFlags(note) & _UNSEEN
-        author, text = (one_line(_string(raw.FPDFAnnot_GetStringValue, note, key)) for key in (b"T", b"Contents"))
+        if not raw.FPDFAnnot_GetFlags(note) & _UNSEEN:
+            yield note
         raw.FPDFPage_CloseAnnot(note)
-        if is_comment and text:
-            yield author, text
 
 
 def _shown(note: Any, form: Any) -> str:

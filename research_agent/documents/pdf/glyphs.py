@@ -13,17 +13,9 @@ from typing import NamedTuple
 import pypdfium2
 from pypdfium2 import raw
 
-from research_agent.documents.pdf import calls
+from research_agent.documents.pdf import calls, spelling
 from research_agent.documents.pdf.shapes import LETTER_WIDTH, Rect, Word, strokes_through, turned
-from research_agent.documents.pdf.spelling import (
-    ACCENTS,
-    RIGHT_TO_LEFT,
-    UNKNOWN,
-    as_tex_has_them,
-    cleaned,
-    looks_like_words,
-    tex_sign,
-)
+from research_agent.documents.pdf.spelling import ACCENTS, RIGHT_TO_LEFT, UNKNOWN, cleaned
 
 ASKEW = 4  # in place of a number of quarter turns
 MAX_HEIGHT = 4  # of a letter; a drawn font may have any scale, and then its stated size is wrong
@@ -64,16 +56,14 @@ class Drawn(NamedTuple):
 
 
 class Glyphs:
-    def __init__(
-        self, text: pypdfium2.PdfTextPage, frame: tuple[float, float, float, float], rules: Callable[[int], list[Rect]]
-    ) -> None:
+    def __init__(self, text: pypdfium2.PdfTextPage, rules: Callable[[int], list[Rect]]) -> None:
         """`rules` gives the page's level lines, after so many turns."""
         self._rules = rules
-        self._source, self._page, self._frame = text, calls.address_of(text.raw), frame
+        self._source, self._page, self._frame = text, calls.address_of(text.raw), text.page.get_bbox()
         self._inks: dict[tuple[object, ...], Ink] = {}
         self._unmapped: list[tuple[Word, str]] = []  # with what is sure of their text
         self._unsized: dict[int, list[Word]] = defaultdict(list)  # by their ink
-        self._nameless: list[tuple[Word, str]] = []  # with their codes
+        self._nameless: dict[Word, str] = {}  # with their codes
         # PDFium writes its answers into these.
         self._point, self._colour = (ctypes.c_double * 2)(), (ctypes.c_uint * 4)()
         self._box, self._matrix = raw.FS_RECTF(), raw.FS_MATRIX()
@@ -87,7 +77,7 @@ class Glyphs:
     def words(self) -> list[Drawn]:
         found = list(self._drawn())
         # Without a map to Unicode, a glyph's code is given. In old fonts that is often the letter's own.
-        if not looks_like_words([word.text for word, sure in self._unmapped if sure[:1] == UNKNOWN]):
+        if not spelling.looks_like_words([word.text for word, sure in self._unmapped if sure[:1] == UNKNOWN]):
             for word, sure in self._unmapped:
                 word.text = sure or word.text
         for words in self._unsized.values():  # one size for a font, whichever letters its words end in
@@ -95,9 +85,7 @@ class Glyphs:
             size = max(width / LETTER_WIDTH, *(word.size for word in words))
             for word in words:
                 word.size = size
-        for (word, _), text in zip(
-            self._nameless, as_tex_has_them([codes for _, codes in self._nameless]), strict=False
-        ):
+        for word, text in zip(self._nameless, spelling.as_tex_has_them(list(self._nameless.values())), strict=False):
             word.text = cleaned(text, is_symbol=False) or word.text
         return found
 
@@ -108,7 +96,7 @@ class Glyphs:
         ink = functools.cache(lambda address: self._ink(at, address))
         for at in sorted(unknown):
             font = ink(calls.char_object(self._page, at)).font
-            if sign := tex_sign(text[at], font, self._text[max(0, at - 1) : at + 2]):
+            if sign := spelling.tex_sign(text[at], font, self._text[max(0, at - 1) : at + 2]):
                 text[at] = sign
                 unknown.remove(at)
         self._text = "".join(text)
@@ -129,12 +117,18 @@ class Glyphs:
                     yield Drawn(word, ink, address)
 
     def _is_several(self, word: Word, ink: Ink) -> bool:
-        """Whether its letters must be placed one by one. An accent may be drawn long after the word under it."""
-        is_narrow = word.right - word.left < OVERPRINTED * word.size * len(word.text)
-        if (is_narrow and _REPEATS.search(word.text[:MAX_WORD])) or _is_stretched(word):
+        """Whether its letters must be placed one by one."""
+        step = (word.right - word.left) / (len(word.text) * word.size or 1)
+        if step < OVERPRINTED and _REPEATS.search(word.text[:MAX_WORD]):
             return True
-        is_accented = any(word.left < x < word.right and abs(y - word.base) < word.size / 2 for x, y in self._accents)
-        return is_accented or _is_partly_struck(word, self._rules(ink.turns))
+        if len(word.text) > 1 and step > (STRETCHED_DIGIT if word.text[-1].isdigit() else STRETCHED_LETTER):
+            return True  # PDFium sees no space where a file sets cells apart by the spacing of letters
+        if any(word.left < x < word.right and abs(y - word.base) < word.size / 2 for x, y in self._accents):
+            return True  # an accent may be drawn long after the word under it
+        # A figure is partly struck out if its replacement follows with no space.
+        left, right = word.left + WORD_EDGE * word.size, word.right - WORD_EDGE * word.size
+        strokes = strokes_through(word, rules) if (rules := self._rules(ink.turns)) else ()
+        return any(left < stroke.left < right or left < stroke.right < right for stroke in strokes)
 
     def _middle(self, at: int) -> tuple[float, float]:
         """Of a glyph, on its line."""
@@ -226,22 +220,10 @@ class Glyphs:
             sure = "".join(UNKNOWN if at in self._unknown else self._text[at] for at in range(start, end))
             self._unmapped.append((word, cleaned(sure, is_symbol=False)))
         if not ink.font:
-            self._nameless.append((word, self._text[start:end]))
+            self._nameless[word] = self._text[start:end]
         return word
 
 
 def _is_next(before: tuple[float, float, bytes, int], look: tuple[float, float, bytes, int], letters: int) -> bool:
     along, across = look[0] - before[0], abs(look[1] - before[1])
     return -1 < along < MAX_ADVANCE * letters and across < MAX_WAVER and look[2:] == before[2:]
-
-
-def _is_stretched(word: Word) -> bool:
-    """Whether it may be two: PDFium sees no space where a file sets cells apart by the spacing of letters."""
-    step = (word.right - word.left) / (len(word.text) * word.size or 1)
-    return len(word.text) > 1 and step > (STRETCHED_DIGIT if word.text[-1].isdigit() else STRETCHED_LETTER)
-
-
-def _is_partly_struck(word: Word, rules: list[Rect]) -> bool:
-    """As a figure is that its replacement follows with no space."""
-    left, right = word.left + WORD_EDGE * word.size, word.right - WORD_EDGE * word.size
-    return bool(rules) and any(left < r.left < right or left < r.right < right for r in strokes_through(word, rules))

@@ -1,148 +1,28 @@
-"""Pages of placed words into blocks in reading order. Nothing here touches the file."""
+"""Pages of placed words into blocks in reading order, each under its headings, and each table with its caption."""
 
 import itertools
+import re
 from collections import Counter
-from collections.abc import Iterator
-from statistics import median
 
-from research_agent.core.text.amounts import states_scale
+from research_agent.core.text.amounts import scale_words, states_scale
+from research_agent.core.text.words import NOTE_MARK, shorten
 from research_agent.documents.blocks import Block
-from research_agent.documents.pdf import drawn_order, margins
-from research_agent.documents.pdf.cells import is_figure
-from research_agent.documents.pdf.lines import find_lines, find_spans
+from research_agent.documents.pdf import margins
+from research_agent.documents.pdf.columns import as_drawn_if_mixed, find_columns
+from research_agent.documents.pdf.lines import BULLET, find_lines, find_spans, is_ended
 from research_agent.documents.pdf.paragraphs import Paragraph, find_paragraphs, join_across
-from research_agent.documents.pdf.shapes import HEADING_SIZE, PARAGRAPH_PITCH, SLACK, Line, Page, Rect, Span, runs
+from research_agent.documents.pdf.rows import Grid, overlapped
+from research_agent.documents.pdf.shapes import HEADING_SIZE, Line, Page
+from research_agent.documents.pdf.spelling import Hyphens
 from research_agent.documents.pdf.table_finder import find_tables
-from research_agent.documents.pdf.writing import write_blocks
+from research_agent.documents.tables.table import MAX_CAPTION_CHARS, MAX_INTRODUCTION_CHARS, Table
 
-MIN_WIDTH = 7  # of a column, in letter sizes
-MAX_DEPTH = 6
-MAX_TRIES = 6
-MIN_LINES = 4  # of columns
-PROSE_WIDTH, MIN_PROSE_LINES = 10, 5  # of each of two columns that are drawn in turn
-CROSSING = 0.15  # of the first one's lines, at most, reach into the second
-MIN_OFFSET = 50  # points from the margin to a second column
-GUTTER = 2.5  # points before a column's start, where it is looked for
-RULE_REACH = 20  # points on each side of a gutter; a rule this long cuts it
-BAND_PITCH = 4  # so does a gap this large
-LEVEL_SHARE = 0.5  # of the lines; with fewer level across the gutter, they are no rows
-LIKE = 0.75, 1.33  # of one column's width or length to the other's
-WIDER = 1.5  # the first column is no more than this times the second
-INDEX_LINES, LONG_LINES, END_LINES = 12, 7, 2  # a list and a sure column have more, and a text's last lines no more
-WIDE_SHARE, FIGURE_SHARE, RUN_ON_SHARE = 0.55, 0.3, 0.3  # of the lines of flowing text: at least, at most, at least
-TOGETHER_SHARE = 0.7  # of paragraphs that start level in a table
 FEW_LINES = 10  # do not tell a page's own size of type
 SIZE_SLACK = 0.1  # points
-
-
-def find_columns(spans: list[Span], page: Page, depth: int = 0) -> list[list[Line]]:
-    lines = find_lines(spans)
-    starts = Counter(round(span.left) for span in spans if span.right - span.left > MIN_WIDTH * span.size)
-    margin = min(starts, default=0)
-    gutters = [x - GUTTER for x, count in starts.most_common() if count > 1 and x > margin + MIN_OFFSET]
-    gutters = gutters[:MAX_TRIES] if depth < MAX_DEPTH else []
-    if drawn := next(filter(None, (_drawn_in_turn(spans, x, page) for x in gutters)), None):
-        return [column for part in drawn if part for column in find_columns(part, page, depth + 1)]
-    for x in gutters:
-        parts: list[list[Span]] = [[]]
-        for band in _bands(lines, x, page):
-            whole = [span for line in band for span in line.spans]
-            left, right = [span for span in whole if span.right <= x], [span for span in whole if span.left >= x]
-            if len(band) >= MIN_LINES and left and right and _are_columns(find_lines(left), find_lines(right)):
-                parts += [left, right, []]
-            else:
-                parts[-1] += whole
-        if len(parts) > 1:
-            return [column for part in parts if part for column in find_columns(part, page, depth + 1)]
-    return [lines] if lines else []
-
-
-def _drawn_in_turn(spans: list[Span], x: float, page: Page) -> list[list[Span]]:
-    """Most files draw one column and then the next, but a table row by row. That holds for lists and formulas too.
-
-    Returns what is above the columns, the two of them, and what is below.
-    """
-    turns = runs(sorted(spans, key=lambda span: span.words[0].order), lambda run, s: (s.left < x) == (run[0].left < x))
-    at = max(range(len(turns)), key=lambda at: (turns[at][0].left >= x) * sum(map(_is_prose, turns[at])))
-    right = turns[at]
-    top, bottom = min(span.base - span.size for span in right), max(span.base + span.size for span in right)
-    beside = [span for span in turns[at - 1] if at and top < span.base < bottom]
-    ours, theirs = ([span.right - span.left for span in side if _is_prose(span)] for side in (beside, right))
-    is_prose = min(len(ours), len(theirs)) >= MIN_PROSE_LINES and LIKE[0] < median(ours) / median(theirs) < LIKE[1]
-    is_crossed = sum(span.right > x for span in beside) > CROSSING * len(beside)
-    is_ruled = any(top < rule.top < bottom for rule in _rules_across(page, x))
-    if not is_prose or is_crossed or is_ruled or _start_together(find_lines(beside), find_lines(right)):
-        return []
-    bands = (band for band in _bands(find_lines(spans), x, page) if band and band[0].base < bottom)
-    bottom = max(bottom, *(band[-1].base + SLACK for band in bands))  # their footnotes may be drawn later
-    parts: list[list[Span]] = [[], [], [], []]
-    for span in spans:
-        is_below = span.base >= bottom and span not in turns[at - 1]
-        parts[0 if span.base <= top else 3 if is_below else 1 + (span.left >= x)].append(span)
-    return parts
-
-
-def _rules_across(page: Page, x: float) -> list[Rect]:
-    return [rule for rule in page.rules if rule.left < x - RULE_REACH and rule.right > x + RULE_REACH]
-
-
-def _is_prose(span: Span) -> bool:
-    return span.right - span.left > PROSE_WIDTH * span.size
-
-
-def _bands(lines: list[Line], x: float, page: Page) -> Iterator[list[Line]]:
-    """Runs of lines through which a gutter at `x` goes unbroken. A line that crosses it is a band of its own."""
-    rules = [rule.top for rule in reversed(_rules_across(page, x))]
-    band: list[Line] = []
-    for line in lines:
-        is_cut = bool(band) and line.base - band[-1].base > BAND_PITCH * line.size
-        while rules and rules[-1] < line.base:
-            is_cut = bool(rules.pop()) or is_cut
-        crosses = any(span.left < x < span.right for span in line.spans)
-        if band and (is_cut or crosses):
-            yield band
-            band = []
-        if crosses:
-            yield [line]
-        else:
-            band.append(line)
-    yield band
-
-
-def _are_columns(left: list[Line], right: list[Line]) -> bool:
-    """Text runs on from line to line in a column. In a table it runs across."""
-    flows = _flows(left), _flows(right)
-    ours, theirs = (max(line.right for line in side) - min(line.left for line in side) for side in (left, right))
-    bases = {round(line.base) for line in left}
-    fewer, more = sorted((len(left), len(right)))
-    is_uneven = sum(round(line.base) in bases for line in right) / fewer < LEVEL_SHARE
-    if not any(flows):  # long lists side by side, as in an index, whose lines are seldom level
-        is_plain = all(len(line.spans) == 1 and not is_figure(line.text) for line in left + right)
-        return is_plain and is_uneven and fewer > max(INDEX_LINES, LIKE[0] * more)
-    if all(flows):
-        return is_uneven or (ours < WIDER * theirs and not _start_together(left, right))
-    if flows[0] and len(right) <= END_LINES and abs(right[0].base - left[0].base) < SLACK:  # the end of the text
-        return len(left) >= MIN_LINES and all(len(line.spans) == 1 and not is_figure(line.text) for line in right)
-    flowing, other = (left, right) if flows[0] else (right, left)
-    is_alike = LIKE[0] < ours / max(1, theirs) < LIKE[1]
-    return is_alike and len(flowing) > LONG_LINES and (is_uneven or not _start_together(other, flowing))
-
-
-def _flows(lines: list[Line]) -> bool:
-    wide = [line for line in lines if sum(s.right - s.left for s in line.spans) > MIN_WIDTH * line.size]
-    figures = sum(len(line.spans) > 1 and is_figure(line.spans[-1].text) for line in lines)
-    runs_on = sum(line.starts_small for line in lines[1:])
-    is_prose = len(wide) > WIDE_SHARE * len(lines) and figures < FIGURE_SHARE * len(lines)
-    return is_prose and runs_on > RUN_ON_SHARE * (len(lines) - 1)
-
-
-def _start_together(left: list[Line], right: list[Line]) -> bool:
-    """Whether the paragraphs of one side begin level with those of the other, as the cells of a row do."""
-    after_gaps = (
-        [b for a, b in itertools.pairwise(side) if b.base - a.base > PARAGRAPH_PITCH * b.size] for side in (left, right)
-    )
-    ours, theirs = ({round(line.base) for line in side if not line.starts_small} for side in after_gaps)
-    return len(ours & theirs) > max(1, TOGETHER_SHARE * len(ours))
+MAX_TITLE_LINES = 5
+TITLE_CHARS = 200  # a longer text is no title
+_TITLED = re.compile(r"(?:table|tabelle|tableau|tabla|tabel|exhibit|schedule|表) ?[\dA-Z]", re.IGNORECASE)
+_INTRODUCES = re.compile(r"\b(?:tables?|following|follows|below)\b|[:：]$", re.IGNORECASE)
 
 
 def lay_out(pages: list[Page]) -> tuple[list[Block], str]:
@@ -154,7 +34,7 @@ def lay_out(pages: list[Page]) -> tuple[list[Block], str]:
     for (page, lines), running in zip(lined, margins.running_lines(lined), strict=True):
         body = [line for line in lines if line not in running]
         size = max(usual, _usual_size(body)) if len(body) > FEW_LINES else usual
-        for column in drawn_order.mended(find_columns([span for line in body for span in line.spans], page), page):
+        for column in as_drawn_if_mixed(find_columns([span for line in body for span in line.spans], page), page):
             columns.append(find_paragraphs(find_tables(column, page), page, size))
         scales[page.number] = next((line.text for line in running if states_scale(line.text)), "")
         kept = [line for line in running if not margins.is_page_number(line)]
@@ -165,7 +45,7 @@ def lay_out(pages: list[Page]) -> tuple[list[Block], str]:
             heading = f"Comment by {author or 'a reviewer'}"
             asides.setdefault(f"{page.number} {text}", Block(text, heading, aside=True, page=page.number))
     parts = join_across(columns)
-    blocks = sorted([*write_blocks(parts, scales), *asides.values()], key=lambda block: block.page or 0)
+    blocks = sorted([*_blocks(parts, scales), *asides.values()], key=lambda block: block.page or 0)
     return blocks, _largest_text([part for part in parts[:60] if isinstance(part, Paragraph)], usual)
 
 
@@ -184,3 +64,123 @@ def _largest_text(paragraphs: list[Paragraph], usual: float) -> str:
     size = max(round(each.first.size) for each in headings)
     largest = [each for each in headings if round(each.first.size) == size]
     return " ".join(each.text for each in largest[: 3 if size > HEADING_SIZE * usual else 1])
+
+
+def _blocks(parts: list[Paragraph | Grid], page_scales: dict[int, str]) -> list[Block]:
+    """`page_scales` holds what each page's running header says of the scale."""
+    hyphens = Hyphens([line.text for line, _ in part.lines] for part in parts if isinstance(part, Paragraph))
+    blocks: list[Block] = []
+    path: list[tuple[tuple[float, ...], str]] = []
+    above: list[Block] = []  # since the last table
+    earlier: tuple[Grid, Table] | None = None
+    heading, group = "", 0
+    for at, part in enumerate(parts):
+        if isinstance(part, Grid):
+            group += 1
+            table = _table(part, above, earlier, page_scales.get(part.page.number, ""))
+            blocks += table.blocks(heading, group, ocr=part.page.ocr)
+            above, earlier = [], (part, table)
+            continue
+        block = _block(part, hyphens)
+        if part.kind == "heading":
+            line, follows = part.first, bool(above) and above[-1].kind == "heading"
+            rank = round(line.size), line.bold, part.is_centred, line.text.isupper(), not line.italic
+            if _titles_a_page(parts, at):
+                path.clear()
+            # Of two headings in a row, the first is the wider, whatever their type.
+            while path and path[-1][0] <= rank and not (follows and path[-1][0] == rank):
+                path.pop()
+            path.append((rank, shorten(NOTE_MARK.sub("", block.text), 100)))
+            heading = " › ".join(text for _, text in path[-2:])
+        elif part.kind == "item":
+            group += not blocks or blocks[-1].kind != "item"
+            block.group = group
+        block.heading = heading
+        blocks.append(block)
+        above.append(block)
+    _demote_idle_headings(blocks)
+    return blocks
+
+
+def _titles_a_page(parts: list[Paragraph | Grid], at: int) -> bool:
+    """A title and a table that begin a page stand alone, as a financial statement does, in whatever type."""
+    pages = [part.page if isinstance(part, Grid) else part.lines[-1][1] for part in parts[max(0, at - 1) : at + 1]]
+    lead = list(itertools.takewhile(lambda part: isinstance(part, Paragraph), parts[at : at + MAX_TITLE_LINES]))
+    is_title = not any(is_ended(part.text) for part in lead if isinstance(part, Paragraph))
+    return pages[0] is not pages[-1] and len(lead) < MAX_TITLE_LINES and is_title
+
+
+def _demote_idle_headings(blocks: list[Block]) -> None:
+    """A heading is found through the text under it. One with none, as on a cover, is text itself."""
+    below = ""
+    for block in reversed(blocks):
+        if block.kind != "heading":
+            below = block.heading
+        elif block.heading.rpartition(" › ")[2] not in below:
+            block.kind = "text"
+
+
+def _block(paragraph: Paragraph, hyphens: Hyphens) -> Block:
+    lines = hyphens.join([line.text for line, _ in paragraph.lines])
+    if paragraph.kind == "item" and BULLET.match(lines[0]):
+        lines[0] = lines[0][1:].lstrip()
+    page = paragraph.lines[0][1]
+    return Block(
+        "".join(lines),
+        kind=paragraph.kind,
+        page=page.number,
+        boxes=tuple(page.box(line.rect) for line, page in paragraph.lines),
+        line_ends=tuple(itertools.accumulate(map(len, lines))),
+        ocr=page.ocr,
+    )
+
+
+def _table(grid: Grid, above: list[Block], earlier: tuple[Grid, Table] | None, page_scale: str) -> Table:
+    caption, scale = _caption(above, grid.page.number)
+    if earlier and not above and _has_same_columns(earlier[0], grid):
+        before, table = earlier
+        is_next_page = grid.page.number == before.page.number + 1
+        if is_next_page and not grid.names and not grid.titles:
+            grid.names, grid.titles = before.names, before.titles
+        if not is_next_page or grid.names == before.names:
+            caption, scale = table.caption, table.scale
+            grid.titles = grid.titles or [title for title in before.titles if before.names and states_scale(title)]
+    if not states_scale(" ".join([caption, scale, *grid.titles])) and not any(map(states_scale, grid.names)):
+        scale = page_scale
+    header = [[title] * len(grid.columns) for title in grid.titles if title] + [grid.names] * bool(grid.names)
+    boxes = [grid.page.box(row.rect) for row in grid.rows]
+    return Table([row.cells for row in grid.rows], header, caption, scale, boxes)
+
+
+def _has_same_columns(before: Grid, grid: Grid) -> bool:
+    return len(before.columns) == len(grid.columns) and all(
+        overlapped(before.columns, column) == [at] for at, column in enumerate(grid.columns) if at
+    )
+
+
+def _caption(above: list[Block], page: int) -> tuple[str, str]:
+    """The title lines or the sentence that introduces a table, and the line that gives its scale."""
+    parts: list[str] = []
+    scale, has_heading = "", False
+    for block in above[: -MAX_TITLE_LINES - 1 : -1]:
+        text = block.text
+        first_page = page - (block is above[-1] or above[-1].boxes[-1][0] < page)
+        if block.boxes[-1][0] < first_page or text.startswith("[note"):
+            break
+        is_title = block.kind == "heading" or (len(text) < TITLE_CHARS and not is_ended(text) and block.kind == "text")
+        if is_title and states_scale(text) and not scale:
+            scale = text
+        elif (is_title and (block.kind == "heading" or not has_heading)) or (
+            _TITLED.match(text) and len(text) < MAX_CAPTION_CHARS
+        ):
+            parts.insert(0, text)
+            has_heading = has_heading or block.kind == "heading"
+        else:
+            sentences = re.split(r"(?<=[a-z)]{2}[.!?]) (?=[A-Z])", text)[-3:]
+            introduction = next((each for each in reversed(sentences) if _INTRODUCES.search(each)), "")
+            if introduction and (not has_heading or introduction.endswith(":")):
+                parts.insert(0, introduction)
+            if parts[:1] == [introduction] or not has_heading:
+                scale = scale or scale_words(text[-MAX_INTRODUCTION_CHARS:], MAX_CAPTION_CHARS)
+            break
+    return " ".join(parts), scale

@@ -1,13 +1,14 @@
-"""Words into spans, and spans into lines."""
+"""Words into spans and spans into lines, and what those hold: figures, years, an item's mark or prose."""
 
 import functools
 import itertools
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from operator import attrgetter
 
-from research_agent.documents.pdf.cells import CURRENCY, is_figure, is_value
+from research_agent.core.text.amounts import CURRENCY_SIGN, read_amount
+from research_agent.core.text.words import NOTE_MARK
 from research_agent.documents.pdf.shapes import LETTER_WIDTH, PAIR, TOUCH, Line, Page, Span, Word, runs
 from research_agent.documents.pdf.spelling import ACCENTS, spell
 
@@ -29,13 +30,22 @@ BULLET = re.compile(r"[•●○◦▪■□◆◇►▸‣⁃·∙*✓✔➢➤
 NUMBERING = re.compile(r"\(?(?:\d{1,3}|[a-zA-Z]|[ivxIVX]{1,5})[.)]|\d{1,2}(?:\.\d{1,2}){1,4}\.?|\[\d{1,3}\]|\[[x ]\]")
 _MARK = re.compile(r"\[note [^\]]+\]|\[[A-Z][\w^+]{2,9}\]|\d{1,2}|o")
 _LEADER = re.compile(r"[.·…_]{4,}$|^[-=]{4,}$")
-_OPENS = re.compile(rf"[(+−-]?{CURRENCY}\(?|\(")
+_OPENS = re.compile(rf"[(+−-]?{CURRENCY_SIGN}\(?|\(")  # a code such as USD is a word of its own on a page
 _CLOSES = re.compile(r"\)?%?\)?")
+MAX_FIGURE_CHARS = 60
+_STANDS_IN = re.compile(
+    rf"[-−–+( ]*{CURRENCY_SIGN}?[( ]*[—–−-]+[ )]*(?:%|pts?|bps)?[ )*]*|(?i:n/?[am]|n\.[am]\.|nil)|\*+"
+)
+_RANGE = re.compile(r"(.*?[^-–—( ]) ?(?:[-–—]|to) ?(.+)")
+_YEAR = re.compile(r"(?:19|20)\d\d(?: ?(?:[-–—/]|to) ?(?:19|20)?\d\d)?\**|\d\d?\.\d\d?\.(?:19|20)\d\d|\d{4}-\d\d-\d\d")
+_SCALE = re.compile(rf"\(?{CURRENCY_SIGN}?['’]?000\)?")
+_ENDED = re.compile(r"[.!?:。！？：؟][\"”’)]*(?: ?\[note [^\]]+\])*$")
 _left, _base = attrgetter("left"), attrgetter("base")
 
 
 def find_spans(page: Page) -> list[Span]:
-    rows = _rows(page.words)
+    level = runs(sorted(page.words, key=_base), lambda row, word: word.base <= row[0].base + ROW_WAVER * row[0].size)
+    rows = [sorted(row, key=_left) for row in level]
     _lift_marks(rows)
     spans = []
     for row in filter(None, rows):
@@ -92,11 +102,6 @@ def has_item_mark(line: Line) -> bool:
     return len(line.spans) == PAIR and any(kind.fullmatch(mark) for kind in (BULLET, NUMBERING, _MARK))
 
 
-def _rows(words: list[Word]) -> list[list[Word]]:
-    rows = runs(sorted(words, key=_base), lambda row, word: word.base <= row[0].base + ROW_WAVER * row[0].size)
-    return [sorted(row, key=_left) for row in rows]
-
-
 def _lift_marks(rows: list[list[Word]]) -> None:
     """Moves words that stand a little above or below their neighbour into its row."""
     bases = [row[0].base for row in rows]
@@ -150,22 +155,15 @@ def _without_doubles(row: list[Word]) -> list[Word]:
     return kept
 
 
-def _without_leaders(row: list[Word]) -> Iterator[Word]:
+def _without_leaders(row: list[Word]) -> list[Word]:
     """Drops the dots that lead the eye from a label to its figure."""
-    dots: list[Word] = []
-    for word in row:
-        if word.text == ".":
-            dots.append(word)
-            continue
-        if dots:
-            yield from dots if len(dots) < LEADER_DOTS else ()
-            dots = []
+    groups = (list(group) for _, group in itertools.groupby(row, lambda word: word.text == "."))
+    words = [word for group in groups if group[0].text != "." or len(group) < LEADER_DOTS for word in group]
+    for word in words:
         if word.text[-1] in ".·…_-=" and (leader := _LEADER.search(word.text[-300:])):
             kept = word.text.rstrip(leader[0])
             word.text, word.right = kept, min(word.right, word.left + LETTER_WIDTH * word.size * len(kept))
-        if word.text:
-            yield word
-    yield from dots if len(dots) < LEADER_DOTS else ()
+    return [word for word in words if word.text]
 
 
 def _belongs(walls: list[float], cell: list[Word], word: Word) -> bool:
@@ -181,3 +179,35 @@ def _belongs(walls: list[float], cell: list[Word], word: Word) -> bool:
         return True
     is_next_figure = _OPENS.match(word.text) or (gap > FIGURE_GAP and is_figure(word.text) and not word.shift)
     return gap < CELL_GAP and not (is_next_figure and is_figure(last.text))
+
+
+@functools.lru_cache(4096)
+def is_figure(text: str) -> bool:
+    """A number with its signs, a range of two, or what stands in for one, such as a dash."""
+    if len(text) >= MAX_FIGURE_CHARS:
+        return False
+    ends = _RANGE.fullmatch(text := _bare(text))
+    return _is_one_figure(text) or bool(ends and all(map(_is_one_figure, ends.groups())))
+
+
+def is_value(text: str) -> bool:
+    """A figure that could not be a column's name."""
+    return is_figure(text) and not is_year(text) and not _SCALE.fullmatch(text)
+
+
+def is_year(text: str) -> bool:
+    return bool(_YEAR.fullmatch(_bare(text)))
+
+
+def _is_one_figure(text: str) -> bool:
+    """Digits such as 4.2.1 have no value, but are set as figures are."""
+    amount = read_amount(text)
+    return amount.is_figure if amount else bool(_STANDS_IN.fullmatch(text) or re.fullmatch(r"\d[\d.,]*", text))
+
+
+def _bare(text: str) -> str:
+    return NOTE_MARK.sub("", text) if "[" in text else text
+
+
+def is_ended(text: str) -> bool:
+    return bool(_ENDED.search(text[-60:]))

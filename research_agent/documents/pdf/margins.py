@@ -4,9 +4,8 @@ import itertools
 import re
 from collections import defaultdict
 
-from research_agent.documents.pdf.cells import is_value
-from research_agent.documents.pdf.lines import find_lines
-from research_agent.documents.pdf.shapes import HEADER_PITCH, PAIR, PARAGRAPH_PITCH, SLACK, Line, Page, Span
+from research_agent.documents.pdf.lines import find_lines, is_value
+from research_agent.documents.pdf.shapes import PAIR, SLACK, Line, Page, Pitch, Span
 
 EDGE_LINES = 4
 MARGIN = 0.13  # of the page's height
@@ -74,7 +73,7 @@ def running_lines(pages: list[tuple[Page, list[Line]]]) -> list[list[Line]]:
                 is_running = not _is_in_table(line, inner) and (is_own_number or recurs(at, side, line))
                 if not is_running and (depth or not counts_pages(at, side, line)):
                     break
-                is_apart = abs(inner.base - line.base) > PARAGRAPH_PITCH * min(line.size, inner.size)
+                is_apart = abs(inner.base - line.base) > Pitch.PARAGRAPH * min(line.size, inner.size)
                 if is_apart or (is_page_number(line) and recurs(at, side, line)):
                     count = depth + 1
             running += edge[:count]
@@ -99,7 +98,7 @@ def _is_same(line: Line, other: Line, pages_on: int) -> bool:
 
 def _is_in_table(line: Line, inner: Line) -> bool:
     """A header that is repeated on each page of a long table stays with its table."""
-    is_close = abs(inner.base - line.base) < HEADER_PITCH * line.size and line.size > HEADER_SIZE * inner.size
+    is_close = abs(inner.base - line.base) < Pitch.HEADER * line.size and line.size > HEADER_SIZE * inner.size
     is_short = all(len(span.words) <= CELL_WORDS for span in inner.spans[1:])
     is_row = len(inner.spans) > 1 and is_short and (len(inner.spans) > PAIR or is_value(inner.spans[1].text))
     is_over_cells = line.left > inner.left - line.size and any(span.left > inner.spans[0].right for span in line.spans)

@@ -2,14 +2,14 @@
 
 import itertools
 import re
-from collections import Counter
+import statistics
 from dataclasses import dataclass
 
 from research_agent.core.sources import Kind
 from research_agent.core.text.amounts import states_scale
-from research_agent.documents.pdf.lines import BULLET, NUMBERING, has_item_mark
-from research_agent.documents.pdf.rows import OPEN_ENDS, Column, Grid, rules_within
-from research_agent.documents.pdf.shapes import HEADING_SIZE, PAIR, WRAP_PITCH, Line, Page, Span
+from research_agent.documents.pdf.lines import BULLET, NUMBERING, has_item_mark, is_ended
+from research_agent.documents.pdf.rows import OPEN_ENDS, Column, Grid
+from research_agent.documents.pdf.shapes import HEADING_SIZE, PAIR, Line, Page, Pitch, Span, within
 
 MAX_HEADING_CHARS = 160
 MAX_HEADING_LINES, MIN_HEADING_LETTERS, MIN_HEADING_SIZE = 3, 2, 0.8  # the last, of the body's size
@@ -27,7 +27,6 @@ OFF_CENTRE = 40  # points, by which the two margins of a centred line may differ
 _CAPTION = re.compile(
     r"(?i:fig(?:ure|ura|\.)|table|abb(?:ildung|\.)|tabelle|图|表) ?[\dIVX]+(?:\.\d+)*(?:[:.] | [A-Z–—|])"
 )
-_ENDED = re.compile(r"[.!?:。！？：؟][\"”’)]*(?: ?\[note [^\]]+\])*$")
 
 
 @dataclass
@@ -55,9 +54,9 @@ def find_paragraphs(parts: list[Line | Grid], page: Page, body_size: float) -> l
     lines = [part for part in parts if isinstance(part, Line)]
     extents: list[Line | Column] = [*lines, *(c for part in parts if isinstance(part, Grid) for c in part.columns)]
     left, right = min(each.left for each in extents), max(each.right for each in extents)
-    pitches = Counter(round((b.base - a.base) / b.size, 1) for a, b in itertools.pairwise(lines) if b.starts_small)
-    pitch = min(MAX_PITCH, max(pitches, key=pitches.__getitem__, default=USUAL_PITCH))
-    is_prose = 2 * pitches.total() > len(lines) > MAX_HEADING_LINES
+    pitches = [round((b.base - a.base) / b.size, 1) for a, b in itertools.pairwise(lines) if b.starts_small]
+    pitch = min(MAX_PITCH, statistics.mode(pitches or [USUAL_PITCH]))
+    is_prose = 2 * len(pitches) > len(lines) > MAX_HEADING_LINES
     narrow = (right - left) / 2 if is_prose else right - left  # a line as wide may be full, even in a narrow column
     found: list[Paragraph | Grid] = []
     for part in parts:
@@ -95,7 +94,7 @@ def _side_notes(above: Line, line: Line) -> list[Span]:
         len(rest) == 1 and abs(rest[0].left - text.left) < CENTRED_INDENT * line.size and rest[0].text[0].islower()
     )
     is_full = goes_on and above.right > rest[0].right - above.size
-    return notes if (is_full and pitch < WRAP_PITCH) or (not rest and pitch < 1) else []
+    return notes if (is_full and pitch < Pitch.WRAP) or (not rest and pitch < 1) else []
 
 
 def join_across(columns: list[list[Paragraph | Grid]]) -> list[Paragraph | Grid]:
@@ -126,10 +125,6 @@ def _past_a_figure(column: list[Paragraph | Grid]) -> Paragraph | Grid | None:
         elif isinstance(part, Paragraph) and (has_caption or part.is_full or part.lines[1:]):
             return part if has_caption else column[0]
     return None if has_caption else column[0]
-
-
-def is_ended(text: str) -> bool:
-    return bool(_ENDED.search(text[-60:]))
 
 
 def _carries_over(earlier: Paragraph, later: Paragraph) -> bool:
@@ -197,7 +192,7 @@ def _is_heading(paragraph: Paragraph, page: Page, body_size: float) -> bool:
         return True
     if len(paragraph.lines) > 1 or is_ended(text) or paragraph.is_full or len(line.spans) > 1:
         return False
-    rules = rules_within(page, line.base, line.base + UNDERLINE_DEPTH * line.size)
+    rules = within(page.rules, line.base, line.base + UNDERLINE_DEPTH * line.size)
     is_underlined = any(abs(rule.left - line.left) + abs(rule.right - line.right) < line.size for rule in rules)
     is_in_capitals = text.isupper() and len(text) > ACRONYM_CHARS and not any(map(str.isdigit, text))
     return line.italic or is_underlined or is_in_capitals

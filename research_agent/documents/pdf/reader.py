@@ -12,10 +12,9 @@ from research_agent.core.outcomes import CallFailed, Reason
 from research_agent.core.text.words import shorten
 from research_agent.documents.blocks import Block, Document
 from research_agent.documents.pdf import ocr
-from research_agent.documents.pdf.forms import comments
 from research_agent.documents.pdf.layout import lay_out
 from research_agent.documents.pdf.pages import read_page
-from research_agent.documents.pdf.pictures import hide_text
+from research_agent.documents.pdf.rendered import hide_text
 from research_agent.documents.pdf.shapes import Page
 from research_agent.documents.worker import seconds_left
 
@@ -109,9 +108,8 @@ def _read_pages(pdf: pypdfium2.PdfDocument, deadline: float) -> tuple[list[Page]
         try:
             with closing(pdf[number - 1]) as source:
                 page, fault = read_page(source, number)
-                page.comments = list(comments(source))
         except pypdfium2.PdfiumError:
-            page, fault, faults[number] = Page(number, 1, 1), "", "damaged"
+            page, fault = Page(number, 1, 1), "damaged"
         pages.append(page)
         if fault:
             faults[number] = fault

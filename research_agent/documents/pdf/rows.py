@@ -6,16 +6,13 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from operator import attrgetter
 from typing import NamedTuple
 
 from research_agent.documents.blocks import unwrap
-from research_agent.documents.pdf.cells import is_figure, is_value
-from research_agent.documents.pdf.lines import has_values
-from research_agent.documents.pdf.shapes import BESIDE_PITCH, MIN_ROWS, PAIR, WRAP_PITCH, Line, Page, Rect, Span, around
+from research_agent.documents.pdf.lines import has_values, is_figure, is_value
+from research_agent.documents.pdf.shapes import MIN_ROWS, PAIR, Line, Page, Pitch, Rect, Span, around, runs
 
 LABEL_INDENT = 4  # at most
-RULED_SHARE = 0.7  # of a stretch, that a rule across it covers
 INDENT = 2.5
 MAX_SECTION_CHARS = 70
 OPEN_ENDS = (",", "-", "–", "/", "&", " and", " of", " to", " in", " for", " from", " the", " on", " by", " or")
@@ -83,30 +80,9 @@ def nearest(columns: Sequence[Column], span: Span) -> int:
     return min(range(len(columns)), key=lambda at: max(columns[at].left - span.right, span.left - columns[at].right))
 
 
-def walls_at(page: Page, line: Line | Span) -> list[float]:
-    """Where upright lines cross this height, from left to right."""
-    return sorted({round((wall.left + wall.right) / 2) for wall in page.walls_beside(line)})
-
-
 def enclosure(walls: list[float], span: Span) -> Column | None:
     at = bisect_left(walls, span.centre)
     return Column(walls[at - 1], walls[at]) if 0 < at < len(walls) else None
-
-
-def is_walled(page: Page, line: Line) -> bool:
-    walls = walls_at(page, line)
-    return len(walls) > PAIR and walls[0] < line.left + 1 and line.right - 1 < walls[-1]
-
-
-def rules_within(page: Page, top: float, bottom: float) -> list[Rect]:
-    start, end = (bisect_left(page.rules, height, key=attrgetter("top")) for height in (top, bottom))
-    return page.rules[start:end]
-
-
-def rule_between(page: Page, above: Line, below: Line, left: float, right: float) -> bool:
-    """Whether rules between two lines run along most of this stretch."""
-    rules = rules_within(page, above.base, below.base - below.size / 2)
-    return sum(max(0, min(right, rule.right) - max(left, rule.left)) for rule in rules) > RULED_SHARE * (right - left)
 
 
 @dataclass
@@ -134,34 +110,29 @@ def find_rows(lines: list[Line], columns: list[Column], page: Page, of_figures: 
     """In a table of figures, each row has one line that holds them."""
     edges = sorted({side for shade in page.shades if shade.left < columns[0].right for side in shade[1::2]})
     right = columns[0 if of_figures else -1].right
-    parted = [
-        rule_between(page, above, below, columns[0].left, right)
-        or any(above.base < edge < below.base - below.size / 2 for edge in edges)
+    parted = {  # from the line above
+        below
         for above, below in itertools.pairwise(lines)
-    ]
+        if page.rule_between(above, below, columns[0].left, right)
+        or any(above.base < edge < below.base - below.size / 2 for edge in edges)
+    }
+    last = {lines[-1], *(above for above, below in itertools.pairwise(lines) if below in parted)}  # before a rule
     if of_figures:
-        is_ruled = sum(parted) >= max(MIN_ROWS, RULED_FIGURES * sum(map(has_values, lines[1:])))
+        is_ruled = len(parted) >= max(MIN_ROWS, RULED_FIGURES * sum(map(has_values, lines[1:])))
     else:
-        is_ruled = sum(parted) > max(not is_walled(page, lines[0]), RULED_WORDS * sum(map(_starts_row, lines[1:])))
+        is_ruled = len(parted) > max(not page.is_walled(lines[0]), RULED_WORDS * sum(map(_starts_row, lines[1:])))
     steps = [b.base - a.base for a, b in itertools.pairwise(lines) if of_figures and has_values(a) and has_values(b)]
     tight = TIGHT_SHARE * statistics.median_low(steps or [0])
-    groups = [[lines[0]]]
-    for at, line in enumerate(lines[1:], 1):
-        group = groups[-1]
-        if is_ruled and is_walled(page, line):
-            joins = not parted[at - 1] and not (of_figures and has_values(line) and any(map(has_values, group)))
-        elif of_figures and line.base - group[-1].base < tight and not parted[at - 1] and _is_wrapped(group, line):
-            joins = True
-        elif of_figures:
-            is_last = at + 1 == len(lines) or parted[at]  # before a rule
-            joins = _goes_on(group, line, is_last, columns, parted[at - 1], is_ruled)
-        else:
-            joins = not parted[at - 1] and (is_ruled or _wraps(group, line, columns))
-        if joins:
-            group.append(line)
-        else:
-            groups.append([line])
-    return [Row(group, _cells(group, columns, page)) for group in groups]
+
+    def joins(group: list[Line], line: Line) -> bool:
+        if not of_figures:
+            return line not in parted and (is_ruled or _wraps(group, line, columns))
+        if is_ruled and page.is_walled(line):
+            return line not in parted and not (has_values(line) and any(map(has_values, group)))
+        is_tight = line.base - group[-1].base < tight and line not in parted and _is_wrapped(group, line)
+        return is_tight or _goes_on(group, line, line in last, columns, line in parted, is_ruled)
+
+    return [Row(group, _cells(group, columns, page)) for group in runs(lines, joins)]
 
 
 def _starts_row(line: Line) -> bool:
@@ -182,7 +153,7 @@ def _wraps(group: list[Line], line: Line, columns: list[Column]) -> bool:
     is_prose = _starts_row(group[0]) and any(len(span.words) >= SHORT_LABEL_WORDS for span in group[0].spans[1:])
     runs_on = 2 * sum(span.text[0].islower() for span in line.spans) > len(line.spans) and line.bold == above.bold
     is_partial = is_partial or (is_prose and runs_on and len(group[0].spans) > PAIR)
-    return pitch < BESIDE_PITCH or (pitch < WRAP_PITCH and is_partial)
+    return pitch < Pitch.BESIDE or (pitch < Pitch.WRAP and is_partial)
 
 
 def _goes_on(
@@ -192,7 +163,7 @@ def _goes_on(
     pitch, is_complete = (line.base - last.base) / line.size, any(map(has_values, group))
     if pitch > LABEL_PITCH or (is_complete and any(is_value(span.text) for span in line.spans[1:])):
         return False
-    if pitch < BESIDE_PITCH:
+    if pitch < Pitch.BESIDE:
         return True
     starts_small = label.text[0].islower() and not label.text[1:2].isupper()
     if is_parted:
@@ -215,7 +186,7 @@ def _goes_on(
 def _cells(lines: list[Line], columns: list[Column], page: Page) -> list[str]:
     parts: list[list[str]] = [[] for _ in columns]
     for line in lines:
-        walls = walls_at(page, line)
+        walls = page.walls_at(line)
         for span in line.spans:
             under = overlapped(columns, span)
             between = enclosure(walls, span)

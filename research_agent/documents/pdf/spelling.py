@@ -1,12 +1,14 @@
-"""From glyphs to text: ligatures, accents, raised marks and the direction of writing."""
+"""From glyphs to text: ligatures, accents, raised marks, the direction of writing, and words that wrap."""
 
 import itertools
 import re
 import string
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import replace
 
 from research_agent.core.text.words import is_unspaced, one_line
+from research_agent.documents.blocks import unwrap
 from research_agent.documents.inline import as_drawn, lowered, raised
 from research_agent.documents.pdf.shapes import SPACE, Word
 
@@ -42,6 +44,14 @@ _MATHS_SIGNS = {
 _EXPERT_SIGNS = {0xF700 + ord(sign): sign for sign in string.digits + string.ascii_lowercase + "$&!?"}
 MAX_ODD_SHARE = 0.02  # of the codes in such a font, that stand for no sign
 _PLAIN_WORD = re.compile(r"[A-Z]?[a-z]*[aeiouy][a-z]*[.,]?")
+SHORT_PREFIX = 2  # letters; "in" and "re" begin many words, though they are words too
+_BROKEN = re.compile(r"([^\W\d_]+)[-‐]$")
+_REST = re.compile(r"[^\W\d_]+")
+_SUSPENDED = frozenset(("and", "or", "und", "oder", "og", "och", "en"))  # "short- and long-term"
+MAX_ADDRESS_LINES = 5
+_ADDRESS = re.compile(r"\bhttps?:|\bwww\.|(?i:doi:)10\.|\b10\.\d{4,9}/")
+_ADDRESS_PART = re.compile(r"\w[/_=]|^[/.]\w|\w\.(?:[a-z]{2}|\d)|[a-z]\d")
+_AFTER_ADDRESS = re.compile(r"(?:19|20)\d\d|\d\d?|and|or|for|is|was|with|which|in|on|at|to|as|by|the|accessed|visited")
 
 
 def cleaned(text: str, is_symbol: bool) -> str:
@@ -168,3 +178,60 @@ def _in_reading_order(parts: list[str], mirrored: bool) -> str:
             run[inner[0] : inner[-1] + 1] = reversed(run[inner[0] : inner[-1] + 1])
         ordered += run
     return unicodedata.normalize("NFC", _TURNED.sub(lambda bracket: bracket[0].translate(_BRACKETS), "".join(ordered)))
+
+
+def gap_between(before: str, line: str) -> str:
+    """A space, unless a word or an address goes on in the next line."""
+    if _in_address(before):
+        word = line.split()[0].rstrip(".,;)")
+        may_go_on = before[-1] in "/." and re.match(r"[a-z\d]", word) and not _AFTER_ADDRESS.fullmatch(word)
+        goes_on = before[-1] in "-_:=?&#~%" or may_go_on or (before[-1] not in ",;" and _ADDRESS_PART.search(word))
+        return "" if goes_on and not re.match(r"(?i)https?:|doi:|arxiv:|[(\[]", word) else " "
+    is_suspended = _BROKEN.search(before[-40:]) and (rest := _REST.match(line)) and rest[0] in _SUSPENDED
+    is_glued = before[-1] in "-‐–—/" and before[-2:-1] not in " " and not is_suspended
+    return "" if is_glued else unwrap([before[-1], line])[1:].removesuffix(line.strip())
+
+
+def _in_address(before: str) -> bool:
+    return bool(_ADDRESS.search(before.rpartition(" ")[2]))
+
+
+class Hyphens:
+    """The document's own spelling decides."""
+
+    def __init__(self, paragraphs: Iterable[list[str]]) -> None:
+        whole: set[str] = set()
+        breaks = []
+        for lines in paragraphs:
+            broken = None
+            for line in lines:
+                words = line.lower().split()
+                if broken and (rest := _REST.match(words[0])):
+                    breaks.append((broken[1], rest[0]))
+                start, broken = bool(broken), _BROKEN.search(words[-1][-40:])
+                whole.update(words[start : -1 if broken else None])
+        self._words = {word.strip(".,;:!?()\"“”'’") for word in whole}
+        broke = sum(head + rest in self._words for head, rest in breaks)
+        self._breaks_words = broke >= sum(f"{head}-{rest}" in self._words for head, rest in breaks)
+
+    def join(self, lines: list[str]) -> list[str]:
+        """Each line as it stands in the paragraph, with the space before it if there is one."""
+        joined = lines[:1]
+        for line in lines[1:]:
+            last = joined[-1]
+            broken, rest = _BROKEN.search(last[-40:]), _REST.match(line)
+            before = "".join(joined[-MAX_ADDRESS_LINES:])
+            if broken and rest and not _in_address(before) and self._is_one_word(broken[1], rest[0]):
+                joined[-1] = last[:-1]
+            joined.append(gap_between(before, line) + line)
+        return joined
+
+    def _is_one_word(self, head: str, rest: str) -> bool:
+        if head.isupper() != rest.isupper() or (rest.istitle() and len(rest) > 1):
+            return False
+        head, rest = head.lower(), rest.lower()
+        if head + rest in self._words:
+            return True
+        if rest in _SUSPENDED or f"{head}-{rest}" in self._words:
+            return False
+        return self._breaks_words and not (head in self._words and rest in self._words and len(head) > SHORT_PREFIX)

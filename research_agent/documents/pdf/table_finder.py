@@ -4,32 +4,9 @@ import itertools
 
 from research_agent.core.text.amounts import states_scale
 from research_agent.documents.pdf import column_names, rows
-from research_agent.documents.pdf.cells import is_figure, is_value, is_year
-from research_agent.documents.pdf.column_names import name_columns
-from research_agent.documents.pdf.lines import has_item_mark, has_values, is_justified
-from research_agent.documents.pdf.rows import (
-    Column,
-    Grid,
-    Row,
-    columns_of,
-    find_rows,
-    is_walled,
-    overlapped,
-    rule_between,
-    with_sections,
-)
-from research_agent.documents.pdf.shapes import (
-    BESIDE_PITCH,
-    CELL_PITCH,
-    MIN_ROWS,
-    PAIR,
-    SLACK,
-    TABLE_PITCH,
-    WRAP_PITCH,
-    Line,
-    Page,
-    runs,
-)
+from research_agent.documents.pdf.lines import has_item_mark, has_values, is_figure, is_justified, is_value, is_year
+from research_agent.documents.pdf.rows import Column, Grid, Row, columns_of, find_rows, overlapped, with_sections
+from research_agent.documents.pdf.shapes import MIN_ROWS, PAIR, SLACK, Line, Page, Pitch, runs
 
 BOX_GAP, MIN_WIDTH = 4, 5  # points, between two tables and between two upright lines
 UNRULED_GAP = 2  # at least, between some two cells of a table without a rule
@@ -45,7 +22,7 @@ EVEN_PITCH = 1.15  # times that of the rows above
 
 def find_word_tables(lines: list[Line], page: Page) -> list[Line | Grid]:
     found: list[Line | Grid] = []
-    for walled, group in itertools.groupby(lines, lambda line: rows.is_walled(page, line)):
+    for walled, group in itertools.groupby(lines, page.is_walled):
         run = list(group)
         for part in _boxes(run, page) if walled else [run]:
             grid = _grid(part, _walled_columns(part, page), page) if walled else None
@@ -68,7 +45,7 @@ def _boxes(lines: list[Line], page: Page) -> list[list[Line]]:
 
 
 def _walled_columns(lines: list[Line], page: Page) -> list[Column]:
-    walls = sorted({x for line in lines for x in rows.walls_at(page, line)})
+    walls = sorted({x for line in lines for x in page.walls_at(line)})
     centres = [span.centre for line in lines for span in line.spans]
     filled = [(a, b) for a, b in itertools.pairwise(walls) if any(a < x < b for x in centres)]
     return [Column(a + 1, b - 1) for a, b in filled if b - a > MIN_WIDTH]
@@ -92,14 +69,14 @@ def _unwalled(lines: list[Line], page: Page) -> list[Line | Grid]:
 def _runs_on(lines: list[Line], end: int) -> bool:
     """The gaps in justified text may line up, but its sentence goes on below them."""
     below = lines[end : end + 1]
-    return any(line.text[0].islower() and line.base - lines[end - 1].base < WRAP_PITCH * line.size for line in below)
+    return any(line.text[0].islower() and line.base - lines[end - 1].base < Pitch.WRAP * line.size for line in below)
 
 
 def _is_above_cell(lines: list[Line], at: int, row: Line) -> bool:
     """Whether it is the first line of a wrapped cell, in a row whose other cells stand lower."""
     line, below = lines[at : at + 2]
     under = [span for span in row.spans if span.left < line.right and line.left < span.right]
-    return below.base - line.base < CELL_PITCH * line.size and len(under) == 1 and under[0] is not row.spans[0]
+    return below.base - line.base < Pitch.CELL * line.size and len(under) == 1 and under[0] is not row.spans[0]
 
 
 def _end_of_words(lines: list[Line], start: int) -> int:
@@ -107,9 +84,9 @@ def _end_of_words(lines: list[Line], start: int) -> int:
     columns, end = columns_of([lines[start]]), start + 1
     for at in range(start + 1, len(lines)):
         line, pitch = lines[at], (lines[at].base - lines[at - 1].base) / lines[at].size
-        if pitch > TABLE_PITCH or any(len(overlapped(columns, span)) > 1 for span in line.spans):
+        if pitch > Pitch.TABLE or any(len(overlapped(columns, span)) > 1 for span in line.spans):
             break
-        if _has_cells(line) or (at == end and (pitch < CELL_PITCH or line.left > columns[0].right)):
+        if _has_cells(line) or (at == end and (pitch < Pitch.CELL or line.left > columns[0].right)):
             end = at + 1
             columns = columns_of([line], columns)
         elif at - end > 1:
@@ -121,7 +98,7 @@ def _table_of_words(lines: list[Line], page: Page) -> Grid | None:
     full = [line for line in lines if _has_cells(line)]
     columns = rows.with_names_joined(columns_of(lines), lines)
     gaps = [(b.left - a.right) / line.size for line in full for a, b in itertools.pairwise(line.spans)]
-    is_ruled = rule_between(page, lines[0], lines[-1], columns[0].left, columns[-1].right)
+    is_ruled = page.rule_between(lines[0], lines[-1], columns[0].left, columns[-1].right)
     sentences = (span for line in lines for span in line.spans if len(span.words) > PROSE_WORDS)
     if not is_ruled and any(len(overlapped(columns[1:], span)) > 1 for span in sentences):
         return None  # its columns are a guess
@@ -156,9 +133,9 @@ def _is_header(rows: list[Row], page: Page) -> bool:
         return False
     if len(names) > 1 and any(all(is_figure(row.cells[at]) for row in rows[1:]) for at in range(1, len(first.cells))):
         return True
-    is_underlined = rule_between(page, first.lines[-1], second.lines[0], left, right)
+    is_underlined = page.rule_between(first.lines[-1], second.lines[0], left, right)
     is_short = all(len(name.split()) <= MAX_NAME_WORDS for name in names) and len(names) > 1
-    return is_underlined and (is_short or not rule_between(page, second.lines[-1], rows[2].lines[0], left, right))
+    return is_underlined and (is_short or not page.rule_between(second.lines[-1], rows[2].lines[0], left, right))
 
 
 def find_tables(lines: list[Line], page: Page) -> list[Line | Grid]:
@@ -183,7 +160,7 @@ def find_tables(lines: list[Line], page: Page) -> list[Line | Grid]:
         if is_pair and not column_names.heads_a_pair(lines[top:start], lines[at:end], page):
             at = end  # a list of facts, of which some are figures
             continue
-        grid.names, grid.titles = name_columns(lines[top:start], columns, page)
+        grid.names, grid.titles = column_names.name_columns(lines[top:start], columns, page)
         found += [*find_word_tables(lines[done:top], page), grid]
         done = at = end
     return found + find_word_tables(lines[done:], page)
@@ -193,9 +170,9 @@ def _columns(lines: list[Line], above: Line) -> list[Column]:
     columns = columns_of([line for line in lines if has_values(line)])
     columns = columns_of([line for line in lines if len(line.spans) > 1], columns)
     # Figures that are centred beside a wrapped label are on no line with it.
-    near = [above, *lines] if lines[0].base - above.base < BESIDE_PITCH * above.size else lines
+    near = [above, *lines] if lines[0].base - above.base < Pitch.BESIDE * above.size else lines
     labels = [line for line in near if line.right < columns[0].left]
-    is_beside = any(0 < abs(label.base - lines[0].base) < BESIDE_PITCH * label.size for label in labels)
+    is_beside = any(0 < abs(label.base - lines[0].base) < Pitch.BESIDE * label.size for label in labels)
     if is_beside and all(is_figure(line.spans[0].text) for line in lines if has_values(line)):
         return [Column(min(each.left for each in labels), max(each.right for each in labels)), *columns]
     return columns
@@ -211,7 +188,7 @@ def _end_of_figures(lines: list[Line], start: int) -> int:
     end, crossing = start + 1, 0
     for at in range(start + 1, len(lines)):
         line = lines[at]
-        if line.base - lines[at - 1].base > TABLE_PITCH * line.size or at - end > MAX_LABEL_LINES:
+        if line.base - lines[at - 1].base > Pitch.TABLE * line.size or at - end > MAX_LABEL_LINES:
             break
         if len(line.spans) == 1 and line.size > TITLE_SIZE * max(lines[start].size, lines[end - 1].size):
             break  # a heading
@@ -250,8 +227,8 @@ def _end_of_last_row(lines: list[Line], end: int, columns: list[Column], page: P
     while end < len(lines):
         line, pitch = lines[end], (lines[end].base - lines[end - 1].base) / lines[end].size
         fits = all(len(overlapped(columns, span)) == 1 and not is_year(span.text) for span in line.spans)
-        is_inside = is_walled(page, line) and not rule_between(page, lines[end - 1], line, line.left, line.right)
-        if not fits or not (pitch < BESIDE_PITCH or (pitch < WRAP_PITCH and (is_inside or line.text[0].islower()))):
+        is_inside = page.is_walled(line) and not page.rule_between(lines[end - 1], line, line.left, line.right)
+        if not fits or not (pitch < Pitch.BESIDE or (pitch < Pitch.WRAP and (is_inside or line.text[0].islower()))):
             break
         end += 1
     return end
