@@ -5,7 +5,7 @@ python benchmarks/citations.py styles [--show] STYLE.csl...     # a made-up pape
 
 `papers` needs PDFs that were made with hyperref. The program does not use their inner links, so those are an
 independent record of where each citation leads. A citation is a paragraph and a reference that it links to.
-`styles` needs pandoc, and for `--to pdf` LibreOffice. docs/check.md names the files that were measured.
+`styles` needs pandoc, and for `--to pdf` LibreOffice. benchmarks/README.md names the files that were measured.
 """
 
 import argparse

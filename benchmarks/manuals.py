@@ -2,7 +2,7 @@
 
     python benchmarks/manuals.py MANUALS [--set first] [--half tune] [--before CHECKOUT] [settings for research-agent]
 
-MANUALS holds a folder for each manual, and docs/benchmark-data.md has the commands that make them. The first set of
+MANUALS holds a folder for each manual, and benchmarks/README.md has the commands that make them. The first set of
 questions is on git, python, apache and debian-zh. The second is tuned on borg, cups, valgrind and aptitude, and
 tested on ffmpeg, mutt, postfix, sqlite and aptitude.
 

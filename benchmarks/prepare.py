@@ -2,7 +2,7 @@
 
     python benchmarks/prepare.py SET PUBLISHED --out DATA
 
-PUBLISHED is the folder into which you fetched the sets, as docs/benchmark-data.md shows. The rows are the ones that
+PUBLISHED is the folder into which you fetched the sets, as benchmarks/README.md shows. The rows are the ones that
 were measured, which benchmarks/data/measured lists. Nothing in DATA is overwritten.
 """
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 Row = dict[str, Any]
 Output = dict[str, bytes]  # each file to write, by its path in the data folder
 T = TypeVar("T")
-GUIDE = "docs/benchmark-data.md says where to get it."
+GUIDE = "benchmarks/README.md says where to get it."
 
 
 class BadInput(Exception):
