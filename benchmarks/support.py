@@ -42,9 +42,7 @@ def subtle(pages_path):
         pages = {page["id"]: page for page in map(json.loads, file)}
     for case in lines(Path(__file__).with_name("data") / "entailment-held-out.jsonl"):
         if not (page := pages.get(case["page"])):
-            sys.exit(
-                f"{pages_path} lacks the page {case['page']}. Build it from all that benchmarks/README.md lists."
-            )
+            sys.exit(f"{pages_path} lacks the page {case['page']}. Build it from all that benchmarks/README.md lists.")
         texts = [page["paragraphs"][case["paragraph"]][case["start"] : case["end"]], *page["paragraphs"]]
         source = Source(id=1, origin="", title=page["title"], sentences=[Sentence(text) for text in texts])
         yield case["kind"] == "right", Claim(text=case["claim"], cites=("1.1",)), source

@@ -12,7 +12,7 @@ from servers import FACT, answering, html, say, verdict
 from sources.test_browser import in_chromium
 from tabs import MARKUP, chromium, visit  # noqa: F401
 
-from research_agent.interfaces.page.shaping import markdown_tree
+from research_agent.interfaces.page.run_view import markdown_tree
 
 pytestmark = in_chromium
 TABLE = (

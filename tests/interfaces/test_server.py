@@ -16,7 +16,7 @@ from serving import hold_the_verifier, serving
 from research_agent.config.loading import load
 from research_agent.core.sources import Sentence
 from research_agent.interfaces.page.choices import resume_command
-from research_agent.interfaces.page.shaping import live_link
+from research_agent.interfaces.page.run_view import live_link
 from research_agent.output.logs.reader import logged_state
 
 TOKEN = "a-token-of-some-length"

@@ -13,7 +13,7 @@ from servers import FACT, calls, search
 from research_agent import Agent
 from research_agent.agent.review.replay import replay
 from research_agent.core.events import ModelRequest
-from research_agent.interfaces.page.streaming import steps
+from research_agent.interfaces.page.library import steps
 from research_agent.output.logs.listing import summarise
 from research_agent.output.logs.migration import Migration, current_result
 from research_agent.output.logs.reader import logged_state, read_events

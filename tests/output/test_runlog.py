@@ -16,7 +16,7 @@ from research_agent.core.events import EVENT_TYPES
 from research_agent.core.findings import findings
 from research_agent.core.folding import fold
 from research_agent.core.state import next_step
-from research_agent.interfaces.page.streaming import steps
+from research_agent.interfaces.page.library import steps
 from research_agent.output.logs.listing import UNFINISHED_TYPES, summarise
 from research_agent.output.logs.reader import read_events
 from research_agent.retrieval.trimming import MAX_SOURCE_BYTES

@@ -19,7 +19,7 @@ from research_agent.batch.row_result import ANSWER, RowResult, backing_of, redon
 from research_agent.core.errors import SetupError
 from research_agent.core.fields import spelled
 from research_agent.interfaces.page import library
-from research_agent.interfaces.page.shaping import live_link
+from research_agent.interfaces.page.run_view import live_link
 from research_agent.output.logs.listing import Summary
 
 MAX_PENDING = 100_000  # rows that are listed; a damaged log may name any size

@@ -1,19 +1,23 @@
-"""The folder of logs, as the routes read it and the page lists it."""
+"""The folder of logs, as the routes read it: its list, a run, and a run's steps while they are written."""
 
+import asyncio
 import contextlib
 import functools
+import json
 import os
 import threading
-from collections.abc import Sequence
+import time
+from collections.abc import AsyncIterator, Sequence
 from os.path import dirname
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from starlette.exceptions import HTTPException
 
 from research_agent.agent.review.tracing import exchanges
 from research_agent.batch.row_result import state_of
 from research_agent.config.settings import Settings
+from research_agent.core.errors import SetupError
 from research_agent.core.events import Event, RunFinished
 from research_agent.core.folding import fold
 from research_agent.core.proposals import BROWSE
@@ -21,13 +25,15 @@ from research_agent.core.sources import Source
 from research_agent.core.state import State
 from research_agent.core.text.words import one_line
 from research_agent.interfaces.page import choices
-from research_agent.interfaces.page.run_view import SEARCHES, run_view
+from research_agent.interfaces.page.run_view import SEARCHES, live_link, run_view
 from research_agent.output.logs.listing import UNREADABLE, Summary, log_files, newest_first, summarise
 from research_agent.output.logs.lock import is_live
-from research_agent.output.logs.reader import consistent, logged_state, read_events, status_of
+from research_agent.output.logs.reader import POLL_SECONDS, arrivals, consistent, logged_state, read_events, status_of
+from research_agent.output.render.progress import task_label
+from research_agent.output.render.timeline import Timeline
 
 MAX_THREAD = 50
-MAX_NAMED = 10
+QUIET_SECONDS = 15  # a proxy closes a stream that stays silent
 NOT_OUTAGES = {"no_results", "invalid_args", "not_allowed", "over_budget"}  # of a search
 
 
@@ -93,75 +99,76 @@ def _is_damaged(log: str, _version: object) -> bool:
     return state_of(log, Path(log).parent) is None
 
 
-class Scan(NamedTuple):
-    runs: list[Summary]
-    damaged: dict[str, Any]  # the `count` of the .jsonl files that are no run's log, and the first `names`
-
-
 class Library:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._folder, self._reading = settings, settings.log_dir, threading.Lock()
         self._known: dict[str, tuple[object, Summary]] = {}
 
-    def scan(self) -> Scan:
-        """Reads again only the logs that have changed, or whose writer may have died."""
+    def scan(self) -> tuple[list[Summary], list[str]]:
+        """The runs, and the names of the files that are no run's log. Reads only what may have changed."""
         with self._reading:
             known, damaged = {}, []
             for path in log_files(self._folder):
                 try:
                     version, entry = version_of(path), self._known.get(path)
-                    is_current = entry and entry[0] == version and entry[1].status != "running"
+                    is_current = (
+                        entry and entry[0] == version and entry[1].status != "running"
+                    )  # its writer may have died
                     known[path] = entry if entry and is_current else (version, summarise(path))
                 except (OSError, *UNREADABLE):
                     damaged += [] if _is_passing(path) else [one_line(os.path.basename(path))]
             self._known = known
-        runs = _with_moves([run for _, run in known.values()])
-        return Scan(runs, {"count": len(damaged), "names": sorted(damaged)[:MAX_NAMED]})
+        return _with_moves([run for _, run in known.values()]), sorted(damaged)
 
     def path(self, name: str) -> Path:
         """Only ever a file of the folder itself."""
         path = self._folder / f"{name}.jsonl"
         if path.parent == self._folder and os.path.isfile(path):
             return path
-        if renamed := next((run.log for run in self.scan().runs if run.run_id == name), None):
+        if renamed := next((run.log for run in self.scan()[0] if run.run_id == name), None):
             return Path(renamed)
         raise HTTPException(404, f"There is no run {name[:80]!r}.")
 
-    def run(self, name: str) -> dict[str, Any]:
-        path = self.path(name)
+    def run(self, log: Path) -> dict[str, Any]:
         # In this order, or a run that ends meanwhile looks cut short.
-        size, was_live, log = path.stat().st_size, is_live(path), read_events(path)
-        with consistent(path):
-            state, kept = fold(log), log if was_live else _kept(log)
-            view = run_view(kept, state if len(kept) == len(log) else fold(kept))
-        runs = newest_first(self.scan().runs)
-        own = next((run for run in runs if os.path.basename(run.log) == path.name), None)
+        size, was_live, events = log.stat().st_size, is_live(log), read_events(log)
+        with consistent(log):
+            state, kept = fold(events), events if was_live else _kept(events)
+            view = run_view(kept, state if len(kept) == len(events) else fold(kept))
+        runs = newest_first(self.scan()[0])
+        own = next((run for run in runs if os.path.basename(run.log) == log.name), None)
         return view | {
-            "name": path.stem,
-            "status": "running" if was_live and not state.result else status_of(path, state.result),
+            "name": log.stem,
+            "status": "running" if was_live and not state.result else status_of(log, state.result),
             "size": size,
             "depth": choices.depth_of(state),
             "no_resume": choices.why_no_resume(state, self._settings),
             "uploads": choices.used_uploads(state.config, self._settings),
-            "resume_command": choices.resume_command(path, state, self._settings),
+            "resume_command": choices.resume_command(log, state, self._settings),
             "cause": own and cause(own),
             "replaced": bool(own and own.replaced),
             "batch_id": own and own.batch_id,
             **(thread(own, runs) if own else {"earlier": [], "later": []}),
         }
 
-    def source(self, name: str, number: int) -> Source:
-        state = logged_state(self.path(name))
-        if number not in state.sources:
-            raise HTTPException(404, f"The run has no source {number}.")
-        return state.sources[number]
 
-    def request(self, name: str, number: int) -> dict[str, Any]:
-        with consistent(path := self.path(name)):
-            every = exchanges(read_events(path))
-        if not 1 <= number <= len(every):
-            raise HTTPException(404, f"The run has no request {number}.")
-        return every[number - 1]
+def stored_source(log: Path, number: int) -> Source:
+    if not (source := logged_state(log).sources.get(number)):
+        raise HTTPException(404, f"The run has no source {number}.")
+    return source
+
+
+def source_view(log: Path, number: int) -> dict[str, Any]:
+    source = stored_source(log, number)
+    return source.model_dump(mode="json") | {"link": live_link(source.origin)}
+
+
+def model_request(log: Path, number: int) -> dict[str, Any]:
+    with consistent(log):
+        every = exchanges(read_events(log))
+    if not 1 <= number <= len(every):
+        raise HTTPException(404, f"The run has no request {number}.")
+    return every[number - 1]
 
 
 def _is_passing(path: str) -> bool:
@@ -169,3 +176,45 @@ def _is_passing(path: str) -> bool:
     with contextlib.suppress(OSError):
         return is_live(path)
     return not os.path.exists(path)
+
+
+async def event_stream(path: Path, after: int) -> AsyncIterator[str]:
+    """It is read from the file, so a client that comes back misses nothing."""
+    timeline, groups, last_sent = Timeline(), arrivals(path), time.monotonic()
+
+    def read() -> str | None:
+        if (group := next(groups, None)) is None:
+            return None
+        written = [(event, _lines(event, timeline)) for event in group]
+        return "".join(_message(event, lines) for event, lines in written if event.seq > after)
+
+    try:
+        while (text := await asyncio.to_thread(read)) is not None:
+            if text or time.monotonic() - last_sent > QUIET_SECONDS:
+                last_sent = time.monotonic()
+                yield text or ":\n\n"
+            await asyncio.sleep(POLL_SECONDS)
+        yield "event: end\ndata: {}\n\n"
+    except (SetupError, OSError) as error:
+        yield f"event: end\ndata: {json.dumps({'error': str(error)})}\n\n"
+
+
+def steps(path: Path, offset: int) -> dict[str, Any]:
+    """For the page. A browser has six connections to a server, so six tabs of streams would leave none for Cancel."""
+    was_live, stat = is_live(path), path.stat()
+    return {"steps": _steps(path, stat.st_mtime_ns, stat.st_size)[offset:], "ended": not was_live, "size": stat.st_size}
+
+
+@functools.lru_cache(16)
+def _steps(path: Path, *_version: int) -> list[dict[str, Any]]:
+    timeline = Timeline()
+    _heading, *rest = [(event, _lines(event, timeline)) for event in read_events(path)]  # the page has its own
+    return [line | {"elapsed": event.elapsed} for event, lines in rest for line in lines]
+
+
+def _lines(event: Event, timeline: Timeline) -> list[dict[str, Any]]:
+    return [{"depth": depth, "text": task_label(event) + text} for depth, text in timeline.entries(event)]
+
+
+def _message(event: Event, lines: list[dict[str, Any]]) -> str:
+    return f"id: {event.seq}\ndata: {json.dumps({**event.model_dump(mode='json'), 'lines': lines})}\n\n"

@@ -2,8 +2,8 @@
 
 import asyncio
 import base64
-from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from starlette.exceptions import HTTPException
 
@@ -14,6 +14,8 @@ from research_agent.core.sources import Sentence, Source
 from research_agent.core.text.urls import is_file, normalise
 from research_agent.documents.picture import page_pictures
 from research_agent.documents.read import digest_of, read_source
+from research_agent.interfaces.page.library import stored_source
+from research_agent.interfaces.page.uploads import Uploads
 from research_agent.sources.files.folder import seconds_to_read
 from research_agent.tools.reading import BrowsePage
 
@@ -21,24 +23,25 @@ MAX_PAGES = 2  # a sentence may run on to the next
 PICTURE_SECONDS = 30
 
 
-@dataclass(frozen=True)
-class Original:
+class Original(NamedTuple):
     data: bytes
     changed: bool | None  # None if the log has nothing to compare it with
     sentences: tuple[Sentence, ...] | None  # as they are now, unless it is known to be the same
 
 
-async def original_file(source: Source, reader: BrowsePage) -> bytes:
+async def original_file(uploads: Uploads, log: Path, number: int) -> bytes:
+    source = await asyncio.to_thread(stored_source, log, number)
     if not is_file(source.origin):
         raise HTTPException(404, "This source is not a file.")
-    return (await _read(source, reader)).data
+    return (await _read(source, uploads.reader())).data
 
 
-async def original_place(source: Source, number: int, reader: BrowsePage) -> dict[str, Any]:
+async def original_place(uploads: Uploads, log: Path, number: int, sentence: int) -> dict[str, Any]:
     """Where a sentence stands now. The stored marks are drawn only on the very file that they were taken from."""
-    if not 1 <= number <= len(source.sentences):
-        raise HTTPException(404, f"The source has no sentence {number}.")
-    stored = source.sentences[number - 1]
+    source, reader = await asyncio.to_thread(stored_source, log, number), uploads.reader()
+    if not 1 <= sentence <= len(source.sentences):
+        raise HTTPException(404, f"The source has no sentence {sentence}.")
+    stored = source.sentences[sentence - 1]
     if not (stored.page or is_file(source.origin)):
         raise HTTPException(404, "This source is neither a file nor a PDF.")
     original = await _read(source, reader)

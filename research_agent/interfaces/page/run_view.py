@@ -1,25 +1,45 @@
-"""One run as the page shows it: a pure function of its log."""
+"""One run as the page shows it: a pure function of its log, in such shapes that the page parses nothing."""
 
-from collections.abc import Iterable, Sequence
+import itertools
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
+from urllib.parse import quote
+
+from markdown_it import MarkdownIt
 
 from research_agent.core import events
+from research_agent.core.check import CheckResult, StatementCheck
 from research_agent.core.events import Event
+from research_agent.core.fields import spelled
+from research_agent.core.findings import citations
 from research_agent.core.outcomes import Success
 from research_agent.core.proposals import SEARCH
-from research_agent.core.result import Citation
-from research_agent.core.sources import Source, locate
-from research_agent.core.state import State
+from research_agent.core.result import Citation, CitedClaim, Result
+from research_agent.core.sources import Sentence, locate, sentence_at
+from research_agent.core.state import State, final_claims
+from research_agent.core.text.claim_text import Code, Prose, parts
 from research_agent.core.text.language import language
-from research_agent.core.text.words import shorten
-from research_agent.interfaces.page.shaping import live_link, sentence_ids, shaped
+from research_agent.core.text.words import one_line, shorten
+from research_agent.output.render.check import remarks
+from research_agent.output.render.check_page import needs_a_look
+from research_agent.output.render.export import extents
 from research_agent.output.render.progress import describe_outcome
 from research_agent.output.render.wording import plain, wording
 
 Mark = Literal["done", "failed", "repeat", "rejected", "unfinished"]
 SEARCHES = (SEARCH, "search_wikipedia")
 NAMING = {"id", "origin", "title", "path"}  # of a source
+EDGE_WORDS, OPENING_CHARS = 5, 200
+EDGES = (slice(EDGE_WORDS), slice(-EDGE_WORDS, None))
+MAX_DEPTH = 30  # of a direct reply's elements; deeper ones are left as their text
+# A link or an image stays the text that the model wrote, since no source vouches for its address.
+_MARKDOWN = (
+    MarkdownIt("commonmark", {"html": False})
+    .enable(["table", "strikethrough"])
+    .disable(["image", "link", "autolink", "reference"])
+)
 
 
 @dataclass
@@ -36,7 +56,7 @@ class Span:
     source: int | None = None
 
 
-def waterfall(log: Iterable[events.Event]) -> list[Span]:
+def waterfall(log: Iterable[Event]) -> list[Span]:
     spans: list[Span] = []
     calls: dict[str, Span] = {}  # by hash, while in flight
     asking: dict[str, Span] = {}  # each task's latest request
@@ -100,7 +120,6 @@ def run_view(log: Sequence[Event], state: State) -> dict[str, Any]:
     own_words = " ".join(each.text for each in document.statements[:30]) if document else started.question
     words = wording(own_words)
     ids, is_unanswered = sentence_ids(state), result and not document and result.status in ("degraded", "failed")
-    stop = next((task.stopped for task in state.tasks.values() if task.stopped), None)
     return {
         **started.model_dump(mode="json", include={"run_id", "ts", "question", "follows", "batch", "row"}),
         "model": state.config.model,
@@ -108,7 +127,7 @@ def run_view(log: Sequence[Event], state: State) -> dict[str, Any]:
         "language": language(own_words),
         "words": words,
         "why": f"{words['incomplete']} {words[result.stop_reason]}" if result and is_unanswered else None,
-        "stopped": stop and stop.model_dump(include={"reason", "detail"}),
+        "stopped": state.stopped and state.stopped.model_dump(include={"reason", "detail"}),
         "lost_search": bool(result and result.lost_search),
         "result": result and result.model_dump(mode="json"),
         "shaped": result and shaped(result),
@@ -120,10 +139,6 @@ def run_view(log: Sequence[Event], state: State) -> dict[str, Any]:
         | {task.id: task.question for task in state.planned},
         "waterfall": list(map(asdict, waterfall(log))),
     }
-
-
-def source_view(source: Source) -> dict[str, Any]:
-    return source.model_dump(mode="json") | {"link": live_link(source.origin)}
 
 
 def placed(citation: Citation, cite: str | None, state: State) -> dict[str, Any]:
@@ -146,3 +161,148 @@ def _searches(state: State) -> list[dict[str, Any]]:
         else {"query": query, "hits": 0, "reason": outcome.reason}
         for query, outcome in outcomes.items()
     ]
+
+
+def sentence_ids(state: State) -> dict[Citation, str]:
+    """By the ids that were cited, since the same words may stand twice in a page."""
+    cites = [
+        cite for task in state.tasks.values() for claim in (*task.claims, *final_claims(task)) for cite in claim.cites
+    ]
+    cites += [cite for task in state.tasks.values() for value in task.values.values() for cite in value.cites]
+    cites += [cite for check in state.findings.values() for cite in check.cites]
+    closest = {each: cite for each in (state.result.closest if state.result else ()) if (cite := _opening(each, state))}
+    return closest | dict(zip(citations(state, cites), cites, strict=True))
+
+
+def live_link(url: str, sentence: Sentence | None = None, above: Sentence | None = None) -> str | None:
+    """A link that a browser opens at that sentence or its page. Only a web address is one."""
+    if not url.startswith(("http://", "https://")):
+        return None
+    if not sentence or sentence.page:
+        return f"{url}#page={sentence.page}" if sentence else url
+    directives = "&".join(f"text={each}" for each in _directives(sentence, above))
+    return f"{url}{'' if '#' in url else '#'}:~:{directives}"
+
+
+def _opening(passage: Citation, state: State) -> str | None:
+    """The first sentence of a closest passage, whose quote is several sentences, perhaps cut short."""
+
+    def opens(cite: str) -> bool:
+        text = sentence_at(state.sources, cite).text
+        is_same_source = state.sources[locate(cite)[0]].origin == passage.url
+        return is_same_source and passage.quote.startswith(one_line(text)[:OPENING_CHARS])
+
+    shown = (each for task in state.tasks.values() for chosen in task.closest for each in chosen)
+    return next(filter(opens, (cite for each in shown for cite in each.cites)), None)
+
+
+def _directives(sentence: Sentence, above: Sentence | None) -> list[str]:
+    """A browser finds a text by its two ends, whatever stands between: a footnote mark, a line break, a cell's edge."""
+    text = re.sub(r"^\w{1,7}\. (?=\S)", "", sentence.text) if sentence.kind == "item" else sentence.text  # its number
+    parts = text.splitlines() if sentence.kind == "code" else [text]
+    if sentence.kind == "row":
+        parts = list(sentence.cells) or [cell.partition(": ")[2] or cell for cell in text.split("; ")]
+        if above and len(parts) > 2 and above.cells[:1] == sentence.cells[:1] != ():  # it may span both rows
+            del parts[0]
+        parts = [cell for cell, _ in itertools.groupby(filter(str.strip, parts))] or [text]
+    starts, ends = ([_encoded(part.split()[edge]) for part in parts] for edge in EDGES)
+    if sentence.kind == "row" and len(parts) > 1:  # its first cell alone may stand in the prose too
+        return [",".join([f"{ends[0]}-", starts[1], *ends[2:][-1:]]), max(starts, key=len)]
+    is_short = len(parts) == 1 and len(parts[0].split()) <= 2 * EDGE_WORDS
+    return [_encoded(parts[0].split()) if is_short else f"{starts[0]},{ends[-1]}"]
+
+
+def _encoded(words: list[str]) -> str:
+    return quote(" ".join(words), safe="", errors="ignore").replace("-", "%2D")
+
+
+def shaped(result: Result) -> dict[str, Any]:
+    """`cites` are places in the result's citations, from 0."""
+    quotes = {citation: at for at, citation in enumerate(result.citations)}
+
+    def each(claims: Iterable[CitedClaim]) -> list[dict[str, Any]]:
+        return [_claim(claim, quotes) for claim in claims]
+
+    report = result.report
+    return {
+        "check": _check(result, quotes) if isinstance(result, CheckResult) else None,
+        "direct": markdown_tree(result.answer) if result.status == "direct" else None,
+        "claims": each(result.in_order if result.inferred_at else result.claims),
+        "inferences": each([] if result.inferred_at else result.inferences),
+        "files": [dict(row) | {"citations": _places(row.citations, quotes)} for row in result.files],
+        "fields": [
+            {"name": name, "text": spelled(f.value), "status": f.status, "cites": _places(f.citations, quotes)}
+            for name, f in result.fields.items()
+        ],
+        "report": report
+        and {
+            "summary": each(report.summary),
+            "assessment": each(report.assessment),
+            "charts": [
+                {"title": chart.title, "bars": [[bar.name, bar.text, *ends] for bar, *ends in extents(chart)]}
+                for chart in report.charts
+            ],
+            "columns": report.columns,
+            "rows": [each(row) for row in report.rows],
+            "sections": [{"heading": part.heading, "sentences": each(part.sentences)} for part in report.sections],
+        },
+    }
+
+
+def markdown_tree(text: str) -> list[Any]:
+    """Each node is a text, or an element with `tag` and `children`."""
+    stack: list[list[Any]] = [[]]
+    for token in (inner for block in _MARKDOWN.parse(text) for inner in block.children or [block]):
+        children = stack[-1]
+        if token.nesting < 0:
+            stack.pop()
+        elif token.nesting and (token.hidden or len(stack) > MAX_DEPTH):
+            stack.append(children)
+        elif token.nesting:
+            stack.append([])
+            children.append({"tag": token.tag, "start": token.attrs.get("start"), "children": stack[-1]})
+        elif token.tag:
+            is_block = token.type in ("fence", "code_block")
+            children.append({"tag": "pre" if is_block else token.tag, "children": [token.content.rstrip("\n")]})
+        else:
+            children.append(token.content)
+    return stack[0]
+
+
+def _check(result: CheckResult, quotes: Mapping[Citation, int]) -> dict[str, Any]:
+    statements = [
+        {
+            **each.model_dump(include={"text", "verdict", "note", "paragraph"}),
+            "marks": each.marks,
+            "references": each.references,
+            "is_problem": needs_a_look(each, result),
+            "cites": _places(each.citations, quotes),
+            "others": [
+                {"url": url, "link": live_link(url)}
+                for url in each.sources
+                if url not in {c.url for c in each.citations}
+            ],
+        }
+        for each in result.statements
+    ]
+    may_change = any(StatementCheck(verdict=each.verdict, reason=each.reason).may_change for each in result.statements)
+    may_change |= any(each.catalogue == "unavailable" for each in result.references)
+    references = [dict(each) | {"is_problem": each.is_problem} for each in result.references]
+    return {"remarks": remarks(result), "statements": statements, "references": references, "may_change": may_change}
+
+
+def _claim(claim: CitedClaim, quotes: Mapping[Citation, int]) -> dict[str, Any]:
+    own = [Prose(claim.as_quote)] if claim.as_quote else parts(claim.text)
+    has_code = any(isinstance(part, Code) for part in own)
+    cited_code = [Code(each.quote) for each in claim.citations if each.is_code and not has_code]
+    return {
+        **claim.model_dump(exclude={"citations"}),
+        "is_quote": bool(claim.as_quote),
+        "parts": [{"kind": type(part).__name__.lower(), **asdict(part)} for part in (*own, *cited_code)],
+        "cites": _places(claim.citations, quotes),
+    }
+
+
+def _places(citations: Iterable[Citation], quotes: Mapping[Citation, int]) -> list[int]:
+    """A report need not use every claim, so a claim's quote may have no number."""
+    return [quotes[each] for each in dict.fromkeys(citations) if each in quotes]

@@ -94,7 +94,8 @@ def listening(settings: Settings, notify: Notify) -> Iterator[tuple[uvicorn.Serv
         )
     token = own or secrets.token_hex(24)
     with contextlib.ExitStack() as stack:
-        listener, live = stack.enter_context(_listen(settings.host, settings.port)), Live(settings, notify, stack)
+        listener, library = stack.enter_context(_listen(settings.host, settings.port)), Library(settings)
+        live = Live(settings, library, notify, stack)
 
         @contextlib.asynccontextmanager
         async def lifespan(_: Starlette) -> AsyncIterator[None]:
@@ -105,9 +106,7 @@ def listening(settings: Settings, notify: Notify) -> Iterator[tuple[uvicorn.Serv
             yield
             await live.close()
 
-        app = Starlette(
-            routes=routes(Library(settings), live), exception_handlers=error_handlers(notify), lifespan=lifespan
-        )
+        app = Starlette(routes=routes(library, live), exception_handlers=error_handlers(notify), lifespan=lifespan)
         config = uvicorn.Config(
             Guard(app, token, any_name=bool(own)),
             log_level="critical",

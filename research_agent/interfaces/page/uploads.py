@@ -35,7 +35,7 @@ def uploads_folder(log_dir: Path) -> Path:
     return log_dir.absolute() / ".page" / "uploads"
 
 
-def file_name(typed: str) -> str:
+def _file_name(typed: str) -> str:
     """One that any system can store, and that --docs would read. Raises SetupError."""
     name = _storable(typed)
     if (suffix := Path(name).suffix.lower()) not in INDEXED:
@@ -54,7 +54,7 @@ class Uploads:
     def files(self) -> list[Path]:
         return sorted(path for path in self._folder.glob("*") if path.is_file() and path.suffix.lower() in INDEXED)
 
-    def listing(self) -> dict[str, Any]:
+    async def listing(self) -> dict[str, Any]:
         files = [{"name": path.name, "bytes": path.stat().st_size} for path in self.files()]
         limits = {"max_files": MAX_FILES, "max_bytes": MAX_BYTES, "suffixes": sorted(INDEXED)}
         return {"files": files, "is_reading": self._adding.locked(), **limits}
@@ -64,8 +64,9 @@ class Uploads:
         own = [Folder(self._folder)] if self.files() else []
         return dataclasses.replace(self._reader, folders=[*self._reader.folders, *own])
 
-    async def add(self, name: str, data: bytes, if_taken: str | None) -> dict[str, Any]:
+    async def add(self, name: str, data: bytes, if_taken: str) -> dict[str, Any]:
         """Gives the name that it has here, and the parts of it that cannot be read."""
+        name = _file_name(name)
         async with self._adding:
             taken = next((path for path in self.files() if path.name == name), None)
             if taken and await asyncio.to_thread(taken.read_bytes) == data:
@@ -86,11 +87,12 @@ class Uploads:
             except OSError as error:
                 raise SetupError(f"{name} cannot be stored: {error.strerror}. Check --log-dir.") from None
 
-    def delete(self, name: str) -> None:
+    async def delete(self, name: str) -> dict[str, Any]:
         if not (path := next((path for path in self.files() if path.name == name), None)):
             raise HTTPException(404, f"There is no file {name[:80]!r}.")
         path.unlink(missing_ok=True)
         forget_deleted_files()
+        return {"deleted": True}
 
     def keep_checked(self, digest: str, data: bytes) -> None:
         """The latest Word documents that were checked, so that a copy with comments can be saved."""
