@@ -22,8 +22,7 @@ from pypdfium2 import raw
 
 from research_agent.core.text.words import squeeze, unaccented
 from research_agent.documents.citing.read import read_citing, with_links
-from research_agent.documents.citing.references import References
-from research_agent.documents.citing.resolving import Resolver
+from research_agent.documents.citing.references import Resolver
 from research_agent.documents.citing.statements import marked_parts
 
 
@@ -83,11 +82,11 @@ def entry_at(blocks, page, x, y):
 
 def score_paper(path, show):
     references = Resolver(
-        References([block for block in with_links(path.read_bytes(), "", path.name, "").blocks if not block.aside])
+        [block for block in with_links(path.read_bytes(), "", path.name, "").blocks if not block.aside]
     )
     blocks, ours, truths, counts = references.blocks, defaultdict(set), defaultdict(set), Counter()
     for part in marked_parts(references):
-        own = [each.mark for each in references.take_marks(blocks[part.place].text)[1]]  # not those of its caption
+        own = references.take_marks(blocks[part.place].text)[1]  # not those of its caption
         marks = [
             mark for each in part.sentences for mark in each.marks if mark in own and not is_footnote(mark, references)
         ]

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Container, Iterator
-from dataclasses import dataclass
-from urllib.parse import parse_qs, quote, unquote, urlsplit
+from dataclasses import dataclass, field, replace
+from urllib.parse import parse_qs, quote, urlsplit
 
 from research_agent.core.text.urls import is_file, resolve
 from research_agent.core.text.words import UNSPACED, URL_END, one_line
@@ -36,9 +36,8 @@ RAISED = "⁰¹²³⁴-⁹"
 RAISED_LABEL = re.compile(rf"\[note |\[?\^|[{RAISED}]")
 YEAR = r"(?:1[5-9]|20)\d\d[a-z]?"
 NUMBERS = r"[1-9１-９]\d{0,2}(?: ?[,，、;–—-] ?\d{1,3})*"
-_LETTERED = (
-    r"[1-9１-９]\d{0,2}[a-h]?(?: ?[,，、;–—-] ?(?:\d{1,3}[a-h]?|(?<=[a-h].)[a-h]))*"  # [1b] is a part of entry 1
-)
+# [1b] is a part of entry 1.
+_LETTERED = r"[1-9１-９]\d{0,2}[a-h]?(?: ?[,，、;–—-] ?(?:\d{1,3}[a-h]?|(?<=[a-h].)[a-h]))*"
 _NOTE = re.compile(
     rf"[\[［【〔](?:cite: ?|web: ?|(?i:source|refs?\.?|see|see also|cf\.|e\.g\.,?) )?(?P<numbers>{_LETTERED})"
     rf"(?:[,:]? \(?(?:[^\W\d]{{2}}|§|[pS]\.)[^\[\]]{{0,40}})?[\]］】〕]"
@@ -107,29 +106,20 @@ def address_of(href: str, base: str) -> str | None:
     return url
 
 
-def hint_of(href: str) -> str:
-    return unquote(href.partition(HINT)[2].replace(",", " "))
-
-
 def _as_link(found: re.Match[str]) -> str:
     if found["arxiv"]:
         return linked(found[0], f"https://arxiv.org/abs/{found['arxiv']}")
-    written = _trimmed(found[0])
+    written = _GLUED_MARK.sub("", _GLUED_WORDS.sub("", found[0]))
+    # Without the punctuation that follows it. A bracket that it opens itself is its own.
+    while written[-1] in ".,;:!?'’»*|" or any(
+        written[-1] == closing and written.count(closing) > written.count(opening) for opening, closing in ("()", "[]")
+    ):
+        written = written[:-1]
     if found["doi"]:
         href = "https://doi.org/" + quote(written[found.start("doi") - found.start() :], safe="/():;")
     else:
         href = written if "://" in written else f"https://{written}"
     return linked(written, href) + found[0][len(written) :]
-
-
-def _trimmed(written: str) -> str:
-    """Without the punctuation that follows it. A bracket that it opens itself is its own."""
-    written = _GLUED_MARK.sub("", _GLUED_WORDS.sub("", written))
-    while written[-1] in ".,;:!?'’»*|" or any(
-        written[-1] == closing and written.count(closing) > written.count(opening) for opening, closing in ("()", "[]")
-    ):
-        written = written[:-1]
-    return written
 
 
 @dataclass(frozen=True)
@@ -140,6 +130,8 @@ class Mark:
     href: str = ""
     notes: tuple[str, ...] = ()
     is_link: bool = False
+    at: int = field(default=0, compare=False)  # where it stood, in the text that is left
+    is_apart: bool = field(default=False, compare=False)  # its words are not among the sentence's
 
     @property
     def is_raised(self) -> bool:
@@ -153,13 +145,6 @@ class Mark:
     def is_wordless(self) -> bool:
         """It cannot be a part of its sentence. A link on the words "47" or "1931" can."""
         return not self.is_link or (is_mark(self.written) and not self.written.isdigit())
-
-
-@dataclass(frozen=True)
-class Placed:
-    mark: Mark
-    at: int  # in the text that is left
-    is_apart: bool  # its words are not among the sentence's
 
 
 def is_mark(label: str) -> bool:
@@ -181,10 +166,10 @@ def labels_in(written: str) -> tuple[str, ...]:
     return tuple(found)
 
 
-def take_marks(text: str, bare_labels: Container[str] = ()) -> tuple[str, list[Placed]]:
+def take_marks(text: str, bare_labels: Container[str] = ()) -> tuple[str, list[Mark]]:
     """The text without its marks, and those. A number in `bare_labels` is a mark even without brackets."""
     slotted, marks = _slotted(one_line(text), bare_labels)
-    left, placed, end = "", list[Placed](), 0
+    left, placed, end = "", list[Mark](), 0
     for found in _CITATION.finditer(slotted):
         gap, end = slotted[end : found.start()], found.end()
         own = marks[len(placed) : len(placed) + found[0].count(SLOT)]
@@ -194,7 +179,7 @@ def take_marks(text: str, bare_labels: Container[str] = ()) -> tuple[str, list[P
         for words, mark in zip(found[0].split(SLOT), own, strict=False):
             is_dropped = is_apart or mark.is_wordless
             left += "" if is_apart else words.rstrip() if is_dropped else words + mark.written
-            placed.append(Placed(mark, len(left), is_dropped))
+            placed.append(replace(mark, at=len(left), is_apart=is_dropped))
         left += "" if is_apart else found[0].rpartition(SLOT)[2]
     rest = slotted[end:]
     is_ended = placed and placed[-1].is_apart and ENDS_A_SENTENCE.search(left) and not rest.strip(". 。")

@@ -10,18 +10,8 @@ from lxml.html import HtmlElement
 from research_agent.core.text.urls import resolve
 from research_agent.core.text.words import is_unspaced, one_line
 from research_agent.documents.blocks import Block, Document
-from research_agent.documents.citing.marks import (
-    CODE,
-    HINT,
-    OPEN,
-    SPELLED,
-    YEAR,
-    address_of,
-    hrefs_in,
-    is_mark,
-    link_end,
-    linked,
-)
+from research_agent.documents.citing import marks
+from research_agent.documents.citing.marks import CODE, HINT, OPEN, SPELLED, YEAR, hrefs_in, is_mark, linked
 from research_agent.documents.citing.references import LIST_TITLE
 from research_agent.documents.html.outline import inline_text, outline
 from research_agent.documents.html.reader import FRONT_MATTER, markdown_renderer, parse, simplify
@@ -57,7 +47,7 @@ def read_markup(page: str, url: str) -> Document:
         href = anchor.get("href", "#")
         # Where a page cites in notes, as Wikipedia does, its links to its own site only explain a word.
         if not href.startswith("#") and not (notes and _is_on_site(anchor, home)) and not _is_menu(anchor, base):
-            _wrap(anchor, OPEN, link_end(_absolute(href, base)))
+            _wrap(anchor, OPEN, marks.link_end(_absolute(href, base)))
     for code in root.xpath("//code[not(ancestor::pre or ancestor::a or .//a)]"):
         _wrap(code, CODE, CODE)
     simplify(root)
@@ -66,7 +56,7 @@ def read_markup(page: str, url: str) -> Document:
 
 def _absolute(href: str, base: str) -> str:
     address, mark, fragment = href.strip().partition("#")
-    return (address_of(address, base) or address) + mark + fragment
+    return (marks.address_of(address, base) or address) + mark + fragment
 
 
 def _is_menu(anchor: HtmlElement, base: str) -> bool:
@@ -163,12 +153,11 @@ def as_html(text: str, is_plain: bool) -> str:
     text = re.sub(r"(?m)^([ \t]*)[•◦▪‣●][ \t]*", r"\1- ", text)
     lines = text.split("\n")
     may_be_wrapped = all(_width(line) <= LONGEST_WRAPPED_LINE or "://" in line for line in lines)
-    gaps = (
-        "\n\n" if _are_apart(*pair, is_plain, may_be_wrapped) else "\n" for pair in itertools.pairwise([*lines, ""])
-    )
+    pairs = itertools.pairwise([*lines, ""])
+    parted = (line + ("\n\n" if _are_apart(line, below, is_plain, may_be_wrapped) else "\n") for line, below in pairs)
     renderer = markdown_renderer().disable("code")  # people indent prose
     renderer.validateLink = lambda url: True  # type: ignore[method-assign]  # nothing here is shown as a page
-    return str(renderer.render("".join(line + gap for line, gap in zip(lines, gaps, strict=True))))
+    return str(renderer.render("".join(parted)))
 
 
 def _with_numbers_as_references(text: str) -> str:
@@ -201,8 +190,7 @@ def _are_apart(line: str, following: str, is_plain: bool, may_be_wrapped: bool) 
     opens_the_list = LIST_TITLE.fullmatch(following.strip(" *")) and not following.islower()
     if opens_the_list or (_LABELLED.match(following) and SPELLED.search(following)):
         return True
-    is_wrapped = (may_be_wrapped and SHORT_LINE <= _width(line) <= LONGEST_WRAPPED_LINE) or SPELLED.match(
-        following.lstrip(" <")
-    )
+    is_full = may_be_wrapped and SHORT_LINE <= _width(line) <= LONGEST_WRAPPED_LINE
+    is_wrapped = is_full or SPELLED.match(following.lstrip(" <"))
     opens_a_sentence = following[0].isalpha() and not following[0].islower()
     return is_plain and opens_a_sentence and not is_wrapped and not line.lstrip().startswith(("|", ">"))

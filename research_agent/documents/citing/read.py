@@ -5,6 +5,7 @@ import re
 from research_agent.core.check import CitingDocument
 from research_agent.core.outcomes import CallFailed
 from research_agent.documents.blocks import Document
+from research_agent.documents.citing.marks import RESERVED, without_links
 from research_agent.documents.read import damage_named, digest_of, identify, no_text
 
 MAX_CHARS, MAX_STATEMENTS, MAX_SOURCES = 500_000, 2000, 500
@@ -13,8 +14,7 @@ MAX_MARKUP_CHARS, MAX_WORD_NODES = 5_000_000, 3_000_000
 
 def read_citing(data: bytes, content_type: str, name: str, url: str, base: str) -> CitingDocument:
     """`base` is what its relative links start from. Raises CallFailed."""
-    from research_agent.documents.citing.marks import without_links
-    from research_agent.documents.citing.statements import find_statements
+    from research_agent.documents.citing.statements import CutDocument
 
     with damage_named():
         document = with_links(data, content_type, url, base)
@@ -22,7 +22,8 @@ def read_citing(data: bytes, content_type: str, name: str, url: str, base: str) 
     _check_size(len(text), MAX_CHARS, "characters of text")
     # Counted roughly first, which is quick. A reference has several full stops, and is no statement.
     _check_size(len(re.findall(r"[.!?] |[。\n]", text)) // 5, MAX_STATEMENTS, "statements")
-    paragraphs, statements, references = find_statements(document.blocks, url, base)
+    cut = CutDocument(document.blocks, url, base)
+    paragraphs, statements = tuple(cut.paragraphs()), tuple(cut.statements())
     if not statements:
         raise CallFailed("empty_content", "it has no statement") if paragraphs else no_text(document)
     _check_size(len(statements), MAX_STATEMENTS, "statements")
@@ -31,9 +32,9 @@ def read_citing(data: bytes, content_type: str, name: str, url: str, base: str) 
         name=name,
         url=url,
         digest=digest_of(data),
-        paragraphs=tuple(paragraphs),
-        statements=tuple(statements),
-        references=tuple(references),
+        paragraphs=paragraphs,
+        statements=statements,
+        references=tuple(cut.references()),
         unread=tuple(f"Part of {name} was not read: {part}." for part in document.unread),
     )
 
@@ -44,10 +45,10 @@ def _check_size(size: int, most: int, unit: str) -> None:
 
 
 def with_links(data: bytes, content_type: str, url: str, base: str) -> Document:
-    from research_agent.documents.citing import marks, markup
+    from research_agent.documents.citing import markup
 
     formats, text = identify(data, content_type, url)
-    text = re.sub(f"[\0{marks.RESERVED}]", "", text)
+    text = re.sub(f"[\0{RESERVED}]", "", text)
     match formats[-1].name:
         case "HTML":
             _check_size(len(text), MAX_MARKUP_CHARS, "characters of HTML")
@@ -64,13 +65,8 @@ def with_links(data: bytes, content_type: str, url: str, base: str) -> Document:
             _check_size(int(stored) // 4, MAX_CHARS, "characters of text")  # with what is deleted, and fields' codes
             return read_docx(data, keeps_links=True)
         case "PDF":
-            from research_agent.documents.citing.pdf_links import add_links
-            from research_agent.documents.citing.pdf_lists import with_entries_whole
-            from research_agent.documents.pdf.reader import read_pdf
+            from research_agent.documents.citing.pdf import read_linked_pdf
 
-            document = read_pdf(data)
-            document.blocks = with_entries_whole(document.blocks)
-            add_links(data, document.blocks)
-            return document
+            return read_linked_pdf(data)
         case name:
             raise CallFailed("unsupported_type", f"its format is {name}; save it as docx, PDF, HTML, Markdown or text")

@@ -6,6 +6,7 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from urllib.parse import unquote
 
 from research_agent.core.check import CitingStatement, Paragraph, Reference
 from research_agent.core.sources import Kind, refers_back
@@ -14,9 +15,8 @@ from research_agent.core.text.words import estimate_tokens, one_line, shorten, w
 from research_agent.documents.blocks import Block, sentence_rules, split_sentences
 from research_agent.documents.citing.by_name import AS_BEFORE
 from research_agent.documents.citing.entries import Entry
-from research_agent.documents.citing.marks import ENDS_A_SENTENCE, Mark, Placed, address_of, hint_of, without_links
-from research_agent.documents.citing.references import References
-from research_agent.documents.citing.resolving import Resolver
+from research_agent.documents.citing.marks import ENDS_A_SENTENCE, HINT, Mark, address_of, without_links
+from research_agent.documents.citing.references import Resolver
 
 MAX_TITLE_TOKENS = 20
 MAX_GENERAL_SOURCES = 10
@@ -80,15 +80,15 @@ def _parts(resolver: Resolver) -> list[Part]:
             continue
         above = next((part for part in reversed(parts) if part.kind != "code"), None)
         if not text.strip(" ."):  # an item that is all link states its words, and no mark is dropped
-            links = [each.mark for each in placed if not (each.mark.is_address or each.mark.is_wordless)]
-            is_stray = any(not each.mark.is_link for each in placed) and not (above and above.sentences)
+            links = [each for each in placed if not (each.is_address or each.is_wordless)]
+            is_stray = any(not each.is_link for each in placed) and not (above and above.sentences)
             text = shown if is_stray or (links and block.kind != "text") else text
         if re.search(r"\w", text) and not _is_a_title(block, text, placed):
             parts.append(Part(block.kind, shown, place, list(_sentences(text, placed, block.kind, rules))))
             continue
         if above and above.sentences and block.kind != "heading":  # a line that only names the source of that one
-            above.sentences[-1].marks += [each.mark for each in placed]
-            above.sentences[-1].closing += [each.mark for each in placed]
+            above.sentences[-1].marks += placed
+            above.sentences[-1].closing += placed
         parts.append(Part(block.kind if placed else "heading", shown, place))
     return parts
 
@@ -100,34 +100,28 @@ def _own_words(block: Block) -> str:
     return f"{without_links(block.caption)} — {text}" if block.caption else text
 
 
-def _is_a_title(block: Block, text: str, placed: list[Placed]) -> bool:
+def _is_a_title(block: Block, text: str, placed: list[Mark]) -> bool:
     """Plain text has no other way to mark one."""
     is_short = estimate_tokens(text) <= MAX_TITLE_TOKENS and not re.search(r"\d|[:：]$", _ITEM_NUMBER.sub("", text))
     return block.kind == "text" and is_short and not placed and not ENDS_A_SENTENCE.search(text)
 
 
-def _sentences(text: str, placed: list[Placed], kind: Kind, rules: str) -> Iterator[Marked]:
+def _sentences(text: str, placed: list[Mark], kind: Kind, rules: str) -> Iterator[Marked]:
     ends = [len(text)] if kind == "row" else _ends(text, placed, rules)
     places = [max(each.at, 1) for each in placed]
     for start, end in itertools.pairwise([0, *ends]):
         words, own = text[start:end], placed[bisect_right(places, start) : bisect_right(places, end)]
-        closing = [
-            each.mark
-            for each in own
-            if not re.search(r"\w", text[each.at : end]) and (each.is_apart or each.mark.is_address)
-        ]
         # Beside a mark, an address among the words is a part of what is stated. Otherwise it is the source.
-        if any(each.mark.notes or each.mark.is_wordless for each in own):
-            own = [each for each in own if each.is_apart or not each.mark.is_address]
-            closing = [each.mark for each in own if each.mark in closing]
-        for each in (each for each in own if each.mark.is_address and not each.is_apart):
-            words = re.sub(f" ?{re.escape(each.mark.written)}", "", words, count=1)
-        yield Marked(
-            one_line(words), [each.mark for each in own], closing, [each.mark for each in own if each.is_apart]
-        )
+        if any(each.notes or each.is_wordless for each in own):
+            own = [each for each in own if each.is_apart or not each.is_address]
+        at_the_end = (each for each in own if not re.search(r"\w", text[each.at : end]))
+        closing = [each for each in at_the_end if each.is_apart or each.is_address]
+        for each in (each for each in own if each.is_address and not each.is_apart):
+            words = re.sub(f" ?{re.escape(each.written)}", "", words, count=1)
+        yield Marked(one_line(words), own, closing, [each for each in own if each.is_apart])
 
 
-def _ends(text: str, placed: list[Placed], rules: str) -> list[int]:
+def _ends(text: str, placed: list[Mark], rules: str) -> list[int]:
     """A mark after a full stop ends a sentence, even in quotation marks or with no space after it."""
     forced = {
         each.at
@@ -172,84 +166,67 @@ def _cite_the_whole_list(parts: list[Part], resolver: Resolver) -> None:
         sentence.marks = marks if len(marks) <= MAX_GENERAL_SOURCES else []
 
 
-def find_statements(
-    blocks: Sequence[Block], url: str, base: str
-) -> tuple[list[Paragraph], list[CitingStatement], list[Reference]]:
-    """`url` is the document's own, and `base` is what its relative links start from."""
-    own = [replace(block, text=unicodedata.normalize("NFC", block.text)) for block in blocks if not block.aside]
-    resolver = Resolver(References(own))
-    parts = marked_parts(resolver)
-    statements = [
-        _statement(sentence, number, context, heading, parts[number].place, resolver, url, base)
-        for number, sentence, context, heading in _in_context(parts)
-    ]
-    paragraphs = [_paragraph(part, resolver.blocks[part.place]) for part in parts]
-    return paragraphs, statements, [_reference(entry, url, base) for entry in resolver.works]
+class CutDocument:
+    def __init__(self, blocks: Sequence[Block], url: str, base: str) -> None:
+        """`url` is the document's own, and `base` is what its relative links start from."""
+        own = [replace(block, text=unicodedata.normalize("NFC", block.text)) for block in blocks if not block.aside]
+        self._resolver, self._url, self._base = Resolver(own), url, base
+        self._parts = marked_parts(self._resolver)
 
+    def paragraphs(self) -> Iterator[Paragraph]:
+        for part in self._parts:
+            block = self._resolver.blocks[part.place]
+            shown = (map(without_passwords, map(without_links, each)) for each in (block.columns, block.cells))
+            columns, cells = (tuple(each) for each in shown)
+            yield Paragraph(kind=part.kind, text="" if part.sentences else part.text, columns=columns, cells=cells)
 
-def _reference(entry: Entry, url: str, base: str) -> Reference:
-    own = {"label": entry.label.removeprefix("#n"), "addresses": _addresses(entry.hrefs, url, base)}
-    return entry.work.reference.model_copy(update=own)
+    def references(self) -> Iterator[Reference]:
+        for entry in self._resolver.works:
+            own = {"label": entry.label.removeprefix("#n"), "addresses": self._addresses(entry.hrefs)}
+            yield entry.work.reference.model_copy(update=own)
 
+    def statements(self) -> Iterator[CitingStatement]:
+        heading = named = previous = ""  # `named` is the last sentence that stands on its own
+        for number, part in enumerate(self._parts):
+            if part.kind == "heading":
+                heading, named, previous = part.text, part.text if re.search(r"[^\W\d]", part.text) else "", ""
+            for at, sentence in enumerate(part.sentences):
+                names_nothing = sentence.text[1:].islower()
+                leans = refers_back(sentence.text) or _PRONOUN.match(sentence.text) or names_nothing
+                earlier = dict.fromkeys(filter(None, (part.sentences[0].text if at else "", named, previous)))
+                yield self._statement(sentence, number, [shorten(text, 200) for text in earlier if leans], heading)
+                named, previous = named if leans else sentence.text, sentence.text
 
-def _paragraph(part: Part, block: Block) -> Paragraph:
-    columns, cells = (tuple(map(without_passwords, map(without_links, each))) for each in (block.columns, block.cells))
-    return Paragraph(kind=part.kind, text="" if part.sentences else part.text, columns=columns, cells=cells)
+    def _statement(self, sentence: Marked, paragraph: int, context: list[str], heading: str) -> CitingStatement:
+        text, is_marked = _INFERRED.subn("", _REMARK.sub("", sentence.text))
+        worked = re.search(rf" \(({_CALCULATION.pattern}(?:; {_CALCULATION.pattern}){{0,5}})\)$", text)
+        text, calculation = (text[: worked.start()], worked[1]) if worked else (text, "")
+        cited = [each for mark in sentence.marks for each in self._resolver.cited(mark, self._parts[paragraph].place)]
+        entries, dangling = list[Entry](), [shorten(each, 100) for each in cited if isinstance(each, str)]
+        for entry in dict.fromkeys(each for each in cited if isinstance(each, Entry)):
+            if _CALCULATION.fullmatch(said := without_links(entry.text)):
+                calculation = said
+            else:
+                entries.append(entry)
+        hrefs = [mark.href for mark in sentence.marks if mark.href] + [href for each in entries for href in each.hrefs]
+        named = (mark.written[1:].rpartition(", ")[0] for mark in sentence.marks if mark.written[:1] == "(")
+        hints = (unquote(href.partition(HINT)[2].replace(",", " ")) for href in hrefs)
+        return CitingStatement(
+            text=without_passwords(text),
+            paragraph=paragraph,
+            marks=tuple(dict.fromkeys(without_passwords(mark.written) for mark in sentence.shown if mark.written)),
+            sources=self._addresses(hrefs),
+            references=tuple(self._resolver.works[entry] for entry in entries),
+            named=tuple(dict.fromkeys(name for name in named if name and name in text)),
+            dangling=tuple(dict.fromkeys(map(without_passwords, dangling))),
+            context=tuple(map(without_passwords, context)),
+            hints=tuple(dict.fromkeys(filter(None, hints))),
+            calculation=calculation,
+            inferred=bool(is_marked or _OVER_INFERENCES.match(heading)),
+            asserts=sentence.asserts,
+        )
 
-
-def _addresses(hrefs: list[str], url: str, base: str) -> tuple[str, ...]:
-    """A document is no source for itself, and a page on the web has no say over the user's files."""
-    found = (address for href in hrefs if (address := address_of(href, base)) and address != url)
-    return tuple(dict.fromkeys(address for address in found if is_file(base) or not is_file(address)))
-
-
-def _in_context(parts: list[Part]) -> Iterator[tuple[int, Marked, list[str], str]]:
-    """Each sentence, with its paragraph's number, the words that it leans on, and its heading."""
-    heading = named = previous = ""  # `named` is the last sentence that stands on its own
-    for number, part in enumerate(parts):
-        if part.kind == "heading":
-            heading, named, previous = part.text, part.text if re.search(r"[^\W\d]", part.text) else "", ""
-        for at, sentence in enumerate(part.sentences):
-            names_nothing = sentence.text[1:].islower()
-            leans = refers_back(sentence.text) or _PRONOUN.match(sentence.text) or names_nothing
-            earlier = dict.fromkeys(filter(None, (part.sentences[0].text if at else "", named, previous)))
-            yield number, sentence, [shorten(text, 200) for text in earlier if leans], heading
-            named, previous = named if leans else sentence.text, sentence.text
-
-
-def _statement(
-    sentence: Marked,
-    paragraph: int,
-    context: list[str],
-    heading: str,
-    place: int,
-    resolver: Resolver,
-    url: str,
-    base: str,
-) -> CitingStatement:
-    text, is_marked = _INFERRED.subn("", _REMARK.sub("", sentence.text))
-    worked = re.search(rf" \(({_CALCULATION.pattern}(?:; {_CALCULATION.pattern}){{0,5}})\)$", text)
-    text, calculation = (text[: worked.start()], worked[1]) if worked else (text, "")
-    cited = [each for mark in sentence.marks for each in resolver.cited(mark, place)]
-    entries, dangling = list[Entry](), [shorten(each, 100) for each in cited if isinstance(each, str)]
-    for entry in dict.fromkeys(each for each in cited if isinstance(each, Entry)):
-        if _CALCULATION.fullmatch(said := without_links(entry.text)):
-            calculation = said
-        else:
-            entries.append(entry)
-    hrefs = [mark.href for mark in sentence.marks if mark.href] + [href for entry in entries for href in entry.hrefs]
-    named = (mark.written[1:].rpartition(", ")[0] for mark in sentence.marks if mark.written[:1] == "(")
-    return CitingStatement(
-        text=without_passwords(text),
-        paragraph=paragraph,
-        marks=tuple(dict.fromkeys(without_passwords(mark.written) for mark in sentence.shown if mark.written)),
-        sources=_addresses(hrefs, url, base),
-        references=tuple(resolver.works[entry] for entry in entries),
-        named=tuple(dict.fromkeys(name for name in named if name and name in text)),
-        dangling=tuple(dict.fromkeys(map(without_passwords, dangling))),
-        context=tuple(map(without_passwords, context)),
-        hints=tuple(dict.fromkeys(filter(None, map(hint_of, hrefs)))),
-        calculation=calculation,
-        inferred=bool(is_marked or _OVER_INFERENCES.match(heading)),
-        asserts=sentence.asserts,
-    )
+    def _addresses(self, hrefs: list[str]) -> tuple[str, ...]:
+        """A document is no source for itself, and a page on the web has no say over the user's files."""
+        found = (address for href in hrefs if (address := address_of(href, self._base)) and address != self._url)
+        return tuple(dict.fromkeys(address for address in found if is_file(self._base) or not is_file(address)))

@@ -15,9 +15,8 @@ from research_agent.core.text.words import estimate_tokens, shorten
 from research_agent.grounding.claims import checked_claim
 from research_agent.models.model import ModelError
 from research_agent.researching import controller
-from research_agent.researching.check.finding import read_sources
+from research_agent.researching.check.finding import Basis, Reader, read_sources
 from research_agent.researching.check.passages import Evidence, Passages, subject_of
-from research_agent.researching.check.reading import Basis, Reader
 from research_agent.researching.check.rules import claim_of, close_match, lacks_a_figure, refusal
 from research_agent.researching.run.run import Run
 from research_agent.researching.strategies.strategy import strategy
@@ -47,6 +46,9 @@ class _Look:
     is_last: bool
     refused: StatementCheck | None = None  # by the rules, for a figure that the judge may yet work out
     settled: StatementCheck | None = None  # on what it cites; this look is at other files
+
+    def judged(self, check: StatementCheck) -> StatementCheck:
+        return check.model_copy(update={"shown": self.shown})
 
 
 class _Checker:
@@ -99,7 +101,10 @@ class _Checker:
             check = _noted(check, "Only a part of a very long source was kept.")
         if check.verdict == "supported" and "no_address" in dict(basis.failures):  # the citation itself is at fault
             check = _noted(check, "Its other sources support it.").model_copy(update={"verdict": "not_stated"})
-        settled: dict[str, Any] = dict(basis.settle(check)) | {"basis": tuple(basis.ids)}
+        note = " ".join(filter(None, [*(words for _, words in basis.failures), check.note]))
+        settled: dict[str, Any] = dict(check) | {"note": note, "basis": tuple(basis.ids)}
+        if basis.failures and check.verdict in ("not_stated", "partly"):  # it may be in a source that was not read
+            settled |= {"verdict": "unreachable", "reason": basis.failures[0][0]}
         self._run.emit(events.StatementChecked(task=events.MAIN_TASK, statement=number, text=statement.text, **settled))
 
     async def _conclude(self, number: int, check: StatementCheck) -> None:
@@ -208,14 +213,14 @@ class _Checker:
             close = () if look.refused else close_match(statement, look.shown, sources)
             doubt = StatementCheck(verdict="unchecked", cites=look.closest, note=DOUBTED if close else NOT_CLOSE)
             passed = check.model_copy(update={"cites": close})
-            return passed if close and verdict == "supported" else _after(look, look.refused or doubt)
+            return passed if close and verdict == "supported" else look.judged(look.refused or doubt)
         if verdict in ("supported", "contradicted") and not cites:
             note = f"The judge called it {verdict}, but named no sentence that says so."
-            return _after(look, look.refused or StatementCheck(verdict="not_stated", cites=look.closest, note=note))
+            return look.judged(look.refused or StatementCheck(verdict="not_stated", cites=look.closest, note=note))
         if verdict == "supported":
             return self._passed(look, check, judgement.calculation)
         if look.refused and (verdict != "contradicted" or look.refused.verdict == verdict):
-            return _after(look, look.refused)
+            return look.judged(look.refused)
         if verdict != "contradicted" and not look.is_last:
             wider = self._passages.further(statement, self._basis(look.number).ids, look.shown)
             if wider and not refusal(statement, wider, sources):
@@ -230,14 +235,10 @@ class _Checker:
             worked = checked_claim(claim, "", sources, check.cites)[0].calculation
             summed = statement.model_copy(update={"calculation": worked})
             if statement.calculation or not worked or refusal(summed, check.cites, sources):
-                return _after(look, look.refused or refused)
+                return look.judged(look.refused or refused)
             check = _noted(check, f"It is worked out: {worked}.").model_copy(update={"calculation": worked})
         return _noted(check, "It is marked as an inference, and was judged to follow." * statement.inferred)
 
 
 def _noted(check: StatementCheck, words: str) -> StatementCheck:
     return check.model_copy(update={"note": f"{check.note} {words}".strip()})
-
-
-def _after(look: _Look, check: StatementCheck) -> StatementCheck:
-    return check.model_copy(update={"shown": look.shown})
