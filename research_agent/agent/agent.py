@@ -34,8 +34,7 @@ Paths = PathLike | Sequence[PathLike]
 Tool = str | Callable[..., Any]
 MODEL_KEYS = ("model", "verifier_model", "fallback_model")
 T = TypeVar("T")
-Place = str | os.PathLike[str]  # of a document: a path or a URL
-RunName = Result | str | os.PathLike[str]  # a result, a run's id, or the path of its log
+RunName = Result | PathLike  # a result, a run's id, or the path of its log
 
 
 class Options(TypedDict, total=False):
@@ -116,13 +115,10 @@ def settings_of(options: Mapping[str, Any]) -> Settings:
         key: named(given[key], key, "complete") for key in MODEL_KEYS if not isinstance(given.get(key, ""), str)
     }
     if search := given.get("search"):
-        own["search"] = tuple(
-            name
-            for each in (search if isinstance(search, list | tuple) else [search])
-            for name in (
-                validated("search", each, "search") if isinstance(each, str) else [named(each, "search", "search")]
-            )
-        )
+        own["search"] = ()
+        for each in search if isinstance(search, list | tuple) else [search]:
+            is_named = isinstance(each, str)
+            own["search"] += validated("search", each, "search") if is_named else (named(each, "search", "search"),)
     settings = load({key: value for key, value in given.items() if key not in own})
     origins = {**settings.origins, **{key: key for key in own}}
     return dataclasses.replace(settings, **own, objects=objects, origins=origins)
@@ -174,14 +170,14 @@ class Agent:
         """Yields the log's events as they happen. The last has the result. Closing it ends the run."""
         return relayed(lambda report: self._ask(question, follows, files, report))
 
-    def check(self, document: Place | None = None, *, text: str | None = None) -> CheckResult:
+    def check(self, document: PathLike | None = None, *, text: str | None = None) -> CheckResult:
         """Checks the citations of a file, a URL or a `text`."""
         return self._wait(self.check_async(document, text=text))
 
-    async def check_async(self, document: Place | None = None, *, text: str | None = None) -> CheckResult:
+    async def check_async(self, document: PathLike | None = None, *, text: str | None = None) -> CheckResult:
         return await self._check(document, text, lambda _: None)
 
-    def check_events(self, document: Place | None = None, *, text: str | None = None) -> AsyncGenerator[Event, None]:
+    def check_events(self, document: PathLike | None = None, *, text: str | None = None) -> AsyncGenerator[Event, None]:
         """As `research_events`, for a check."""
         return relayed(lambda report: self._check(document, text, report))
 
@@ -206,7 +202,7 @@ class Agent:
         named = [os.fspath(each) for each in ([files] if isinstance(files, str | os.PathLike) else files)]
         return await await_on(loop, engine.ask(question, listener, earlier=earlier, files=named))
 
-    async def _check(self, place: Place | None, text: str | None, listener: Callable[[Event], None]) -> CheckResult:
+    async def _check(self, place: PathLike | None, text: str | None, listener: Callable[[Event], None]) -> CheckResult:
         if (place is None) == (text is None):
             raise SetupError("Give either the path or URL of a document, or its content as text=.")
         document = await (given_document(text or "") if place is None else open_document(place, self._settings))
@@ -254,7 +250,7 @@ async def research_events(
             yield event
 
 
-def check(document: Place | None = None, *, text: str | None = None, **settings: Unpack[Options]) -> CheckResult:
+def check(document: PathLike | None = None, *, text: str | None = None, **settings: Unpack[Options]) -> CheckResult:
     """Checks the citations of a file, a URL or a `text`. Raises SetupError for one that cannot be read."""
     with contextlib.closing(Agent(**settings)) as agent:  # its model is loaded only once the document has been read
         return run_blocking(agent.check_async(document, text=text))

@@ -7,6 +7,7 @@ import os
 import re
 from pathlib import Path
 
+from research_agent.agent.resume import unset_budgets
 from research_agent.config.settings import Settings
 from research_agent.core.check import CitingDocument
 from research_agent.core.errors import SetupError
@@ -52,8 +53,7 @@ def fitted(settings: Settings, document: CitingDocument) -> Settings:
     """A budget that the user has not set grows with the document."""
     count = sum(bool(each.sources or each.references or settings.docs) for each in document.statements)
     more = {"max_tokens": TOKENS_EACH * count, "max_seconds": SECONDS_EACH * (count + len(document.references))}
-    unset = [key for key in more if key not in settings.origins and "depth" not in settings.origins]
-    return dataclasses.replace(settings, **{key: getattr(settings, key) + more[key] for key in unset})
+    return dataclasses.replace(settings, **{key: getattr(settings, key) + more[key] for key in unset_budgets(settings)})
 
 
 def _head(path: Path) -> bytes:

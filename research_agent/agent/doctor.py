@@ -5,7 +5,6 @@ Others will read its report, so that leaves out what is private.
 
 import contextlib
 import dataclasses
-import functools
 import importlib.metadata
 import platform
 import re
@@ -36,6 +35,7 @@ from research_agent.models.model import ModelError, Tokens
 from research_agent.output.logs.writer import check_writable
 from research_agent.output.render.progress import counted
 from research_agent.output.render.timeline import Timeline
+from research_agent.output.render.wording import plain
 from research_agent.sources.files.folder import Folder
 from research_agent.sources.search import catalogue
 from research_agent.sources.search.backend import Query
@@ -76,25 +76,25 @@ def stated_settings(settings: Settings) -> dict[str, dict[str, str]]:
 
 
 async def examine(settings: Settings, notify: Notify, report: Callable[[Diagnosis], None]) -> None:
-    async def check(part: str, trial: Callable[[], Awaitable[str] | str]) -> None:
+    async def check(part: str, trial: Callable[..., Awaitable[str] | str], *args: object) -> None:
         try:
-            outcome = trial()
+            outcome = trial(*args)
             report(Diagnosis(part, True, outcome if isinstance(outcome, str) else await outcome))
         except (SetupError, ModelError) as error:
             report(Diagnosis(part, False, str(error)))
 
     await check("network", _network)
     for name in model_names(settings):
-        await check(f"model {name}", functools.partial(_greet, name, settings, notify))
+        await check(f"model {name}", _greet, name, settings, notify)
     if uses_ranker(settings):
-        await check("ranker", functools.partial(_rank, notify))
+        await check("ranker", _rank, notify)
     for spec in settings.backends:
-        await check(f"search {without_secrets(spec)}", functools.partial(_search, spec, settings))
+        await check(f"search {without_secrets(spec)}", _search, spec, settings)
     for path in settings.docs:
-        await check("docs", functools.partial(_docs, path))
+        await check("docs", _docs, path)
     await check("browser", lambda: Browser(settings.browser, settings.browser_sandbox).status)
     await check("cache", _cache)
-    await check("logs", lambda: _logs(settings))
+    await check("logs", _logs, settings)
 
 
 def _network() -> str:
@@ -143,9 +143,8 @@ async def _search(spec: str, settings: Settings) -> str:
         async with Deadline(settings.fetch_timeout).running():
             hits = await catalogue.link(spec, settings.contact).backend.search(Query("solar eclipse"))
     except CallFailed as failure:
-        raise SetupError(
-            f"{failure.reason} ({failure.detail}). {SEARCH_FIXES.get(failure.reason, SEARCH_FIX)}."
-        ) from None
+        fix = SEARCH_FIXES.get(failure.reason, SEARCH_FIX)
+        raise SetupError(f"{plain(failure.reason)} ({failure.detail}). {fix}.") from None
     return f"{len(hits)} hits for a trial query"
 
 
@@ -205,7 +204,7 @@ def _public(settings: Settings) -> Settings:
 def _of_calls(part: str, calls: list[events.ToolResult], fix: str) -> Diagnosis:
     if not calls:
         return Diagnosis(part, False, "the run did not get that far")
-    reasons = Counter(call.result.reason for call in calls if isinstance(call.result, Failure))
+    reasons = Counter(plain(call.result.reason) for call in calls if isinstance(call.result, Failure))
     worked = len(calls) - reasons.total()
     text = "; ".join([f"{worked} of {len(calls)} worked", *(f"{count} {reason}" for reason, count in reasons.items())])
     return Diagnosis(part, worked > 0, text if worked else f"{text}. {fix}.")
@@ -215,7 +214,7 @@ def _of_answer(result: Result) -> Diagnosis:
     if result.status == "answered":
         return Diagnosis("live answer", True, f"{result.answer} ({counted(len(result.citations), 'checked quote')})")
     fix = result.stop_detail or "If the search and the page worked, try a stronger --model."
-    return Diagnosis("live answer", False, f"{result.status} ({result.stop_reason}). {fix}")
+    return Diagnosis("live answer", False, f"{plain(result.status)} ({plain(result.stop_reason)}). {fix}")
 
 
 def versions() -> dict[str, str]:

@@ -11,7 +11,7 @@ from typing import Self
 from research_agent.agent.checked_input import fitted
 from research_agent.agent.follow_up import Earlier, for_a_follow_up, with_reply
 from research_agent.agent.resume import config_of, resumption, setup_of, why_it_stays
-from research_agent.agent.upkeep import Upkeep
+from research_agent.agent.upkeep import Upkeep, docs_of
 from research_agent.config.settings import Settings
 from research_agent.core import events
 from research_agent.core.check import CheckResult, CitingDocument
@@ -22,7 +22,7 @@ from research_agent.core.findings import conclusion
 from research_agent.core.folding import fold
 from research_agent.core.notices import NOBODY, Notify, Person
 from research_agent.core.outcomes import CallFailed
-from research_agent.core.proposals import BROWSE, FIND_TOOLS, SEARCH
+from research_agent.core.proposals import BROWSE, FIND_TOOLS
 from research_agent.core.result import Result
 from research_agent.core.sources import Source
 from research_agent.core.state import State
@@ -30,21 +30,11 @@ from research_agent.core.text.periods import today
 from research_agent.core.text.questions import checked_question
 from research_agent.core.text.urls import is_file
 from research_agent.documents.parsers import shared_parsers
-from research_agent.models.configured import (
-    announce_default,
-    check_model,
-    embedder_weights,
-    makes_vectors,
-    model_names,
-    models_by_role,
-    open_model,
-    open_ranker,
-)
+from research_agent.models import configured
 from research_agent.models.metering import most_prompt_tokens
 from research_agent.models.model import GREETING, ModelError
 from research_agent.output.logs import writer
 from research_agent.output.logs.reader import consistent, logged_state
-from research_agent.output.logs.writer import closing_event
 from research_agent.researching import controller
 from research_agent.researching.check.calls import for_a_check
 from research_agent.researching.check.checking import check_document
@@ -53,9 +43,7 @@ from research_agent.researching.run.budget import SharedBudget
 from research_agent.researching.run.run import Listener, Run, stamp
 from research_agent.retrieval.meaning import Meaning
 from research_agent.sources.web.guard import Guard
-from research_agent.tools.gate import Gate
 from research_agent.tools.reading import BrowsePage
-from research_agent.tools.searching import SearchWeb
 from research_agent.tools.standard import build_gate
 
 
@@ -67,43 +55,38 @@ class Engine:
     ) -> None:
         """One that only `resumes` needs no --log-dir."""
         self._shared_budget = batch_budget or SharedBudget(settings.requests_per_minute)
-        self.settings, roles = settings, models_by_role(settings)
-        names = model_names(settings)
-        for name in names:
-            check_model(name, settings)
+        self.settings, self._notify = settings, notify
+        for name in (names := configured.model_names(settings)):
+            configured.check_model(name, settings)
         if not resumes:
             writer.check_writable(settings.log_dir)
-        self._upkeep = Upkeep()
         with contextlib.ExitStack() as stack:
             self._gate = build_gate(settings, notify, stack, waits=bool(batch_budget))
             if "model" not in settings.origins:
-                announce_default(notify)
-            models = {name: open_model(name, settings, notify, stack) for name in names}
+                configured.announce_default(notify)
+            models = {name: configured.open_model(name, settings, notify, stack) for name in names}
+            roles = configured.models_by_role(settings)
             self._models = {role: [models[name] for name in order] for role, order in roles.items()}
-            self._ranker = open_ranker(settings, notify, stack)
-            self._embedder = weights = embedder_weights(settings, notify) if makes_vectors(settings) else None
+            self._ranker = configured.open_ranker(settings, notify, stack)
+            weights = configured.embedder_weights(settings, notify) if configured.makes_vectors(settings) else None
             self._near = Meaning(weights, stack.enter_context(shared_parsers), notify).near if weights else None
-            self._give_embedder(self._gate, settings, notify)
+            self._upkeep = Upkeep(weights, notify)
+            self._upkeep.serve(self._gate, settings)
             self._resources = stack.pop_all()
-        self._notify, self._gates = notify, {_gate_key(settings, bool(batch_budget)): self._gate}
+        self._gates = {_gate_key(settings, bool(batch_budget)): self._gate}
 
     def under(self, settings: Settings, batch_budget: SharedBudget | None = None) -> "Engine":
         """The same models under other settings. It shares the tools too, unless it restricts them otherwise."""
         shared_budget, waits = batch_budget or self._shared_budget, bool(batch_budget)
-        for name in model_names(settings) if shared_budget.cap is not None or settings.max_cost is not None else ():
-            check_model(name, dataclasses.replace(settings, max_batch_cost=shared_budget.cap))
+        if shared_budget.cap is not None or settings.max_cost is not None:
+            for name in configured.model_names(settings):
+                configured.check_model(name, dataclasses.replace(settings, max_batch_cost=shared_budget.cap))
         if (key := _gate_key(settings, waits)) not in self._gates:
             self._gates[key] = build_gate(settings, self._notify, self._resources, waits)
-            self._give_embedder(self._gates[key], settings, self._notify)
+            self._upkeep.serve(self._gates[key], settings)
         other = copy.copy(self)
         other.settings, other._shared_budget, other._gate = settings, shared_budget, self._gates[key]
         return other
-
-    def _give_embedder(self, gate: Gate, settings: Settings, notify: Notify) -> None:
-        if isinstance(search := gate.tools[SEARCH], SearchWeb) and search.docs:
-            search.docs.embedder = self._embedder if makes_vectors(settings) else embedder_weights(settings, notify)
-            if makes_vectors(settings):
-                self._upkeep.watch(search.docs)
 
     def index_while_idle(self) -> None:
         """From now on, adds vectors to the index of the user's files whenever no run is going."""
@@ -111,10 +94,9 @@ class Engine:
 
     async def model_fault(self) -> ModelError | None:
         """Greets each role's last model, to tell a fault of the model's from one of a question's."""
+        sent = most_prompt_tokens(GREETING)
         for model in {models[-1].name: models[-1] for models in self._models.values()}.values():
-            _, held = await self._shared_budget.hold(
-                model.price, most_prompt_tokens(GREETING), *[GREETING.max_tokens] * 2
-            )
+            _, held = await self._shared_budget.hold(model.price, sent, GREETING.max_tokens, GREETING.max_tokens)
             charged = held
             try:
                 await model.greet(self.settings.model_timeout)
@@ -159,23 +141,20 @@ class Engine:
 
         With `files`, which are paths or patterns within --docs, it reads nothing else.
         """
-        docs = search.docs if isinstance(search := self._gate.tools[SEARCH], SearchWeb) else None
+        docs = docs_of(self._gate)
         if files and not docs:
             raise SetupError("Files are chosen within --docs. Name their folder with that.")
         only, count = await asyncio.to_thread(docs.chosen, files) if docs else ((), 0)
-        has_asked_back = isinstance(earlier, State) and earlier.asked_back
-        if isinstance(earlier, State):
-            only = only or (earlier.started.files if count else ())
-            question = with_reply(earlier.started.question, question) if has_asked_back else question
-
-        # What the decider is told of the files could go out in its first search of the web.
-        tables = await asyncio.to_thread(docs.few_tables, only) if docs and (only or not self.settings.backends) else ()
 
         def may_recall(source: Source) -> bool:
             return self.may_recall(source) and (not only or any(source.origin == each.url for each in only))
 
-        if isinstance(before := earlier, State):
-            before = for_a_follow_up(before, question, self.settings, may_recall)
+        if isinstance(earlier, State):
+            only = only or (earlier.started.files if count else ())
+            question = with_reply(earlier.started.question, question) if earlier.asked_back else question
+            earlier = for_a_follow_up(earlier, question, self.settings, may_recall)
+        # What the decider is told of the files could go out in its first search of the web.
+        tables = await asyncio.to_thread(docs.few_tables, only) if docs and (only or not self.settings.backends) else ()
         started = events.RunStarted(
             **dict(config_of(self.settings)),
             question=checked_question(question),
@@ -184,10 +163,10 @@ class Engine:
             instructions=self.settings.instructions or "",
             fields=self.settings.fields if fields is None else fields,
             is_deep=self.settings.depth == "deep",
-            follows=before.run_id if before else None,
-            context=before.context if before else (),
-            context_is_private=bool(before and before.has_read_files),
-            has_asked_back=has_asked_back,
+            follows=earlier.run_id if earlier else None,
+            context=earlier.context if earlier else (),
+            context_is_private=bool(earlier and earlier.has_read_files),
+            has_asked_back=bool(earlier and earlier.has_asked_back),
             files=only,
             tables=tables,
             file_count=len(only) or count,
@@ -195,7 +174,7 @@ class Engine:
             row=row,
             batch_place=place,
         )
-        return await self._start([started, *([before.recalled] if before else [])], listener, person)
+        return await self._start([started, *([earlier.recalled] if earlier else [])], listener, person)
 
     async def check(self, document: CitingDocument, listener: Listener = lambda _: None) -> CheckResult:
         """`open_document` and `given_document` make the document."""
@@ -273,7 +252,7 @@ class Engine:
                     await (research_deeply if started.is_deep else controller.research)(run, task)
         except ExceptionGroup as group:
             raise first_of(group) from None  # the listener failed during the calls, or a batch was stopped
-        return run.finish(closing_event(run.state, conclusion(run.state), run.clock.elapsed, run.log.path))
+        return run.finish(writer.closing_event(run.state, conclusion(run.state), run.clock.elapsed, run.log.path))
 
 
 def _gate_key(settings: Settings, waits: bool) -> str:

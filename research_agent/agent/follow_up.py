@@ -13,7 +13,7 @@ from research_agent.core.outcomes import Success
 from research_agent.core.proposals import BROWSE, call_hash
 from research_agent.core.result import Result
 from research_agent.core.sources import Source, locate
-from research_agent.core.state import State, final_claims
+from research_agent.core.state import State, cites_of, final_claims
 from research_agent.core.text.periods import needs_fresh
 from research_agent.core.text.questions import BASIS, checked_question
 from research_agent.core.text.urls import is_file
@@ -32,6 +32,7 @@ class Earlier:
     context: tuple[str, ...]
     recalled: events.Recalled
     has_read_files: bool
+    has_asked_back: bool = False
 
 
 def for_a_follow_up(state: State, question: str, settings: Settings, may_use: Callable[[Source], bool]) -> Earlier:
@@ -56,7 +57,7 @@ def recall(state: State, may_use: Callable[[Source], bool]) -> Earlier:
     if state.is_out_of_date:
         answer += f" (as of {state.started.today}; it may have changed)"
     turns = (*state.started.context, f"Q: {shorten(state.started.question, 300)} A: {answer}")
-    cited = [cite for task in state.tasks.values() for claim in final_claims(task) for cite in claim.cites]
+    cited = cites_of(claim for task in state.tasks.values() for claim in final_claims(task))
     quoted = {locate(cite)[0] for cite in cited}
     fresh = [source for source in state.sources.values() if source.id not in state.recalled]
     every = [*fresh, *(state.sources[id_] for id_ in state.recalled)]
@@ -70,7 +71,7 @@ def recall(state: State, may_use: Callable[[Source], bool]) -> Earlier:
             ids[source.id], room = len(ids) + 1, room - size
             left_out = source.left_out or int(source.origin in in_part)
             sources.append(source.model_copy(update={"id": ids[source.id], "unconfirmed": True, "left_out": left_out}))
-    reads = {call.hash for task in state.tasks.values() for call in task.history if call.action_id == BROWSE}
+    reads = {call.hash for call in state.calls if call.action_id == BROWSE}
     hashes = {
         hash_: tuple(ids[id_] for id_ in outcome.source_ids)
         for hash_, outcome in state.outcomes.items()
@@ -81,9 +82,9 @@ def recall(state: State, may_use: Callable[[Source], bool]) -> Earlier:
     context = tuple(map(without_passwords, (*turns[:1], *turns[1:][1 - MAX_TURNS :])))  # an answer may quote one
     met = [*(source.origin for source in every), *(hit.url for t in state.tasks.values() for hit in state.hits(t))]
     has_read_files = state.started.context_is_private or any(is_file(url) or url in COUNTS for url in met)
-    kept = (f"{ids[id_]}.{at + 1}" for id_, at in map(locate, dict.fromkeys(cited)) if id_ in ids)
+    kept = (f"{ids[id_]}.{at + 1}" for id_, at in map(locate, cited) if id_ in ids)
     recalled = events.Recalled(sources=tuple(sources), hashes=hashes, cited=tuple(kept))
-    return Earlier(state.started.run_id, context, recalled, has_read_files)
+    return Earlier(state.started.run_id, context, recalled, has_read_files, state.asked_back)
 
 
 def with_pages(
@@ -113,6 +114,4 @@ def log_of(run: str | os.PathLike[str] | Result, settings: Settings) -> Path:
 
 def earlier_state(run: str | os.PathLike[str] | Result | None, settings: Settings) -> State | None:
     """Of the run that a follow-up continues, however it is named."""
-    if run is None:
-        return None
-    return logged_state(log_of(run, settings))
+    return None if run is None else logged_state(log_of(run, settings))

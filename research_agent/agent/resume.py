@@ -15,7 +15,7 @@ from research_agent.core.notices import Notice, Notify
 from research_agent.core.outcomes import BUDGETS
 from research_agent.core.result import Citation, Result
 from research_agent.core.sources import Data
-from research_agent.core.state import State
+from research_agent.core.state import GROWTH, State
 from research_agent.core.system.windows import command_line
 from research_agent.core.text.periods import today
 from research_agent.core.text.words import without_secrets
@@ -23,20 +23,17 @@ from research_agent.core.version import __version__
 from research_agent.output.logs import writer
 from research_agent.output.logs.lock import is_live
 from research_agent.output.logs.reader import logged_state
-from research_agent.output.logs.writer import log_name
 from research_agent.output.render.check import reply_of
 
 GRANTED = ("base_url", "search", "docs", "allow_domain", "allow_private", "tools_from", "mcp_servers", "read_dir")
 RESTRICTIONS = ("block_domain", "deny_tool", "ask_tool")  # the log's and today's add up
-GROWING = ("max_tokens", "max_seconds")
 INHERITED = (*RESTRICTIONS, "tool_limit", "tools", "since", "region")
 
 
 def setup_of(settings: Settings) -> dict[str, tuple[str, ...]]:
     """What a log records of a run's servers, permissions and restrictions."""
-    values = {key: getattr(settings, key) for key in (*GRANTED, *INHERITED)} | {
-        "docs": tuple(path.absolute() for path in settings.docs)
-    }
+    values = {key: getattr(settings, key) for key in (*GRANTED, *INHERITED)}
+    values["docs"] = tuple(path.absolute() for path in settings.docs)
     return {
         key: tuple(without_secrets(str(item)) for item in (value if isinstance(value, tuple) else [value]))
         for key, value in values.items()
@@ -64,7 +61,7 @@ def inherit(config: events.RunConfig, settings: Settings) -> Settings:
         changes["max_cost"] = min(changes["max_cost"], settings.max_cost)
     changes |= {key: tuple(dict.fromkeys((*taken.get(key, ()), *getattr(settings, key)))) for key in RESTRICTIONS}
     changes["tool_limit"] = (*taken.get("tool_limit", ()), *settings.tool_limit)
-    fixed = {key: "the log" for key in GROWING if key not in config.grows and key not in config.not_inherited}
+    fixed = {key: "the log" for key in GROWTH if key not in config.grows and key not in config.not_inherited}
     return dataclasses.replace(settings, **changes, origins={**fixed, **settings.origins})
 
 
@@ -106,13 +103,8 @@ def _closed_addresses(state: State, settings: Settings) -> tuple[str, ...]:
     met = [state.started.question, *(hit.url for task in state.tasks.values() for hit in state.hits(task))]
     met += [url for each in (state.document.statements if state.document else ()) for url in each.sources]
     was_open = set(state.config.setup.get("allow_private", ())).difference(settings.allow_private)
-    return tuple(
-        sorted(
-            entry
-            for entry in was_open
-            if entry.rpartition(":")[0] not in settings.allow_private and any(f"//{entry}" in text for text in met)
-        )
-    )
+    closed = (entry for entry in was_open if entry.rpartition(":")[0] not in settings.allow_private)
+    return tuple(sorted(entry for entry in closed if any(f"//{entry}" in text for text in met)))
 
 
 def _is_complete(result: Result) -> bool:
@@ -164,6 +156,11 @@ def why_it_stays(state: State, config: events.RunConfig) -> str | None:
     return None
 
 
+def unset_budgets(settings: Settings) -> tuple[str, ...]:
+    """Those that the user has not set, which may grow with what there is to read."""
+    return tuple(key for key in GROWTH if settings.origins.keys().isdisjoint((key, "depth")))
+
+
 def config_of(settings: Settings) -> events.RunConfig:
     limits = {key: getattr(settings, key) for key in events.Limits.model_fields} | {
         "entailment": settings.entailment is not False,
@@ -178,7 +175,7 @@ def config_of(settings: Settings) -> events.RunConfig:
         limits=events.Limits.model_validate(limits),
         setup=setup_of(settings),
         version=__version__,
-        grows=tuple(key for key in GROWING if settings.docs and settings.origins.keys().isdisjoint((key, "depth"))),
+        grows=unset_budgets(settings) if settings.docs else (),
     )
 
 
@@ -188,7 +185,7 @@ def settings_to_resume(path: Path, given: Settings, notify: Notify) -> Settings 
     if is_live(path):
         raise writer.still_running(path)
     result: Result | None = _with_ages(state.result, state)
-    result = result and result.model_copy(update={"log": log_name(path), "reply": reply_of(result)})
+    result = result and result.model_copy(update={"log": writer.log_name(path), "reply": reply_of(result)})
     settings = inherit(state.config, given)
     if not result or not _is_complete(result) or state.must_read_again:
         check_granted(state, given)

@@ -14,11 +14,12 @@ from research_agent.core.errors import ModelUnavailable, SetupError
 from research_agent.core.notices import Notify
 from research_agent.core.proposals import SEARCH
 from research_agent.documents.parsers import shared_parsers
-from research_agent.models.configured import makes_vectors
+from research_agent.models.configured import embedder_weights, makes_vectors
 from research_agent.models.local.weights import EMBEDDER, obtain
 from research_agent.researching.run.run import Run
 from research_agent.sources.files.docs import Docs
 from research_agent.sources.files.folder import Folder
+from research_agent.tools.gate import Gate
 
 RUN_SECONDS, SHARE_OF_RUN = 15, 0.1  # the most that a run waits for vectors
 REST_SECONDS = 1
@@ -65,21 +66,27 @@ def index_ahead() -> None:
     index_whole(Settings(docs=tuple(map(Path, sys.argv[1:]))), lambda notice: None)
 
 
-class Upkeep:
-    """Serves only the indexes that it is told to watch."""
+def docs_of(gate: Gate) -> Docs | None:
+    return getattr(gate.tools[SEARCH], "docs", None)
 
-    def __init__(self) -> None:
+
+class Upkeep:
+    def __init__(self, embedder: Path | None, notify: Notify) -> None:
+        self._embedder, self._notify = embedder, notify
         self._watched: list[Docs] = []
         self._runs: set[Run] = set()
 
-    def watch(self, docs: Docs) -> None:
-        self._watched.append(docs)
+    def serve(self, gate: Gate, settings: Settings) -> None:
+        """Under settings that make no vectors, its index only uses those that it has."""
+        if docs := docs_of(gate):
+            docs.embedder = self._embedder if makes_vectors(settings) else embedder_weights(settings, self._notify)
+            self._watched += [docs] if makes_vectors(settings) else []
 
     @contextlib.asynccontextmanager
     async def during(self, run: Run) -> AsyncIterator[None]:
         self._runs.add(run)
         try:
-            if (docs := getattr(run.gate.tools[SEARCH], "docs", None)) in self._watched and docs:
+            if (docs := docs_of(run.gate)) and docs in self._watched:
                 seconds = min(RUN_SECONDS, SHARE_OF_RUN * run.state.limits.max_seconds)
                 with contextlib.suppress(SetupError):  # the run's search will report it
                     await asyncio.to_thread(docs.add_vectors, seconds, run.state.started.question)

@@ -18,13 +18,13 @@ from research_agent.grounding.agreement import holds
 from research_agent.grounding.calculations import roundings
 from research_agent.grounding.cells import Columns, scales_named
 from research_agent.grounding.claims import checked_claim, offered_by_sentence
-from research_agent.grounding.figures import COUNT, Figure, figures, has_unknown_words, offered_by
+from research_agent.grounding.figures import COUNT, Figure, figures, offered_by
 from research_agent.grounding.matching import Figures, unsupported, with_its_unit
 from research_agent.grounding.names import absent_words
 from research_agent.grounding.quotes import cited_sources, is_quoted, near_text, offered_by_dates
 from research_agent.grounding.units import TEMPERATURES, unit_beside
 from research_agent.grounding.values import checked_values, labelled
-from research_agent.grounding.wording import carries_a_minus
+from research_agent.grounding.wording import carries_a_minus, has_unknown_words
 
 _OPTIONS = {Decimal(1), Decimal(2), Decimal(3)}  # "the second" points into the question
 _HAN = re.compile(f"[{HAN}]")
@@ -61,9 +61,8 @@ def by_rules(
     support = [Claim(text=f"{name}: {spelled(value.typed)}", cites=value.cites) for name, value in known.items()]
     answer = verdict.answer or "; ".join(claim.text for claim in support)
     dropped = rejected if verdict.answer else []
-    problem = (
-        answer_problem(answer, question, [*carried, *passed, *support], dropped, sources) if verdict.can_reply else None
-    )
+    backing = [*carried, *passed, *support]
+    problem = answer_problem(answer, question, backing, dropped, sources) if verdict.can_reply else None
     found = {
         "claims": passed,
         "values": values,

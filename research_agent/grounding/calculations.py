@@ -30,7 +30,7 @@ _SPAN = re.compile(
     rf"""|(?<![\d.])["']?{_DATE}["']? ?[-−–] ?["']?{_DATE}["']?""",
     re.IGNORECASE,
 )
-SYNTAX = "for dates, write days, weeks, months or years(2020-01-31, today)"
+_DATE_SYNTAX = "for dates, write days, weeks, months or years(2020-01-31, today)"
 # Of arithmetic and the calendar. The first kind may be added, as in 100 - 17, and the second only multiplies.
 OFFSETS = frozenset(map(Decimal, [0, 1, 12, 24, 52, 60, 100, 360, 365]))
 FACTORS = frozenset(map(Decimal, [*range(2, 12), 1024, *(10**power for power in range(3, 13))]))
@@ -179,7 +179,7 @@ def with_spans_counted(expression: str, today: date) -> tuple[str, list[Span]]:
 
     rest = _SPAN.sub(counted, expression)
     if re.search(r"(?i)(?<![\d.])\d{4}-\d\d-\d\d(?![\d.])|\b(today|days|weeks|months|years|date)\b", rest):
-        raise ValueError(SYNTAX)
+        raise ValueError(_DATE_SYNTAX)
     return rest, spans
 
 
@@ -323,9 +323,8 @@ def _results(
     is_in_percent = 100 in worked.inputs or any(unit in ("%", "pp") for found in measures.values() for unit, _ in found)
     is_in_percent = is_in_percent or bool(re.search(r"(?i)%|per ?cent", context) and "/" not in arithmetic)
     found = [as_figure(exact.scaleb(power), None if is_in_percent else AMOUNT) for power in powers]
-    return (
-        found if re.search(r"[*×x] ?100\b(?!,\d)|\b100 ?[*×x]", arithmetic) else [*found, as_figure(100 * exact, "%")]
-    )
+    is_times_100 = re.search(r"[*×x] ?100\b(?!,\d)|\b100 ?[*×x]", arithmetic)
+    return found if is_times_100 else [*found, as_figure(100 * exact, "%")]
 
 
 def _shared(measures: Collection[set[Measure]]) -> set[Measure]:

@@ -12,17 +12,10 @@ from research_agent.core.text.amounts import Amount, decimal_mark_of, read_amoun
 from research_agent.core.text.periods import YEAR
 from research_agent.core.text.questions import years_apart
 from research_agent.core.text.words import NOTE_MARK, keywords
-from research_agent.grounding.figures import (
-    Figure,
-    figures,
-    has_unknown_words,
-    hedge_beside,
-    may_have_decimal_comma,
-    offered_by,
-)
+from research_agent.grounding.figures import Figure, figures, may_have_decimal_comma, offered_by
 from research_agent.grounding.matching import Figures, essence
 from research_agent.grounding.units import CURRENCIES, TEMPERATURES, currencies, last_words, unit_beside, unit_of_label
-from research_agent.grounding.wording import may_tell_of_a_fall, role_of
+from research_agent.grounding.wording import has_unknown_words, hedge_beside, may_tell_of_a_fall, role_of
 
 ROUNDING = Decimal("0.1")  # of a percentage
 # In such a row, brackets are a minus. In another, they may mark an amount that was paid out.
@@ -128,9 +121,8 @@ def _in_points(cells: Sequence[Cell]) -> Iterator[Cell]:
     """Accounts write a change in a margin as a percentage: 19.1, 20.8 and (1.7)%."""
     for before, after, change in zip(cells, cells[1:], cells[2:], strict=False):
         steps = (abs(one - two) for one in before.figure.numbers for two in after.figure.numbers)
-        if change.figure.unit == "%" and any(
-            abs(step - abs(n)) <= ROUNDING for step in steps for n in change.figure.numbers
-        ):
+        gaps = (abs(step - abs(number)) for step in steps for number in change.figure.numbers)
+        if change.figure.unit == "%" and any(gap <= ROUNDING for gap in gaps):
             yield replace(change, figure=replace(change.figure, unit="pp"))
 
 
@@ -212,12 +204,8 @@ class Columns:
 
         in_rows, faults = {key: under for key in positions if (under := self._under(key))}, []
         for key in in_rows:
-            for position in positions[key]:
-                if (
-                    position not in years
-                    and all(found(position, key))
-                    and not self._elsewhere.support(claimed[position])
-                ):
+            for position in (each for each in positions[key] if each not in years):
+                if all(found(position, key)) and not self._elsewhere.support(claimed[position]):
                     faults.append(next(found(position, key)) or "")
         return list(dict.fromkeys(faults))
 

@@ -8,18 +8,12 @@ from research_agent.core.text.claim_text import Code, parts, statement
 from research_agent.core.text.language import language
 from research_agent.core.text.periods import YEAR
 from research_agent.core.text.words import unaccented
+from research_agent.grounding import names
 from research_agent.grounding.calculations import offered_by_calculation, roundings, worked_out
 from research_agent.grounding.cells import Columns, offered_by_row, scale_fault
 from research_agent.grounding.figures import Figure, figures, offered_by, values_in
 from research_agent.grounding.matching import Figures, is_supported, with_its_unit
-from research_agent.grounding.names import (
-    ADDRESS,
-    OPTION,
-    absent_code,
-    absent_words,
-    capitalised_runs,
-    unsupported_names,
-)
+from research_agent.grounding.names import ADDRESS, OPTION
 from research_agent.grounding.quotes import cited_sources, is_quoted, lines_of, near_text, offered_by_dates, query_words
 from research_agent.grounding.units import CURRENCIES
 
@@ -63,7 +57,7 @@ def misplaced(text: str, near: str, cited: Sequence[Source], others: Sequence[So
     known = _spaced("\n".join([near, *(each.text for source in others for each in source.sentences)]))
     rows = _spaced("\n".join(each.text for source in cited for each in source.sentences if each.group))
     found, both = [], known + rows
-    for run, opens_sentence in capitalised_runs(text):
+    for run, opens_sentence in names.capitalised_runs(text):
         name = _spaced(" ".join(run[opens_sentence and _spaced(" ".join(run)) not in both :]))
         if name.strip() and name not in known and (name in rows or len(name.split()) > 1):
             found.append(" ".join(run))
@@ -132,8 +126,8 @@ def names_not_covered(question: str, claims: Sequence[Claim], sources: Mapping[i
     asked = OPTION.sub("", ADDRESS.sub("", question))
     near = near_text(claims, sources)
     years = [year for year in _YEAR_ASKED.findall(asked) if not any(year in line for line in (near, *lines))]
-    names = [name for name in unsupported_names(asked, language(question), near, lines) if len(name) > 1]  # not "I"
-    return years + names if pages else []
+    absent = names.unsupported_names(asked, language(question), near, lines)
+    return years + [name for name in absent if len(name) > 1] if pages else []  # not "I"
 
 
 def _may_name_a_period(figure: Figure) -> bool:
@@ -194,7 +188,7 @@ def _word_faults(
     whole = [line for source in cited for line in lines_of(source)]
     code = [line for part in parts(claim.text) if isinstance(part, Code) for line in part.text.splitlines()]
     literals = [found for line in code for pattern in (ADDRESS, OPTION) for found in pattern.findall(line)]
-    if absent := absent_words("\n".join([text, *literals]), language(question), near, whole):
+    if absent := names.absent_words("\n".join([text, *literals]), language(question), near, whole):
         yield f"the cited sentences do not mention {', '.join(absent)}"
-    if not claim.inferred and absent_code(code, near):
+    if not claim.inferred and names.absent_code(code, near):
         yield "its code is not that of the cited sentences; if it is fitted to the question, mark it as inferred"

@@ -8,43 +8,13 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from research_agent.core.text import amounts
-from research_agent.core.text.amounts import (
-    CARDINALS,
-    DIGITS,
-    HAN_DIGITS,
-    HAN_SCALES,
-    MONTHS,
-    ORDINALS,
-    SCALES,
-    SHORT_SCALES,
-    scales,
-)
-from research_agent.core.text.language import CJK, OTHER, language
+from research_agent.core.text.amounts import CARDINALS, HAN_DIGITS, HAN_SCALES, MONTHS, ORDINALS, SCALES, SHORT_SCALES
+from research_agent.core.text.language import CJK, language
 from research_agent.core.text.questions import years_apart
 from research_agent.core.text.words import NOTE_MARK
+from research_agent.grounding import wording
 from research_agent.grounding.units import CURRENCIES, TEMPERATURES, period_beside, unit_beside, unit_of_range
-from research_agent.grounding.wording import (
-    REACH,
-    Role,
-    carries_a_minus,
-    is_surely_positive,
-    may_tell_of_a_fall,
-    role_of,
-)
 
-_HEDGES = {
-    "exactly": r"exactly|precisely|恰好|正好",
-    "nearly": r"nearly|almost|just under|close to|近|fast|près de|casi",
-    "below": r"under|less than|fewer than|below|up to|不到|不足",
-    "above": r"over|more than|above|at least|exceed(?:s|ed|ing)?|超过?|逾|über|mehr als|plus de|más de",
-    "about": r"about|around|approx(?:imately|\.)?|roughly|some|circa|ca?\.|[~≈约約]|etwa|rund|environ|cerca de|около",
-}
-_HEDGE = re.compile(
-    "(?<![a-z])(?:"
-    + "|".join(f"(?P<{name}>{words})" for name, words in _HEDGES.items())
-    + r")[为為]? ?(?:US|(?-i:[A-Z]{3}) ?)?[-$€£¥₹]*$",
-    re.IGNORECASE,
-)
 Value = Decimal | str  # a string is a month or a version
 
 MONTH = "|".join(dict.fromkeys([*MONTHS, "Sept", *(month[:3] for month in MONTHS)]))
@@ -97,19 +67,13 @@ _FIGURE = re.compile(
     rf"|(?P<han>(?:\d[\d,]{{0,30}}(?:\.\d+)?{_MIXED_SCALE}(?:(?<=억) (?=\d[\d,]*[천만]))?)+(?:\d++(?![年月]))?"
     rf"|(?:{_HAN_DIGIT}|十|[百千](?={_HAN_DIGIT}|[万萬亿億]))(?:{_HAN_DIGIT}|{_NOT_A_PREFIX}[十百千万萬亿億兆])*"
     rf"(?:[点點]{_HAN_DIGIT}+[万萬亿億]*)?)"
-    rf"|(?P<digits>(?P<number>{DIGITS})(?:[ -]?(?P<scale>(?ai:{_SCALE}|{_SHORT_SCALE}))(?![A-Za-z]))?)"
+    rf"|(?P<digits>(?P<number>{amounts.DIGITS})(?:[ -]?(?P<scale>(?ai:{_SCALE}|{_SHORT_SCALE}))(?![A-Za-z]))?)"
     rf"|(?P<words>(?<![A-Za-z])(?ai:(?:{_UNDER_100}|(?:{_SCALE})\b)"
     rf"(?:[ -](?:{_SCALE})\b(?:(?: and)?[ -]{_UNDER_100})?)*"
     rf"(?:(?:(?<=hundred)|(?<=thousand))(?: and)? {_UNDER_100})?"
     rf"(?: point(?: (?:{'|'.join(list(CARDINALS)[:10])})\b)+(?: (?:{_SCALE})\b)?)?))"
     rf"|(?P<month>(?<![A-Za-z])(?:{MONTH})(?![A-Za-z]))"
 )
-
-
-def hedge_beside(before: str, after: str) -> str:
-    if hedge := _HEDGE.search(before):
-        return hedge.lastgroup or ""
-    return "about" if re.match("[^,;.。]{0,3}左右", after) else ""
 
 
 @dataclass(frozen=True)
@@ -125,7 +89,7 @@ class Figure:
     may_be_negative: bool = False  # its sign may be in the words, as in "fell 3%"
     before: str = ""  # the text around it
     after: str = ""
-    role: Role = "amount"
+    role: wording.Role = "amount"
 
     @property
     def numbers(self) -> set[Decimal]:
@@ -141,14 +105,9 @@ def figures(text: str, context: str = "") -> list[Figure]:
 def _figures(text: str, comma_is_decimal: bool) -> list[Figure]:
     text = _tidy(text)
     matches = list(_FIGURE.finditer(text))
-    has_sign_words = bool(matches) and may_tell_of_a_fall(text)
-    is_unknown = bool(matches) and has_unknown_words(text)
+    has_sign_words = bool(matches) and wording.may_tell_of_a_fall(text)
+    is_unknown = bool(matches) and wording.has_unknown_words(text)
     return [figure for match in matches for figure in _read(match, comma_is_decimal, has_sign_words, is_unknown)]
-
-
-def has_unknown_words(text: str) -> bool:
-    """In such a language, any word may carry a sign."""
-    return language(text) in (OTHER, "ja", "ko")
 
 
 def values_in(text: str) -> set[Value]:
@@ -182,7 +141,7 @@ def offered_by(evidence: str) -> list[Figure]:
         numbers = {Decimal(n) for names in _FOREIGN_SMALL for n, name in enumerate(names.split(), 2) if name in words}
         implied.append(Figure("", frozenset(numbers)))
     named = {SCALES[name] for name in re.findall(rf"(?:\(|\bin )({_SCALE})s?\b", lowered)}
-    named |= {10**power for power in scales(evidence)}
+    named |= {10**power for power in amounts.scales(evidence)}
     implied += [replace(figure, written="", values=frozenset(_variants(figure, named))) for figure in found]
     return [*found, *implied, Figure("", frozenset(counts), COUNT)]
 
@@ -223,13 +182,12 @@ def _read(
     match: re.Match[str], comma_is_decimal: bool, has_sign_words: bool, words_are_unknown: bool
 ) -> Iterator[Figure]:
     kind, written = match.lastgroup, match[0]
-    lead = match.string[max(0, match.start() - REACH) : match.start()]
+    lead = match.string[max(0, match.start() - wording.REACH) : match.start()]
     before, after = lead[-20:], match.string[match.end() : match.end() + 40]
     if kind in ("iso", "date", "time", "version", "month"):
         unit = _half_of_day(written) if kind == "time" else COUNT if kind in ("iso", "date") else None
-        yield from (
-            Figure(written, frozenset(values), unit, role="label") for values in _calendar(kind, written, before, after)
-        )
+        for readings in _calendar(kind, written, before, after):
+            yield Figure(written, frozenset(readings), unit, role="label")
         return
     following = re.match(r"(?:st|nd|rd|th)?[ -]?([A-Za-z]{1,4}|\w{2})", after)
     is_a_year = re.fullmatch(r"[12]\d{3}", written)
@@ -239,7 +197,7 @@ def _read(
         unit_beside(before, after) or (None if is_a_year else unit_of_range(before, after)),
         following[1].lower().rstrip("s") if following else "",
         period=None if is_a_year and not unit_beside(before, after) else period_beside(before, after),
-        hedge=hedge_beside(before, after),
+        hedge=wording.hedge_beside(before, after),
         before=before,
         after=after,
     )
@@ -270,9 +228,9 @@ def _read(
     elif (_MINUS.search(before) and not _AFTER_A_FIGURE.search(before)) or _BELOW_ZERO.match(after):
         values = {-value for value in values if isinstance(value, Decimal)}
     is_a_temperature = figure.unit in TEMPERATURES or bool(re.match(" ?(?:°|degree|度)", after))
-    may_be_negative = has_sign_words and carries_a_minus(lead, after, is_a_temperature)
-    may_be_negative |= words_are_unknown and not is_a_temperature and not is_surely_positive(before)
-    role = "amount" if figure.unit else role_of(written, lead, after)
+    may_be_negative = has_sign_words and wording.carries_a_minus(lead, after, is_a_temperature)
+    may_be_negative |= words_are_unknown and not is_a_temperature and not wording.is_surely_positive(before)
+    role = "amount" if figure.unit else wording.role_of(written, lead, after)
     yield replace(figure, values=frozenset(values), may_be_negative=may_be_negative, role=role)
 
 

@@ -166,12 +166,9 @@ def capitalised_runs(text: str) -> Iterator[tuple[list[str], bool]]:
         word = match[0]
         is_name = word != word.lower() and (word == "US" or word.lower() not in _NEVER_NAMES)
         if len(word) == 1:  # a letter labels the word before it, "Charles I" or "vitamin D", unless it is an initial
-            follows = (
-                bool(run) if word in "AI" else bool(re.match("[a-z] ", text[max(0, match.start() - 2) : match.start()]))
-            )
-            is_name = (
-                word.isupper() and follows and not re.match(r"\. [A-Z]|[\d-]", text[match.end() : match.end() + 3])
-            )
+            before, after = text[max(0, match.start() - 2) : match.start()], text[match.end() : match.end() + 3]
+            follows = bool(run if word in "AI" else re.match("[a-z] ", before))
+            is_name = word.isupper() and follows and not re.match(r"\. [A-Z]|[\d-]", after)
         if run and (not is_name or text[end : match.start()] != " "):
             yield run, opens
             run = []

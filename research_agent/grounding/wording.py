@@ -1,12 +1,27 @@
-"""What the words around a figure say of it: that it is below zero, or that it names a thing and measures nothing."""
+"""What the words around a figure say of it: that it is rough, is below zero, or names a thing and measures nothing."""
 
 import re
 from typing import Literal
 
+from research_agent.core.text.language import OTHER, language
 from research_agent.core.text.words import any_of
 
 REACH = 200  # characters before a figure in which its words are sought
 Role = Literal["amount", "label", "maybe a year"]
+
+_HEDGES = {
+    "exactly": r"exactly|precisely|恰好|正好",
+    "nearly": r"nearly|almost|just under|close to|近|fast|près de|casi",
+    "below": r"under|less than|fewer than|below|up to|不到|不足",
+    "above": r"over|more than|above|at least|exceed(?:s|ed|ing)?|超过?|逾|über|mehr als|plus de|más de",
+    "about": r"about|around|approx(?:imately|\.)?|roughly|some|circa|ca?\.|[~≈约約]|etwa|rund|environ|cerca de|около",
+}
+_HEDGE = re.compile(
+    "(?<![a-z])(?:"
+    + "|".join(f"(?P<{name}>{words})" for name, words in _HEDGES.items())
+    + r")[为為]? ?(?:US|(?-i:[A-Z]{3}) ?)?[-$€£¥₹]*$",
+    re.IGNORECASE,
+)
 
 # A figure after one of these is the size of the fall, or the level that was reached.
 _FALL = (
@@ -61,6 +76,12 @@ _COUNTS = re.compile(r" (?:[a-z]+ )??(?:[a-z]{2,}[^\Wsui]s|people|men|women|chil
 _QUANTITY = re.compile(r"(?i)\b(?:population|total|count|number of|capacity|amount|sum|average)\b[^\d,;.]*$")
 
 
+def hedge_beside(before: str, after: str) -> str:
+    if hedge := _HEDGE.search(before):
+        return hedge.lastgroup or ""
+    return "about" if re.match("[^,;.。]{0,3}左右", after) else ""
+
+
 def carries_a_minus(before: str, after: str, is_a_temperature: bool = False) -> bool:
     """As "fell 3%" and "a loss of 3" do, but not "fell to 3%", "the low was 3" or "costs fell and sales rose 3%"."""
     if is_surely_positive(before := _IDLE.sub("", before[-REACH:])):
@@ -83,6 +104,11 @@ def is_surely_positive(before: str) -> bool:
 
 def may_tell_of_a_fall(text: str) -> bool:
     return bool(_SIGN.search(text))
+
+
+def has_unknown_words(text: str) -> bool:
+    """In such a language, any word may carry a sign."""
+    return language(text) in (OTHER, "ja", "ko")
 
 
 def role_of(written: str, before: str, after: str) -> Role:

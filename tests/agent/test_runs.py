@@ -154,7 +154,7 @@ def test_find_says_how_far_a_text_got(eventful):
         "640  metres": "cited",
     }
     assert {text: trace(read_events(Path(eventful.log)), text).stage for text in stages} == stages
-    assert "login_required" in cli("runs", "show", "last", "--find=about barred").stdout
+    assert "login required" in cli("runs", "show", "last", "--find=about barred").stdout
 
 
 def test_follow_prints_a_live_run_until_it_ends(model, flags):

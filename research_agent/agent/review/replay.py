@@ -88,11 +88,8 @@ def _unsound_checks(state: State) -> Iterator[str]:
 
 def _unchecked_prose(written: events.Written, state: State) -> Iterator[str]:
     claims = [claim for task in state.tasks.values() for claim in task.claims]
-    for piece in (
-        *written.sentences,
-        *written.assessment,
-        *(cell for row in written.rows for cell in row[1:] if cell.text),
-    ):
+    cells = (cell for row in written.rows for cell in row[1:] if cell.text)
+    for piece in (*written.sentences, *written.assessment, *cells):
         basis = [claim for claim in claims if set(claim.cites) <= set(piece.cites)]
         is_a_claim = any(claim.text == piece.text for claim in basis)
         if not is_a_claim and (problem := prose_problem(piece.text, basis, state.started.question, state.sources)):

@@ -11,8 +11,9 @@ from research_agent.core.errors import SetupError
 from research_agent.core.folding import fold
 from research_agent.core.outcomes import Failure, Success
 from research_agent.core.sources import Data, Source
-from research_agent.core.state import State, final_claims
+from research_agent.core.state import State, cites_of, final_claims
 from research_agent.core.text.words import UNSPACED, unaccented
+from research_agent.output.render.wording import plain
 
 Stage = Literal["in_no_hit", "hit_not_read", "read_not_selected", "shown_not_used", "rejected_claim", "cited"]
 WORDS: dict[Stage, str] = {
@@ -83,6 +84,10 @@ def _words(text: str) -> str:
     return " ".join(["", *_WORD.findall(re.sub(r"(?<=\d),(?=\d{3}\b)", "", unaccented(text))), ""])
 
 
+def _title_words(source: Source) -> str:
+    return _words(f"{source.title} {source.origin}")
+
+
 def _holders(source: Source, wanted: str) -> list[int]:
     """The sentences that hold the text, or a part of it where it spans several."""
     texts = [_words(sentence.text)[:-1] for sentence in source.sentences]
@@ -93,8 +98,7 @@ def _holders(source: Source, wanted: str) -> list[int]:
 
 
 def _in_sources(state: State, log: Sequence[events.Event], wanted: str) -> Iterator[Sighting]:
-    cited = {cite for task in state.tasks.values() for claim in final_claims(task) for cite in claim.cites}
-    cited |= {cite for task in state.tasks.values() for value in task.values.values() for cite in value.cites}
+    cited = {cite for task in state.tasks.values() for cite in cites_of([*final_claims(task), *task.values.values()])}
     cited |= {cite for check in state.findings.values() for cite in check.cites}
     problems = {cite: claim.problem for verdict in _verdicts(log) for claim in verdict.rejected for cite in claim.cites}
     selected, shown = set[str](), set[str]()
@@ -108,7 +112,7 @@ def _in_sources(state: State, log: Sequence[events.Event], wanted: str) -> Itera
             shown.update(event.shown)
     for source in state.sources.values():
         holders = _holders(source, wanted)
-        in_title = not holders and wanted in _words(f"{source.title} {source.origin}")
+        in_title = not holders and wanted in _title_words(source)
         for index in range(len(source.sentences)) if in_title else holders:
             cite, note = source.cite(index), ""
             stage: Stage = "cited" if cite in cited else "shown_not_used" if cite in shown else "read_not_selected"
@@ -119,9 +123,8 @@ def _in_sources(state: State, log: Sequence[events.Event], wanted: str) -> Itera
             if in_title:
                 yield Sighting(stage=stage, where=source.origin, text=source.title, note="in its title or URL")
             else:
-                yield Sighting(
-                    stage=stage, where=f"{cite} {source.origin}", text=source.sentences[index].text, note=note
-                )
+                text = source.sentences[index].text
+                yield Sighting(stage=stage, where=f"{cite} {source.origin}", text=text, note=note)
 
 
 def _in_claims(state: State, log: Sequence[events.Event], wanted: str) -> Iterator[Sighting]:
@@ -138,8 +141,7 @@ def _in_claims(state: State, log: Sequence[events.Event], wanted: str) -> Iterat
 
 
 def _in_hits(state: State, wanted: str) -> Iterator[Sighting]:
-    calls = [call for task in state.tasks.values() for call in task.history]
-    reads = {call.subject: state.outcome(call) for call in calls}
+    reads = {call.subject: state.outcome(call) for call in state.calls}
     for outcome in state.outcomes.values():
         for hit in (*outcome.hits, *outcome.links) if isinstance(outcome, Success) else ():
             if wanted not in _words((text := f"{hit.title}: {hit.snippet}".removesuffix(": ")) + f" {hit.url}"):
@@ -148,13 +150,10 @@ def _in_hits(state: State, wanted: str) -> Iterator[Sighting]:
             read = reads.get(hit.url, Success(known=searched) if searched else None)
             note = "no call asked for its page"
             if isinstance(read, Failure):
-                note = f"{read.reason} ({read.detail})"
+                note = f"{plain(read.reason)} ({read.detail})"
             elif read:
                 sources = [state.sources[id_] for id_ in read.source_ids]
-                if any(
-                    _holders(source, wanted) or wanted in _words(f"{source.title} {source.origin}")
-                    for source in sources
-                ):
+                if any(_holders(source, wanted) or wanted in _title_words(source) for source in sources):
                     continue
                 note = "its page was read, but what was kept of it lacks this text"
             yield Sighting(stage="hit_not_read", where=hit.url, text=text, note=note)

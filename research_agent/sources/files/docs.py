@@ -135,9 +135,8 @@ class Docs:
     def add_blocks(self, most: int, first_in: Sequence[tuple[int, int]] = ()) -> bool:
         """Whether any were missing. Each is stored at once, and no search has to wait while it is made."""
         blocks = self._using(lambda index: index.vectors.awaited(most, first_in), scans=False) if self.embedder else {}
-        for (id_, texts), data in zip(
-            blocks.items(), self._parsers.threads.map(self._embed, blocks.values()), strict=True
-        ):
+        made = self._parsers.threads.map(self._embed, blocks.values())
+        for (id_, texts), data in zip(blocks.items(), made, strict=True):
             if data:
                 self._using(lambda index: index.vectors.add(id_, texts, data), scans=False)  # noqa: B023
         return bool(blocks and self.embedder)

@@ -177,11 +177,8 @@ class Folder:
 def tell_apart(folders: Sequence[Folder]) -> None:
     """Folders of one name are shown from where their paths part."""
     for folder in folders:
-        namesakes = {
-            each.root
-            for each in folders
-            if (each.root.name, each.root.anchor) == (folder.root.name, folder.root.anchor)
-        }
+        own = folder.root
+        namesakes = (each.root for each in folders if (each.root.name, each.root.anchor) == (own.name, own.anchor))
         folder.above = Path(os.path.commonpath([each.parent for each in namesakes]))
 
 
@@ -198,19 +195,20 @@ def in_words(left_out: Sequence[LeftOut], asked: str = "", found: Sequence[Sourc
         name = os.path.splitext(each.label.partition("/")[2])[0].replace("_", " ")
         return each.label in best or any(word.isalpha() for word in words & stems(name))
 
-    named = (
-        e for e in left_out if is_named(e) or not (e.is_part or e.problem == BUILT or _suffix(e.label) in _PICTURES)
-    )
-    ordered = sorted(named, key=lambda each: (not is_named(each), types[_suffix(each.label)], each))
+    def may_matter(each: LeftOut) -> bool:
+        return is_named(each) or not (each.is_part or each.problem == BUILT or _suffix(each.label) in _PICTURES)
+
+    named = sorted(filter(may_matter, left_out), key=lambda e: (not is_named(e), types[_suffix(e.label)], e))
     lines = [
         f"Part of {each.label} was not read: {each.problem}."
         if each.is_part
         else f"{each.label} was not searched: {each.problem}."
-        for each in ordered[:MAX_NAMED]
+        for each in named[:MAX_NAMED]
     ]
-    if others := sorted(short & {each.label for each in left_out} - {each.label for each in ordered[:MAX_NAMED]}):
+    rest = {each.label for each in left_out} - {each.label for each in named[:MAX_NAMED]}
+    if others := sorted(rest & short):
         lines.append(f"Found, but read only in part: {', '.join(others)}.")
-    if len(ordered[:MAX_NAMED]) + len(others) < len(left_out):
+    if len(named[:MAX_NAMED]) + len(others) < len(left_out):
         kinds = ", ".join(f"{count:,} {suffix}" for suffix, count in types.most_common(MAX_TYPES))
         lines.append(f"Files that were not searched, or only in part: {len(left_out):,} in all ({kinds}).")
     return tuple(lines)

@@ -108,9 +108,8 @@ def _name_says_so(name: str, text: str) -> bool:
     # "passwords.md" may be a list of them or a page about them.
     said = re.findall(r"[a-z]+", text[:100_000].lower())
     is_prose = sum(word in STOPWORDS for word in said) >= MIN_PROSE_SHARE * len(said)
-    return (
-        not is_prose and (len(text) <= NOTE_CHARS or suffix in ("csv", "tsv")) and any(map(_looks_chosen, text.split()))
-    )
+    may_be_a_list = not is_prose and (len(text) <= NOTE_CHARS or suffix in ("csv", "tsv"))
+    return may_be_a_list and any(map(_looks_chosen, text.split()))
 
 
 def _is_table_of_logins(text: str) -> bool:
