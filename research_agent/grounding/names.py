@@ -57,13 +57,13 @@ def absent_words(text: str, asked_in: str, near: str, whole: Sequence[str]) -> l
 
 def unsupported_names(claim: str, asked_in: str, near: str, sources: Sequence[str]) -> list[str]:
     """`near` is the cited text, and `sources` the lines of the whole of the cited sources."""
-    written_in, read_in = language(claim, asked_in), language(near)
-    if written_in not in ("en", *CJK) or (written_in == "en" and read_in in (*CJK, "und")):
-        return []  # a capital marks no name there, or the names were transliterated
     plain = _AFTER_A_NUMBER.sub(lambda word: "" if unit_beside("", word[0]) else word[0], claim.replace("US$", "$"))
     runs, cited = list(capitalised_runs(_fold(plain))), f" {' '.join(_words(near))} ".lower()
     if all(f" {' '.join(run)} ".lower() in cited for run, _ in runs):
         return []
+    written_in, read_in = language(claim, asked_in), language(near)
+    if written_in not in ("en", *CJK) or (written_in == "en" and read_in in (*CJK, "und")):
+        return []  # a capital marks no name there, or the names were transliterated
     known = _Known([near, *sources])
     missing = []
     for run, opens_sentence in runs:
