@@ -33,9 +33,8 @@ from research_agent.models.local.embedded import Ranker, check_runtime
 from research_agent.models.local.weights import RANKER, is_downloaded, obtain
 from research_agent.models.model import ModelError, Tokens
 from research_agent.output.logs.writer import check_writable
-from research_agent.output.render.progress import counted
 from research_agent.output.render.timeline import Timeline
-from research_agent.output.render.wording import plain
+from research_agent.output.render.wording import counted, plain
 from research_agent.sources.files.folder import Folder
 from research_agent.sources.search import catalogue
 from research_agent.sources.search.backend import Query
@@ -182,8 +181,7 @@ def ask_live(question: str, settings: Settings, notify: Notify, watcher: Watcher
         _of_calls("live page", [call for call in calls if call.action_id == BROWSE], PAGE_FIX),
         _of_answer(result),
     ]
-    timeline = Timeline()
-    return findings, [line for event in seen for line in timeline.lines(event)]
+    return findings, Timeline().lines(*seen)
 
 
 def _public(settings: Settings) -> Settings:

@@ -22,7 +22,7 @@ from research_agent.core.result import Citation, CitedClaim, Report, Result, Usa
 from research_agent.core.sources import Paper
 from research_agent.documents.citing.read import read_citing
 from research_agent.output.render.formats import exported
-from research_agent.output.render.word_comments import takes_comments
+from research_agent.output.render.word import commentable
 from research_agent.sources.files.screening import is_own_output
 
 COMMON = {
@@ -216,7 +216,7 @@ def test_a_supported_statement_that_cites_a_retracted_work_is_a_problem():
     assert commented(word("A", FACT), lambda *_: False, references=[work])[1] == [
         (FACT, "Supported. No.\nHolm 2019: It was retracted.")
     ]
-    assert not takes_comments(b"PK") and not takes_comments((DATA / "office/budget.xlsx").read_bytes())
+    assert not commentable(b"PK") and not commentable((DATA / "office/budget.xlsx").read_bytes())
 
 
 def test_the_commands_write_a_copy_and_never_over_the_original(flags, site):

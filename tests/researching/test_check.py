@@ -12,7 +12,7 @@ from servers import FACT, html, judging, refusal
 from research_agent import Agent, SetupError, check
 from research_agent.agent.review.replay import replay
 from research_agent.core.result import Citation, CitedClaim, Findings
-from research_agent.output.render.check_page import check_page
+from research_agent.output.render.check import check_page
 from research_agent.output.render.export import as_html
 from research_agent.output.render.markdown import reply, titled
 from research_agent.sources.files.screening import is_own_output

@@ -10,7 +10,7 @@ from research_agent.batch.evaluation.scoring import Graded, GraderRequest, Mark,
 from research_agent.core.result import Usage
 from research_agent.core.text.words import one_line, shorten
 from research_agent.output.logs.listing import spread
-from research_agent.output.render.progress import counted, dollars_text
+from research_agent.output.render.wording import counted, dollars_text
 
 MARKS = get_args(Mark)
 Z = 1.959964  # for 95%

@@ -215,7 +215,7 @@ def _preview(questions: "Questions", choice: "Choice", options: argparse.Namespa
     from research_agent.batch.output import results_path
     from research_agent.batch.planning import jobs_left, most_dollars, now_text
     from research_agent.batch.results import Results
-    from research_agent.output.render.progress import dollars_text
+    from research_agent.output.render.wording import dollars_text
 
     results = Results(results_path(options.output, questions)) if options.output else None
     if results:

@@ -15,9 +15,8 @@ from research_agent.output.logs.listing import find_log
 from research_agent.output.logs.lock import is_live
 from research_agent.output.logs.reader import consistent, follow, last_result, line_schema, read_events, status_of
 from research_agent.output.render.check import reply_of
-from research_agent.output.render.progress import counted
 from research_agent.output.render.timeline import Timeline
-from research_agent.output.render.wording import plain
+from research_agent.output.render.wording import counted, plain
 
 MAX_SIGHTINGS = 8
 # The timeline leaves out the long texts, which --requests and the log itself give.

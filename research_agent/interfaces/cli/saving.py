@@ -70,11 +70,11 @@ def spare(document: CitingDocument | None, output: Path | None) -> None:
 
 def word_original(document: CitingDocument, say: Callable[[str], None], piped: bytes = b"") -> bytes:
     """The checked file, if it is at hand as it was, and can take comments."""
-    from research_agent.output.render.word_comments import takes_comments
+    from research_agent.output.render.word import commentable
 
     path = path_of(document.url)
     data = path.read_bytes() if os.path.isfile(path) and os.access(path, os.R_OK) else piped
-    if digest_of(data) == document.digest and takes_comments(data):
+    if digest_of(data) == document.digest and commentable(data):
         return data
     if document.name.lower().endswith(".docx"):
         say(

@@ -29,8 +29,7 @@ from research_agent.interfaces.page.run_view import SEARCHES, live_link, run_vie
 from research_agent.output.logs.listing import UNREADABLE, Summary, log_files, newest_first, summarise
 from research_agent.output.logs.lock import is_live
 from research_agent.output.logs.reader import POLL_SECONDS, arrivals, consistent, logged_state, read_events, status_of
-from research_agent.output.render.progress import task_label
-from research_agent.output.render.timeline import Timeline
+from research_agent.output.render.timeline import Timeline, task_label
 
 MAX_THREAD = 50
 QUIET_SECONDS = 15  # a proxy closes a stream that stays silent

@@ -22,10 +22,9 @@ from research_agent.core.state import State, final_claims
 from research_agent.core.text.claim_text import Code, Prose, parts
 from research_agent.core.text.language import language
 from research_agent.core.text.words import one_line, shorten
-from research_agent.output.render.check import remarks
-from research_agent.output.render.check_page import needs_a_look
+from research_agent.output.render.check import needs_a_look, remarks
 from research_agent.output.render.export import extents
-from research_agent.output.render.progress import describe_outcome
+from research_agent.output.render.timeline import describe_outcome
 from research_agent.output.render.wording import plain, wording
 
 Mark = Literal["done", "failed", "repeat", "rejected", "unfinished"]

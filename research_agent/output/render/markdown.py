@@ -23,12 +23,24 @@ from research_agent.core.result import (
 from research_agent.core.sources import CALCULATION, Paper
 from research_agent.core.text.claim_text import Code, Prose, Row, Rows, fenced, parts, steps_in, table_line
 from research_agent.core.text.words import one_line, printable, shorten
-from research_agent.output.render.escaping import as_text
 from research_agent.output.render.wording import plain, tool_name, wording
 
 Numbers = Mapping[Citation, int]
 MAX_AUTHORS = 3
 MAX_FAILURES, MAX_CELL_CHARS, MAX_CELL_MARKS = 5, 200, 3
+# Only what would become markup is escaped, so that the reply also reads well as plain text.
+_MARKUP = re.compile(
+    r"(?P<code>(?<![`\\])`[^`\n]+`(?!`))"
+    r"|\\(?=[!-/:-@\[-`{-~]|$)|`|<(?=[A-Za-z/!?]|[^\s<>]{1,64}@)"
+    r"|\](?=[(:])|&(?=#?\w+;)|\*(?=\S)|(?<=\S)\*|(?<![^\W_])_|_(?![^\W_])|~(?=~)"
+)
+_OPENS_A_BLOCK = re.compile(r"^(?:\d{1,9}(?=[.)](?: |$))|(?=>|(?:#+|[-+*])(?: |$)|-[- ]*$|=+$))")
+
+
+def as_text(text: str) -> str:
+    """Keeps a page's or a model's words from becoming a link, an image, HTML or any other markup."""
+    escaped = _MARKUP.sub(lambda match: match["code"] or f"\\{match[0]}", text.replace("\n", " "))
+    return _OPENS_A_BLOCK.sub(lambda match: f"{match[0]}\\", escaped)
 
 
 @dataclass(frozen=True)

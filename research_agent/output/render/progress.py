@@ -9,15 +9,12 @@ from datetime import timedelta
 from typing import TextIO
 
 from research_agent.core import events
-from research_agent.core.check import CheckResult, in_words
 from research_agent.core.fields import spelled
 from research_agent.core.notices import Notice
-from research_agent.core.outcomes import Failure
-from research_agent.core.proposals import BROWSE, SEARCH, STEERING, Call
 from research_agent.core.result import Result
-from research_agent.core.text.urls import is_file
 from research_agent.core.text.words import one_line, shorten
-from research_agent.output.render.wording import plain, tool_name
+from research_agent.output.render import timeline
+from research_agent.output.render.wording import counted, dollars_text, plain, spending
 
 BOLD, DIM, GREEN, YELLOW = "1", "2", "32", "33"
 QUIET_SECONDS = 15  # between the lines that only say that a model is still working
@@ -37,7 +34,7 @@ class Progress:
         self._questions: dict[str, str] = {}
         self._files: dict[str, str] = {}  # by the task that asks each
         self._warned: set[str] = set()
-        self._last_error, self._files_only = "", False
+        self._last_error, self._timeline = "", timeline.Timeline()
         self._printed_at = time.monotonic()
 
     def status(self, text: str) -> None:
@@ -84,20 +81,19 @@ class Progress:
             if isinstance(event, events.VerdictChecked) and event.answers and not event.retry:
                 self.line(f"    {file}: {shorten(event.answer, 100)}", DIM)
             return
-        self._label = task_label(event)
+        self._label = timeline.task_label(event)
         try:
             self._show(event)
         finally:
             self._label = ""
 
     def _show(self, event: events.Event) -> None:
-        if isinstance(event, events.RunConfig):
-            self._files_only, self._last_error = event.has_only_files, ""
+        entries = list(self._timeline.entries(event))
+        self._last_error = "" if isinstance(event, events.RunConfig) else self._last_error
         match event:
-            case events.Planned() if event.questions:
-                self.line("Plan", BOLD)
-                for task in event.questions:
-                    self.line(f"  {describe_task(task)}")
+            case events.Planned(questions=[_, *_]) | events.Decided(calls=[_, *_]) | events.DocumentRead():
+                for depth, text in entries:
+                    self.line("  " * depth + one_line(text), "" if depth else BOLD)
             case events.TaskStarted() if self._label:
                 self._questions[event.task] = one_line(event.question)
             case events.Written():
@@ -106,16 +102,10 @@ class Progress:
                 self.line("  " + one_line(" ".join(sentence.text for sentence in event.sentences)), GREEN)
             case events.Recalled() if event.sources:
                 self.line(f"Looking first in the {counted(len(event.sources), 'source')} already read", DIM)
-            case events.DocumentRead():
-                self.line(describe_document(event), BOLD)
             case events.StatementChecked() if event.verdict != "uncited":
-                self.line(f"  {describe_check(event)}", GREEN if event.verdict == "supported" else YELLOW)
-            case events.Decided() if event.calls:
-                self.line(f"Round {event.round}", BOLD)
-                for call in event.calls:
-                    self.line(f"  {describe_call(call, self._files_only)}")
+                self.line(f"  {timeline.describe_check(event)}", GREEN if event.verdict == "supported" else YELLOW)
             case events.ToolResult() if not (event.by_host and event.how == "reused"):
-                self.line(f"    {describe_outcome(event)}", DIM if event.result.ok else YELLOW)
+                self.line(f"    {timeline.describe_outcome(event)}", DIM if event.result.ok else YELLOW)
             case events.ModelRequest(role="verify"):
                 self.line("  verifying", DIM)
             case events.ModelReply(error=str(error)):
@@ -132,7 +122,7 @@ class Progress:
             case events.RunFinished(result=result):
                 for warning in result.warnings:
                     self.warn(warning)
-                self.line(f"{describe_ending(event)}. Log: {one_line(result.log)}", DIM)
+                self.line(f"{timeline.describe_ending(event)}. Log: {one_line(result.log)}", DIM)
 
     def warn(self, warning: str) -> None:
         if warning not in self._warned:
@@ -153,88 +143,6 @@ class Progress:
             missing = f"; missing: {shorten('; '.join(verdict.missing), 200)}" if verdict.missing else ""
             lacking = f"; {counted(verdict.sites_lacking, 'more site')} needed" if verdict.sites_lacking else ""
             self.line(f"  verdict: not enough, with {checked}{missing}{lacking}")
-
-
-def task_label(event: events.Event) -> str:
-    """Tells apart the lines of a deep run's tasks."""
-    task = getattr(event, "task", events.MAIN_TASK)
-    return "" if task == events.MAIN_TASK else f"[{one_line(task)}] "
-
-
-def describe_task(task: events.Task) -> str:
-    return one_line(f"{task.id}. {task.question}" + (f" (after {', '.join(task.after)})" if task.after else ""))
-
-
-def describe_document(read: events.DocumentRead) -> str:
-    statements = read.document.statements
-    works = sum(not each.addresses for each in read.document.references)
-    sources = counted(len({url for statement in statements for url in statement.sources}) + works, "source")
-    return f"Checking {one_line(read.document.name)}: {counted(len(statements), 'statement')}, {sources}"
-
-
-def describe_check(checked: events.StatementChecked) -> str:
-    return f"{checked.statement + 1}. {in_words(checked.verdict)}: {shorten(checked.text, 100)}"
-
-
-def describe_call(call: Call, files_only: bool) -> str:
-    """One tool searches both, and its name would suggest that a question about files had gone to the web."""
-    name = "search your files" if files_only and call.action_id == SEARCH else shorten(tool_name(call.action_id), 40)
-    purpose = f" ({shorten(call.purpose, 100)})" if call.purpose not in ("", call.subject) else ""
-    return f"{name}: {shorten(call.subject, 200)}{purpose}"
-
-
-def describe_ending(finished: events.RunFinished) -> str:
-    result, usage = finished.result, finished.result.usage
-    spent = spending(usage.input_tokens + usage.output_tokens, usage.cost_usd, usage.seconds)
-    is_check = isinstance(result, CheckResult)
-    ending = plain(result.stop_reason if is_check else result.status)
-    why = "" if is_check or result.stop_reason in ("verified", "direct") else f" ({plain(result.stop_reason)})"
-    steps = counted(usage.model_requests, "request") if is_check else counted(usage.rounds, "round")
-    return f"{ending}{why}: {steps}, {counted(finished.statistics.sources_read, 'page')}, {spent}"
-
-
-def spending(tokens: int, dollars: float | None, seconds: float) -> str:
-    return f"{tokens:,} tokens, {'cost unknown' if dollars is None else dollars_text(dollars)}, {seconds:.1f} s"
-
-
-def dollars_text(dollars: float) -> str:
-    digits = 2 if dollars < 1e-9 or dollars >= 1 else 4 if dollars >= 0.001 else 6
-    return f"${abs(dollars):.{digits}f}"
-
-
-def describe_outcome(call: events.ToolResult) -> str:
-    subject, result = shorten(call.subject, 200), call.result
-    if isinstance(result, Failure):
-        return f"{plain(result.reason)}: {subject} ({result.detail})"
-    if call.how == "reused" and call.action_id == BROWSE and any(call.args.get(key) for key in STEERING):
-        return f"read again, for another part: {subject}"
-    if call.how == "reused":
-        return f"a repeat, reused: {subject}"
-    if "reference" in call.args and call.action_id == SEARCH:
-        return f"{'found' if result.hits else 'not'} in {call.args.get('catalogue', 'your files')}: {subject}"
-    if result.files:
-        return f"asking {counted(len(result.files), 'file')}: {subject}"
-    if result.every:
-        return shorten(
-            "".join(each.sentences[0].text for each in result.sources if each.is_tool_result) or subject, 200
-        )
-    if files := len(result.source_ids) if result.hits else 0:
-        web = sum(not is_file(hit.url) for hit in result.hits)
-        others = f", and {counted(web, 'hit')}" if web else ""
-        return f"passages in {counted(files, 'file')}{others}: {subject}"
-    if result.hits and all(is_file(hit.url) for hit in result.hits) and call.by_host:
-        return f"matches in {counted(len(result.hits), 'file')}: {subject}"
-    if result.hits:
-        return f"{counted(len(result.hits), 'hit')}: {subject}"
-    if result.tools:
-        return f"found {', '.join(result.tools)}"
-    if result.sources and (result.sources[0].is_tool_result or result.sources[0].query):
-        return shorten(result.sources[0].sentences[0].text, 200)
-    return f"read: {subject}" if result.sources else f"the same text as before: {subject}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 class Tally:

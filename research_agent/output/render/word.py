@@ -1,11 +1,14 @@
-"""A reply as a Word document. Its citations are footnotes that hold the quotes."""
+"""Word documents: a reply whose citations are footnotes, or a checked document with a comment on each problem."""
 
+import copy
+import difflib
 import io
 import itertools
 import re
-from collections.abc import Sequence
+import zipfile
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import docx
 from docx.enum.style import WD_STYLE_TYPE
@@ -18,8 +21,10 @@ from docx.shared import Cm, Pt, RGBColor
 from docx.text.paragraph import Paragraph
 from markdown_it.tree import SyntaxTreeNode
 
+from research_agent.core.check import CheckResult, in_words
 from research_agent.core.result import Chart, Citation
-from research_agent.core.text.words import one_line, printable, shorten
+from research_agent.core.text.words import LETTER, UNSPACED, one_line, printable, shorten
+from research_agent.output.render.check import MAX_QUOTES, closest_first, doubted, needs_a_look, place_of, remarks
 from research_agent.output.render.export import CHARTS, MARK, extents, link_to, markdown_reader, unmasked, word_mark
 from research_agent.output.render.markdown import byline
 from research_agent.output.render.wording import wording
@@ -29,6 +34,10 @@ _RULES = "".join(  # Word draws these two above the notes of a page
     f'<w:footnote w:type="{kind}" w:id="{at}"><w:p><w:r><w:{kind}/></w:r></w:p></w:footnote>'
     for at, kind in enumerate(("separator", "continuationSeparator"), -1)
 )
+MIN_SHARE = 0.5  # of a paragraph's words, for a part of the file to be that paragraph
+_WORD = re.compile(rf"([{UNSPACED}]|{LETTER}+)[.!?%。！？”’)]*")
+_SHOWN = "not(ancestor::w:moveFrom or ancestor::w:del or ancestor::*[local-name() = 'Fallback'])"
+_TEXTS = f"(.//w:r/*[self::w:t or self::w:tab or self::w:br or self::w:noBreakHyphen] | .//m:t)[{_SHOWN}]"
 
 
 def as_word(markdown: str, question: str, quotes: Sequence[Citation], charts: Sequence[Chart], run_id: str) -> bytes:
@@ -47,7 +56,7 @@ def as_word(markdown: str, question: str, quotes: Sequence[Citation], charts: Se
     return out.getvalue()
 
 
-def element(name: str, /, **attributes: object) -> Any:
+def _element(name: str, /, **attributes: object) -> Any:
     return OxmlElement(f"w:{name}", {qn(f"w:{key}"): str(value) for key, value in attributes.items()})
 
 
@@ -90,7 +99,7 @@ class _Writer:
         for bar, start, end in extents(chart):
             name, drawn, text = (cell.paragraphs[0] for cell in table.add_row().cells)
             name.text, text.text = one_line(bar.name), one_line(bar.text)
-            drawn._p.get_or_add_pPr().append(element("shd", val="clear", fill="4F81BD" if end > start else "auto"))
+            drawn._p.get_or_add_pPr().append(_element("shd", val="clear", fill="4F81BD" if end > start else "auto"))
             drawn.paragraph_format.left_indent = Cm(BAR_CM * start)
             drawn.paragraph_format.right_indent = Cm(BAR_CM * (1 - end) + 0.1)
             for each in (name.paragraph_format, drawn.paragraph_format, text.paragraph_format):
@@ -100,7 +109,7 @@ class _Writer:
         table = self.document.add_table(0, len(rows[0]), "Light List Accent 1")
         for cells in rows:
             row = table.add_row()
-            row._tr.get_or_add_trPr().append(element("tblHeader" if cells is rows[0] else "cantSplit"))
+            row._tr.get_or_add_trPr().append(_element("tblHeader" if cells is rows[0] else "cantSplit"))
             for cell, node in zip(row.cells, cells, strict=True):
                 self._inline(cell.paragraphs[0], node)
         self.document.add_paragraph()
@@ -135,20 +144,20 @@ class _Writer:
                 paragraph.add_run(",\xa0", "footnote reference")
             run = paragraph.add_run("" if number == next_number else str(number), "footnote reference").element
             if number == next_number:
-                run.append(element("footnoteReference", id=number))
-                run.addprevious(element("bookmarkStart", id=number, name=f"_Ref{number}"))
-                run.addnext(element("bookmarkEnd", id=number))
+                run.append(_element("footnoteReference", id=number))
+                run.addprevious(_element("bookmarkStart", id=number, name=f"_Ref{number}"))
+                run.addnext(_element("bookmarkEnd", id=number))
                 self._note(number, new)
             else:
-                run.addnext(field := element("fldSimple", instr=f" NOTEREF _Ref{number} \\f \\h "))
+                run.addnext(field := _element("fldSimple", instr=f" NOTEREF _Ref{number} \\f \\h "))
                 field.append(run)
 
     def _note(self, number: int, quotes: list[Citation]) -> None:
-        self._notes.element.append(note := element("footnote", id=number))
-        note.append(element("p"))
+        self._notes.element.append(note := _element("footnote", id=number))
+        note.append(_element("p"))
         paragraph = Paragraph(note[0], self._notes)
         paragraph.style = "footnote text"
-        paragraph.add_run(style="footnote reference").element.append(element("footnoteRef"))
+        paragraph.add_run(style="footnote reference").element.append(_element("footnoteRef"))
         for _, together in itertools.groupby(quotes, lambda each: (each.url, each.page, each.heading, each.query)):
             first = (own := list(together))[0]
             caption = f"{first.quote.partition(' — ')[0]} — "  # which each row of a table repeats
@@ -166,7 +175,7 @@ class _Writer:
 def _link(paragraph: Paragraph, text: str, url: str) -> None:
     run = paragraph.add_run(text, "Hyperlink" if url else None).element
     if url:
-        run.addnext(link := element("hyperlink"))
+        run.addnext(link := _element("hyperlink"))
         link.set(qn("r:id"), paragraph.part.relate_to(url, RELATIONSHIP_TYPE.HYPERLINK, is_external=True))
         link.append(run)
 
@@ -190,6 +199,115 @@ def _blank() -> Any:
         style.paragraph_format.space_after, style.paragraph_format.line_spacing = Pt(after), 1
     settings = document.settings.element
     settings.xpath(".//*[@w:name='compatibilityMode']")[0].set(qn("w:val"), "15")
-    settings.find(qn("w:compat")).addprevious(rules := element("footnotePr"))
-    rules.extend(element("footnote", id=at) for at in (-1, 0))
+    settings.find(qn("w:compat")).addprevious(rules := _element("footnotePr"))
+    rules.extend(_element("footnote", id=at) for at in (-1, 0))
     return document
+
+
+class Word(NamedTuple):
+    text: str
+    start: tuple[Any, int]  # an element of a run, and a place in its text
+    end: tuple[Any, int]
+
+
+Part = tuple[list[Word], set[str]]  # a paragraph's words, and those of its table's header
+
+
+def commentable(data: bytes) -> tuple[Any, list[Part]] | None:
+    """The document and its parts, if it can take comments."""
+    try:
+        parts = list(_parts(document := docx.Document(io.BytesIO(data))))
+    except (zipfile.BadZipFile, LookupError, ValueError, SyntaxError, AttributeError):
+        return None
+    return (document, parts) if any(words for words, _ in parts) else None
+
+
+def with_comments(document: Any, parts: list[Part], result: CheckResult) -> bytes:
+    """Its own words and their look stay as they are."""
+    first = next(words[0] for words, _ in parts if words)
+    places = dict(_places(result, parts))
+    faulty = (f"{shorten(each.text, 100)}: {each.note}" for each in result.references if each.is_problem)
+    comments = [(first, first, [result.answer, *remarks(result), *faulty, word_mark(result.run_id)])]
+    for at, each in enumerate(result.statements):
+        if needs_a_look(each, result):
+            cited = closest_first(each)[: 0 if each.verdict == "supported" else MAX_QUOTES]
+            quotes = (f"“{shorten(one.quote, 400)}” ({place_of(one)})" for one in cited)
+            works = (
+                f"{shorten(one.text, 100)}: {one.note}" for one in doubted(each, result) if one.note not in each.note
+            )
+            about = [] if at in places else [f"About the statement “{each.text}”:"]
+            said = [*about, f"{in_words(each.verdict).capitalize()}. {each.note}".strip(), *works, *quotes]
+            comments.append((*places.get(at, (first, first)), said))
+    marks = []
+    for start, end, said in comments:
+        number = document.comments.add_comment(printable("\n".join(said)), "research-agent", "RA").comment_id
+        (reference := _element("r")).append(_element("commentReference", id=number))
+        marks += [(*start.start, True, [_element("commentRangeStart", id=number)])]
+        marks += [(*end.end, False, [_element("commentRangeEnd", id=number), reference])]
+    for text, offset, opens, added in sorted(marks, key=lambda mark: -mark[1]):  # so that no cut moves a later one
+        _insert(text, offset, opens, added)
+    document.save(out := io.BytesIO())
+    return out.getvalue()
+
+
+def _parts(document: Any) -> Iterator[Part]:
+    """The words of each paragraph, table row and note. A row also has the words of its header."""
+    notes = {
+        (f"{note.tag}Reference", note.get(qn("w:id"))): note
+        for relation in document.part.rels.values()
+        if relation.reltype in (RELATIONSHIP_TYPE.FOOTNOTES, RELATIONSHIP_TYPE.ENDNOTES)
+        for note in parse_xml(relation.target_part.blob)
+    }
+    for part in document.element.xpath(".//w:p[not(ancestor::w:tr[w:tc[2]])] | .//w:tr[w:tc[2]]"):
+        header = _words(part.getparent().find(part.tag)) if part.tag == qn("w:tr") else []
+        yield _words(part), {word.text for word in header}
+        for mark in part.xpath(".//w:footnoteReference | .//w:endnoteReference"):  # a note's comment goes on its mark
+            for paragraph in notes.get((mark.tag, mark.get(qn("w:id"))), ()):
+                if paragraph.tag == qn("w:p"):
+                    yield [Word(word.text, (mark, 0), (mark, 0)) for word in _words(paragraph)], set()
+
+
+def _words(part: Any) -> list[Word]:
+    found = []
+    for _, texts in itertools.groupby(part.xpath(_TEXTS), lambda each: next(each.iterancestors(qn("w:p")))):
+        letters = [(letter, each, at) for each in texts for at, letter in enumerate(each.text or " ")]
+        for word in _WORD.finditer("".join(letter for letter, _, _ in letters)):
+            (_, first, start), (_, last, end) = letters[word.start()], letters[word.end() - 1]
+            found.append(Word(word[1].casefold(), (first, start), (last, end + 1)))
+    return found
+
+
+def _places(result: CheckResult, parts: Sequence[Part]) -> Iterator[tuple[int, tuple[Word, Word]]]:
+    """Each statement's first and last word. Every paragraph is followed in order, since one may stand twice."""
+    bags, last = [{word.text for word in words} | header for words, header in parts], -1
+    said = [[(-1, word.casefold()) for word in _WORD.findall(each.text)] for each in result.paragraphs]
+    for at, statement in enumerate(result.statements):
+        is_row = result.paragraphs[statement.paragraph].kind == "row"  # which is stated after its table's caption
+        text = statement.text.split(" — ", is_row)[-1]
+        said[statement.paragraph] += [(at, word.casefold()) for word in _WORD.findall(text)]
+    for own in filter(None, said):
+        bag = {word for _, word in own}
+        best = max([*range(last + 1, len(parts)), *range(last + 1)], key=lambda at: len(bag & bags[at]))
+        if len(bag & bags[best]) >= MIN_SHARE * len(bag):
+            last, words = best, parts[best][0]
+            same = difflib.SequenceMatcher(None, [word for _, word in own], [word.text for word in words], False)
+            pairs = [(own[a + n][0], words[b + n]) for a, b, size in same.get_matching_blocks() for n in range(size)]
+            for at, found in itertools.groupby(pairs, lambda pair: pair[0]):
+                yield at, ((matched := list(found))[0][1], matched[-1][1])
+
+
+def _insert(text: Any, offset: int, opens: bool, added: list[Any]) -> None:
+    """A link, a tracked change, a control or a text box is not cut, and the mark stands beside it."""
+    run = text.getparent()
+    *_, (holder, _) = (pair for pair in itertools.pairwise(text.iterancestors()) if pair[1].tag == qn("w:p"))
+    if holder is run and text.text and 0 < offset < len(text.text):
+        text.addnext(twin := _element("t"))
+        text.text, twin.text = text.text[:offset], text.text[offset:]
+        for each in (text, twin):
+            each.set(qn("xml:space"), "preserve")
+    if holder is run and offset and (following := list(text.itersiblings())):
+        (rest := _element("r")).extend([*map(copy.deepcopy, run.findall(qn("w:rPr"))), *following])
+        run.addnext(rest)
+    opens = opens and not (holder is run and offset)
+    for each in added if opens else reversed(added):
+        (holder.addprevious if opens else holder.addnext)(each)
