@@ -16,7 +16,7 @@ from research_agent.researching import each_file
 from research_agent.researching.run.budget import Stop
 from research_agent.researching.run.run import Run
 from research_agent.researching.strategies.strategy import strategy
-from research_agent.researching.strategies.views import decide_view, untried, verify_view
+from research_agent.researching.strategies.views import DecideView, VerifyView, untried
 from research_agent.researching.verdict_checks import checked, step_count
 from research_agent.retrieval.candidates import by_ranker
 from research_agent.retrieval.choice import choose_evidence, has_one_aim, task_candidates
@@ -74,7 +74,7 @@ async def _decide(run: Run, task: TaskState) -> None:
     decide = prompts.closed_book if is_closed_book else prompts.decide[run.state.config.protocol]
     links = await best_links(untried(run.state, task)[1], task, run.for_retrieval(task))
     decision = await decide(
-        decide_view(run.state, task, run.gate.cards, links), functools.partial(run.ask, task, "decide")
+        DecideView(run.state, task, run.gate.cards, links), functools.partial(run.ask, task, "decide")
     )
     asks_back = not decision.calls and (decision.asks_back or asks_the_user(decision.reply))
     must_look_first = decision.asks_back and not task.has_begun
@@ -127,7 +127,7 @@ async def _call_and_read(run: Run, task: TaskState, call: Call, slot: str) -> No
 
 
 async def _verify(run: Run, task: TaskState) -> None:
-    view = verify_view(run.state, task)
+    view = VerifyView(run.state, task)
     prompts, spare = strategy(run, "verify"), _tokens_for_the_judge(run, task)
     verdict = await prompts.verify(view, functools.partial(run.ask, task, "verify", spare_tokens=spare))
     checked_verdict = await checked(run, task, verdict)
@@ -155,7 +155,7 @@ def _tokens_for_the_judge(run: Run, task: TaskState) -> int:
 async def _recover(run: Run, task: TaskState, role: events.Role, error: ModelError) -> None:
     """Shortens a prompt that did not fit; else hands over to the next model; else stops."""
     may_shrink = error.remedy == "shrink" and run.state.shrinks[role] < MAX_SHRINKS
-    has_calls_to_cut = role == "decide" and len(decide_view(run.state, task, run.gate.cards).calls) > 1
+    has_calls_to_cut = role == "decide" and len(DecideView(run.state, task, run.gate.cards).calls) > 1
     if may_shrink and (has_calls_to_cut or (role == "write" and task.id == events.MAIN_TASK)):
         run.emit(events.Shrunk(task=task.id, role=role))
         return

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from research_agent.core import events
-from research_agent.core.findings import gaps_of, lead_claims, open_gaps, sub_tasks
+from research_agent.core.findings import lead_claims, open_gaps, sub_tasks
 from research_agent.core.proposals import Rejection, Statement
 from research_agent.core.sources import Claim
 from research_agent.core.state import TaskState, final_claims
@@ -19,8 +19,7 @@ from research_agent.grounding.names import dictionary
 from research_agent.output.render.wording import wording
 from research_agent.researching import controller
 from research_agent.researching.run.run import Run
-from research_agent.researching.strategies.standard.plan import PlanView, Researched, SubQuestion
-from research_agent.researching.strategies.standard.write import Draft, Writing
+from research_agent.researching.strategies.standard.report import Draft, SubQuestion, Writing
 from research_agent.researching.strategies.strategy import strategy
 from research_agent.researching.verdict_checks import judged, needs_judging
 
@@ -103,7 +102,7 @@ async def write_summary(run: Run, main: TaskState) -> None:
 
 async def _written(run: Run, task: TaskState, claims: Sequence[Claim], gaps: Sequence[str] | None = None) -> Writing:
     write, ask = strategy(run, "write").write, functools.partial(run.ask, task, "write")
-    return await write(task.question, claims, run.state.sources, run.state.started.instructions, ask, gaps)
+    return await write(run.state, task.question, claims, gaps, ask)
 
 
 def _without_title_case(title: str) -> str:
@@ -200,19 +199,8 @@ def _may_plan_again(run: Run) -> bool:
 async def _plan(run: Run, main: TaskState) -> None:
     state = run.state
     room = state.limits.max_questions - len(state.planned)
-    headings = {task.id: task.heading for task in state.planned}
-    view = PlanView(
-        question=main.question,
-        today=state.started.today,
-        user_instructions=state.started.instructions,
-        context=main.context,
-        researched=[
-            Researched(t.question, headings[t.id], [c.text for c in final_claims(t)], gaps_of(t))
-            for t in sub_tasks(state)
-        ],
-        most=room if state.plans else max(1, room * 2 // 3),  # some are kept for what turns out to be missing
-    )
-    proposed = await strategy(run, "plan").plan(view, functools.partial(run.ask, main, "plan"))
+    most = room if state.plans else max(1, room * 2 // 3)  # some are kept for what turns out to be missing
+    proposed = await strategy(run, "plan").plan(state, main, most, functools.partial(run.ask, main, "plan"))
     if run.person.edits_plan and not state.plans:
         with run.clock.paused():
             edited = await run.person.edits_plan([each.question for each in proposed[:room]] or [main.question])

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from research_agent.models.model import Reply
-from research_agent.researching.strategies.replies import objects_in, parse
+from research_agent.researching.strategies.replies import objects_in
 from research_agent.researching.strategies.standard.decide import DecideReply
 from research_agent.researching.strategies.standard.verify import VerifyReply
 
@@ -17,7 +17,7 @@ from research_agent.researching.strategies.standard.verify import VerifyReply
 )
 def test_wrapped_json_is_found(wrapper):
     text = '{"claims": [{"text": "Long [2.10].", "cites": [2.10]}], "missing": null, "can_reply": true}'
-    reply = parse(VerifyReply, Reply(wrapper % text))
+    reply = VerifyReply.parse(Reply(wrapper % text))
     assert (reply.can_reply, reply.claims[0].text, reply.claims[0].cites) == (True, "Long.", ["2.10"])
 
 
@@ -25,12 +25,12 @@ def test_a_reply_cut_at_any_point_is_refused():
     text = json.dumps({"next_step": "call_tools", "tool_calls": [{"action_id": "a", "args": {"next_step": "reply"}}]})
     for end in range(len(text)):
         with pytest.raises(ValueError, match="no valid JSON"):
-            parse(DecideReply, Reply(text[:end]))
+            DecideReply.parse(Reply(text[:end]))
 
 
 @given(st.text(st.characters(codec=None)))
 def test_any_reply_text_is_made_safe_to_store_and_print(text):
-    reply = parse(DecideReply, Reply(json.dumps({"next_step": "reply", "reply": f"{text}\x1b[2J\ud800"}))).reply
+    reply = DecideReply.parse(Reply(json.dumps({"next_step": "reply", "reply": f"{text}\x1b[2J\ud800"}))).reply
     assert not set(reply.encode()) & {0x1B, 0x07, 0x0D}
 
 
@@ -42,7 +42,7 @@ def test_any_reply_text_is_made_safe_to_store_and_print(text):
     ],
 )
 def test_loose_json_is_forgiven(text):
-    [claim] = parse(VerifyReply, Reply(f"Here: {text} Done.")).claims
+    [claim] = VerifyReply.parse(Reply(f"Here: {text} Done.")).claims
     assert (claim.text, claim.cites) == ("a, ]😀", ["2.10"])
 
 
@@ -56,12 +56,12 @@ def test_loose_json_is_forgiven(text):
 )
 def test_a_draft_or_a_part_is_not_taken_for_the_reply(reply):
     with pytest.raises(ValueError, match=r"no valid JSON|cut off"):
-        parse(VerifyReply, reply)
+        VerifyReply.parse(reply)
 
 
 def test_a_syntax_error_is_pointed_at():
     with pytest.raises(ValueError, match=r"Expecting ',' delimiter, after .*can_reply"):
-        parse(VerifyReply, Reply('{"can_reply": true "answer": ""}'))
+        VerifyReply.parse(Reply('{"can_reply": true "answer": ""}'))
 
 
 TEXTS = st.text('ab{}[]",:\\ ', max_size=5)

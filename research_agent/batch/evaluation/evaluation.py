@@ -41,9 +41,8 @@ from research_agent.models.metering import most_prompt_tokens
 from research_agent.models.model import LastingFault, ModelError, Reply, Request
 from research_agent.researching.run.budget import USEFUL_REPLY_TOKENS, Reservation, SharedBudget
 from research_agent.researching.run.model_requests import metered, until_usable
-from research_agent.researching.strategies.replies import TEXT, Shape, object_schema, parse
-from research_agent.researching.strategies.views import system_message
-from research_agent.retrieval.excerpt import defuse
+from research_agent.researching.strategies.replies import TEXT, Shape, object_schema
+from research_agent.researching.strategies.views import standard_request
 
 EVAL_VERSION = 1
 RESEARCH_ONLY = (
@@ -278,7 +277,7 @@ class Grader:
         # As JSON, so that no answer can pass for another line of the prompt.
         prompt = "\n".join(f"{name}: {json.dumps(part, ensure_ascii=False)}" for name, part in parts.items())
         most = MAX_REPLY_TOKENS if self._model.may_think else PLAIN_REPLY_TOKENS
-        request = Request(system_message(INSTRUCTIONS, ""), defuse(prompt), SCHEMA, most)
+        request = standard_request(INSTRUCTIONS, [prompt], schema=SCHEMA, max_tokens=most)
         try:
             await until_usable(
                 self._model,
@@ -313,4 +312,4 @@ class Grader:
 
 
 def _mark(reply: Reply) -> Mark:
-    return parse(Ruling, reply).grade
+    return Ruling.parse(reply).grade

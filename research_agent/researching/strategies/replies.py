@@ -4,9 +4,9 @@ import json
 import math
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from research_agent.core.proposals import Call
 from research_agent.core.text.words import one_line, printable
@@ -16,6 +16,7 @@ from research_agent.researching.strategies.views import DecideView
 MAX_REPLY_CHARS = 100_000
 MAX_LENIENT_CHARS = 20_000
 MAX_DEPTH = 12
+TEXT = {"type": "string"}
 _THINKING = "(?:think|thinking|thought|reasoning)"
 _OPENING = re.compile(r"""\{\s*(?:["']|\w+\s*:|//)""")
 
@@ -28,67 +29,74 @@ _AS_WRITTEN: dict[str, Any] = {"strict": False, "parse_float": WrittenNumber, "p
 _STRICT = json.JSONDecoder(**_AS_WRITTEN)
 _SENTENCE_ID = re.compile(r"\s*\[\d+\.\d+(?:,\s*\d+\.\d+)*\]")
 
+Stripped = Annotated[str, AfterValidator(str.strip)]
 Line = Annotated[str, AfterValidator(one_line)]
 # Models repeat sentence ids inside their prose, where they would read as figures.
 Lines = Annotated[str, AfterValidator(lambda text: _SENTENCE_ID.sub("", text))]
 Prose = Annotated[Lines, AfterValidator(one_line)]
+AS_LIST = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+_AS_IDS = AfterValidator(lambda cites: list(dict.fromkeys(re.findall(r"[^\s,;\[\]]+", " ".join(cites)))))
+Cites = Annotated[list[Line], AS_LIST, _AS_IDS]
 
 
 class Shape(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+    """The form of a reply, or of a part of one."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
+
+    @classmethod
+    def parse(cls, reply: Reply) -> Self:
+        """The last object that fits, past any thinking, fence or prose. Raises ValueError with what is wrong."""
+        text, problem = before_observation(after_thinking(reply.text)), ""
+        # In a reply that was cut off, an earlier object may be a draft.
+        if reply.cut_off and not _is_one_object(text):
+            raise ValueError("it was cut off")
+        for found in reversed(list(objects_in(text))):
+            try:
+                return cls.model_validate(found)
+            except ValidationError as error:
+                first = error.errors()[0]
+                problem = problem or f"{'.'.join(map(str, first['loc'])) or 'the object'}: {first['msg']}"
+        raise ValueError(problem or f"it holds no valid JSON object{_syntax_error(text)}")
 
 
-AS_LIST = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+def schema_of(kind: Any, **own: dict[str, Any] | None) -> dict[str, Any]:
+    """What the model is held to, which is stricter than what is read. `own` replaces a field's, or leaves it out."""
+    if get_origin(kind) is list:
+        return array_schema(schema_of(get_args(kind)[0]))
+    if get_origin(kind) is Literal:
+        return {**TEXT, "enum": list(get_args(kind))}
+    if isinstance(kind, type) and issubclass(kind, Shape):
+        fields = {name: schema_of(field.annotation) for name, field in kind.model_fields.items()} | own
+        return object_schema(**{name: schema for name, schema in fields.items() if schema})
+    return {"type": {int: "integer", bool: "boolean"}.get(kind, "string")}
 
 
-class Citing(Shape):
-    cites: Annotated[list[Line], AS_LIST] = Field(default_factory=list)
-
-    @property
-    def ids(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(re.findall(r"[^\s,;\[\]]+", " ".join(self.cites))))
+def object_schema(**properties: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-S = TypeVar("S", bound=Shape)
-
-
-def parse(shape: type[S], reply: Reply) -> S:
-    """The last object that fits, past any thinking, fence or prose. Raises ValueError with what is wrong."""
-    text, problem = before_observation(after_thinking(reply.text)), ""
-    # In a reply that was cut off, an earlier object may be a draft.
-    if reply.cut_off and not _is_one_object(text):
-        raise ValueError("it was cut off")
-    for found in reversed(list(objects_in(text))):
-        try:
-            return shape.model_validate(found)
-        except ValidationError as error:
-            first = error.errors()[0]
-            problem = problem or f"{'.'.join(map(str, first['loc'])) or 'the object'}: {first['msg']}"
-    raise ValueError(problem or f"it holds no valid JSON object{_syntax_error(text)}")
+def array_schema(items: Any, **bounds: int) -> dict[str, Any]:
+    return {"type": "array", "items": items, **bounds}
 
 
 def after_thinking(text: str) -> str:
     """Some templates open the thinking block themselves. One that is never closed is all there is."""
-    if _is_one_object(text):  # which may quote such a tag
-        return text
-    text = re.split(rf"</{_THINKING}>|\[/THINK\]|◁/think▷", text)[-1]
+    parts = re.split(rf"</{_THINKING}>|\[/THINK\]|◁/think▷", text)
+    text = text if parts[1:] and _is_one_object(text) else parts[-1]  # an object may quote such a tag
     return "" if re.match(rf"\s*(<{_THINKING}>|\[THINK\]|◁think▷)", text) else text[:MAX_REPLY_CHARS]
 
 
 def before_observation(text: str) -> str:
     """A tool's result that the model wrote itself is an invention, and so is all that it builds on one."""
-    return text if _is_one_object(text) else re.split(r"\nObservation:|<tool_response>", text)[0]
+    before, *after = re.split(r"\nObservation:|<tool_response>", text)
+    return text if after and _is_one_object(text) else before
 
 
 def _is_one_object(text: str) -> bool:
     text = text.strip()
-    return (
-        len(text) <= MAX_REPLY_CHARS
-        and text.startswith("{")
-        and text.endswith("}")
-        and _object_at(text, 0)[0] is not None
-        and _end_of(text, 0) == len(text)
-    )
+    is_braced = len(text) <= MAX_REPLY_CHARS and text.startswith("{") and text.endswith("}")
+    return is_braced and _object_at(text, 0)[0] is not None and _end_of(text, 0) == len(text)
 
 
 def objects_in(text: str, keeps_null: bool = False) -> Iterator[dict[str, Any]]:
@@ -154,23 +162,13 @@ def _cleaned(value: Any, depth: int, keeps_null: bool) -> Any:
     )
 
 
-def object_schema(**properties: Any) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
-def array_schema(items: Any, **bounds: int) -> dict[str, Any]:
-    return {"type": "array", "items": items, **bounds}
-
-
-TEXT = {"type": "string"}
-
-
 def proposed_call(view: DecideView, name: str, args: dict[str, Any] | str, purpose: str = "") -> Call:
     """Arguments may be an object, its JSON, or the bare value of the tool's one required argument.
 
     Raises ValueError for JSON that is broken or cut.
     """
     name = one_line(name).removeprefix("functions.")
+    schema = view.tools[name].parameters if name in view.tools else {}
     if isinstance(args, str):
         text = one_line(args)
         if text.lstrip("`json ").startswith("{") and text.strip("`json {}"):
@@ -178,11 +176,10 @@ def proposed_call(view: DecideView, name: str, args: dict[str, Any] | str, purpo
                 raise ValueError(f"the arguments of {name} are not a whole JSON object")
             args = dict(found)
         else:
-            required = view.tools[name].parameters.get("required", []) if name in view.tools else []
+            required = schema.get("required", [])
             text = printable(args).strip() if name in view.tools and view.tools[name].is_own else text
             value = text[1:-1] if len(text) > 1 and text[0] == text[-1] in "\"'`" and text.count(text[0]) == 2 else text
             args = {required[0]: value} if len(required) == 1 and value.strip("{} ") else {}
-    schema = view.tools[name].parameters if name in view.tools else {}
     is_own_word = "purpose" in schema.get("properties", ())
     return Call(
         action_id=name,

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 
 from research_agent.core.events import Role
 from research_agent.core.proposals import Decision, Judgement, Statement, Verdict
-from research_agent.core.sources import Source
+from research_agent.core.sources import Claim, Source
 from research_agent.core.state import State, TaskState
 from research_agent.researching.run.run import Run
 from research_agent.researching.strategies.small import decide as small_decide
 from research_agent.researching.strategies.small import judge as small_judge
 from research_agent.researching.strategies.small import plan as small_plan
 from research_agent.researching.strategies.small import verify as small_verify
-from research_agent.researching.strategies.standard import decide, judge, plan, verify
-from research_agent.researching.strategies.standard.write import Writer, Writing, write
-from research_agent.researching.strategies.views import Ask, Decider, VerifyView
+from research_agent.researching.strategies.standard import decide, judge, report, verify
+from research_agent.researching.strategies.views import Ask, DecideView, VerifyView
+
+Decider = Callable[[DecideView, Ask], Awaitable[Decision]]
 
 
 @dataclass(frozen=True)
@@ -25,13 +26,13 @@ class Strategy:
     verify: Callable[[VerifyView, Ask], Awaitable[Verdict]]
     can_mend: bool  # a verdict, when it is told what failed
     judge: Callable[[Sequence[Statement], Mapping[int, Source], Sequence[str], Ask], Awaitable[list[Judgement]]]
-    plan: Callable[[plan.PlanView, Ask], Awaitable[list[plan.SubQuestion]]]
-    write: Writer
+    plan: Callable[[State, TaskState, int, Ask], Awaitable[list[report.SubQuestion]]]
+    write: Callable[[State, str, Sequence[Claim], Sequence[str] | None, Ask], Awaitable[report.Writing]]
 
 
-async def _write_nothing(*_: object) -> Writing:
+async def _write_nothing(*_: object) -> report.Writing:
     """A small model's prose invents facts, so its report is the claims as they stand."""
-    return Writing(sentences=[])
+    return report.Writing(sentences=[])
 
 
 STANDARD = Strategy(
@@ -41,8 +42,8 @@ STANDARD = Strategy(
     verify=verify.verify,
     can_mend=True,
     judge=judge.judge,
-    plan=plan.plan,
-    write=write,
+    plan=report.plan,
+    write=report.write,
 )
 SMALL = Strategy(
     own_decision=small_decide.own_decision,

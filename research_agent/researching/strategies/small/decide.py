@@ -16,15 +16,7 @@ from research_agent.core.text.questions import asking_part, is_small_talk
 from research_agent.core.text.words import keywords, shorten
 from research_agent.models.model import Reply, Request
 from research_agent.models.schemas import bare
-from research_agent.researching.strategies.replies import (
-    TEXT,
-    Line,
-    Shape,
-    array_schema,
-    object_schema,
-    parse,
-    proposed_call,
-)
+from research_agent.researching.strategies.replies import TEXT, Line, Shape, array_schema, object_schema, proposed_call
 from research_agent.researching.strategies.small import tables
 from research_agent.researching.strategies.small.examples import opening_lines, taught
 from research_agent.researching.strategies.standard.decide import CLOSED_BOOK_TASK
@@ -118,7 +110,7 @@ async def decide(view: DecideView, ask: Ask) -> Decision:
     prompt = defuse("".join(f"Tool: {name} {shorten(card.usage, 400)}\n" for name, card in tools.items()))
     prompt += _prompt(view, pages)
     request = Request(WITH_TOOLS if tools else INSTRUCTIONS, prompt, _schema(view, pages, tools), MAX_REPLY_TOKENS)
-    reply = await ask(request, lambda reply: parse(SmallDecision, reply))
+    reply = await ask(request, SmallDecision.parse)
     purpose = next((gap for gap in view.missing if gap != ANOTHER_SITE), view.question)
     queries = [] if reply.search is None else reply.search or [shorten(purpose, MAX_QUERY_CHARS)]
     proposed = [
@@ -217,7 +209,7 @@ async def closed_book(view: DecideView, ask: Ask) -> Decision:
     def read(reply: Reply) -> Decision:
         """An answer that runs on is taken as far as it got: asking again would give the same."""
         begun = re.match(r'\s*\{\s*"answer"\s*:\s*"(?:[^"\\]|\\[^u]|\\u\w{4})*', reply.text) if reply.cut_off else None
-        return Decision(reply=parse(SmallAnswer, Reply(begun[0] + '"}') if begun else reply).answer)
+        return Decision(reply=SmallAnswer.parse(Reply(begun[0] + '"}') if begun else reply).answer)
 
     prompt = defuse("\n".join(opening_lines(view)))
     return await ask(Request(CLOSED_BOOK, prompt, object_schema(answer=TEXT), MAX_ANSWER_TOKENS), read)

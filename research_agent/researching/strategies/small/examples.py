@@ -8,7 +8,7 @@ from typing import Any
 from research_agent.core.sources import Source, heading_above, locate, sentence_at
 from research_agent.core.text.questions import BASIS
 from research_agent.core.text.words import one_line, shorten
-from research_agent.researching.strategies.views import DecideView, VerifyView
+from research_agent.researching.strategies.views import View
 
 _RELATIVE_TIME = re.compile(
     r"\b(?:this|last|next) (?:year|month|week)|\b(?:today|yesterday|now|current|latest|recent|ago\b|how old)"
@@ -34,7 +34,7 @@ def place(sources: Mapping[int, Source], cite: str) -> str:
     return " > ".join(dict.fromkeys(filter(None, (source.path, f"{title} {source.args}".strip(), *headings))))
 
 
-def opening_lines(view: DecideView | VerifyView, *before_the_question: str) -> list[str]:
+def opening_lines(view: View, *before_the_question: str) -> list[str]:
     """The date only when the question needs it: a small model works any date that it sees into its replies."""
     lines = [f"Today: {view.today}"] if _RELATIVE_TIME.search(view.question) else []
     lines += [f"The user wishes: {one_line(view.user_instructions)}"] if view.user_instructions else []

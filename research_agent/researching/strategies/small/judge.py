@@ -10,7 +10,7 @@ from research_agent.core.text.language import language
 from research_agent.core.text.questions import BASIS
 from research_agent.core.text.words import one_line, shorten, stems
 from research_agent.models.model import Request
-from research_agent.researching.strategies.replies import Shape, object_schema, parse
+from research_agent.researching.strategies.replies import Shape, object_schema
 from research_agent.researching.strategies.small.examples import place, taught
 from research_agent.researching.strategies.small.tables import needs_no_judge
 from research_agent.researching.strategies.views import Ask
@@ -81,22 +81,21 @@ async def judge(
     statements: Sequence[Statement], sources: Mapping[int, Source], context: Sequence[str], ask: Ask
 ) -> list[Judgement]:
     """It cannot tell a contradiction from a silence, nor say which sentence decides."""
-    judgements = []
-    for each in statements:
-        if needs_no_judge(each, sources):
-            judgements.append(Judgement("supported", each.cites))
-            continue
-        words = ("yes", "no") if each.question else ("true", "false")
-        quotes = _quotes(each, sources)
-        prompt = defuse(_case(quotes, one_line(each.text), one_line(each.question), context))
-        schema = object_schema(verdict={"enum": list(words)})
-        biased = words if _must_be_sure(each, quotes, sources) else words[:1]
-        request = Request(INSTRUCTIONS, prompt, schema, MAX_REPLY_TOKENS, verdict_words=biased)
-        said = await ask(request, lambda reply: parse(SmallJudgement, reply))
-        judgements.append(
-            Judgement("supported", each.cites) if said.verdict in ("true", "yes") else Judgement("not_stated")
-        )
-    return judgements
+    return [
+        Judgement("supported", each.cites) if await _holds(each, sources, context, ask) else Judgement("not_stated")
+        for each in statements
+    ]
+
+
+async def _holds(statement: Statement, sources: Mapping[int, Source], context: Sequence[str], ask: Ask) -> bool:
+    if needs_no_judge(statement, sources):
+        return True
+    words, quotes = ("yes", "no") if statement.question else ("true", "false"), _quotes(statement, sources)
+    prompt = defuse(_case(quotes, one_line(statement.text), one_line(statement.question), context))
+    schema = object_schema(verdict={"enum": list(words)})
+    biased = words if _must_be_sure(statement, quotes, sources) else words[:1]
+    request = Request(INSTRUCTIONS, prompt, schema, MAX_REPLY_TOKENS, verdict_words=biased)
+    return (await ask(request, SmallJudgement.parse)).verdict in ("true", "yes")
 
 
 def _must_be_sure(statement: Statement, quotes: Sequence[tuple[str, str]], sources: Mapping[int, Source]) -> bool:

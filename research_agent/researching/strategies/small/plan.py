@@ -1,9 +1,11 @@
 """The plan request for a small model."""
 
+from research_agent.core.findings import gaps_of, sub_tasks
+from research_agent.core.state import State, TaskState
 from research_agent.models.model import Request
-from research_agent.researching.strategies.replies import TEXT, array_schema, object_schema, parse
+from research_agent.researching.strategies.replies import TEXT, array_schema, object_schema
 from research_agent.researching.strategies.small.examples import taught
-from research_agent.researching.strategies.standard.plan import Plan, PlanView, SubQuestion
+from research_agent.researching.strategies.standard.report import Plan, SubQuestion
 from research_agent.researching.strategies.views import Ask
 from research_agent.retrieval.excerpt import defuse
 
@@ -41,13 +43,13 @@ INSTRUCTIONS = taught(
 MAX_QUESTIONS, MAX_FURTHER, MAX_REPLY_TOKENS = 5, 2, 400
 
 
-async def plan(view: PlanView, ask: Ask) -> list[SubQuestion]:
+async def plan(state: State, main: TaskState, most: int, ask: Ask) -> list[SubQuestion]:
     """A small model cannot weigh findings, so its second wave is the gaps that the verifier named."""
-    if view.researched:
-        gaps = [SubQuestion(question=each.gaps[0], heading=each.heading) for each in view.researched if each.gaps]
+    if researched := sub_tasks(state):
+        headings = {task.id: task.heading for task in state.planned}
+        gaps = [SubQuestion(question=gap, heading=headings[t.id]) for t in researched for gap in gaps_of(t)[:1]]
         return gaps[:MAX_FURTHER]
     part = object_schema(question=TEXT, heading=TEXT)
-    schema = object_schema(questions=array_schema(part, minItems=1, maxItems=min(view.most, MAX_QUESTIONS)))
-    prompt = defuse("\n".join([*(f"Earlier: {turn}" for turn in view.context[-1:]), f"Question: {view.question}"]))
-    request = Request(INSTRUCTIONS, prompt, schema, MAX_REPLY_TOKENS)
-    return (await ask(request, lambda reply: parse(Plan, reply))).questions
+    schema = object_schema(questions=array_schema(part, minItems=1, maxItems=min(most, MAX_QUESTIONS)))
+    prompt = defuse("\n".join([*(f"Earlier: {turn}" for turn in main.context[-1:]), f"Question: {main.question}"]))
+    return (await ask(Request(INSTRUCTIONS, prompt, schema, MAX_REPLY_TOKENS), Plan.parse)).questions

@@ -8,7 +8,6 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from research_agent.core.fields import FieldSpec, Value
 from research_agent.core.proposals import Verdict
@@ -116,7 +115,7 @@ async def _one_answer(view: VerifyView, ask: Ask, worded: str = "") -> Verdict:
         return abstain(f"no passage is close to the question (the ranker's best score is {max(ranks)}, under {least})")
     if absent := unnamed(view.shown):
         return abstain(f"no passage mentions {', '.join(absent)}")
-    prompt = _prompt(replace(view, question=worded or view.question))
+    prompt = _prompt(view.asking(worded or view.question))
     request = Request(INSTRUCTIONS, prompt, None, MAX_REPLY_TOKENS, stop=("\n\n",), verdict_words=(UNKNOWN,))
     if not (answer := await ask(request, _answer)):
         return abstain("the model found no short answer in the passages")
@@ -263,7 +262,7 @@ async def _field_values(view: VerifyView, ask: Ask) -> Verdict:
     """Asks for one field at a time."""
     values, missing, reasons = list[Value](), list[str](), list[str]()
     for spec in view.fields:
-        single = replace(view, question=f"{view.question.rstrip()} {spec.question}", fields=(), refused=None)
+        single = view.asking(f"{view.question.rstrip()} {spec.question}")
         verdict = await _one_answer(single, ask, _asking_for(view.question, spec))
         if verdict.can_reply:
             cites = tuple(cite for claim in verdict.claims for cite in claim.cites)

@@ -1,6 +1,7 @@
 """The verify request: what the evidence supports, and whether that is enough."""
 
 import re
+from collections.abc import Iterator
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field, StrictBool
@@ -11,21 +12,10 @@ from research_agent.core.sources import Claim, locate, sentence_at
 from research_agent.core.text.claim_text import normalised
 from research_agent.core.text.language import NAMES, language
 from research_agent.core.text.words import shorten
-from research_agent.models.model import Request
-from research_agent.researching.strategies.replies import (
-    AS_LIST,
-    TEXT,
-    Citing,
-    Line,
-    Lines,
-    Prose,
-    Shape,
-    array_schema,
-    object_schema,
-    parse,
-)
-from research_agent.researching.strategies.views import MAX_REPLY_TOKENS, Ask, VerifyView, system_message
-from research_agent.retrieval.excerpt import defuse, excerpt
+from research_agent.researching.strategies import replies
+from research_agent.researching.strategies.replies import AS_LIST, TEXT, Cites, Line, Lines, Prose, Shape
+from research_agent.researching.strategies.views import Ask, VerifyView, standard_request
+from research_agent.retrieval.excerpt import excerpt
 
 INSTRUCTIONS = """\
 You judge whether evidence answers a question. Each sentence follows its id. \
@@ -50,16 +40,6 @@ unless the question names each item.
 - disputed: where sources conflict, give each side as a claim, and list their positions from 1. \
 Never average. About the present, answer from the newest.
 - Write in the question's language."""
-_FLAG = {"type": "boolean"}
-SCHEMA = object_schema(
-    claims=array_schema(object_schema(text=TEXT, cites=array_schema(TEXT), calculation=TEXT, inferred=_FLAG)),
-    missing=array_schema(TEXT),
-    can_reply=_FLAG,
-    complete=_FLAG,
-    about_all=_FLAG,
-    answer=TEXT,
-    disputed=array_schema({"type": "integer"}),
-)
 FIELDS = """Also give "fields": [{"name": "…", "value": "…", "cites": ["sentence id"]}] for each of these that the \
 evidence states. Copy a name or a term; sum up a longer text briefly. \
 Leave out a field that is not stated; never guess. If only these are asked for, leave claims and answer empty; \
@@ -67,15 +47,17 @@ can_reply is then true if any was found, here or earlier."""
 MEND = "These parts of your last reply failed the check. Mend or drop them, and give the whole reply again:"
 
 
-class ProposedClaim(Citing):
+class ProposedClaim(Shape):
     text: Lines
+    cites: Cites = Field(default_factory=list)
     calculation: Line = ""
     inferred: bool = False
 
 
-class ProposedValue(Citing):
+class ProposedValue(Shape):
     name: Line
     value: StrictBool | Prose | list[Prose] = ""
+    cites: Cites = Field(default_factory=list)
 
 
 def _positions(given: object) -> list[int]:
@@ -104,57 +86,48 @@ class VerifyReply(Shape):
 
 
 async def verify(view: VerifyView, ask: Ask) -> Verdict:
-    value = object_schema(name={**TEXT, "enum": [f.name for f in view.fields]}, value=TEXT, cites=array_schema(TEXT))
-    schema = object_schema(**SCHEMA["properties"], fields=array_schema(value)) if view.fields else SCHEMA
-    request = Request(system_message(INSTRUCTIONS, view.user_instructions), _prompt(view), schema, MAX_REPLY_TOKENS)
-    reply = await ask(request, lambda reply: parse(VerifyReply, reply))
+    value = replies.schema_of(ProposedValue, name={**TEXT, "enum": [spec.name for spec in view.fields]})
+    schema = replies.schema_of(VerifyReply, fields=replies.array_schema(value) if view.fields else None)
+    evidence = excerpt(view.sources, view.shown, view.closest[0].best if view.closest else "")
+    request = standard_request(INSTRUCTIONS, _lines(view), view.user_instructions, evidence, schema=schema)
+    reply = await ask(request, VerifyReply.parse)
     texts = normalised(claim.text for claim in reply.claims)
     claims = (
-        Claim(
-            text=text,
-            cites=_cites(c, view),
-            disputed=at in reply.disputed,
-            inferred=c.inferred,
-            calculation=c.calculation,
-        )
-        for at, (c, text) in enumerate(zip(reply.claims, texts, strict=True), 1)
+        Claim(**dict(given) | {"text": text, "cites": _cites(given, view)}, disputed=at in reply.disputed)
+        for at, (given, text) in enumerate(zip(reply.claims, texts, strict=True), 1)
+        if text or not given.text  # a table's header may come as a claim of its own, which the rows now repeat
     )
     return Verdict(
-        # A table's header may come as a claim of its own, which the rows now repeat.
-        claims=tuple(claim for claim, given in zip(claims, reply.claims, strict=True) if claim.text or not given.text),
+        claims=tuple(claims),
         partial=reply.can_reply and not reply.complete,
         about_all=reply.about_all,
         missing=tuple(filter(None, reply.missing)),
         can_reply=reply.can_reply,
         answer=reply.answer,
-        values=tuple(Value(field=entry.name, text=spelled(entry.value), cites=entry.ids) for entry in reply.fields),
+        values=tuple(Value(field=f.name, text=spelled(f.value), cites=tuple(f.cites)) for f in reply.fields),
     )
 
 
 def _cites(claim: ProposedClaim, view: VerifyView) -> tuple[str, ...]:
     """Without a table's caption, if a cited row has it in its quote anyway."""
-    known = {cite: (locate(cite)[0], sentence_at(view.sources, cite)) for cite in claim.ids if cite in view.shown}
+    known = {cite: (locate(cite)[0], sentence_at(view.sources, cite)) for cite in claim.cites if cite in view.shown}
     captions = {(id_, row.caption) for id_, row in known.values() if row.caption}
-    return tuple(
-        cite for cite in claim.ids if cite not in known or (known[cite][0], known[cite][1].text) not in captions
-    )
+    repeated = {cite for cite, (id_, sentence) in known.items() if (id_, sentence.text) in captions}
+    return tuple(cite for cite in claim.cites if cite not in repeated)
 
 
-def _objections(refused: CheckedVerdict) -> list[str]:
-    lines = [f'"{shorten(claim.text, 300)}": {shorten(claim.problem, 500)}' for claim in refused.rejected[:10]]
+def _objections(refused: CheckedVerdict) -> Iterator[str]:
+    yield from (f'"{shorten(claim.text, 300)}": {shorten(claim.problem, 500)}' for claim in refused.rejected[:10])
     answer = f'the answer "{shorten(refused.answer, 300)}"'
     if refused.answer_problem:
-        lines.append(f"{answer}: {shorten(refused.answer_problem, 200)}")
+        yield f"{answer}: {shorten(refused.answer_problem, 200)}"
     if refused.newer:
-        lines.append(f'{answer}: a newer source says "{shorten(refused.newer, 300)}"')
+        yield f'{answer}: a newer source says "{shorten(refused.newer, 300)}"'
     if refused.wrong_language:
-        lines.append(
-            "the language: write the claims and the answer in that of the question, unless it asks for another"
-        )
-    return lines
+        yield "the language: write the claims and the answer in that of the question, unless it asks for another"
 
 
-def _prompt(view: VerifyView) -> str:
+def _lines(view: VerifyView) -> list[str]:
     lines = [f"Today: {view.today}", f"Question: {view.question}", f"Rounds of research left: {view.rounds_left}"]
     if (code := language(view.question)) != "en" and code in NAMES:
         lines.append(f"Write in {NAMES[code]}{', unless the user wishes otherwise' if view.user_instructions else ''}.")
@@ -166,5 +139,4 @@ def _prompt(view: VerifyView) -> str:
         lines += [f"\n{FIELDS}", *(f"- {spec}" for spec in view.fields)]
     if view.refused:
         lines += [f"\n{MEND}", *(f"- {line}" for line in _objections(view.refused))]
-    evidence = excerpt(view.sources, view.shown, view.closest[0].best if view.closest else "")
-    return f"Evidence:\n\n{evidence}\n\n" + defuse("\n".join(lines))
+    return lines
