@@ -2,17 +2,20 @@
 
 import asyncio
 import functools
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from typing import Any
 
 from research_agent.core import events
-from research_agent.core.outcomes import Success
-from research_agent.core.proposals import BROWSE, SEARCH, Call, CheckedVerdict, Decision
-from research_agent.core.state import Finish, TaskState, may_ask_back, next_step
+from research_agent.core.coverage import counts_source
+from research_agent.core.findings import Asked, answers_of_files, askings
+from research_agent.core.outcomes import BUDGETS, Every, Success
+from research_agent.core.proposals import ASK_EACH, BROWSE, SEARCH, Call, CheckedVerdict, Decision
+from research_agent.core.sources import locate
+from research_agent.core.state import Finish, TaskState, cites_of, final_claims, may_ask_back, next_step
 from research_agent.core.text.questions import asks_the_user, is_small_talk
 from research_agent.core.text.urls import is_file
 from research_agent.core.text.words import estimate_tokens, one_line
 from research_agent.models.model import ModelError
-from research_agent.researching import each_file
 from research_agent.researching.run.budget import Stop
 from research_agent.researching.run.run import Run
 from research_agent.researching.strategies.strategy import strategy
@@ -25,9 +28,10 @@ from research_agent.retrieval.links import best_links
 from research_agent.retrieval.pipeline import Candidate
 from research_agent.tools.searching import MAX_QUERY_CHARS
 
-MAX_SHRINKS = 4
+MAX_SHRINKS, FILES_AT_ONCE = 4, 8
 MIN_EVIDENCE_TOKENS = 30
 JUDGE_TOKENS = 900  # for its instructions, the statements and a reply
+Step = Callable[[Run, TaskState], Awaitable[None]]
 
 
 async def research(run: Run, task: events.Task) -> None:
@@ -37,19 +41,22 @@ async def research(run: Run, task: events.Task) -> None:
         match step:
             case "decide":
                 await attempt(run, state, "decide", _decide)
-            case "calls" if _have_ended(state) and (asked := each_file.waiting(run, state)):
-                async with asyncio.TaskGroup() as together:
-                    for each in asked:
-                        together.create_task(each_file.ask_files(run, state, each, research))
+            case "calls" if _have_ended(state) and (asked := _waiting(run, state)):
+                await together(_ask_files(run, state, each) for each in asked)
             case "calls":
                 await attempt(run, state, "decide", _run_calls)
             case "verify":
                 await attempt(run, state, "verify", _verify)
 
 
-async def attempt(
-    run: Run, task: TaskState, role: events.Role, step: Callable[[Run, TaskState], Awaitable[None]]
-) -> None:
+async def together(jobs: Iterable[Coroutine[Any, Any, None]]) -> None:
+    """If one fails, the others are cancelled."""
+    async with asyncio.TaskGroup() as group:
+        for job in jobs:
+            group.create_task(job)
+
+
+async def attempt(run: Run, task: TaskState, role: events.Role, step: Step) -> None:
     """Takes one step, or logs why it could not be taken."""
     try:
         if run.clock.seconds_left <= 0:
@@ -72,10 +79,10 @@ async def _decide(run: Run, task: TaskState) -> None:
     needs_sources = run.state.limits.require_sources or task.fields or run.state.started.is_deep
     is_closed_book = not (run.state.started.tools or needs_sources or task.has_begun)
     decide = prompts.closed_book if is_closed_book else prompts.decide[run.state.config.protocol]
-    links = await best_links(untried(run.state, task)[1], task, run.for_retrieval(task))
-    decision = await decide(
-        DecideView(run.state, task, run.gate.cards, links), functools.partial(run.ask, task, "decide")
-    )
+    _, links = untried(run.state, task)
+    links = await best_links(links, task, run.for_retrieval(task)) if links else []
+    view = DecideView(run.state, task, run.gate.cards, links)
+    decision = await decide(view, functools.partial(run.ask, task, "decide"))
     asks_back = not decision.calls and (decision.asks_back or asks_the_user(decision.reply))
     must_look_first = decision.asks_back and not task.has_begun
     decision = decision.model_copy(update={"asks_back": asks_back and may_ask_back(run.state, task)})
@@ -88,10 +95,9 @@ async def _decide(run: Run, task: TaskState) -> None:
 
 
 async def _run_calls(run: Run, task: TaskState) -> None:
-    async with asyncio.TaskGroup() as together:
-        for number, call in enumerate(task.decisions[-1].calls if task.decisions else ()):
-            together.create_task(_call_and_read(run, task, call, str(number)))
-    if not each_file.waiting(run, task):
+    calls = task.decisions[-1].calls if task.decisions else ()
+    await together(_call_and_read(run, task, call, str(at)) for at, call in enumerate(calls))
+    if not _waiting(run, task):
         await _choose_evidence(run, task)
 
 
@@ -110,7 +116,7 @@ async def _choose_evidence(run: Run, task: TaskState) -> None:
 
 async def _call_and_read(run: Run, task: TaskState, call: Call, slot: str) -> None:
     """After a search, reads its top hits through the same gate, moving down the list when one fails."""
-    outcome = await run.call(task, call, slot)
+    outcome = await run.calls.call(task, call, slot)
     hits = outcome.hits if isinstance(outcome, Success) else ()
     has_passages = isinstance(outcome, Success) and outcome.source_ids  # so its files need no reading
     queue = ((rank, hit) for rank, hit in enumerate(hits) if not (has_passages and is_file(hit.url)))
@@ -118,17 +124,64 @@ async def _call_and_read(run: Run, task: TaskState, call: Call, slot: str) -> No
     async def read_one() -> None:
         for rank, hit in queue:
             read = Call(action_id=BROWSE, args={"url": hit.url}, purpose=call.purpose)
-            if isinstance(await run.call(task, read, f"{slot}.{rank}"), Success):
+            if isinstance(await run.calls.call(task, read, f"{slot}.{rank}"), Success):
                 return
 
-    async with asyncio.TaskGroup() as together:
-        for _ in range(run.state.limits.read_top):
-            together.create_task(read_one())
+    await together(read_one() for _ in range(run.state.limits.read_top))
+
+
+async def _ask_files(run: Run, task: TaskState, asked: Asked) -> None:
+    """With a task for each. A spent budget stops the task that asked, so that a resume comes back here."""
+    state, files = run.state, {id_: file for id_, file in asked.files.items() if file.url}
+    planned = [events.Task(id=id_, question=asked.question, files=(files[id_],), parent=task.id) for id_ in files]
+    for each in planned:  # the budgets grow with each, so all begin before the first is paid for
+        run.begin(each)
+    turns, fatal = asyncio.Semaphore(1 if run.takes_turns else FILES_AT_ONCE), list[events.Stopped]()
+
+    async def one(each: events.Task) -> None:
+        async with turns:
+            if not fatal:
+                await research(run, each)
+                if (stop := state.tasks[each.id].stopped) and (stop.reason in BUDGETS or stop.outlook):
+                    fatal.append(stop)
+
+    await together(map(one, planned))
+    if fatal:
+        run.emit(fatal[0].model_copy(update={"task": task.id}))
+    else:
+        await run.calls.record(task, asked.call, f"{asked.call.slot}.0", _gathered(run, asked))
+
+
+def _waiting(run: Run, task: TaskState) -> list[Asked]:
+    """This round's, whose findings have not been gathered."""
+    asked = askings(run.state, task, task.results[-1:])
+    return [each for each in asked if f"{each.call.slot}.0" not in task.results[-1]]
+
+
+def _gathered(run: Run, asked: Asked) -> Success:
+    """The files' findings and the host's counts, as evidence."""
+    rows = answers_of_files(run.state, asked)
+    claims = (final_claims(run.state.tasks[id_]) for id_, file in asked.files.items() if file.url)
+    findings = tuple(filter(None, map(cites_of, claims)))
+    found, absent, unread = ([r.path for r in rows if r.status == each] for each in ("found", "not_found", "not_read"))
+    in_part = [row.path for row in rows if row.status != "not_read" and row.note]
+    opening = (
+        f'Each of {len(rows)} files was asked "{asked.question}": {len(found)} gave an answer, '
+        f"nothing was found in {len(absent)}, and {len(unread)} were not read."
+    )
+    lists = {"Nothing on that question was found in": absent, "Not read:": unread, "Read only in part:": in_part}
+    lists["Only the best passages were read of"] = searched = [row.path for row in rows if row.is_searched]
+    return Success(
+        sources=(counts_source(ASK_EACH, asked.call.args, [opening], lists),),
+        known=tuple(dict.fromkeys(locate(cite)[0] for cites in findings for cite in cites)),
+        every=Every(is_whole=not (unread or in_part or searched), findings=findings),
+    )
 
 
 async def _verify(run: Run, task: TaskState) -> None:
-    view = VerifyView(run.state, task)
-    prompts, spare = strategy(run, "verify"), _tokens_for_the_judge(run, task)
+    view, prompts = VerifyView(run.state, task), strategy(run, "verify")
+    # A verdict that cannot be judged is paid for in vain. The judge sees only the evidence that is cited.
+    spare = JUDGE_TOKENS + _half_the_evidence(run, task) if run.state.limits.entailment else 0
     verdict = await prompts.verify(view, functools.partial(run.ask, task, "verify", spare_tokens=spare))
     checked_verdict = await checked(run, task, verdict)
     drops_a_step = view.refused and step_count(checked_verdict) < step_count(view.refused)
@@ -145,11 +198,8 @@ async def _verify(run: Run, task: TaskState) -> None:
     run.emit(events.VerdictChecked(task=task.id, retry=retry, **dict(checked_verdict)))
 
 
-def _tokens_for_the_judge(run: Run, task: TaskState) -> int:
-    """A verdict that cannot be judged is paid for in vain. The judge sees only the evidence that is cited."""
-    if not run.state.limits.entailment:
-        return 0
-    return JUDGE_TOKENS + estimate_tokens(excerpt(run.state.sources, task.shown)) // 2
+def _half_the_evidence(run: Run, task: TaskState) -> int:
+    return estimate_tokens(excerpt(run.state.sources, task.shown)) // 2
 
 
 async def _recover(run: Run, task: TaskState, role: events.Role, error: ModelError) -> None:
@@ -159,9 +209,9 @@ async def _recover(run: Run, task: TaskState, role: events.Role, error: ModelErr
     if may_shrink and (has_calls_to_cut or (role == "write" and task.id == events.MAIN_TASK)):
         run.emit(events.Shrunk(task=task.id, role=role))
         return
-    half = estimate_tokens(excerpt(run.state.sources, task.shown)) // 2
     if may_shrink and role == "verify" and len(task.shown) > 1:
-        run.emit(events.Shrunk(task=task.id, role=role, evidence_tokens=max(half, MIN_EVIDENCE_TOKENS)))
+        most = max(_half_the_evidence(run, task), MIN_EVIDENCE_TOKENS)
+        run.emit(events.Shrunk(task=task.id, role=role, evidence_tokens=most))
         await _choose_evidence(run, task)
         return
     lost, *successors = run.models(role)

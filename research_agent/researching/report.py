@@ -3,21 +3,21 @@
 import asyncio
 import functools
 import itertools
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from research_agent.core import events
 from research_agent.core.findings import lead_claims, open_gaps, sub_tasks
 from research_agent.core.proposals import Rejection, Statement
 from research_agent.core.sources import Claim
-from research_agent.core.state import TaskState, final_claims
+from research_agent.core.state import State, TaskState, final_claims
 from research_agent.core.text.claim_text import steps_in
 from research_agent.core.text.words import one_line, shorten, squeeze
 from research_agent.grounding.answers import is_plain_label, is_whole_sentence, prose_problem
 from research_agent.grounding.calculations import states_its_result
 from research_agent.grounding.names import dictionary
 from research_agent.output.render.wording import wording
-from research_agent.researching import controller
+from research_agent.researching.controller import Step, attempt, research, together
 from research_agent.researching.run.run import Run
 from research_agent.researching.strategies.standard.report import Draft, SubQuestion, Writing
 from research_agent.researching.strategies.strategy import strategy
@@ -40,15 +40,13 @@ class _Piece:
     concludes: bool = False
 
     def as_claim(self, text: str) -> Claim:
-        cites = tuple(dict.fromkeys(cite for claim in self.basis for cite in claim.cites))
+        worked = (claim.calculation for claim in self.basis if states_its_result(self.text, claim.calculation))
         return Claim(
             text=text,
-            cites=cites,
+            cites=tuple(dict.fromkeys(cite for claim in self.basis for cite in claim.cites)),
             disputed=any(claim.disputed for claim in self.basis),
             inferred=self.concludes or any(claim.inferred for claim in self.basis),
-            calculation="; ".join(
-                claim.calculation for claim in self.basis if states_its_result(self.text, claim.calculation)
-            ),
+            calculation="; ".join(worked),
         )
 
 
@@ -139,17 +137,13 @@ async def _check(run: Run, task: TaskState, pieces: Sequence[_Piece]) -> tuple[R
     """Sets each piece's problem, and gives those that have one."""
     for piece in pieces:
         piece.problem = piece.problem or prose_problem(piece.statement, piece.basis, task.question, run.state.sources)
-    statements = [piece.as_claim(piece.statement) for piece in pieces]
-    standing = (claim for claim, piece in zip(statements, pieces, strict=True) if not piece.problem)
-    judgements = await judged(run, task, [Statement.of(c) for c in standing if needs_judging(run.state, c)])
-    for statement, piece in zip(statements, pieces, strict=True):
-        if judgement := judgements.get(Statement.of(statement)):
+    stated = [(piece, piece.as_claim(piece.statement)) for piece in pieces]
+    asked = [Statement.of(claim) for piece, claim in stated if not piece.problem and needs_judging(run.state, claim)]
+    judgements = await judged(run, task, asked)
+    for piece, claim in stated:
+        if judgement := judgements.get(Statement.of(claim)):
             piece.problem = piece.problem or judgement.problem
-    return tuple(
-        Rejection(**dict(statement), problem=piece.problem)
-        for statement, piece in zip(statements, pieces, strict=True)
-        if piece.problem
-    )
+    return tuple(Rejection(**dict(claim), problem=piece.problem) for piece, claim in stated if piece.problem)
 
 
 def _repaired(pieces: Sequence[_Piece], findings: Iterable[Sequence[Claim]]) -> tuple[Claim, ...]:
@@ -166,7 +160,7 @@ async def research_deeply(run: Run, task: events.Task) -> None:
     """Carries on from wherever the log ends."""
     state, main = run.state, run.begin(task)
     await _research(run, main, state.planned or await _next_wave(run, main))
-    while not state.stopped and _may_plan_again(run):
+    while not state.stopped and _may_plan_again(state):
         await _research(run, main, await _next_wave(run, main))
     if any(map(final_claims, sub_tasks(state))):
         await _step(run, main, "write", write_summary, lambda: state.summary is not None)
@@ -178,19 +172,12 @@ async def _next_wave(run: Run, main: TaskState) -> list[events.Task]:
     return run.state.planned[before:]
 
 
-async def _step(
-    run: Run,
-    task: TaskState,
-    role: events.Role,
-    work: Callable[[Run, TaskState], Awaitable[None]],
-    is_done: Callable[[], bool],
-) -> None:
+async def _step(run: Run, task: TaskState, role: events.Role, work: Step, is_done: Callable[[], bool]) -> None:
     while not is_done() and not task.stopped:
-        await controller.attempt(run, task, role, work)
+        await attempt(run, task, role, work)
 
 
-def _may_plan_again(run: Run) -> bool:
-    state = run.state
+def _may_plan_again(state: State) -> bool:
     has_room = len(state.planned) < state.limits.max_questions and len(state.plans) < MAX_WAVES
     # A wave that found nothing is no reason for another.
     return has_room and any(task.id in state.sections for task in state.plans[-1].questions)
@@ -252,18 +239,11 @@ async def _research(run: Run, main: TaskState, planned: list[events.Task]) -> No
             await ended[earlier].wait()
         async with turns:
             if task.id not in state.sections:
-                await controller.research(
-                    run, task.model_copy(update={"context": _context(run, main, task), "files": main.files})
-                )
+                found = [shorten(c.text, 300) for id_ in task.after for c in final_claims(state.tasks[id_])[:3]]
+                context = (*main.context[-1:], *found[:MAX_CONTEXT_CLAIMS])
+                await research(run, task.model_copy(update={"context": context, "files": main.files}))
                 if final_claims(done := state.tasks[task.id]):
                     await _step(run, done, "write", write_section, lambda: task.id in state.sections)
         ended[task.id].set()
 
-    async with asyncio.TaskGroup() as together:
-        for task in planned:
-            together.create_task(one(task))
-
-
-def _context(run: Run, main: TaskState, task: events.Task) -> tuple[str, ...]:
-    found = [shorten(claim.text, 300) for id_ in task.after for claim in final_claims(run.state.tasks[id_])[:3]]
-    return (*main.context[-1:], *found[:MAX_CONTEXT_CLAIMS])
+    await together(map(one, planned))

@@ -7,16 +7,14 @@ import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 from research_agent.core.errors import CostCapReached
 from research_agent.core.outcomes import StopReason
 from research_agent.core.state import State
-from research_agent.core.text.words import printable
 from research_agent.models.configured import ConfiguredModel
-from research_agent.models.metering import Price, affordable_tokens, most_cost, most_prompt_tokens, most_tokens, was_cut
-from research_agent.models.model import ModelError, Reply, Request, Tokens
+from research_agent.models.metering import Price, affordable_tokens, most_cost, most_prompt_tokens
+from research_agent.models.model import Request, Tokens
 
 MIN_REPLY_TOKENS, USEFUL_REPLY_TOKENS = 200, 500
 QUICKEST_SHARE = 0.5  # of a model's quickest reply so far: with less time left, another would be paid for and lost
@@ -202,35 +200,3 @@ class Budget:
         dollars = 0.0 if limits.max_cost is None else most_cost(model.price, sent, written)
         limit = Stop(tightest) if written < request.max_tokens else None
         return Reservation(sent, written, dollars, limit, room[tightest] < 3 * request.max_tokens)
-
-
-def settle(model: ConfiguredModel, request: Request, reply: Reply, reserved: Reservation) -> dict[str, Any]:
-    """The fields of a reply's event. What the server did not count is charged by an estimate on the high side."""
-    tokens, calls = reply.tokens, [{name: printable(text) for name, text in call} for call in reply.calls]
-    estimate = most_tokens(f"{reply.thinking}{reply.text}{calls}")
-    written = reserved.reply_tokens if reply.cut_off else min(reserved.reply_tokens, estimate)
-    charged = replace(tokens, input=tokens.input or reserved.prompt_tokens, output=tokens.output or written)
-    dollars = model.price(charged)
-    warning = (
-        f"The server of {model.name} read only part of a prompt, so the model missed some of it. {model.more_context}."
-    )
-    return {
-        "text": printable(reply.text),
-        "calls": calls,
-        "cut_off": reply.cut_off,
-        "warning": warning if was_cut(request, tokens.input) else None,
-        "input_tokens": tokens.input,
-        "cached_tokens": tokens.cache_read,
-        "output_tokens": tokens.output,
-        "cost_usd": dollars,
-        "charged_tokens": charged.input + charged.output,
-        "charged_usd": dollars or 0.0,
-    }
-
-
-def settle_lost(error: ModelError, reserved: Reservation) -> dict[str, Any]:
-    """A reply that never arrived may have used all that was reserved."""
-    if not error.may_be_billed:
-        return {"error": str(error)}
-    tokens = reserved.prompt_tokens + reserved.reply_tokens
-    return {"error": str(error), "charged_tokens": tokens, "charged_usd": reserved.dollars}

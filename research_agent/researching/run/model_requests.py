@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
-from research_agent.core.text.words import shorten
+from research_agent.core.text.words import printable, shorten
 from research_agent.models.configured import MAX_REPLY_TOKENS, ConfiguredModel
 from research_agent.models.endpoint import DECLINED
-from research_agent.models.metering import was_cut
+from research_agent.models.metering import most_tokens, was_cut
 from research_agent.models.model import ModelError, Reply, Request
-from research_agent.researching.run.budget import Reservation, settle, settle_lost
+from research_agent.researching.run.budget import Reservation
 
 T = TypeVar("T")
 
@@ -58,10 +58,8 @@ async def until_usable(
                 asked = dataclasses.replace(request, prompt=prompt, stop=())
             elif error.remedy == "wait":
                 backoff = FIRST_BACKOFF_SECONDS * BACKOFF_FACTOR ** (tries["wait"] - 1)
-                wait = (
-                    random.uniform(backoff / 2, backoff) if error.wait is None else error.wait * random.uniform(1, 1.1)
-                )
-                if wait >= seconds_left():
+                least, most = (backoff / 2, backoff) if error.wait is None else (error.wait, 1.1 * error.wait)
+                if (wait := random.uniform(least, most)) >= seconds_left():
                     raise
                 await asyncio.sleep(wait)
 
@@ -84,13 +82,37 @@ async def metered(
     try:
         reply = await model.complete(request, seconds, "none" if has_successor else "wait")
     except ModelError as error:
-        charge(settle_lost(error, reserved))
+        # A reply that never arrived may have used all that was reserved.
+        used = {"charged_tokens": reserved.prompt_tokens + reserved.reply_tokens, "charged_usd": reserved.dollars}
+        charge({"error": str(error), **(used if error.may_be_billed else {})})
         if has_successor and error.may_be_billed and reserved.is_tight:
             error.remedy = "none"  # another loss would leave its successor nothing
         raise
-    charge(settle(model, request, reply, reserved))
+    charge(_usage(model, request, reply, reserved))
     ran_out = reply.cut_off and not 0 < reply.tokens.output < reserved.reply_tokens // 2
     return reply, reserved.limit if ran_out else None
+
+
+def _usage(model: ConfiguredModel, request: Request, reply: Reply, reserved: Reservation) -> dict[str, Any]:
+    """The fields of a reply's event. What the server did not count is charged by an estimate on the high side."""
+    tokens, calls = reply.tokens, [{name: printable(text) for name, text in call} for call in reply.calls]
+    estimate = most_tokens(f"{reply.thinking}{reply.text}{calls}")
+    written = reserved.reply_tokens if reply.cut_off else min(reserved.reply_tokens, estimate)
+    charged = dataclasses.replace(tokens, input=tokens.input or reserved.prompt_tokens, output=tokens.output or written)
+    dollars = model.price(charged)
+    warning = f"The server of {model.name} read only part of a prompt, so the model missed some of it."
+    return {
+        "text": printable(reply.text),
+        "calls": calls,
+        "cut_off": reply.cut_off,
+        "warning": f"{warning} {model.more_context}." if was_cut(request, tokens.input) else None,
+        "input_tokens": tokens.input,
+        "cached_tokens": tokens.cache_read,
+        "output_tokens": tokens.output,
+        "cost_usd": dollars,
+        "charged_tokens": charged.input + charged.output,
+        "charged_usd": dollars or 0.0,
+    }
 
 
 def _unusable(model: ConfiguredModel, asked: Request, reply: Reply, limit: Exception | None, problem: str) -> Exception:

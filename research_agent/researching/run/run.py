@@ -6,13 +6,11 @@ import json
 import time
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from research_agent.core import events
 from research_agent.core.folding import apply
-from research_agent.core.notices import PAUSE, Person
-from research_agent.core.outcomes import Outcome, Success
-from research_agent.core.proposals import Call
+from research_agent.core.notices import Person
 from research_agent.core.result import Result
 from research_agent.core.state import State, TaskState
 from research_agent.models.configured import ConfiguredModel, ModelsByRole
@@ -58,11 +56,10 @@ class Run:
         listener: Listener,
         person: Person,
     ) -> None:
-        self.person = person
-        self.state, self.log, self.gate, self._ranker, self._near = state, log, gate, ranker, near
+        self.state, self.log, self.gate, self.person = state, log, gate, person
+        self._models, self._ranker, self._near = models, ranker, near
         self.clock = RunClock(state.elapsed, functools.partial(state.budget, "max_seconds"))
         self._budget = Budget(state, self.clock, shared_budget)
-        self._models = models
         # As a method it would tie the run and its calls in a cycle, which keeps all their pages in memory.
         self.emit: Listener = functools.partial(_emit, state, log, self.clock, listener)
         # Replies that were paid for, but not yet acted on when the run was cut short.
@@ -71,7 +68,7 @@ class Run:
             for task in state.tasks.values()
             for asked, reply in task.unapplied
         }
-        self._calls = Calls(state, gate, log, self.emit, person, models["verify"][0].price)
+        self.calls = Calls(state, gate, log, self.emit, self.clock, person, models["verify"][0].price)
 
     @property
     def takes_turns(self) -> bool:
@@ -115,17 +112,6 @@ class Run:
         self.emit(closing)
         return self.state.result or closing.result
 
-    async def call(self, task: TaskState, call: Call, slot: str) -> Outcome:
-        """Runs a call unless it is refused or its hash has run. A slot that the log already holds is not done again."""
-        if slot not in task.results[-1]:
-            PAUSE.set(self.clock.paused)
-            await self._calls.fill(task, call, slot)
-        return self.state.outcome(task.results[-1][slot])
-
-    async def record(self, task: TaskState, call: events.ToolResult, slot: str, found: Success) -> None:
-        """Logs what the host has made of a call's result."""
-        await self._calls.record(task, call, slot, found)
-
     async def ask(
         self, task: TaskState, role: events.Role, request: Request, parse: Callable[[Reply], T], spare_tokens: int = 0
     ) -> T:
@@ -134,37 +120,31 @@ class Run:
         Raises ModelError or Stop.
         """
         model, *successors = self.models(role)
-        attempt = functools.partial(self._attempt, task, role, model, len(successors), spare_tokens)
+
+        def share_of_time() -> float:
+            """A model that hangs must leave its successor some time."""
+            return self.clock.seconds_left / (1 + len(successors))
+
+        def record(fields: dict[str, Any]) -> None:
+            self.emit(events.ModelReply(task=task.id, role=role, **fields))
+
+        async def attempt(asked: Request) -> tuple[Reply, Exception | None]:
+            if paid := self._paid.pop((task.id, model.name, asked.instructions_id, asked.prompt), None):
+                return Reply(paid.text, False, Tokens(paid.input_tokens), paid.calls), None
+            async with self._budget.reserve(model, asked, spare_tokens) as reserved:
+                limits = [model.seconds, share_of_time() if successors else None]
+                seconds = min((limit for limit in limits if limit is not None), default=None)
+                self._announce(task, role, model, dataclasses.replace(asked, max_tokens=reserved.reply_tokens))
+                began = time.monotonic()
+                reply, limit = await metered(model, asked, reserved, seconds, record, has_successor=bool(successors))
+                self._budget.learn(model, asked, reply.tokens, time.monotonic() - began)
+                return reply, limit
+
         try:
-            return await until_usable(model, request, attempt, parse, lambda: self._share_of_time(len(successors)))
+            return await until_usable(model, request, attempt, parse, share_of_time)
         except ModelError as error:
             error.model = model.name
             raise
-
-    def _share_of_time(self, successors: int) -> float:
-        """A model that hangs must leave its successor some time."""
-        return self.clock.seconds_left / (1 + successors)
-
-    async def _attempt(
-        self, task: TaskState, role: events.Role, model: ConfiguredModel, successors: int, spare: int, request: Request
-    ) -> tuple[Reply, Exception | None]:
-        if paid := self._paid.pop((task.id, model.name, request.instructions_id, request.prompt), None):
-            return Reply(paid.text, False, Tokens(paid.input_tokens), paid.calls), None
-        async with self._budget.reserve(model, request, spare) as reserved:
-            limits = [model.seconds, self._share_of_time(successors) if successors else None]
-            seconds = min((limit for limit in limits if limit is not None), default=None)
-            self._announce(task, role, model, dataclasses.replace(request, max_tokens=reserved.reply_tokens))
-            began = time.monotonic()
-            reply, limit = await metered(
-                model,
-                request,
-                reserved,
-                seconds,
-                lambda fields: self.emit(events.ModelReply(task=task.id, role=role, **fields)),
-                has_successor=bool(successors),
-            )
-            self._budget.learn(model, request, reply.tokens, time.monotonic() - began)
-            return reply, limit
 
     def _announce(self, task: TaskState, role: events.Role, model: ConfiguredModel, request: Request) -> None:
         is_known = request.instructions_id in self.state.instructions

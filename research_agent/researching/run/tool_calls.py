@@ -9,7 +9,7 @@ from typing import Literal
 
 from research_agent.core import events
 from research_agent.core.errors import BatchStopped
-from research_agent.core.notices import Person, off_the_clock
+from research_agent.core.notices import PAUSE, Person, off_the_clock
 from research_agent.core.outcomes import CallFailed, Failure, Outcome, Success
 from research_agent.core.proposals import Call, call_hash
 from research_agent.core.sources import Source
@@ -18,56 +18,58 @@ from research_agent.core.text.words import shorten
 from research_agent.models.metering import Price
 from research_agent.models.model import Tokens
 from research_agent.output.logs.writer import Log
+from research_agent.researching.run.budget import RunClock
 from research_agent.retrieval.choice import queries
 from research_agent.retrieval.trimming import is_oversized, trimmed
 from research_agent.tools.gate import Gate
 from research_agent.tools.tool import Plan
 
+Emit = Callable[[events.Event], None]
 How = Literal["ran", "reused", "refused"]
 CUT_SHORT = "it was started before the run was cut short, so it may have happened; it is not run again"
 
 
 class Calls:
     def __init__(
-        self, state: State, gate: Gate, log: Log, emit: Callable[[events.Event], None], person: Person, price: Price
+        self, state: State, gate: Gate, log: Log, emit: Emit, clock: RunClock, person: Person, price: Price
     ) -> None:
-        self._person, self._price = person, price
+        self._clock, self._person, self._price = clock, person, price
         self._state, self._gate, self._log, self._emit = state, gate, log, emit
         self._in_flight: dict[str, asyncio.Event] = {}
         self._declined: set[str] = set()
         self._texts = {_digest(source): source.id for source in state.sources.values()}
 
-    async def fill(self, task: TaskState, call: Call, slot: str) -> None:
-        def record(hash_: str, how: How, result: Outcome) -> None:
+    async def call(self, task: TaskState, call: Call, slot: str) -> Outcome:
+        """Runs a call unless it is refused or its hash has run. A slot that the log already holds is not done again."""
+        if slot not in task.results[-1]:
+            PAUSE.set(self._clock.paused)
+            hash_, how, result = await self._once(task, call, slot)
             self._emit(events.ToolResult(task=task.id, slot=slot, hash=hash_, how=how, result=result, **dict(call)))
+        return self._state.outcome(task.results[-1][slot])
 
+    async def record(self, task: TaskState, call: events.ToolResult, slot: str, found: Success) -> None:
+        """Logs what the host has made of a call's result."""
+        hash_, result = call_hash(call.hash, {"task": task.id}), await self._registered(task, found)
+        self._emit(call.model_copy(update={"slot": slot, "hash": hash_, "how": "ran", "result": result}))
+
+    async def _once(self, task: TaskState, call: Call, slot: str) -> tuple[str, How, Outcome]:
         try:
             if slot.isdigit() and int(slot) >= self._state.limits.max_calls:
                 raise CallFailed("over_budget", f"a round has at most {self._state.limits.max_calls} calls")
             plan = self._gate.admit(call, self._state, task)
             self._check_files(call, plan, task)
         except CallFailed as refusal:
-            record(call_hash(call.action_id, call.args), "refused", _failure(refusal))
-            return
+            return call_hash(call.action_id, call.args), "refused", _failure(refusal)
         hash_ = call_hash(call.action_id, plan.identity)
         while hash_ in self._in_flight:
             await self._in_flight[hash_].wait()
         if first := self._reusable(task, call, hash_):
-            record(hash_, "reused", Success(known=first.source_ids) if isinstance(first, Success) else first)
-            return
+            return hash_, "reused", Success(known=first.source_ids) if isinstance(first, Success) else first
         self._in_flight[hash_] = asyncio.Event()
         try:
-            record(hash_, *await self._start(task, call, plan, hash_))
+            return hash_, *await self._start(task, call, plan, hash_)
         finally:
-            self._in_flight.pop(hash_).set()
-
-    async def record(self, task: TaskState, call: events.ToolResult, slot: str, found: Success) -> None:
-        own = {
-            "slot": slot,
-            "hash": call_hash(call.hash, {"task": task.id}),
-            "result": await self._registered(task, found),
-        }
-        self._emit(events.ToolResult.model_validate({**dict(call), **own, "how": "ran"}))
+            self._in_flight.pop(hash_).set()  # those that wait wake only after the result has been logged
 
     def _check_files(self, call: Call, plan: Plan, task: TaskState) -> None:
         """A task that is confined to some files opens nothing else. A search keeps to them by itself."""
@@ -78,14 +80,13 @@ class Calls:
 
     def _reusable(self, task: TaskState, call: Call, hash_: str) -> Outcome | None:
         state, tool = self._state, self._gate.tools[call.action_id]
-        traits = tool.traits
         if not (first := state.outcomes.get(hash_)) or hash_ in state.unfinished_effects:
             return None
-        if traits.side_effects and isinstance(first, Failure):
+        if tool.traits.side_effects and isinstance(first, Failure):
             return first  # it may have happened all the same
         is_from_this_round = any(done.hash == hash_ and done.how == "ran" for done in task.results[-1].values())
-        may_have_changed = hash_ in state.before_effects and tool.card.is_own and not traits.side_effects
-        is_current = is_from_this_round or (traits.reuse and not may_have_changed)
+        may_have_changed = hash_ in state.before_effects and tool.card.is_own and not tool.traits.side_effects
+        is_current = is_from_this_round or (tool.traits.reuse and not may_have_changed)
         return first if hash_ not in state.retryable and is_current else None
 
     async def _start(self, task: TaskState, call: Call, plan: Plan, hash_: str) -> tuple[How, Outcome]:

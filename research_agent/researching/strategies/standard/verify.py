@@ -93,7 +93,7 @@ async def verify(view: VerifyView, ask: Ask) -> Verdict:
     reply = await ask(request, VerifyReply.parse)
     texts = normalised(claim.text for claim in reply.claims)
     claims = (
-        Claim(**dict(given) | {"text": text, "cites": _cites(given, view)}, disputed=at in reply.disputed)
+        Claim.model_validate(dict(given, text=text, cites=_cites(given, view), disputed=at in reply.disputed))
         for at, (given, text) in enumerate(zip(reply.claims, texts, strict=True), 1)
         if text or not given.text  # a table's header may come as a claim of its own, which the rows now repeat
     )
