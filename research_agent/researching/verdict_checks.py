@@ -78,26 +78,23 @@ def step_count(verdict: CheckedVerdict) -> int:
     return sum(len(steps_in(claim.text)) for claim in (*verdict.claims, *verdict.rejected))
 
 
-def _weighed(state: State, task: TaskState, checked_verdict: CheckedVerdict) -> CheckedVerdict:
+def _weighed(state: State, task: TaskState, verdict: CheckedVerdict) -> CheckedVerdict:
     """With what its sources say taken together: their disputes, how many sites they are, and their dates."""
     sources, min_sources = state.sources, 1 if task.parent else state.limits.min_sources
-    answer = checked_verdict.answer if checked_verdict.answers else ""
+    answer = verdict.answer if verdict.answers else ""
     # Where files are gone through, the same words with another figure are each file's own fact.
-    rivals = () if checked_verdict.about_all or complete_reads(state, task) else task.shown
-    claims = with_disputes(checked_verdict.claims, task.question, answer, sources, rivals)
-    found: dict[str, Any] = {"claims": claims, "wrong_language": _is_in_another_language(state, task, checked_verdict)}
-    basis = [
-        *task.carried,
-        *claims,
-        *(Claim(text="", cites=value.cites) for value in (*task.values.values(), *checked_verdict.values)),
-    ]
+    rivals = () if verdict.about_all or complete_reads(state, task) else task.shown
+    claims = with_disputes(verdict.claims, task.question, answer, sources, rivals)
+    found: dict[str, Any] = {"claims": claims, "wrong_language": _is_in_another_language(state, task, verdict)}
+    values = (Claim(text="", cites=value.cites) for value in (*task.values.values(), *verdict.values))
+    basis = [*task.carried, *claims, *values]
     if answer and min_sources > 1:
         found["sites_lacking"] = max(0, min_sources - sites_behind(answer, task.question, basis, sources))
     if answer and (is_about_now(task.question) or is_about_now(state.started.question)):
         found["as_of"] = as_of = _newest(backing(answer, task.question, basis, sources), sources)
         later = (c.text for c in claims if c.disputed and as_of and (_newest(c.cites, sources) or "") > as_of)
         found["newer"] = next(later, None)
-    return checked_verdict.model_copy(update=found)
+    return verdict.model_copy(update=found)
 
 
 async def judged(run: Run, task: TaskState, statements: Sequence[Statement]) -> dict[Statement | None, Judgement]:
@@ -117,55 +114,44 @@ def needs_judging(state: State, claim: Claim) -> bool:
     return not is_quoted(claim, state.sources) and (state.has_unjudged or claim not in passed)
 
 
-def _to_judge(state: State, task: TaskState, checked_verdict: CheckedVerdict) -> dict[Claim, Statement]:
+def _to_judge(state: State, task: TaskState, verdict: CheckedVerdict) -> dict[Claim, Statement]:
     """By the claim, or for a field's value by what its rejection would say."""
-    found = {claim: Statement.of(claim) for claim in checked_verdict.claims if needs_judging(state, claim)}
+    found = {claim: Statement.of(claim) for claim in verdict.claims if needs_judging(state, claim)}
     asked = {spec.name: spec.question for spec in task.fields}
-    for value in checked_verdict.values:
+    for value in verdict.values:
         question = f"{task.question.rstrip()} {asked[value.field]}"
         text = spelled(value.typed) if isinstance(value.typed, bool) else value.text
         found[Claim(text=labelled(value), cites=value.cites)] = Statement(text, value.cites, question)
     return found
 
 
-def _cites(task: TaskState, checked_verdict: CheckedVerdict) -> tuple[str, ...]:
-    backers: tuple[Claim | Value, ...] = (
-        *task.carried_in_view,
-        *checked_verdict.claims,
-        *checked_verdict.values,
-        *task.values.values(),
-    )
+def _cites(task: TaskState, verdict: CheckedVerdict) -> tuple[str, ...]:
+    backers: list[Claim | Value] = [*task.carried_in_view, *verdict.claims, *verdict.values, *task.values.values()]
     return tuple(dict.fromkeys(cite for each in backers for cite in each.cites))
 
 
 def _lost_backing(
-    judgement: Judgement, task: TaskState, checked_verdict: CheckedVerdict, doubted: Mapping[Claim, Judgement]
+    judgement: Judgement, task: TaskState, verdict: CheckedVerdict, doubted: Mapping[Claim, Judgement]
 ) -> str | None:
     """The reply must still show what the answer was judged on, and the verifier must not have misread that."""
-    kept = set(_cites(task, checked_verdict))
+    kept = set(_cites(task, verdict))
     lost = {cite for c, own in doubted.items() for cite in c.cites if cite not in kept or own.verdict == "contradicted"}
     return f"{UNSUPPORTED} refused a claim that it rests on" if lost.intersection(judgement.cites or lost) else None
 
 
-def _answer_statement(task: TaskState, checked_verdict: CheckedVerdict) -> Statement:
-    return Statement(
-        checked_verdict.answer,
-        _cites(task, checked_verdict),
-        task.question,
-        inferred=checked_verdict.answer_is_inferred,
-        calculations=tuple(claim.calculation for claim in checked_verdict.claims if claim.calculation),
-        partial=checked_verdict.partial,
-    )
+def _answer_statement(task: TaskState, verdict: CheckedVerdict) -> Statement:
+    worked = tuple(claim.calculation for claim in verdict.claims if claim.calculation)
+    cites, inferred = _cites(task, verdict), verdict.answer_is_inferred
+    return Statement(verdict.answer, cites, task.question, inferred, calculations=worked, partial=verdict.partial)
 
 
-def _is_in_another_language(state: State, task: TaskState, checked_verdict: CheckedVerdict) -> bool:
+def _is_in_another_language(state: State, task: TaskState, verdict: CheckedVerdict) -> bool:
     """A quote stays as it is, and the user's instructions may ask for any language."""
-    own = (statement(c.text, with_code=False) for c in checked_verdict.claims if not is_quoted(c, state.sources))
-    text = " ".join([*own, checked_verdict.answer if checked_verdict.answers else ""])
-    asked_in = language(task.question)
-    if state.started.instructions or asked_in not in NAMES or estimate_tokens(text) < MIN_LANGUAGE_TOKENS:
+    if not verdict.answers or state.started.instructions or (asked_in := language(task.question)) not in NAMES:
         return False
-    return checked_verdict.answers and language(text, asked_in) != asked_in
+    own = (statement(c.text, with_code=False) for c in verdict.claims if not is_quoted(c, state.sources))
+    text = " ".join([*own, verdict.answer])
+    return estimate_tokens(text) >= MIN_LANGUAGE_TOKENS and language(text, asked_in) != asked_in
 
 
 def _newest(cites: Iterable[str], sources: Mapping[int, Source]) -> str | None:

@@ -1,14 +1,14 @@
 """A small model's decisions: a request that is taught by example, and those that the host takes to save it seconds."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import Field
 
 from research_agent.core.outcomes import WEB_LEFT_OUT, Failure, Success
 from research_agent.core.proposals import BROWSE, CALCULATE, SEARCH, Call, Decision, ToolCard
-from research_agent.core.sources import Hit, Source, locate
+from research_agent.core.sources import Hit, locate
 from research_agent.core.state import WEB_AND_SUMS, State, TaskState
 from research_agent.core.text import urls
 from research_agent.core.text.language import language
@@ -16,7 +16,8 @@ from research_agent.core.text.questions import asking_part, is_small_talk
 from research_agent.core.text.words import keywords, shorten
 from research_agent.models.model import Reply, Request
 from research_agent.models.schemas import bare
-from research_agent.researching.strategies.replies import TEXT, Line, Shape, array_schema, object_schema, proposed_call
+from research_agent.researching.strategies import replies
+from research_agent.researching.strategies.replies import TEXT, Line, Shape, array_schema, object_schema
 from research_agent.researching.strategies.small import tables
 from research_agent.researching.strategies.small.examples import opening_lines, taught
 from research_agent.researching.strategies.standard.decide import CLOSED_BOOK_TASK
@@ -101,7 +102,7 @@ class SmallDecision(Shape):
     calculate: Line = ""
     tool: Line = ""
     args: dict[str, Any] = Field(default_factory=dict)
-    reply: str = ""
+    reply: replies.Stripped = ""
 
 
 async def decide(view: DecideView, ask: Ask) -> Decision:
@@ -118,15 +119,14 @@ async def decide(view: DecideView, ask: Ask) -> Decision:
         *([(CALCULATE, {"expression": reply.calculate})] if reply.calculate else []),
     ]
     calls = tuple(Call(action_id=name, args=args, purpose=purpose) for name, args in proposed)
-    calls += (proposed_call(view, reply.tool, reply.args, purpose),) if reply.tool else ()
-    return Decision(calls=calls, reply=reply.reply.strip())
+    calls += (replies.proposed_call(view, reply.tool, reply.args, purpose),) if reply.tool else ()
+    return Decision(calls=calls, reply=reply.reply)
 
 
 def _tools(view: DecideView) -> dict[str, ToolCard]:
     """Beyond searching, reading and calculating. Each one's line takes the model seconds to read."""
-    cued = [
-        name for name, card in view.tools.items() if card.cue is not None and re.search(card.cue, view.question, re.I)
-    ]
+    cues = {name: card.cue for name, card in view.tools.items() if card.cue is not None}
+    cued = [name for name, cue in cues.items() if re.search(cue, view.question, re.IGNORECASE)]
     own = [name for name, card in view.tools.items() if card.is_own]
     return {name: view.tools[name] for name in (*cued, *own[:MAX_OWN_TOOLS])}
 
@@ -152,15 +152,11 @@ def _prompt(view: DecideView, pages: list[Hit]) -> str:
         if isinstance(outcome, Success) and any(each.startswith(WEB_LEFT_OUT) for each in outcome.warnings):
             failure = " (not on the web, since it has words from the user's files)"
         name = "" if call.action_id in (SEARCH, BROWSE, CALCULATE) else f"{call.action_id} "
-        lines.append(
-            f"{'Searched' if call.action_id == SEARCH else 'Tried'}: {name}{shorten(call.subject, 100)}{failure}"
-        )
+        verb = "Searched" if call.action_id == SEARCH else "Tried"
+        lines.append(f"{verb}: {name}{shorten(call.subject, 100)}{failure}")
     lines += [f"Page {number}: {shorten(page.title or page.url, 80)}" for number, page in enumerate(pages, 1)]
-    lines += [
-        f"Seen: {shorten(each.url.rpartition('/')[2], 40)}: {shorten('; '.join(each.sections), 160)}"
-        for each in view.documents[:1]
-        if urls.is_file(each.url)
-    ]
+    if view.documents and urls.is_file((seen := view.documents[0]).url):
+        lines.append(f"Seen: {shorten(seen.url.rpartition('/')[2], 40)}: {shorten('; '.join(seen.sections), 160)}")
     lines += [f"Known: {shorten(claim, 250)}" for claim in view.claims[-3:]]
     lines += [f"Missing: {'the answer' if gap == view.question else gap}" for gap in view.missing]
     return defuse("\n".join(lines))
@@ -177,22 +173,15 @@ def _schema(view: DecideView, pages: list[Hit], tools: dict[str, ToolCard]) -> d
     """Only the steps that make sense now. The grammar is also what gets an English query for every other language."""
     choices, fewest = [], int(view.has_begun)  # the question as it stands is tried only first
     if SEARCH in view.tools and not _has_fitting_tool(view, tools):
-        if language(view.question) == "en":
-            choices.append(object_schema(search=array_schema(TEXT, minItems=fewest, maxItems=min(2, view.max_calls))))
-        else:
-            choices.append(object_schema(search=array_schema(TEXT, minItems=fewest, maxItems=1), english=TEXT))
-    if pages:
-        choices.append(
-            object_schema(read=array_schema({"enum": list(range(1, len(pages) + 1))}, minItems=1, maxItems=3))
-        )
-    if CALCULATE in view.tools and any(
-        character.isdigit() for text in (view.question, *view.claims) for character in text
-    ):
+        most, english = (min(2, view.max_calls), {}) if language(view.question) == "en" else (1, {"english": TEXT})
+        choices.append(object_schema(search=array_schema(TEXT, minItems=fewest, maxItems=most), **english))
+    if numbers := list(range(1, len(pages) + 1)):
+        choices.append(object_schema(read=array_schema({"enum": numbers}, minItems=1, maxItems=3)))
+    if CALCULATE in view.tools and any(map(str.isdigit, "".join([view.question, *view.claims]))):
         choices.append(object_schema(calculate=TEXT))
     for name, card in tools.items():
-        choices.append(
-            object_schema(tool={"const": name}, args={**bare(card.parameters), "additionalProperties": False})
-        )
+        args = {**bare(card.parameters), "additionalProperties": False}
+        choices.append(object_schema(tool={"const": name}, args=args))
     if not view.has_begun or not choices:
         choices.append(object_schema(reply=TEXT))
     return {"anyOf": choices}
@@ -233,10 +222,7 @@ def own_decision(state: State, task: TaskState) -> Decision | None:
         return None
     if task.round > task.reopened_at + 1:
         return Decision()
-    if has_only_files:
-        return None
-    names = names_to_search(task.question, {id_: state.sources[id_] for id_ in task.source_ids}, task.shown)
-    if not names:
+    if has_only_files or not (names := _names_to_search(state, task)):
         return None
     searched = {call.subject for call in task.decisions[0].calls}
     return _searches(state, [query for query in dict.fromkeys([task.question, *names]) if query not in searched])
@@ -249,19 +235,20 @@ def _is_a_plain_question(text: str) -> bool:
 
 
 def _searches(state: State, queries: Sequence[str]) -> Decision:
-    calls = (Call(action_id=SEARCH, args={"query": query[:MAX_QUERY_CHARS]}, purpose="") for query in queries)
+    calls = (Call(action_id=SEARCH, args={"query": query[:MAX_QUERY_CHARS]}) for query in queries)
     return Decision(calls=tuple(calls)[: state.limits.max_calls])
 
 
-def names_to_search(question: str, sources: Mapping[int, Source], shown: Sequence[str]) -> list[str]:
+def _names_to_search(state: State, task: TaskState) -> list[str]:
     """The second step of a question is mostly on a page about one of its names, or of the sentences that best match it.
 
     A name is left out once a page about it has been read.
     """
-    rows = [(sources[id_], sources[id_].sentences[index]) for id_, index in map(locate, shown)]
+    question, sources = task.question, state.sources
+    rows = [(sources[id_], sources[id_].sentences[index]) for id_, index in map(locate, task.shown)]
     scores = Words(rows).score({question: 1.0})
     best = sorted(range(len(rows)), key=lambda row: -scores[row])[:BEST_SENTENCES]
-    known = [set(keywords(subject(source))) for source in sources.values()]
+    known = [set(keywords(subject(sources[id_]))) for id_ in task.source_ids]
     matches = (name for text in (question, *(rows[row][1].text for row in best)) for name in _NAME.finditer(text))
     # A lone word that opens a sentence has its capital for that reason.
     names, found = [name[0] for name in matches if name.start() or " " in name[0]], []

@@ -111,13 +111,12 @@ class _Reading:
         self._columns = [each for each in table.columns if not each.name.endswith(AS_WRITTEN)]
         self._numbers = [each for each in self._columns if each.type == "number"]
         self._label = next((each for each in self._columns if each.type == "text"), None)
-        self._subject = {word for word in _stems(subject) if word.isalpha()} - _FILLERS
+        self._title = _stems(subject)
+        self._subject = {word for word in self._title if word.isalpha()} - _FILLERS
         self._names = {each: _stems(each.name) | _stems("date" * (each.type == "date")) for each in self._columns}
         self._known = set[str]().union(*self._names.values())
-        self._rows = _ROWS.union(
-            self._subject, *(_stems(own) for own, signs in _KINDS.items() if _stems(signs) & self._known)
-        )
-        self._title = _stems(subject)
+        kinds = (own for own, signs in _KINDS.items() if _stems(signs) & self._known)
+        self._rows = _ROWS | self._subject | _stems(*kinds)
         values, self._mentions = self._take_values(), self._take_columns()
         self._chosen: dict[Column, list[str]] = {}
         for span, holders in values:
@@ -134,9 +133,8 @@ class _Reading:
         if extremes:
             selected, ending = self._extreme(extremes[0], target)
         elif target:
-            _need(
-                self._filters and target not in self._chosen and not (is_average or counted or self._says("total sum"))
-            )
+            is_a_figure = is_average or counted or self._says("total sum")
+            _need(self._filters and target not in self._chosen and not is_a_figure)
             selected = f"DISTINCT {quoted(target.name)}"
         elif counted and not is_average:
             selected = self._count(len(counted.string[: counted.end()].split()))
@@ -236,9 +234,8 @@ class _Reading:
 
     def _check_the_rest(self, target: Column | None) -> None:
         allowed = _FILLERS | _VERBS | _OPERATIONS | self._rows | {_USED}
-        allowed |= (
-            {"or"} if any(len({plain(cell[:-1]) for cell in own}) > 1 for own in self._chosen.values()) else set()
-        )
+        has_choices = any(len({plain(cell[:-1]) for cell in own}) > 1 for own in self._chosen.values())
+        allowed |= {"or"} if has_choices else set()
         allowed |= _stems("won win medal") if self._says("medal medals gold silver bronze votes") else set()
         allowed |= _stems("money" * any(value[0] in "$€£" for each in self._numbers for value in each.values))
         allowed |= _stems("team" * ("the team" in " ".join(self._said)))
@@ -271,9 +268,8 @@ class _Reading:
             end, fitting, said = at, self._columns, set[str]()
             for word in self._left[at:]:
                 own = _stems(_MEASURES.get(word, word))
-                alike = own & self._known or own.union(
-                    {f"{stem(word)}or"}, *(each for each in _SYNONYMS if own <= each)
-                )
+                synonyms = (each for each in _SYNONYMS if own <= each)
+                alike = own & self._known or own.union({f"{stem(word)}or"}, *synonyms)  # "directed" finds "Director"
                 if not (still := [each for each in fitting if alike & names[each]]):
                     break
                 end, fitting, said = end + 1, still, said | alike
@@ -299,15 +295,10 @@ class _Reading:
         units = {each: {*_words(re.sub(r"[\d.,]", " ", " ".join(each.values)))} for each in self._numbers}
         while any({*unit, *self._said[end : end + 1]} <= own for own in units.values()) and end < len(self._said):
             unit, end = [*unit, self._said[end]], end + 1
-        span = self._use(start, end)
-        if (
-            YEAR.fullmatch(word)
-            and word in self._title
-            and sign == "="
-            and not self._known & {"year", "season", "date"}
-        ):
+        span, is_a_year = self._use(start, end), YEAR.fullmatch(word)
+        if is_a_year and word in self._title and sign == "=" and not self._known & {"year", "season", "date"}:
             return None  # the year of the whole table
-        if YEAR.fullmatch(word) and {"in", "year", "before", "after", "since", "prior"} & {*before[-3:]}:
+        if is_a_year and {"in", "year", "before", "after", "since", "prior"} & {*before[-3:]}:
             years = [each for each in self._numbers if all(map(YEAR.fullmatch, each.values))]
             dated = years + [each for each in self._columns if each.type == "date"]
             return f"CAST({quoted(_only(self._beside(span, dated) or dated).name)} AS INTEGER) {sign} {word}"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from research_agent.core.coverage import is_pointed_at
 from research_agent.core.proposals import QUERY, Call, Decision, Statement, Verdict
 from research_agent.core.sources import Claim, Outline, Sentence, Source, locate, quoted, sentence_at
 from research_agent.core.state import State, TaskState
@@ -33,6 +34,10 @@ class _Seen:
     outline: Outline
     rows: list[Sentence]
 
+    def is_the_users(self, question: str) -> bool:
+        """A table that a search of the web came upon need not hold all that the question is about."""
+        return bool(self.source.path) or is_pointed_at(self.source.origin, question)
+
     def sql(self, question: str) -> str | None:
         cells = {each.name: list[str]() for each in self.outline.columns}
         for name, cell in (pair for row in self.rows for pair in zip(row.columns, row.cells, strict=False)):
@@ -44,14 +49,16 @@ class _Seen:
 
     def is_all_needed(self, question: str) -> bool:
         """ "How many staff has Acme?" is about one row, and "Highest point" may be the name of a column."""
-        asked = f" {' '.join(terms(question))} "
-        spelled = [
-            [f" {' '.join(terms(cell))} " for cell in row.cells if any(map(str.isalpha, cell))] for row in self.rows
-        ]
-        named = [cell for row in spelled for cell in row[:1] if cell in asked]
-        for words in [*named, *(f" {' '.join(terms(each.name))} " for each in self.outline.columns if named)]:
+        asked = _spaced(question)
+        labels = (next((cell for cell in row.cells if any(map(str.isalpha, cell))), "") for row in self.rows)
+        named = [label for label in map(_spaced, filter(None, labels)) if label in asked]
+        for words in [*named, *(_spaced(each.name) for each in self.outline.columns if named)]:
             asked = asked.replace(words, " ")
         return bool(_OF_ALL.search(asked) or (_MAY_BE_OF_ALL.search(question) and len(named) != 1))
+
+
+def _spaced(text: str) -> str:
+    return f" {' '.join(terms(text))} "
 
 
 def own_decision(state: State, task: TaskState) -> Decision | None:
@@ -64,11 +71,11 @@ def own_decision(state: State, task: TaskState) -> Decision | None:
     best = [each.best for last in task.closest[-1:] for each in last[:1]]
     if found := _query(task.question, sources):
         url, sql = found[0].source.origin, found[1]
-    elif (table := _too_much(task.question, sources, best)) and _is_the_users(table.source, task.question):
+    elif (table := _too_much(task.question, sources, best)) and table.is_the_users(task.question):
         url, sql = table.source.origin, _totals(table.outline)
     else:
         return None
-    return Decision(calls=(Call(action_id=QUERY, args={"url": url, "sql": sql}, purpose=""),))
+    return Decision(calls=(Call(action_id=QUERY, args={"url": url, "sql": sql}),))
 
 
 def verdict(view: VerifyView) -> Verdict | None:
@@ -124,14 +131,9 @@ def _needs_more(outline: Outline, claims: tuple[Claim, ...] = ()) -> Verdict:
 
 def _query(question: str, sources: Mapping[int, Source]) -> tuple[_Seen, str] | None:
     """None if it fits several tables, since it may be about all of them."""
-    own = (each for each in _tables(sources.values()) if _is_the_users(each.source, question))
+    own = (each for each in _tables(sources.values()) if each.is_the_users(question))
     found = [(table, sql) for table in own if (sql := table.sql(question))]
     return found[0] if len({(table.source.origin, sql) for table, sql in found}) == 1 else None
-
-
-def _is_the_users(source: Source, question: str) -> bool:
-    """A table that a search of the web came upon need not hold all that the question is about."""
-    return bool(source.path) or source.origin.split("://")[-1] in question
 
 
 def _too_much(question: str, sources: Mapping[int, Source], cites: Sequence[str]) -> _Seen | None:
@@ -147,6 +149,5 @@ def _tables(sources: Iterable[Source]) -> Iterator[_Seen]:
         rows = [each for each in source.sentences if each.kind == "row"] if source.tables else []
         for outline in source.tables:
             names = {each.name for each in outline.columns}
-            yield _Seen(
-                source, outline, [row for row in rows if 2 * len(names & {*row.columns}) >= len({*row.columns})]
-            )
+            own = [row for row in rows if 2 * len(names & {*row.columns}) >= len({*row.columns})]
+            yield _Seen(source, outline, own)

@@ -9,14 +9,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from research_agent.core.coverage import is_pointed_at
 from research_agent.core.fields import FieldSpec, Value
 from research_agent.core.proposals import Verdict
-from research_agent.core.sources import CALCULATION, Claim, locate, sentence_at
+from research_agent.core.sources import CALCULATION, locate, sentence_at
 from research_agent.core.text.language import NAMES, language
 from research_agent.core.text.questions import asking_part
 from research_agent.core.text.urls import is_file
-from research_agent.core.text.words import identifiers, keywords, one_line, stems
-from research_agent.grounding.agreement import holds
+from research_agent.core.text.words import identifiers, one_line, stems
 from research_agent.grounding.answers import by_rules
 from research_agent.grounding.cells import cells_of, scales_named
 from research_agent.grounding.claims import names_not_covered
@@ -29,7 +29,6 @@ from research_agent.researching.strategies.small import pointing, tables
 from research_agent.researching.strategies.small.examples import opening_lines, place, taught
 from research_agent.researching.strategies.views import Ask, VerifyView
 from research_agent.retrieval.excerpt import defuse
-from research_agent.retrieval.scoring import subject
 
 MAX_REPLY_TOKENS = 120
 UNKNOWN = "unknown"
@@ -90,9 +89,9 @@ _ASKING = {
 
 
 async def verify(view: VerifyView, ask: Ask) -> Verdict:
-    if not view.fields and (from_a_table := tables.verdict(view)):
-        return from_a_table
-    return await (_field_values if view.fields else _one_answer)(view, ask)
+    if view.fields:
+        return await _field_values(view, ask)
+    return tables.verdict(view) or await _one_answer(view, ask)
 
 
 async def _one_answer(view: VerifyView, ask: Ask, worded: str = "") -> Verdict:
@@ -108,10 +107,10 @@ async def _one_answer(view: VerifyView, ask: Ask, worded: str = "") -> Verdict:
 
     ranks = [each.rank for each in view.closest if each.rank is not None]
     origins = {view.sources[locate(cite)[0]].origin for cite in view.shown}
-    is_pointed_at = any(each.startswith("tool:") or each.split("://")[-1] in view.question for each in origins)
+    is_chosen = any(each.startswith("tool:") or is_pointed_at(each, view.question) for each in origins)
     is_later = view.has_judged and all(map(is_file, origins))
     least = MIN_RANK_LATER if is_later else MIN_RANK
-    if ranks and max(ranks) < least and not is_pointed_at and (is_later or language(view.question) != "en"):
+    if ranks and max(ranks) < least and not is_chosen and (is_later or language(view.question) != "en"):
         return abstain(f"no passage is close to the question (the ranker's best score is {max(ranks)}, under {least})")
     if absent := unnamed(view.shown):
         return abstain(f"no passage mentions {', '.join(absent)}")
@@ -121,10 +120,10 @@ async def _one_answer(view: VerifyView, ask: Ask, worded: str = "") -> Verdict:
         return abstain("the model found no short answer in the passages")
 
     answer = _without_the_question(answer, view.question)
-    copied = pointing.holders(answer, view.question, view.sources, view.shown)
+    copied = pointing.holders(view, answer)
     if copied is None and not (_YES_OR_NO.match(answer) or _needs_translating(view)):
         return abstain(f'"{answer}" is not in the passages')
-    claims = _quotes(view, answer, copied or _about_the_question(view))
+    claims = pointing.quoted_claims(view, answer, copied)
     cites = list(dict.fromkeys(cite for claim in claims for cite in claim.cites))
     if refusal := tables.from_some_rows(view, cites):
         return refusal
@@ -158,12 +157,6 @@ def _without_the_question(answer: str, question: str) -> str:
     return " ".join(words[min(new + named) : max(new + named) + 1]).strip('"`,.') if named else answer
 
 
-def _quotes(view: VerifyView, answer: str, holders: Sequence[str]) -> tuple[Claim, ...]:
-    cites = pointing.with_subject(view.question, holders, view.sources, view.shown)
-    cites = pointing.with_bridge(view.question, cites, view.sources, view.shown)
-    return pointing.quoted_claims([*cites, *_echoes(view, answer, cites)], view.sources, view.shown)
-
-
 def _with_scale(answer: str, view: VerifyView, cites: Sequence[str]) -> str:
     """The model copies a cell, and not the "in millions" above it."""
     rows = (row for cite in cites if (row := sentence_at(view.sources, cite)).kind == "row")
@@ -173,28 +166,6 @@ def _with_scale(answer: str, view: VerifyView, cites: Sequence[str]) -> str:
         if len(powers) == 1 and (word := _SCALE_WORDS.get(powers.pop())):
             answer = re.sub(rf"(?<![\d.,]){re.escape(figure.written)}(?![.,]?\d)", rf"\g<0>{word}", answer, count=1)
     return answer
-
-
-def _about_the_question(view: VerifyView) -> list[str]:
-    """For an answer that no sentence spells out: the best passage, and one of each page that the question names."""
-    asked, found = set(keywords(view.question)), dict[int, tuple[str, ...]]()
-    for each in view.closest:
-        id_, _ = locate(each.cites[0])
-        if not found or set() < set(keywords(subject(view.sources[id_]))) <= asked:
-            found.setdefault(id_, each.cites)
-    return [cite for cites in found.values() for cite in cites] or list(view.shown)
-
-
-def _echoes(view: VerifyView, answer: str, cites: list[str]) -> list[str]:
-    """For --min-sources: one sentence is enough to hold the answer, though other pages give it too."""
-    asked, found = set(keywords(view.question)), dict.fromkeys(locate(cite)[0] for cite in cites)
-    echoes = {
-        locate(cite)[0]: cite
-        for cite in reversed(view.shown if view.min_sources > 1 else ())
-        if holds(text := sentence_at(view.sources, cite).text, answer, view.question)
-        and 2 * len(asked.intersection(keywords(text))) >= len(asked)
-    }
-    return [cite for id_, cite in echoes.items() if id_ not in found]
 
 
 def _partial_lists(view: VerifyView, cites: list[str]) -> tuple[str, ...]:
@@ -231,14 +202,7 @@ def _needs_translating(view: VerifyView) -> bool:
 
 
 def _prompt(view: VerifyView) -> str:
-    lines = opening_lines(view)
-    if _needs_translating(view):
-        lines.append(f"Answer briefly, in {NAMES.get(language(view.question), 'the language of the question')}.")
-    return defuse("\n\n".join([*_passages(view), "\n".join(lines)]))
-
-
-def _passages(view: VerifyView) -> Iterable[str]:
-    """Each under its file, title and headings."""
+    """The best passage first, each under its file, title and headings."""
 
     def passage(cite: str) -> tuple[int, int]:
         return locate(cite)[0], sentence_at(view.sources, cite).passage
@@ -246,13 +210,17 @@ def _passages(view: VerifyView) -> Iterable[str]:
     parts = [list(cites) for _, cites in itertools.groupby(view.shown, passage)]
     places = {cite: at for at, each in enumerate(view.closest) for cite in each.cites}
     parts.sort(key=lambda cites: places.get(cites[0], len(places)))
-    for name, together in itertools.groupby(parts, lambda cites: place(view.sources, cites[0])):
-        yield f"{name}:\n" + "\n".join(_text(view, cites) for cites in together)
+    by_place = itertools.groupby(parts, lambda cites: place(view.sources, cites[0]))
+    passages = [f"{name}:\n" + "\n".join(_text(view, name, cites) for cites in own) for name, own in by_place]
+    lines = opening_lines(view)
+    if _needs_translating(view):
+        lines.append(f"Answer briefly, in {NAMES.get(language(view.question), 'the language of the question')}.")
+    return defuse("\n\n".join([*passages, "\n".join(lines)]))
 
 
-def _text(view: VerifyView, cites: Sequence[str]) -> str:
+def _text(view: VerifyView, heading: str, cites: Sequence[str]) -> str:
     sentences = [sentence_at(view.sources, cite) for cite in cites]
-    said = " ".join([place(view.sources, cites[0]), *(each.text for each in sentences)])
+    said = " ".join([heading, *(each.text for each in sentences)])
     captions = "".join(f"{text}\n" for text in dict.fromkeys(each.caption for each in sentences) if text not in said)
     texts = ((" " if each.kind == "text" else "\n") + each.text for each in sentences if each.kind != "heading")
     return captions + "".join(texts).strip()
