@@ -41,7 +41,7 @@ async def research(run: Run, task: events.Task) -> None:
         match step:
             case "decide":
                 await attempt(run, state, "decide", _decide)
-            case "calls" if _have_ended(state) and (asked := _waiting(run, state)):
+            case "calls" if asked := _waiting(run, state):
                 await together(_ask_files(run, state, each) for each in asked)
             case "calls":
                 await attempt(run, state, "decide", _run_calls)
@@ -66,7 +66,7 @@ async def attempt(run: Run, task: TaskState, role: events.Role, step: Step) -> N
     except TimeoutError:
         run.emit(events.Stopped(task=task.id, reason="max_seconds"))
     except Stop as stop:
-        run.emit(events.Stopped(task=task.id, reason=stop.reason, detail=stop.detail))
+        run.emit(events.Stopped(task=task.id, reason=stop.reason))
     except ModelError as error:
         await _recover(run, task, role, error)
 
@@ -89,7 +89,7 @@ async def _decide(run: Run, task: TaskState) -> None:
     from_memory = not decision.calls and not task.has_begun and not is_closed_book
     is_for_files = run.state.config.setup.get("docs") and not is_small_talk(task.question, decision.reply)
     if from_memory and (needs_sources or is_for_files or must_look_first or not decision.reply):
-        search = Call(action_id=SEARCH, args={"query": task.question[:MAX_QUERY_CHARS]}, purpose="")
+        search = Call(action_id=SEARCH, args={"query": task.question[:MAX_QUERY_CHARS]})
         decision = Decision(calls=(search,), reply=decision.reply)
     run.emit(events.Decided(task=task.id, round=task.round + 1, **dict(decision)))
 
@@ -99,11 +99,6 @@ async def _run_calls(run: Run, task: TaskState) -> None:
     await together(_call_and_read(run, task, call, str(at)) for at, call in enumerate(calls))
     if not _waiting(run, task):
         await _choose_evidence(run, task)
-
-
-def _have_ended(task: TaskState) -> bool:
-    """The calls of its round."""
-    return bool(task.decisions) and all(str(at) in task.results[-1] for at in range(len(task.decisions[-1].calls)))
 
 
 async def _choose_evidence(run: Run, task: TaskState) -> None:
@@ -153,8 +148,9 @@ async def _ask_files(run: Run, task: TaskState, asked: Asked) -> None:
 
 
 def _waiting(run: Run, task: TaskState) -> list[Asked]:
-    """This round's, whose findings have not been gathered."""
-    asked = askings(run.state, task, task.results[-1:])
+    """This round's askings of each file whose findings have not been gathered, once all its calls have ended."""
+    has_ended = task.decisions and all(str(at) in task.results[-1] for at in range(len(task.decisions[-1].calls)))
+    asked = askings(run.state, task, task.results[-1:]) if has_ended else []
     return [each for each in asked if f"{each.call.slot}.0" not in task.results[-1]]
 
 

@@ -37,11 +37,10 @@ class SharedBudget:
         """Waits for room and for a turn. Gives the reply tokens that can be paid for, and the dollars now held."""
         written, dollars = wanted, 0.0
         if self.cap is not None:
-            while (
-                written := affordable_tokens(price, sent, wanted, self.cap - self.spent)
-            ) < wanted and self._in_flight:
+            while self._in_flight and affordable_tokens(price, sent, wanted, self.cap - self.spent) < wanted:
                 self._settled.clear()
                 await self._settled.wait()
+            written = affordable_tokens(price, sent, wanted, self.cap - self.spent)
             if written < min(fewest, wanted):
                 raise self.emptied()
             self._add(dollars := most_cost(price, sent, written))
@@ -119,12 +118,10 @@ class RunClock:
 
 
 class Stop(Exception):
-    """A budget is spent or the model is lost."""
+    """A budget is spent."""
 
-    def __init__(self, reason: StopReason, detail: str = "") -> None:
-        super().__init__(detail)
+    def __init__(self, reason: StopReason) -> None:
         self.reason: StopReason = reason
-        self.detail = detail
 
 
 @dataclass(eq=False)

@@ -3,19 +3,17 @@
 import copy
 import itertools
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 from research_agent.core import coverage
 from research_agent.core.fields import Value
 from research_agent.core.findings import askings
 from research_agent.core.proposals import ASK_EACH, BROWSE, QUERY, CheckedVerdict, ToolCard
-from research_agent.core.sources import Claim, Hit, Outline, locate
+from research_agent.core.sources import Claim, Hit, Outline, Source, locate
 from research_agent.core.state import State, TaskState, may_ask_back, rounds_left
 from research_agent.core.text.words import one_line, shorten
 from research_agent.models.model import Reply, Request
 from research_agent.retrieval.excerpt import defuse
-from research_agent.retrieval.reading import outline
 from research_agent.tools.shortlist import shortlist
 
 T = TypeVar("T")
@@ -29,17 +27,6 @@ USER_INSTRUCTIONS = "The user's instructions. Follow them, in the choice of lang
 
 class Ask(Protocol):
     def __call__(self, request: Request, parse: Callable[[Reply], T]) -> Awaitable[T]: ...
-
-
-@dataclass(frozen=True)
-class Opened:
-    """A page or file that the run has some or all of."""
-
-    url: str
-    seen: int  # sentences that the verifier has judged
-    size: int
-    pages: int | None
-    sections: tuple[str, ...]
 
 
 class View:
@@ -64,7 +51,7 @@ class DecideView(View):
         self.calls = [(call, state.outcome(call)) for call in history[-fitting(MAX_CALLS, len(history)) :]]
         self.hits = hits[: fitting(MAX_HITS, len(hits))]  # unread
         self.links = links[: len(links) >> halvings]
-        self.documents = _opened(state, task)[: MAX_DOCUMENTS >> halvings]  # the closest to the question first
+        self.documents = list(itertools.islice(_seen_in_part(state, task), MAX_DOCUMENTS >> halvings))
         self.tables = _tables(state, task)[: MAX_TABLES >> halvings] if QUERY in listed.cards else []
         self.claims = known[-fitting(MAX_CLAIMS, len(known)) :]
         self.dropped = _dropped(task.verdict)[: MAX_DROPPED >> halvings] if task.verdict else []
@@ -123,19 +110,15 @@ def _dropped(checked_verdict: CheckedVerdict) -> list[str]:
     return [f'"{shorten(text, 150)}": {shorten(problem, 200)}' for text, problem in failed]
 
 
-def _opened(state: State, task: TaskState) -> list[Opened]:
-    """Those that the verifier has seen only a part of."""
+def _seen_in_part(state: State, task: TaskState) -> Iterator[tuple[Source, int, int]]:
+    """Pages and files, the closest first, each with the count of its sentences that were seen, and of them all."""
     origins = dict.fromkeys(state.sources[locate(cite)[0]].origin for cite in task.shown)
-    found = []
     for origin in itertools.islice(origins, 2 * MAX_CALLS):
         seen, size = coverage.sentences_seen(state, task, origin)
         copies = (state.sources[id_] for id_ in sorted(task.source_ids) if state.sources[id_].origin == origin)
         source = max(copies, key=lambda each: 0 if each.query else len(each.sentences))
         if seen < size and not source.is_tool_result:
-            found.append(
-                Opened(origin, seen, size, None if source.left_out else source.sentences[-1].page, outline(source))
-            )
-    return found
+            yield source, seen, size
 
 
 def _around(refused: CheckedVerdict, shown: Sequence[str]) -> tuple[str, ...]:

@@ -24,6 +24,7 @@ from research_agent.researching.strategies.standard.decide import CLOSED_BOOK_TA
 from research_agent.researching.strategies.views import ANOTHER_SITE, Ask, DecideView
 from research_agent.retrieval.choice import has_one_aim
 from research_agent.retrieval.excerpt import defuse
+from research_agent.retrieval.reading import outline
 from research_agent.retrieval.scoring import Words, subject
 from research_agent.tools.searching import MAX_QUERY_CHARS
 
@@ -155,8 +156,8 @@ def _prompt(view: DecideView, pages: list[Hit]) -> str:
         verb = "Searched" if call.action_id == SEARCH else "Tried"
         lines.append(f"{verb}: {name}{shorten(call.subject, 100)}{failure}")
     lines += [f"Page {number}: {shorten(page.title or page.url, 80)}" for number, page in enumerate(pages, 1)]
-    if view.documents and urls.is_file((seen := view.documents[0]).url):
-        lines.append(f"Seen: {shorten(seen.url.rpartition('/')[2], 40)}: {shorten('; '.join(seen.sections), 160)}")
+    if view.documents and urls.is_file((seen := view.documents[0][0]).origin):
+        lines.append(f"Seen: {shorten(seen.origin.rpartition('/')[2], 40)}: {shorten('; '.join(outline(seen)), 160)}")
     lines += [f"Known: {shorten(claim, 250)}" for claim in view.claims[-3:]]
     lines += [f"Missing: {'the answer' if gap == view.question else gap}" for gap in view.missing]
     return defuse("\n".join(lines))

@@ -9,6 +9,7 @@ from pydantic import AliasChoices, Field, model_validator
 from research_agent.core.events import ToolResult
 from research_agent.core.outcomes import HINTS, WEB_LEFT_OUT, Failure, Outcome
 from research_agent.core.proposals import BROWSE, SEARCH, STEERING, Call, Decision, asks_for_whole
+from research_agent.core.sources import Source
 from research_agent.core.state import State, TaskState
 from research_agent.core.text.language import NAMES, language
 from research_agent.core.text.words import printable, shorten
@@ -16,8 +17,9 @@ from research_agent.models.model import Reply, Request
 from research_agent.models.schemas import bare
 from research_agent.researching.strategies import replies
 from research_agent.researching.strategies.replies import TEXT, Line, Shape, array_schema, object_schema, schema_of
-from research_agent.researching.strategies.views import Ask, DecideView, Opened, standard_request
+from research_agent.researching.strategies.views import Ask, DecideView, standard_request
 from research_agent.retrieval.excerpt import defuse
+from research_agent.retrieval.reading import outline
 from research_agent.tools.searching import MAX_QUERY_CHARS
 
 INSTRUCTIONS = """\
@@ -252,7 +254,7 @@ def _index(view: DecideView) -> str:
 
 
 def _situation(view: DecideView, call_form: str) -> str:
-    documents = list(map(_document, view.documents))
+    documents = [_document(*each) for each in view.documents]
     sections = {
         "Earlier, which the question may refer to": view.context,
         "Calls so far": [call_form.format(*_call_parts(call, outcome)) for call, outcome in view.calls],
@@ -274,10 +276,10 @@ def _situation(view: DecideView, call_form: str) -> str:
     return "\n\n".join([*filter(None, parts), f"Rounds left, this one included: {view.rounds_left}"])
 
 
-def _document(document: Opened) -> str:
-    pages = f", {document.pages} pages" if document.pages else ""
-    sections = shorten("; ".join(shorten(name, 60) for name in document.sections), MAX_OUTLINE_CHARS)
-    about = f"{document.url} ({document.seen} of {document.size} sentences seen{pages})"
+def _document(source: Source, seen: int, size: int) -> str:
+    pages = f", {last} pages" if not source.left_out and (last := source.sentences[-1].page) else ""
+    sections = shorten("; ".join(shorten(name, 60) for name in outline(source)), MAX_OUTLINE_CHARS)
+    about = f"{source.origin} ({seen} of {size} sentences seen{pages})"
     return f"{about} Sections: {sections}" if sections else about
 
 
