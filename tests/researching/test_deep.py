@@ -143,7 +143,7 @@ def test_a_summary_that_was_written_with_the_judge_off_is_not_verified(deep, mod
     model.script = reporter(TWO)
     resumed = json.loads(cli("runs", "resume", "last", "--json", "--no-entailment", *flags).stdout)
     assert (resumed["status"], resumed["unjudged"]) == ("answered", True)
-    assert "answered (not_judged)" in cli("runs", "show", "last").stdout
+    assert "answered (not judged)" in cli("runs", "show", "last").stdout
 
 
 @pytest.mark.parametrize("tokens", [1500, 4000, 6000])

@@ -85,7 +85,7 @@ def test_what_was_not_judged_is_no_answer(ask, model, reply):
 def test_with_the_judge_off_the_reply_says_so(ask, model):
     result = ask(entailment=False)
     assert result.unjudged and "--no-entailment" in result.reply and not model.judged
-    assert "answered (not_judged)" in cli("runs", "show", "last").stdout
+    assert "answered (not judged)" in cli("runs", "show", "last").stdout
 
 
 def test_no_verdict_is_paid_for_that_could_not_be_judged(ask, model):
