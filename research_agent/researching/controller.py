@@ -111,7 +111,7 @@ async def _choose_evidence(run: Run, task: TaskState) -> None:
 
 async def _call_and_read(run: Run, task: TaskState, call: Call, slot: str) -> None:
     """After a search, reads its top hits through the same gate, moving down the list when one fails."""
-    outcome = await run.calls.call(task, call, slot)
+    outcome = await run.calls.make(task, call, slot)
     hits = outcome.hits if isinstance(outcome, Success) else ()
     has_passages = isinstance(outcome, Success) and outcome.source_ids  # so its files need no reading
     queue = ((rank, hit) for rank, hit in enumerate(hits) if not (has_passages and is_file(hit.url)))
@@ -119,7 +119,7 @@ async def _call_and_read(run: Run, task: TaskState, call: Call, slot: str) -> No
     async def read_one() -> None:
         for rank, hit in queue:
             read = Call(action_id=BROWSE, args={"url": hit.url}, purpose=call.purpose)
-            if isinstance(await run.calls.call(task, read, f"{slot}.{rank}"), Success):
+            if isinstance(await run.calls.make(task, read, f"{slot}.{rank}"), Success):
                 return
 
     await together(read_one() for _ in range(run.state.limits.read_top))

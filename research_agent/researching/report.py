@@ -10,7 +10,7 @@ from research_agent.core import events
 from research_agent.core.findings import lead_claims, open_gaps, sub_tasks
 from research_agent.core.proposals import Rejection, Statement
 from research_agent.core.sources import Claim
-from research_agent.core.state import State, TaskState, final_claims
+from research_agent.core.state import State, TaskState, cites_of, final_claims
 from research_agent.core.text.claim_text import steps_in
 from research_agent.core.text.words import one_line, shorten, squeeze
 from research_agent.grounding.answers import is_plain_label, is_whole_sentence, prose_problem
@@ -43,7 +43,7 @@ class _Piece:
         worked = (claim.calculation for claim in self.basis if states_its_result(self.text, claim.calculation))
         return Claim(
             text=text,
-            cites=tuple(dict.fromkeys(cite for claim in self.basis for cite in claim.cites)),
+            cites=cites_of(self.basis),
             disputed=any(claim.disputed for claim in self.basis),
             inferred=self.concludes or any(claim.inferred for claim in self.basis),
             calculation="; ".join(worked),

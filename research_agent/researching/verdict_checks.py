@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from research_agent.core.coverage import complete_reads, is_pointed_at, way_to_all
-from research_agent.core.fields import Value, spelled
+from research_agent.core.fields import spelled
 from research_agent.core.proposals import BROWSE, UNSUPPORTED, CheckedVerdict, Judgement, Rejection, Statement, Verdict
 from research_agent.core.sources import Claim, Source, locate
-from research_agent.core.state import State, TaskState, with_carried
+from research_agent.core.state import State, TaskState, cites_of, with_carried
 from research_agent.core.text.claim_text import statement, steps_in
 from research_agent.core.text.language import NAMES, language
 from research_agent.core.text.periods import is_about_now
@@ -126,8 +126,7 @@ def _to_judge(state: State, task: TaskState, verdict: CheckedVerdict) -> dict[Cl
 
 
 def _cites(task: TaskState, verdict: CheckedVerdict) -> tuple[str, ...]:
-    backers: list[Claim | Value] = [*task.carried_in_view, *verdict.claims, *verdict.values, *task.values.values()]
-    return tuple(dict.fromkeys(cite for each in backers for cite in each.cites))
+    return cites_of([*task.carried_in_view, *verdict.claims, *verdict.values, *task.values.values()])
 
 
 def _lost_backing(

@@ -63,7 +63,7 @@ class Reader:
 
     async def call(self, tool: str, args: dict[str, Any], sought: str = "") -> Outcome:
         task = dataclasses.replace(self._task, question=sought)
-        return await self.run.calls.call(task, Call(action_id=tool, args=args), f"0.{next(self._slots)}")
+        return await self.run.calls.make(task, Call(action_id=tool, args=args), f"0.{next(self._slots)}")
 
     async def read(self, url: str, sought: Iterable[str] = ()) -> Basis:
         """The page of a paper at arXiv has only its abstract, so the paper is read too."""

@@ -39,7 +39,7 @@ class Calls:
         self._declined: set[str] = set()
         self._texts = {_digest(source): source.id for source in state.sources.values()}
 
-    async def call(self, task: TaskState, call: Call, slot: str) -> Outcome:
+    async def make(self, task: TaskState, call: Call, slot: str) -> Outcome:
         """Runs a call unless it is refused or its hash has run. A slot that the log already holds is not done again."""
         if slot not in task.results[-1]:
             PAUSE.set(self._clock.paused)

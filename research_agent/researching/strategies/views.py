@@ -6,11 +6,10 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Se
 from typing import Any, Protocol, TypeVar
 
 from research_agent.core import coverage
-from research_agent.core.fields import Value
 from research_agent.core.findings import askings
 from research_agent.core.proposals import ASK_EACH, BROWSE, QUERY, CheckedVerdict, ToolCard
-from research_agent.core.sources import Claim, Hit, Outline, Source, locate
-from research_agent.core.state import State, TaskState, may_ask_back, rounds_left
+from research_agent.core.sources import Hit, Outline, Source, locate
+from research_agent.core.state import State, TaskState, cites_of, may_ask_back, rounds_left
 from research_agent.core.text.words import one_line, shorten
 from research_agent.models.model import Reply, Request
 from research_agent.retrieval.excerpt import defuse
@@ -123,8 +122,8 @@ def _seen_in_part(state: State, task: TaskState) -> Iterator[tuple[Source, int, 
 
 def _around(refused: CheckedVerdict, shown: Sequence[str]) -> tuple[str, ...]:
     """A whole file is not sent again to mend a value."""
-    backers: tuple[Claim | Value, ...] = (*refused.claims, *refused.rejected, *refused.values)
-    places = [shown.index(cite) for each in backers for cite in each.cites if cite in shown]
+    cited = cites_of([*refused.claims, *refused.rejected, *refused.values])
+    places = [shown.index(cite) for cite in cited if cite in shown]
     return tuple(cite for at, cite in enumerate(shown) if any(abs(at - place) <= MEND_REACH for place in places))
 
 
@@ -137,8 +136,8 @@ def _notes(state: State, task: TaskState) -> Iterator[str]:
         yield f"This is the last part of the evidence. {earlier}".strip()
     elif (left_out := coverage.files_left_out(state, task)) and not coverage.complete_reads(state, task):
         yield f"These are only the best passages. Others were found in {left_out} more files, and are not shown."
-    may_ask = may_ask_back(state, task) and rounds_left(state, task) and not coverage.complete_reads(state, task)
-    if state.started.file_count > 1 and may_ask:
+    may_ask = state.started.file_count > 1 and may_ask_back(state, task) and rounds_left(state, task)
+    if may_ask and not coverage.complete_reads(state, task):
         yield "If the question could mean any one of several things, do not choose: give can_reply false."
     for claim in task.carried_in_view:
         yield f"Found in an earlier part, and kept in the reply: {one_line(claim.text)} (from {', '.join(claim.cites)})"

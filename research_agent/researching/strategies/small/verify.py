@@ -13,6 +13,7 @@ from research_agent.core.coverage import is_pointed_at
 from research_agent.core.fields import FieldSpec, Value
 from research_agent.core.proposals import Verdict
 from research_agent.core.sources import CALCULATION, locate, sentence_at
+from research_agent.core.state import cites_of
 from research_agent.core.text.language import NAMES, language
 from research_agent.core.text.questions import asking_part
 from research_agent.core.text.urls import is_file
@@ -124,7 +125,7 @@ async def _one_answer(view: VerifyView, ask: Ask, worded: str = "") -> Verdict:
     if copied is None and not (_YES_OR_NO.match(answer) or _needs_translating(view)):
         return abstain(f'"{answer}" is not in the passages')
     claims = pointing.quoted_claims(view, answer, copied)
-    cites = list(dict.fromkeys(cite for claim in claims for cite in claim.cites))
+    cites = cites_of(claims)
     if refusal := tables.from_some_rows(view, cites):
         return refusal
     answer = _with_scale(answer, view, cites)
@@ -168,7 +169,7 @@ def _with_scale(answer: str, view: VerifyView, cites: Sequence[str]) -> str:
     return answer
 
 
-def _partial_lists(view: VerifyView, cites: list[str]) -> tuple[str, ...]:
+def _partial_lists(view: VerifyView, cites: Sequence[str]) -> tuple[str, ...]:
     """The model never says that an answer drawn from a list saw only part of it."""
 
     def lists(ids: Iterable[str]) -> Counter[tuple[int, int]]:

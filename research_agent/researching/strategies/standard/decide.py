@@ -107,7 +107,7 @@ def own_decision(state: State, task: TaskState) -> Decision | None:
     if file.is_only_searched and task.decisions:
         return None
     is_read = task.judged and any(asks_for_whole(call.args) for decision in task.decisions for call in decision.calls)
-    if is_read or task.round > task.reopened_at + 1:  # or it cannot be
+    if is_read or task.round > task.reopened_at + 1:  # by then, it cannot be read
         return Decision(is_final=True)
     if not file.is_only_searched and (task.fields or task.decisions or file.size <= SHORT_FILE):
         return Decision(calls=(Call(action_id=BROWSE, args={"url": file.url, "whole": True}),))
@@ -243,9 +243,8 @@ def _request(view: DecideView, form: str, call_form: str = "{} {} -> {}", **opti
 
 
 def _tool_list(view: DecideView) -> str:
-    return defuse(
-        "\n".join(["Tools:", *(f"- {name} {tool.usage}" for name, tool in view.tools.items())]) + _index(view)
-    )
+    lines = [f"- {name} {tool.usage}" for name, tool in view.tools.items()]
+    return defuse("\n".join(["Tools:", *lines]) + _index(view))
 
 
 def _index(view: DecideView) -> str:
