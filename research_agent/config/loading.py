@@ -15,16 +15,8 @@ from typing import Annotated, Any, NamedTuple
 from research_agent.config.mcp_servers import NESTED_VARIABLE, McpServer
 from research_agent.config.providers import DEFAULT_MODEL, split_model
 from research_agent.config.settings import APP, FIELDS, KEY_VARIABLE, PREFIX, Settings, flag, is_list, local_weights
-from research_agent.config.trust import TRUST_VARIABLE, Grant, require
-from research_agent.config.variables import (
-    OUR_NAME,
-    TOKEN_VARIABLE,
-    URL_VARIABLES,
-    file_text,
-    folder_variables,
-    is_secret_name,
-    variable_grant,
-)
+from research_agent.config.trust import TOKEN_VARIABLE, TRUST_VARIABLE, URL_VARIABLES, Grant, require, variable_grant
+from research_agent.config.variables import OUR_NAME, file_text, folder_variables, is_secret_name
 from research_agent.core.errors import SetupError
 from research_agent.core.system.files import replacing, user_folder
 from research_agent.core.text.words import without_passwords
@@ -54,8 +46,7 @@ EFFECTS = {
     **dict.fromkeys(AS_STRICT, "loosens your own setting to {}"),
     "base_url": "sends your questions, what is read and RESEARCH_AGENT_API_KEY to {}",
     "search": "sends your searches, with any key that they need, to {}",
-    "docs": "reads the files in {}",
-    "read_dir": "reads the files in {}",
+    **dict.fromkeys(("docs", "read_dir"), "reads the files in {}"),
     "log_dir": "writes logs in {}",
     "tools_from": "runs the Python code in {}",
     "mcp_servers": "uses {}",
@@ -122,9 +113,8 @@ def validated(key: str, value: Any, where: str) -> Any:
     from pydantic import Field, TypeAdapter, ValidationError
 
     if key not in FIELDS:
-        raise SetupError(
-            f"{where} is not a setting. The nearest is {_nearest(key.lower(), FIELDS)}; `{APP} --help` lists them all."
-        )
+        nearest = _nearest(key.lower(), FIELDS)
+        raise SetupError(f"{where} is not a setting. The nearest is {nearest}; `{APP} --help` lists them all.")
     field = FIELDS[key]
     rules = dict(field.metadata)
     check = rules.pop("check") or (lambda same: same)

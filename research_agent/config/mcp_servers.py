@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,20 +19,20 @@ MAX_FILE_BYTES = 2**26
 SHAPE = 'give {"mcpServers": {"NAME": {"command": "…", "args": […]}}}, or a "url" in place of the command'
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class McpServer:
     name: str
-    command: str = field(default="", repr=False)
-    args: tuple[str, ...] = field(default=(), repr=False)
-    env: Mapping[str, str] = field(default_factory=dict, repr=False)
-    cwd: str | None = field(default=None, repr=False)
-    url: str = field(default="", repr=False)
-    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    left_out: tuple[str, ...] = field(default=(), repr=False)  # of its tools
-    is_sse: bool = field(default=False, repr=False)
-    is_trusted: bool = field(default=False, repr=False)  # to say truly which of its tools only read
-    file: Path | None = field(default=None, repr=False)  # the JSON file that lists it, if one does
-    is_local: bool = field(default=False, repr=False)  # what it is given stays on this machine
+    command: str = ""
+    args: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    cwd: str | None = None
+    url: str = ""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    left_out: tuple[str, ...] = ()  # of its tools
+    is_sse: bool = False
+    is_trusted: bool = False  # to say truly which of its tools only read
+    file: Path | None = None  # the JSON file that lists it, if one does
+    is_local: bool = False  # what it is given stays on this machine
 
     @property
     def variables(self) -> set[str]:
@@ -40,8 +40,8 @@ class McpServer:
         texts = (self.command, self.url, self.cwd or "", *self.args, *self.env.values(), *self.headers.values())
         return {named[1] for text in texts for named in VARIABLE.finditer(text)}
 
-    def __str__(self) -> str:
-        return self.name
+    def __repr__(self) -> str:
+        return self.name  # the rest may hold a secret
 
 
 def require_sdk() -> None:
@@ -61,11 +61,8 @@ def mcp_servers(given: object) -> tuple[McpServer, ...]:
     table = given.get("mcpServers", given.get("servers", given)) if isinstance(given, Mapping) else None
     if not isinstance(table, Mapping) or not all(isinstance(entry, Mapping) for entry in table.values()):
         raise ValueError(SHAPE)
-    return tuple(
-        replace(_server(name, entry), file=file)
-        for name, entry in table.items()
-        if not entry.get("disabled") and entry.get("enabled", True)
-    )
+    enabled = (name for name, entry in table.items() if not entry.get("disabled") and entry.get("enabled", True))
+    return tuple(_server(name, table[name], file) for name in enabled)
 
 
 def _parsed(text: str) -> tuple[Any, Path | None]:
@@ -84,7 +81,7 @@ def _parsed(text: str) -> tuple[Any, Path | None]:
         raise ValueError(f"{text} is not JSON ({cause}); leave only the object that has mcpServers in it") from None
 
 
-def _server(name: str, entry: Mapping[str, Any]) -> McpServer:
+def _server(name: str, entry: Mapping[str, Any], file: Path | None) -> McpServer:
     def texts(key: str) -> dict[str, str]:
         if not isinstance(table := entry.get(key) or {}, Mapping):
             raise ValueError(f"make the {key} of {name} a table of names and values")
@@ -105,16 +102,6 @@ def _server(name: str, entry: Mapping[str, Any]) -> McpServer:
             raise ValueError(f"make the {key} of {name} true or false, without quotes")
     left_out = tuple(map(str, entry.get("disabledTools") or entry.get("excludeTools") or ()))
     is_sse = entry.get("type", entry.get("transport")) == "sse"
-    return McpServer(
-        name,
-        command,
-        tuple(map(str, args)),
-        texts("env"),
-        os.fspath(cwd) if cwd else None,
-        url,
-        texts("headers"),
-        left_out,
-        is_sse,
-        entry.get("trusted", False),
-        is_local=entry.get("local", False),
-    )
+    started = (command, tuple(map(str, args)), texts("env"), os.fspath(cwd) if cwd else None)
+    is_trusted, is_local = entry.get("trusted", False), entry.get("local", False)
+    return McpServer(name, *started, url, texts("headers"), left_out, is_sse, is_trusted, file, is_local)

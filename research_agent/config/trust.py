@@ -3,11 +3,13 @@
 import hashlib
 import json
 import os
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from research_agent.config.providers import PROVIDERS
 from research_agent.config.settings import APP, PREFIX
 from research_agent.core.errors import SetupError
 from research_agent.core.system.files import private_folder, replacing, user_folder
@@ -15,6 +17,8 @@ from research_agent.core.system.windows import is_terminal
 from research_agent.core.text.words import spelled_out, without_passwords
 
 TRUST_VARIABLE = f"{PREFIX}TRUST"
+TOKEN_VARIABLE = f"{PREFIX}TOKEN"
+URL_VARIABLES = frozenset(provider.url_variable for provider in PROVIDERS.values())
 
 
 @dataclass(frozen=True)
@@ -33,9 +37,27 @@ class Grant:
         return spelled_out(f"{self.where} {without_passwords(self.effect)}")
 
 
+def variable_grant(name: str, value: str) -> Grant | None:
+    """None for a key, which goes only to a server that something else names."""
+    if name == TOKEN_VARIABLE:
+        effect = "lets whoever knows it use serve"
+    elif name in URL_VARIABLES:
+        effect = f"sends your questions, what is read and that provider's key to {value}"
+    elif re.search(r"(?i)(key|token|secret|passw(or)?d)$", name):
+        return None
+    else:
+        effect = "goes into any MCP server's entry that names it"
+    return Grant(f"{name} in .env", effect, value)
+
+
 def is_attended() -> bool:
     """Whether somebody can be asked at a terminal."""
     return is_terminal(sys.stdin) and is_terminal(sys.stderr)
+
+
+def says_yes(question: str) -> bool:
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def require(grants: Sequence[Grant]) -> None:
@@ -52,8 +74,7 @@ def require(grants: Sequence[Grant]) -> None:
             f"A CI job can set {TRUST_VARIABLE}=1 in its environment."
         )
     print(f"{cause}:", *new, sep="\n  ", file=sys.stderr)
-    print(f"Trust them in {spelled_out(os.getcwd())}? [y/N] ", end="", file=sys.stderr, flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+    if not says_yes(f"Trust them in {spelled_out(os.getcwd())}?"):
         raise SetupError(f"Nothing was run. Remove those settings, work in another folder, or run `{APP} trust`.")
     _write(agreed | {grant.where: grant.digest for grant in new})
 

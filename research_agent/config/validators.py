@@ -6,6 +6,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+from research_agent.core.text.words import printable, without_passwords
+
 KEYLESS_BACKENDS = ("ddgs", "duckduckgo-search")
 MAX_INSTRUCTIONS_CHARS = 2000
 HOSTED_BACKENDS = ("wikipedia", "arxiv", "openalex", "crossref", "brave", "tavily", "zhipu")
@@ -20,12 +22,10 @@ def server_url(url: str) -> str:
 
 
 def database(url: str) -> str:
-    if not (
-        parts := re.fullmatch(r"postgres(?:ql)?(?:\+psycopg)?://((?:[^/@?#\s]*@)?[^/@\s]*/[^@?\s]+(?:\?[^@\s]*)?)", url)
-    ):
-        raise ValueError(
-            "give postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with any @ or / of the password as %40 or %2F"
-        )
+    parts = re.fullmatch(r"postgres(?:ql)?(?:\+psycopg)?://((?:[^/@?#\s]*@)?[^/@\s]*/[^@?\s]+(?:\?[^@\s]*)?)", url)
+    if not parts:
+        form = "postgresql://USER:PASSWORD@HOST:PORT/DATABASE"
+        raise ValueError(f"give {form}, with any @ or / of the password as %40 or %2F")
     return f"postgresql://{parts[1]}"
 
 
@@ -113,8 +113,6 @@ def tool_limit(typed: str) -> str:
 
 
 def instructions(typed: str) -> str:
-    from research_agent.core.text.words import printable, without_passwords
-
     if len(typed) > MAX_INSTRUCTIONS_CHARS:
         raise ValueError(f"keep it within {MAX_INSTRUCTIONS_CHARS:,} characters")
     return without_passwords(printable(typed).strip())

@@ -5,34 +5,27 @@ import os
 import re
 from pathlib import Path
 
-from research_agent.config.providers import PROVIDERS
-from research_agent.config.settings import PREFIX
-from research_agent.config.trust import Grant, require
+from research_agent.config.trust import require, variable_grant
 from research_agent.core.errors import SetupError
 from research_agent.core.text.words import redact, without_secrets
 
-TOKEN_VARIABLE = f"{PREFIX}TOKEN"
-URL_VARIABLES = frozenset(provider.url_variable for provider in PROVIDERS.values())
 OUR_NAME = re.compile(r"research[-_]?agent[-_]+", re.IGNORECASE)  # the prefix, however it is mistyped
 
 
 def folder_variables() -> dict[str, str]:
     """Those of `.env` that the environment leaves unset. None is exported, so no library or child process sees one."""
+    if not (text := file_text(Path(".env"))):
+        return {}
     from dotenv.parser import parse_stream
 
     found = {}
     # Nothing is expanded, or a .env file could copy any key of the environment into a variable of its choice.
-    for line in parse_stream(io.StringIO(file_text(Path(".env")))):
+    for line in parse_stream(io.StringIO(text)):
         if line.error and OUR_NAME.match(line.original.string.strip().removeprefix("export ")):
             name = re.findall(r"[\w-]+", line.original.string.strip().removeprefix("export "))[0]
             raise SetupError(f"The line of {name} in .env cannot be read. Write it as {name}=VALUE.")
         found[line.key] = line.value
     return {name: value for name, value in found.items() if name and value and not os.environ.get(name)}
-
-
-def variables() -> dict[str, str]:
-    """Trusted or not. To use one, call `variable`."""
-    return folder_variables() | {name: value for name, value in os.environ.items() if value}
 
 
 def variable(name: str) -> str:
@@ -42,23 +35,6 @@ def variable(name: str) -> str:
         if value and (grant := variable_grant(name, value)):
             require([grant])
     return value.strip()
-
-
-def variable_grant(name: str, value: str) -> Grant | None:
-    """None for a key, which goes only to a server that something else names."""
-    if name == TOKEN_VARIABLE:
-        effect = "lets whoever knows it use serve"
-    elif name in URL_VARIABLES:
-        effect = f"sends your questions, what is read and that provider's key to {value}"
-    elif re.search(r"(?i)(key|token|secret|passw(or)?d)$", name):
-        return None
-    else:
-        effect = "goes into any MCP server's entry that names it"
-    return Grant(f"{name} in .env", effect, value)
-
-
-def place_of(name: str) -> str:
-    return "the environment" if os.environ.get(name) else ".env"
 
 
 def api_key(name: str) -> str:
@@ -82,13 +58,11 @@ def file_text(path: Path) -> str:
 
 
 def is_secret_name(name: str) -> bool:
-    return (
-        re.search(r"(?i)(api.?|access.?|private.?|_)key$|token$|secret|passw(or)?d|^authorization$", name) is not None
-    )
+    return bool(re.search(r"(?i)(api.?|access.?|private.?|_)key$|token$|secret|passw(or)?d|^authorization$", name))
 
 
 def scrubbed(text: str) -> str:
     """For another program's error, which may repeat a URL's password or a key from the environment."""
-    for name, value in variables().items():
-        text = redact(text, value) if is_secret_name(name) else text
+    for name, value in (*folder_variables().items(), *os.environ.items()):  # trusted or not
+        text = redact(text, value) if value and is_secret_name(name) else text
     return without_secrets(text)

@@ -15,7 +15,8 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from research_agent.config.settings import Settings
-from research_agent.config.variables import TOKEN_VARIABLE, api_key
+from research_agent.config.trust import TOKEN_VARIABLE
+from research_agent.config.variables import api_key
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notice, Notify
 from research_agent.interfaces.page.library import Library
