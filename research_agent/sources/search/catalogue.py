@@ -1,9 +1,8 @@
 """Builds the backends that `--search` names, those that a program brought, and the look-ups of references."""
 
 import asyncio
-import itertools
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from research_agent.config.providers import PROVIDERS
@@ -16,7 +15,7 @@ from research_agent.core.text.words import shorten
 from research_agent.sources.search.backend import Backend, Query, web_hits
 from research_agent.sources.search.chain import Link
 from research_agent.sources.search.keyless import Ddgs, DuckduckgoSearch
-from research_agent.sources.search.papers import OPENALEX_KEY_VARIABLE, Catalogue, Crossref, OpenAlex, Record
+from research_agent.sources.search.papers import OPENALEX_KEY_VARIABLE, Crossref, OpenAlex, Record
 from research_agent.sources.search.services import (
     Arxiv,
     Brave,
@@ -52,18 +51,13 @@ class OwnBackend:
             raise CallFailed("tool_error", shorten(repr(error), 200)) from error
 
 
-def own_link(name: str, backend: Backend) -> Link:
-    """Another object of the same name may find other things, so they share nothing in the cache."""
-    return Link(OwnBackend(name, backend), f"{name}={secrets.token_hex(8)}", Host(AT_ONCE), 0, is_own=True)
-
-
 @dataclass(frozen=True)
 class Offer:
     kind: type[Service | Ddgs | DuckduckgoSearch]
     url: str = ""
     key_variables: tuple[str, ...] = ()
     gap: float = 0.0  # seconds between requests
-    at_once: int = 8
+    at_once: int = AT_ONCE
     needs_key: bool = True  # if it takes one
     per_minute: Callable[[str, str | None], int | None] = lambda url, contact: None
     widens: bool = False  # when nothing holds every word, it is asked for any
@@ -87,8 +81,10 @@ OFFERS = {
 }
 
 
-def link(spec: str, contact: str | None) -> Link:
-    """`spec` is NAME or NAME=URL."""
+def link(spec: str, contact: str | None, own: Backend | None = None) -> Link:
+    """`spec` is NAME or NAME=URL, or else the name of a program's `own` backend."""
+    if own is not None:  # another object of the same name may find other things, so they share nothing in the cache
+        return Link(OwnBackend(spec, own), f"{spec}={secrets.token_hex(8)}", Host(AT_ONCE), 0, is_own=True)
     name, _, url = spec.partition("=")
     offer = OFFERS[name]
     variable = next(filter(api_key, offer.key_variables), "")
@@ -114,29 +110,24 @@ class Lookup:
     async def records(self, doi: str, title: str, entry: str) -> list[Record]:
         """By the DOI if there is one. Raises CallFailed unless the catalogue answered."""
         service = self.link.backend
-        assert isinstance(service, Catalogue)
+        assert isinstance(service, Crossref | OpenAlex)
         async with self._turn:
             if len(faults := self._faults.setdefault(bool(doi), [])) >= MAX_FAULTS:
                 raise CallFailed(faults[-1].reason, faults[-1].detail)
-            gap = self.link.gap / (DOIS_PER_SEARCH if doi else 1)
-            try:
-                found = await self._tried(lambda: service.by_doi(doi) if doi else service.by_words(title, entry), gap)
-            except CallFailed as fault:
-                faults.append(fault)
-                raise
+            deadline, gap = Deadline(self.seconds), self.link.gap / (DOIS_PER_SEARCH if doi else 1)
+            for tried in range(1, TRIES + 1):
+                try:
+                    async with self.link.host.turn(deadline, gap):
+                        found = await (service.by_doi(doi) if doi else service.by_words(title, entry))
+                    break
+                except CallFailed as fault:
+                    if isinstance(fault, PassingFault):
+                        self.link.host.pause(fault.wait * tried)
+                    if tried == TRIES or not isinstance(fault, PassingFault):
+                        faults.append(fault)
+                        raise
             faults.clear()
             return found
-
-    async def _tried(self, ask: Callable[[], Awaitable[list[Record]]], gap: float) -> list[Record]:
-        deadline, tries = Deadline(self.seconds), itertools.count(1)
-        while True:
-            try:
-                async with self.link.host.turn(deadline, gap):
-                    return await ask()
-            except PassingFault as fault:
-                self.link.host.pause(fault.wait * (tried := next(tries)))
-                if tried == TRIES:
-                    raise
 
 
 def lookups(settings: Settings) -> dict[str, Lookup]:

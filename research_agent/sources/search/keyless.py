@@ -11,7 +11,6 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
@@ -25,6 +24,7 @@ from research_agent.sources.web.connections import proxy_for
 
 ENGINES = ("duckduckgo", "brave", "mojeek", "startpage", "yahoo")
 IGNORES_DATES = ("mojeek",)
+LIMITS: dict[str | None, str] = {"day": "d", "week": "w", "month": "m", "year": "y"}
 ENGINES_AT_ONCE = 2
 ENGINE_SECONDS = 5
 ADVERTISEMENTS = ("https://duckduckgo.com/y.js", "https://www.bing.com/aclick")
@@ -34,9 +34,8 @@ Rows = Iterable[dict[str, str]]
 Outcome = list[Hit] | CallFailed
 
 
-@dataclass(frozen=True)
 class Ddgs:
-    name: str = "ddgs"
+    name = "ddgs"
 
     async def search(self, query: Query) -> list[Hit]:
         return await asyncio.to_thread(self._search, query)
@@ -45,13 +44,14 @@ class Ddgs:
         from ddgs.engines import ENGINES as INSTALLED
 
         spoken, country = locale(query)
+        limit = LIMITS.get(query.period)
 
         def rows(name: str, client: _Watched) -> Rows:
             plain = type(name, (INSTALLED["text"][name],), {"result_type": SimpleNamespace})  # its own decodes URLs
             engine = plain(proxy_for("https://duckduckgo.com") or os.environ.get("DDGS_PROXY"), ENGINE_SECONDS)
             client.replace_in(engine.http_client)
             region = duckduckgo_region(spoken, country) if name == "duckduckgo" else f"{country}-{spoken}"
-            return map(vars, engine.search(query.with_sites(), region=region, timelimit=_timelimit(query)) or ())
+            return map(vars, engine.search(query.with_sites(), region=region, timelimit=limit) or ())
 
         # ddgs switches an engine off when it stops working.
         names = [name for name in ENGINES if name in INSTALLED["text"] and not (query.period and name in IGNORES_DATES)]
@@ -65,11 +65,10 @@ class Ddgs:
         return _concluded(outcomes)
 
 
-@dataclass(frozen=True)
 class DuckduckgoSearch:
     """Whatever its name, it asks only Bing."""
 
-    name: str = "duckduckgo-search"
+    name = "duckduckgo-search"
 
     async def search(self, query: Query) -> list[Hit]:
         from duckduckgo_search import duckduckgo_search as library
@@ -81,7 +80,7 @@ class DuckduckgoSearch:
         def rows(client: _Watched) -> Rows:
             client.replace_in(engine)
             # Without max_results it asks for one page, so a refusal of the second cannot lose the first.
-            return engine.text(query.with_sites(), region="-".join(locale(query)), timelimit=_timelimit(query))
+            return engine.text(query.with_sites(), region="-".join(locale(query)), timelimit=LIMITS.get(query.period))
 
         return _concluded([await asyncio.to_thread(_outcome, rows)])
 
@@ -121,10 +120,6 @@ def _outcome(ask: Callable[[_Watched], Rows]) -> Outcome:
         return CallFailed("rate_limited", f"the engines refused (HTTP {client.last.status_code})")
     kept = [hit for hit in hits if hit and not hit.url.startswith(ADVERTISEMENTS)]
     return kept if kept or SAYS_NO_RESULTS.search(client.last.text) else NothingShown("rate_limited", NOTHING)
-
-
-def _timelimit(query: Query) -> str | None:
-    return query.period and query.period[0]
 
 
 def _merged(lists: Sequence[list[Hit]]) -> list[Hit]:

@@ -1,7 +1,9 @@
-"""The catalogues of papers, Crossref and OpenAlex: as search backends, and to look a reference up."""
+"""The catalogues of papers, Crossref and OpenAlex: as search backends, and to look a reference up.
+
+A look-up finds retracted works too, and raises CallFailed unless the catalogue really answered.
+"""
 
 import re
-from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
@@ -35,18 +37,7 @@ class Record:
     copies: tuple[str, ...] = ()  # that are open to all, the best first
 
 
-class Catalogue(Service):
-    """Each method raises CallFailed unless the catalogue really answered."""
-
-    @abstractmethod
-    async def by_doi(self, doi: str) -> list[Record]: ...
-
-    @abstractmethod
-    async def by_words(self, title: str, entry: str) -> list[Record]:
-        """Retracted works too."""
-
-
-class Crossref(Catalogue):
+class Crossref(Service):
     """A hit is the publisher's page."""
 
     async def search(self, query: Query) -> list[Hit]:
@@ -55,7 +46,7 @@ class Crossref(Catalogue):
         return distinct(web_hit(each.url, each.title, each.abstract, each.date, each.paper) for each in kept)
 
     async def by_doi(self, doi: str) -> list[Record]:
-        answer = await self.ask(f"{API}/{quote(doi)}", self._polite, root=API)
+        answer = await self.ask(API, self._polite, one=f"/{quote(doi)}")
         with expecting("Crossref's JSON"):
             return [] if answer.status == 404 else [_crossref_record(answer.json()["message"])]
 
@@ -93,7 +84,7 @@ def _crossref_record(work: dict[str, Any]) -> Record:
     return Record(_RETRACTED.sub("", title), paper, url, abstract, date, tuple(day[0] for day in days))
 
 
-class OpenAlex(Catalogue):
+class OpenAlex(Service):
     """A hit is the open full text, or else the record that holds the abstract."""
 
     def is_key_refused(self, answer: Answer) -> bool:
@@ -120,7 +111,7 @@ class OpenAlex(Catalogue):
         return await self._records(filter=f"title.search:{words}", per_page=5 * MAX_RECORDS) if words else []
 
     async def _records(self, one: str = "", **params: object) -> list[Record]:
-        answer = await self.ask(API + one, {**params, "select": OPENALEX_FIELDS}, root=API)
+        answer = await self.ask(API, {**params, "select": OPENALEX_FIELDS}, one=one)
         # Its headers are the same when it only asks to slow down.
         if answer.status == 429 and re.search("Insufficient (?:budget|credits)", answer.text):
             fix = "" if self.key else f"; a free key in {OPENALEX_KEY_VARIABLE} gives ten times as much"

@@ -117,20 +117,14 @@ class Service(ABC):
         return f"{url.scheme}://{url.netloc}{given.removesuffix(path[:overlap])}"
 
     async def ask(
-        self,
-        path: str,
-        params: Mapping[str, Any] | None = None,
-        body: Any = None,
-        headers: Mapping[str, str] = {},
-        root: str = "",
+        self, path: str, params: Mapping[str, Any], body: Any = None, headers: Mapping[str, str] = {}, one: str = ""
     ) -> Answer:
-        """A GET, or with a body a POST. A key is never carried over a redirect. `root` is the endpoint over `path`."""
+        """A GET, or with a body a POST. A key is never carried over a redirect. `one` names a record under `path`."""
         method = "GET" if body is None else "POST"
         sent = {**own_headers(self.contact), **self.headers(), **headers}
-        url = f"{self.root(root or path)}{path}?{urlsplit(self.url).query}".removesuffix(
-            "?"
-        )  # with the user's own parameters
-        target = httpx.URL(url).copy_merge_params({name: v for name, v in (params or {}).items() if v is not None})
+        users_own = urlsplit(self.url).query
+        url = f"{self.root(path)}{path}{one}?{users_own}".removesuffix("?")
+        target = httpx.URL(url).copy_merge_params({name: v for name, v in params.items() if v is not None})
         is_anonymous = not (self.key or is_reachable_contact(self.contact))
         for _ in range(MAX_REDIRECTS + 1):
             proxy = proxy_for(str(target))
@@ -230,7 +224,7 @@ class Tavily(Service):
             "include_domains": query.sites[:TAVILY_MAX_DOMAINS],
             "country": TAVILY_COUNTRIES.get(query.country or ""),
         }
-        answer = await self.ask("/search", body={name: value for name, value in options.items() if value})
+        answer = await self.ask("/search", {}, {name: value for name, value in options.items() if value})
         if answer.status in (432, 433):
             raise AccountFault("rate_limited", "the plan's credits are spent")
         with expecting("Tavily's JSON"):
@@ -249,7 +243,7 @@ class Zhipu(Service):
             "search_recency_filter": f"one{query.period.title()}" if query.period else "noLimit",
             **({"search_domain_filter": query.sites[0]} if len(query.sites) == 1 else {}),
         }
-        answer = await self.ask("/api/paas/v4/web_search", body=body)
+        answer = await self.ask("/api/paas/v4/web_search", {}, body)
         match (error := re.search(r'"error"\s*:\s*\{[^{}]*?"code"\s*:\s*"?(\d+)', answer.text[:1000])) and error[1]:
             case "1113":
                 raise AccountFault("rate_limited", "the account has no balance")
