@@ -9,8 +9,8 @@ from decimal import Decimal
 from typing import Any
 
 from research_agent.core.outcomes import CallFailed, Success
-from research_agent.core.proposals import CALCULATE, ToolCard
-from research_agent.core.sources import CALCULATION, Sentence, Source, locate, sentence_at
+from research_agent.core.proposals import CALCULATE
+from research_agent.core.sources import CALCULATION, Sentence, Source, locate
 from research_agent.core.state import State, TaskState
 from research_agent.core.text.amounts import MONTHS, dates_in
 from research_agent.core.text.words import one_line
@@ -23,7 +23,7 @@ from research_agent.grounding.calculations import (
     with_spans_counted,
     written_out,
 )
-from research_agent.tools.tool import Args, BuiltIn, Plan, Traits
+from research_agent.tools.tool import Args, Plan, Tool, Traits
 
 _TIMES_ZERO = re.compile(r"[*×] *0(?![\d.])|(?<![\d.,])0 *[*×]")  # makes a sourced input a mere disguise
 
@@ -34,14 +34,13 @@ class CalculateArgs(Args):
     expression: str
 
 
-class Calculate(BuiltIn):
+class Calculate(Tool):
     """Its result is evidence, so it must not turn a made-up number into a source."""
 
     name = CALCULATE
-    card = ToolCard(
-        hint='{"expression": "arithmetic, or days|months|years(2020-01-31, today)"}',
-        description="works out a figure from numbers in the question or the findings",
-        parameters=CalculateArgs.parameters(),
+    card = CalculateArgs.card(
+        '{"expression": "arithmetic, or days|months|years(2020-01-31, today)"}',
+        "works out a figure from numbers in the question or the findings",
     )
 
     def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:
@@ -57,7 +56,7 @@ class Calculate(BuiltIn):
             origin=CALCULATION,
             title="Calculation" + (f", in {spans[0].unit}" if re.fullmatch(r"\(-?\d+\)", arithmetic) and spans else ""),
             sentences=(Sentence(text=f"{dated} = {written_out(worked.result)}"),),
-            assumed=_assumed(arithmetic, worked, _checked_counts(spans, state, task), state, task),
+            assumed=_assumed(arithmetic, worked, spans, state, task),
         )
 
         async def run() -> Success:
@@ -66,24 +65,14 @@ class Calculate(BuiltIn):
         return Plan({"expression": " ".join([worked.canonical, *map(str, spans)])}, run)
 
 
-def _checked_counts(spans: list[Span], state: State, task: TaskState) -> set[Decimal]:
-    """Refuses a date that neither the question nor the evidence gives."""
-    texts = [
-        state.started.question,
-        state.started.today,
-        *(sentence_at(state.sources, cite).text for cite in task.judged),
-    ]
+def _assumed(expression: str, worked: Calculation, spans: list[Span], state: State, task: TaskState) -> tuple[str, ...]:
+    """The numbers that nothing gave. Refuses such a date, a calculation with no other kind, and a mere repetition."""
+    shown = [(state.sources[id_], index) for id_, index in map(locate, task.judged)]
+    texts = [state.started.question, state.started.today, *(source.sentences[index].text for source, index in shown)]
     for day in (day for span in spans for day in (span.start, span.end)):
         if day not in dates_in("\n".join(texts)):
             raise CallFailed("invalid_args", f"{day} is not in the question or the evidence; find it first")
-    return {Decimal(abs(span.count)) for span in spans}
-
-
-def _assumed(
-    expression: str, worked: Calculation, counts: set[Decimal], state: State, task: TaskState
-) -> tuple[str, ...]:
-    """The inputs that nothing gave. Refuses a calculation that has no other kind, or that only repeats a number."""
-    shown = [(state.sources[id_], index) for id_, index in map(locate, task.judged)]
+    counts = {Decimal(abs(span.count)) for span in spans}
     read = counts | numbers_in(source.sentences[index].text for source, index in shown if source.origin != CALCULATION)
     asked = numbers_in([state.started.question])
     computed = {
@@ -104,13 +93,12 @@ class TimeArgs(Args):
     zone: str = "UTC"
 
 
-class CurrentTime(BuiltIn):
+class CurrentTime(Tool):
     name = "current_time"
     traits = Traits(reuse=False)
-    card = ToolCard(
-        hint='{"zone": "IANA name"}',
-        description="gives the time and date there now",
-        parameters=TimeArgs.parameters(),
+    card = TimeArgs.card(
+        '{"zone": "IANA name"}',
+        "gives the time and date there now",
         cue=r"time is it|(current|local) (time|date)|time (right )?now|the time in|(day|date) is (it|today)"
         r"|today's date|几点|幾點|几号|星期几|何時|时间是|wie spät|quelle heure|qué hora",
     )
@@ -125,9 +113,8 @@ class CurrentTime(BuiltIn):
             day = f"{WEEKDAYS[now.weekday()]}, {now.day} {MONTHS[now.month - 1]} {now.year}"
             offset = now.isoformat(timespec="minutes")[16:]
             text = f"The time in {zone.replace('_', ' ')} is {now:%H:%M} on {day} ({now.tzname()}, UTC{offset})."
-            return Success(
-                sources=(Source(origin=f"tool:{self.name}", title="Clock", sentences=(Sentence(text=text),)),)
-            )
+            clock = Source(origin=f"tool:{self.name}", title="Clock", sentences=(Sentence(text=text),))
+            return Success(sources=(clock,))
 
         return Plan({"zone": zone}, run)
 

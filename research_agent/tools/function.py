@@ -3,7 +3,6 @@
 import asyncio
 import functools
 import importlib.machinery
-import importlib.util
 import inspect
 import re
 import sys
@@ -14,41 +13,41 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
-import docstring_parser
 import pydantic
 
 from research_agent.config.variables import is_secret_name, scrubbed
 from research_agent.core.errors import SetupError
 from research_agent.core.outcomes import CallFailed, Success
-from research_agent.core.proposals import ToolCard
 from research_agent.core.state import State, TaskState
 from research_agent.core.system.threads import in_own_thread
 from research_agent.core.text.words import shorten
 from research_agent.tools.output import as_evidence
-from research_agent.tools.tool import MARK, Plan, Traits, own_card, within, without_defaults
+from research_agent.tools.tool import MARK, OwnTool, Plan, Traits
 
 _CONFIG = pydantic.ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
 
 
-class FunctionTool:
+class FunctionTool(OwnTool):
     def __init__(self, function: Callable[..., Any], origin: str, seconds: float) -> None:
         """Raises SetupError for a function whose arguments a model could not give."""
+        import docstring_parser
+
         described = function.func if isinstance(function, functools.partial) else function
-        self.name: str = getattr(described, "__name__", type(described).__name__)
+        self.name = getattr(described, "__name__", type(described).__name__)
         if not re.fullmatch(r"\w{1,64}", self.name):
             raise SetupError(f"{self.name} cannot name a tool. Define it with def, and a name of up to 64 letters.")
-        self.traits: Traits = getattr(described, MARK, Traits())
-        self.origin, self._function, self._seconds = origin, function, self.traits.timeout or seconds
+        self.origin, self.traits, self._function = origin, getattr(described, MARK, Traits()), function
         text = docstring_parser.parse(inspect.getdoc(described) or "")
         self._fields = _fields(self.name, function, {each.arg_name: each.description for each in text.params})
         # Under aliases, since a parameter may have a name that pydantic keeps for itself.
         self._model = _model({f"p{number}": field for number, field in enumerate(self._fields.values())})
         returns = f" Returns: {text.returns.description}" if text.returns and text.returns.description else ""
-        self.card: ToolCard = own_card((text.description or "") + returns, self._model.model_json_schema())
+        description = (text.description or "") + returns
+        super().__init__(description, self._model.model_json_schema(), self.traits.timeout or seconds)
 
     def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:
         values = [value for _, value in self._model.model_validate(args)]
-        return Plan(without_defaults(args, self.card), lambda: within(self._seconds, self._run(values, args)))
+        return self.timed(args, lambda: self._run(values, args))
 
     async def _run(self, values: list[Any], args: dict[str, Any]) -> Success:
         bound = inspect.signature(self._function).bind_partial()
@@ -116,9 +115,8 @@ def marked_functions(path: Path) -> list[Callable[..., Any]]:
         raise SetupError(f"--tools-from {path} is not a file. Name a Python file with functions marked @tool.")
     real = path.resolve()
     loader = importlib.machinery.SourceFileLoader(f"research_agent_tools_{real.stem}", str(real))
-    spec = importlib.util.spec_from_file_location(loader.name, real, loader=loader)
-    assert spec
-    module = sys.modules[loader.name] = importlib.util.module_from_spec(spec)
+    module = sys.modules[loader.name] = types.ModuleType(loader.name)
+    module.__file__, module.__loader__ = loader.path, loader
     if str(real.parent) not in sys.path:
         sys.path.append(str(real.parent))  # last, so that a neighbour cannot stand in for a library of ours
     try:

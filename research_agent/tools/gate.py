@@ -6,7 +6,6 @@ import dataclasses
 import difflib
 import inspect
 import json
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -15,7 +14,7 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from research_agent.config.settings import Settings, flag
-from research_agent.config.trust import is_attended
+from research_agent.config.trust import is_attended, says_yes
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import off_the_clock
 from research_agent.core.outcomes import CallFailed, Success
@@ -43,19 +42,18 @@ class Gate:
             finder = self.tools[FindTools.name] = FindTools(own)
             self.rules[finder.name], self.cards[finder.name] = Rule("allow"), finder.card
         self._approve, self._asking = settings.approve, asyncio.Lock()
-        self._slots = {
-            name: asyncio.Semaphore(rule.concurrency) for name, rule in self.rules.items() if rule.concurrency
-        }
+        self._slots = {name: asyncio.Semaphore(n) for name, rule in self.rules.items() if (n := rule.concurrency)}
 
     def admit(self, call: Call, state: State, task: TaskState) -> Plan:
         """Raises CallFailed with the reason for a refusal."""
-        if call.action_id not in self.cards:
-            if call.action_id in self.tools:
-                raise CallFailed("not_allowed", f"{call.action_id} is not among the tools that may run")
-            near = difflib.get_close_matches(call.action_id[:80], self.cards, ALL_FIT, cutoff=0)
+        if (name := call.action_id) not in self.cards:
+            if name in self.tools:
+                raise CallFailed("not_allowed", f"{name} is not among the tools that may run")
+            near = difflib.get_close_matches(name[:80], self.cards, ALL_FIT, cutoff=0)
             raise CallFailed("unknown_tool", f"the nearest tools are {', '.join(near)}")
+        tool = self.tools[name]
         try:
-            plan = self.tools[call.action_id].plan(call.args, state, task)
+            plan = tool.plan(call.args, state, task)
         except ValidationError as error:
             problems = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors())
             raise CallFailed("invalid_args", "; ".join(problems)) from None
@@ -63,11 +61,7 @@ class Gate:
             raise
         except Exception as error:  # a user's validator, or a server's broken schema
             raise CallFailed("tool_error", f"{type(error).__name__}: {error}") from None
-        return self._guarded(call, plan, state)
-
-    def _guarded(self, call: Call, plan: Plan, state: State) -> Plan:
-        """Text from the user's files goes to a tool that may send it on only with the user's yes."""
-        tool = self.tools[name := call.action_id]
+        # Text from the user's files goes to a tool that may send it on only with the user's yes.
         if not tool.card.is_own or tool.traits.local or not (private := private_in_args(call.args, tool.card, state)):
             return plan
         if not self._approve:
@@ -131,9 +125,8 @@ def _check_names(names: Sequence[str], settings: Settings) -> None:
         if key == "tools" or settings.origins.get(key) in (key, flag(key)):
             for pattern in (entry.partition("=")[0] for entry in getattr(settings, key)):
                 if not any(fnmatchcase(name, pattern) for name in names):
-                    raise SetupError(
-                        f"{flag(key)} names {pattern!r}, which is no tool. Choose from {', '.join(names)}."
-                    )
+                    choices = ", ".join(names)
+                    raise SetupError(f"{flag(key)} names {pattern!r}, which is no tool. Choose from {choices}.")
 
 
 def asking_at_terminal(settings: Settings) -> Settings:
@@ -144,5 +137,4 @@ def _ask(name: str, args: dict[str, Any]) -> bool:
     """Whatever would be invisible is spelled out, so that what is shown is what would run."""
     written = json.dumps(args, ensure_ascii=False)
     shown = "".join(character if character.isprintable() else json.dumps(character)[1:-1] for character in written)
-    print(f"\nThe agent wants to run {name} {shown}\nAllow it? [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
+    return says_yes(f"\nThe agent wants to run {name} {shown}\nAllow it?")

@@ -1,22 +1,23 @@
 """The tools of the user's MCP servers. Their connections have a loop of their own, and are remade after a break."""
 
 import asyncio
-import contextlib
 import itertools
 import json
 import logging
 import os
 import re
 import tempfile
-import threading
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
-from concurrent.futures import Future
+from asyncio import AbstractEventLoop, run_coroutine_threadsafe
+from collections.abc import Sequence
+from concurrent.futures import wait
+from contextlib import AsyncExitStack, ExitStack, suppress
 from typing import Any, TextIO
 
 import httpx2
 import jsonschema
 import mcp
 import referencing
+from mcp.client import Transport
 from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
@@ -27,15 +28,15 @@ from research_agent.config.variables import is_secret_name, scrubbed, variable
 from research_agent.core.errors import SetupError, first_of
 from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.state import State, TaskState
+from research_agent.core.system.threads import own_loop
 from research_agent.core.text.words import redact, shorten, terms
 from research_agent.tools.output import as_evidence
-from research_agent.tools.tool import Plan, Traits, own_card, within, without_defaults
+from research_agent.tools.tool import OwnTool, Plan, Traits
 
 PING_SECONDS = 3
 logging.getLogger("mcp").addHandler(logging.NullHandler())  # else its tracebacks reach the terminal
 START_SECONDS, CLOSE_SECONDS = 60, 10
 TOKEN_CHARS = 16  # a shorter secret, such as the password "postgres", may be a word of the result
-Submit = Callable[[Coroutine[Any, Any, Any]], Future[Any]]
 
 
 class Connection:
@@ -43,8 +44,7 @@ class Connection:
 
     def __init__(self, server: McpServer) -> None:
         """Raises SetupError if the server's settings name a variable that is not set."""
-        self.name, self._server, self._secrets = server.name, server, list[str]()
-        self.is_trusted, self.is_local = server.is_trusted, server.is_local
+        self.name, self.server, self._secrets = server.name, server, list[str]()
         self._args, self._url = [self._expanded(arg) for arg in server.args], self._expanded(server.url)
         self._env, self._headers = ({k: self._expanded(v) for k, v in t.items()} for t in (server.env, server.headers))
         named = (self._env | self._headers).items()
@@ -52,7 +52,7 @@ class Connection:
         flags = itertools.pairwise(part for arg in self._args for part in arg.split("=", 1))
         self._secrets += [value for flag, value in flags if flag.startswith("-") and is_secret_name(flag)]
         self._command, self._cwd = (os.path.expanduser(self._expanded(t)) for t in (server.command, server.cwd or "."))
-        self._is_doubtful, self._status = False, 0
+        self._is_doubtful, self._refusal = False, ""
         self._holding: asyncio.Task[None] | None = None
         self._ready: asyncio.Future[mcp.Client]
 
@@ -61,15 +61,19 @@ class Connection:
         found, cursors = dict[str, mcp.types.Tool](), list[str | None]([None])
         while True:
             page = await client.list_tools(cursor=cursors[-1])
-            found |= {tool.name: tool for tool in page.tools if tool.name not in self._server.left_out}
+            found |= {tool.name: tool for tool in page.tools if tool.name not in self.server.left_out}
             if page.next_cursor in cursors:  # an empty one is no end, but a server that means it so starts again
                 return list(found.values())
             cursors.append(page.next_cursor)
 
     async def call(self, tool: str, args: dict[str, Any]) -> mcp.types.CallToolResult:
         """Raises CallFailed."""
-        if self._is_doubtful:
-            await self._drop_if_stuck()
+        if self._is_doubtful:  # the call that was given up on may have left the server stuck
+            self._is_doubtful = False
+            try:
+                await asyncio.wait_for((await self._client()).list_tools(cache_mode="bypass"), PING_SECONDS)
+            except Exception:
+                await self.close()
         client, holding = await self._client(), self._holding
         try:
             return await client.call_tool(tool, args)
@@ -96,13 +100,6 @@ class Connection:
     def scrubbed(self, error: str) -> str:
         return scrubbed(self.redacted(error))
 
-    async def _drop_if_stuck(self) -> None:
-        self._is_doubtful = False
-        try:
-            await asyncio.wait_for((await self._client()).list_tools(cache_mode="bypass"), PING_SECONDS)
-        except Exception:
-            await self.close()
-
     async def _client(self) -> mcp.Client:
         if not self._holding or self._holding.done():
             self._ready = asyncio.get_running_loop().create_future()
@@ -113,8 +110,8 @@ class Connection:
         """The SDK's client must be opened and closed by one task."""
         with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as errors:
             try:
-                async with self._opened(errors) as client:
-                    ready.set_result(client)
+                async with AsyncExitStack() as stack:
+                    ready.set_result(await stack.enter_async_context(mcp.Client(await self._transport(stack, errors))))
                     await asyncio.Event().wait()
             except Exception as error:
                 if not ready.done():
@@ -123,32 +120,24 @@ class Connection:
                     words = self._words(error) + (f"; it said: {shorten(self.scrubbed(said), 200)}" if said else "")
                     ready.set_exception(CallFailed("tool_error", f"the server {self.name} did not start: {words}"))
 
-    @contextlib.asynccontextmanager
-    async def _opened(self, errors: TextIO) -> AsyncIterator[mcp.Client]:
-        server = self._server
-        async with contextlib.AsyncExitStack() as stack:
-            if server.command:
-                env = self._env | {NESTED_VARIABLE: "1"}
-                started = mcp.StdioServerParameters(command=self._command, args=self._args, env=env, cwd=self._cwd)
-                transport = stdio_client(started, errors)
-            elif server.is_sse:
-                transport = sse_client(self._url, self._headers)
-            else:
-                http = await stack.enter_async_context(
-                    httpx2.AsyncClient(
-                        headers=self._headers, timeout=None, event_hooks={"response": [self._note_status]}
-                    )
-                )
-                transport = streamable_http_client(self._url, http_client=http, keep_open_on_network_error=True)
-            yield await stack.enter_async_context(mcp.Client(transport))
+    async def _transport(self, stack: AsyncExitStack, errors: TextIO) -> Transport:
+        if self.server.command:
+            env = self._env | {NESTED_VARIABLE: "1"}
+            started = mcp.StdioServerParameters(command=self._command, args=self._args, env=env, cwd=self._cwd)
+            return stdio_client(started, errors)
+        if self.server.is_sse:
+            return sse_client(self._url, self._headers)
+        http = httpx2.AsyncClient(headers=self._headers, timeout=None, event_hooks={"response": [self._note_status]})
+        await stack.enter_async_context(http)
+        return streamable_http_client(self._url, http_client=http, keep_open_on_network_error=True)
 
     def _words(self, error: Exception) -> str:
         cause = first_of(error)
-        refusal = f" (HTTP {self._status}; check its headers)" if self._status in (401, 403) else ""
-        return (shorten(self.scrubbed(str(cause)), 200) or type(cause).__name__) + refusal
+        return (shorten(self.scrubbed(str(cause)), 200) or type(cause).__name__) + self._refusal
 
     async def _note_status(self, response: httpx2.Response) -> None:
-        self._status = response.status_code
+        status = response.status_code
+        self._refusal = f" (HTTP {status}; check its headers)" if status in (401, 403) else ""
 
     def _expanded(self, text: str) -> str:
         def value(named: re.Match[str]) -> str:
@@ -162,36 +151,31 @@ class Connection:
         return VARIABLE.sub(value, text)
 
 
-class McpTool:
-    def __init__(self, listed: mcp.types.Tool, connection: Connection, submit: Submit, seconds: float) -> None:
+class McpTool(OwnTool):
+    def __init__(self, listed: mcp.types.Tool, connection: Connection, loop: AbstractEventLoop, seconds: float) -> None:
+        super().__init__(listed.description or listed.title or "", listed.input_schema, seconds)
         self.name = re.sub(r"[^A-Za-z0-9_-]", "_", f"{connection.name}_{listed.name}")[:64]
         self.origin = f"MCP server {connection.name}"
-        only_reads = connection.is_trusted and listed.annotations and listed.annotations.read_only_hint
-        self.traits = Traits(side_effects=not only_reads, local=connection.is_local)
-        self.card = own_card(listed.description or listed.title or "", listed.input_schema)
-        self._listed, self._connection, self._submit, self._seconds = listed, connection, submit, seconds
+        only_reads = connection.server.is_trusted and listed.annotations and listed.annotations.read_only_hint
+        self.traits = Traits(side_effects=not only_reads, local=connection.server.is_local)
+        self._listed, self._connection, self._loop = listed, connection, loop
 
     def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:
         schema = self._listed.input_schema
         # An empty registry, so that a reference in a server's schema is never fetched.
         validator = jsonschema.validators.validator_for(schema)(schema, registry=referencing.Registry())
         problems: list[str] = []
-        with contextlib.suppress(re.error):  # a pattern is JavaScript's; one that Python lacks is left to the server
+        with suppress(re.error):  # a pattern is JavaScript's; one that Python lacks is left to the server
             problems += (f"{'.'.join(map(str, e.path)) or 'args'}: {e.message}" for e in validator.iter_errors(args))
         if problems:
             raise CallFailed("invalid_args", "; ".join(problems))
-        return Plan(without_defaults(args, self.card), lambda: self._run_in_time(args))
-
-    async def _run_in_time(self, args: dict[str, Any]) -> Success:
-        try:
-            return await within(self._seconds, self._run(args))
-        except CallFailed as failure:
-            if failure.reason == "timeout" and self.traits.side_effects:  # a server is free to ignore a cancellation
-                raise CallFailed("timeout", f"{failure.detail}; it was cancelled, but may still take effect") from None
-            raise
+        # A server is free to ignore a cancellation.
+        if_late = "; it was cancelled, but may still take effect" if self.traits.side_effects else ""
+        return self.timed(args, lambda: self._run(args), if_late)
 
     async def _run(self, args: dict[str, Any]) -> Success:
-        result = await asyncio.wrap_future(self._submit(self._connection.call(self._listed.name, args)))
+        call = self._connection.call(self._listed.name, args)
+        result = await asyncio.wrap_future(run_coroutine_threadsafe(call, self._loop))
         texts = [self._connection.redacted(text, TOKEN_CHARS) for text in _texts(result)]
         if result.is_error:
             raise CallFailed("tool_error", self._connection.scrubbed(" ".join(texts)))
@@ -212,25 +196,18 @@ def _texts(result: mcp.types.CallToolResult) -> list[str]:
     return [*texts, data] if is_new else texts
 
 
-def connect(servers: Sequence[McpServer], seconds: float, stack: contextlib.ExitStack) -> list[McpTool]:
+def connect(servers: Sequence[McpServer], seconds: float, stack: ExitStack) -> list[McpTool]:
     """Starts them together. Raises SetupError."""
-    connections, loop = list(map(Connection, servers)), asyncio.new_event_loop()
+    connections, loop = list(map(Connection, servers)), stack.enter_context(own_loop())
 
-    def submit(work: Coroutine[Any, Any, Any]) -> Future[Any]:
-        return asyncio.run_coroutine_threadsafe(work, loop)
-
+    @stack.callback
     def close() -> None:
-        for closing in [submit(connection.close()) for connection in connections]:
-            with contextlib.suppress(TimeoutError):
-                closing.result(CLOSE_SECONDS)
-        loop.call_soon_threadsafe(loop.stop)
+        wait([run_coroutine_threadsafe(each.close(), loop) for each in connections], CLOSE_SECONDS)
 
-    threading.Thread(target=lambda: (loop.run_forever(), loop.close()), daemon=True).start()
-    stack.callback(close)
     tools: list[McpTool] = []
-    for connection, listing in [(each, submit(each.tools())) for each in connections]:
+    for connection, listing in [(each, run_coroutine_threadsafe(each.tools(), loop)) for each in connections]:
         try:
-            tools += [McpTool(listed, connection, submit, seconds) for listed in listing.result(START_SECONDS)]
+            tools += [McpTool(listed, connection, loop, seconds) for listed in listing.result(START_SECONDS)]
         except Exception as error:
             silence = f"no answer within {START_SECONDS} s" if isinstance(error, TimeoutError) else ""
             cause = silence or connection.scrubbed(str(error)).removeprefix(f"the server {connection.name} ")

@@ -148,13 +148,11 @@ def _words(text: str) -> dict[str, str]:
     """Each in plain Latin letters, and as it is written. An unspaced script gives its pairs of characters."""
     found = keywords(one_line(text))
     found += (part for word in found[:] if not word.isalpha() for part in re.findall(r"[a-z]{2,}", word))  # of AB12CD
-    return {
-        word if is_unspaced(word) else _in_latin(word): word for word in found if len(word) > 1 and not word.isdecimal()
-    }
+    return {_in_latin(word): word for word in found if len(word) > 1 and not word.isdecimal()}
 
 
 def _in_latin(word: str) -> str:
-    return word if word.isascii() else re.sub(r"\W", "", anyascii(word).lower())
+    return word if word.isascii() or is_unspaced(word) else re.sub(r"\W", "", anyascii(word).lower())
 
 
 def _in_small_letters(lines: Sequence[str]) -> set[str]:

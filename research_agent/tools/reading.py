@@ -1,6 +1,7 @@
 """The tools that read: a web page, a paper that a search found, a file of the user's, or every row of a table."""
 
 import asyncio
+import contextlib
 import functools
 import itertools
 import os
@@ -12,7 +13,7 @@ from typing import Any
 from pydantic import Field
 
 from research_agent.core.outcomes import CallFailed, Success
-from research_agent.core.proposals import BROWSE, QUERY, ToolCard
+from research_agent.core.proposals import BROWSE, QUERY
 from research_agent.core.sources import Hit, Source
 from research_agent.core.state import State, TaskState
 from research_agent.core.system.files import real_path
@@ -27,7 +28,7 @@ from research_agent.sources.web.guard import Guard
 from research_agent.sources.web.pages import Pages
 from research_agent.tools.output import as_evidence
 from research_agent.tools.private_text import private_in_url, why_left_out
-from research_agent.tools.tool import Args, BuiltIn, Plan
+from research_agent.tools.tool import Args, Plan, Tool
 
 OPENING_SENTENCES = 100
 MIN_SHARE_OF_TITLE = 0.7
@@ -47,18 +48,17 @@ class BrowseArgs(Args):
 
 
 @dataclass(frozen=True)
-class BrowsePage(BuiltIn):
+class BrowsePage(Tool):
     guard: Guard
     pages: Pages
     parsers: Parsers
     tables: Tables
     folders: Sequence[Folder]
     web_is_open: bool  # with --docs alone, the only web pages are those that the user typed
-    name: str = BROWSE
-    card = ToolCard(
-        hint='{"url": "a listed URL"} (optional: focus, words to find in it; section; pages "3-5"; whole true)',
-        description="reads a page, or another part of one",
-        parameters=BrowseArgs.parameters(),
+    name = BROWSE
+    card = BrowseArgs.card(
+        '{"url": "a listed URL"} (optional: focus, words to find in it; section; pages "3-5"; whole true)',
+        "reads a page, or another part of one",
     )
 
     def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:
@@ -85,7 +85,7 @@ class BrowsePage(BuiltIn):
         if not (address := urls.normalise(url)):
             raise CallFailed("invalid_args", "it is not an http or https URL")
         if urls.is_file(address):
-            return await (self._query_file(address, sql) if sql else self._read_file(address))
+            return await self._read_file(address, sql)
         read = await self._read_page(address, fresh)
         if not sql:
             return read
@@ -99,23 +99,33 @@ class BrowsePage(BuiltIn):
         holders = [folder for folder in self.folders if path.is_relative_to(folder.root)]
         return max(holders, key=lambda folder: folder.root == path, default=self.folders[0])
 
+    def locate(self, name: str) -> tuple[Folder, Path]:
+        """A relative path may start inside a folder, at its name, or in the working folder."""
+        typed = path_of(name) if name.startswith("file:") else Path(os.path.expanduser(name.replace("\0", "")))
+        tried = [
+            (folder, real_path(start / typed, folder.root))
+            for folder in self.folders
+            for start in (folder.root, folder.above, Path())
+        ]
+        if not (inside := [(folder, path) for folder, path in tried if path.is_relative_to(folder.root)]):
+            raise CallFailed("not_allowed", "it is outside the folders that the user named")
+        return next((place for place in inside if os.path.exists(place[1])), inside[0])
+
     async def _read_page(self, url: str, fresh: bool = False) -> Success:
         read = await self.pages.read(url, fresh)
         links = [link for link in read.links if self.web_is_open and not urls.is_file(link.url)]
         return read.model_copy(update={"links": tuple(link for link in links if self.guard.permits_domain(link.url))})
 
-    async def _query_file(self, url: str, sql: str) -> Success:
-        path = (folder := self.folder_of(url)).locate(url)
-        read = await self.tables.of_file(folder, path, sql)
-        return _named(read, title=read.sources[0].title or one_line(path.name), path=folder.label(path))
-
-    async def _read_file(self, url: str) -> Success:
+    async def _read_file(self, url: str, sql: str) -> Success:
         folder = self.folder_of(url)
-        data, kind, path = await asyncio.to_thread(folder.read, url)
-        read = await self.parsers.run(seconds_to_read(kind), read_source, data, kind, file_url(path))
-        if kind in PACKED:
-            folder.screen(path, "\n".join(each.text for source in read.sources for each in source.sentences))
-        read = read.model_copy(update={"links": tuple(link for link in read.links if urls.is_file(link.url))})
+        if sql:
+            read = await self.tables.of_file(folder, path := folder.locate(url), sql)
+        else:
+            data, kind, path = await asyncio.to_thread(folder.read, url)
+            read = await self.parsers.run(seconds_to_read(kind), read_source, data, kind, file_url(path))
+            if kind in PACKED:
+                folder.screen(path, "\n".join(each.text for source in read.sources for each in source.sentences))
+            read = read.model_copy(update={"links": tuple(link for link in read.links if urls.is_file(link.url))})
         return _named(read, title=read.sources[0].title or one_line(path.name), path=folder.label(path))
 
 
@@ -155,19 +165,15 @@ async def _read_paper(hit: Hit, read: Callable[[str], Awaitable[Success]]) -> Su
         return page
     if not bears_title(source, hit.title):  # a dead link often leads to the publisher's front page
         return await _abstract(hit, read, "its link leads to another page") or page
-    named = source.model_copy(update={"title": hit.title, "date": hit.date or source.date, "paper": hit.paper})
-    return page.model_copy(update={"sources": (named,)})
+    return _named(page, title=hit.title, date=hit.date or source.date, paper=hit.paper)
 
 
 async def _abstract(hit: Hit, read: Callable[[str], Awaitable[Success]], why: str) -> Success | None:
-    if not hit.abstract_url:
-        return None
-    try:
-        page = await read(hit.abstract_url)
-    except CallFailed:
-        return None
-    warning = f'The full text of "{shorten(hit.title, 80)}" could not be read ({why}), so its abstract was.'
-    return page.model_copy(update={"warnings": (warning,)})
+    if hit.abstract_url:
+        warning = f'The full text of "{shorten(hit.title, 80)}" could not be read ({why}), so its abstract was.'
+        with contextlib.suppress(CallFailed):
+            return (await read(hit.abstract_url)).model_copy(update={"warnings": (warning,)})
+    return None
 
 
 def bears_title(source: Source, title: str) -> bool:
@@ -183,22 +189,17 @@ class FileArgs(Args):
     focus: str | None = None
 
 
-class ReadFile(BuiltIn):
+class ReadFile(Tool):
     name = "read_file"
 
     def __init__(self, reader: BrowsePage) -> None:
-        self._reader, self._folders = reader, reader.folders
-        names = one_line(", ".join(f"{folder.root.name}/" for folder in self._folders))
-        self.card = ToolCard(
-            hint='{"path": "a file"}',
-            description=f"reads it, or lists a folder, in {names}",
-            parameters=FileArgs.parameters(),
-            cue="" if any(folder.takes_any_file for folder in self._folders) else r"\w\.(md|txt|csv|json|pdf|docx)\b",
-        )
+        self._reader, names = reader, one_line(", ".join(f"{folder.root.name}/" for folder in reader.folders))
+        cue = "" if any(folder.takes_any_file for folder in reader.folders) else r"\w\.(md|txt|csv|json|pdf|docx)\b"
+        self.card = FileArgs.card('{"path": "a file"}', f"reads it, or lists a folder, in {names}", cue)
 
     def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:
         typed = FileArgs.model_validate(args).path.replace("\0", "")
-        folder, path = self.locate(typed)
+        folder, path = self._reader.locate(typed)
 
         async def run() -> Success:
             if os.path.isdir(path):
@@ -206,18 +207,6 @@ class ReadFile(BuiltIn):
             return await self._reader.read(file_url(path))
 
         return Plan({"path": file_url(path)}, run)
-
-    def locate(self, name: str) -> tuple[Folder, Path]:
-        """A relative path may start inside a folder, at its name, or in the working folder."""
-        typed = path_of(name) if name.startswith("file:") else Path(os.path.expanduser(name.replace("\0", "")))
-        tried = [
-            (folder, real_path(start / typed, folder.root))
-            for folder in self._folders
-            for start in (folder.root, folder.above, Path())
-        ]
-        if not (inside := [(folder, path) for folder, path in tried if path.is_relative_to(folder.root)]):
-            raise CallFailed("not_allowed", "it is outside the folders that the user named")
-        return next((place for place in inside if os.path.exists(place[1])), inside[0])
 
 
 def _listing(folder: Folder, path: Path) -> list[str]:
@@ -231,24 +220,20 @@ class QueryArgs(Args):
     sql: str = Field(min_length=1, max_length=MAX_SQL_CHARS)
 
 
-class QueryTable(BuiltIn):
+@dataclass(frozen=True)
+class QueryTable(Tool):
+    reader: BrowsePage
     name = QUERY
-    card = ToolCard(
-        hint='{"url": "its URL or file name", "sql": "one SQLite SELECT"}',
-        description=(
-            "counts, sums, ranks or filters ALL rows of its tables t1, t2… Numbers are plain, dates ISO, / is exact, "
-            "rowid is the order, totals are left out"
-        ),
-        parameters=QueryArgs.parameters(),
+    card = QueryArgs.card(
+        '{"url": "its URL or file name", "sql": "one SQLite SELECT"}',
+        "counts, sums, ranks or filters ALL rows of its tables t1, t2… Numbers are plain, dates ISO, / is exact, "
+        "rowid is the order, totals are left out",
     )
-
-    def __init__(self, reader: BrowsePage) -> None:
-        self._reader = reader
 
     def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:
         given = QueryArgs.model_validate(args)
-        if self._reader.folders and (given.url.startswith("file:") or "://" not in given.url):
-            url = file_url(ReadFile(self._reader).locate(given.url)[1])  # as with read_file, it need not have been seen
+        if self.reader.folders and (given.url.startswith("file:") or "://" not in given.url):
+            url = file_url(self.reader.locate(given.url)[1])  # as with read_file, it need not have been seen
         else:
-            url = self._reader.plan({"url": given.url}, state, task).identity["url"]
-        return Plan({"url": url, "sql": given.sql}, lambda: self._reader.read(url, state.needs_fresh(task), given.sql))
+            url = self.reader.plan({"url": given.url}, state, task).identity["url"]
+        return Plan({"url": url, "sql": given.sql}, lambda: self.reader.read(url, state.needs_fresh(task), given.sql))

@@ -1,5 +1,6 @@
 """The tools that search, or ask each file. Hits are hints; only a page that was read can be cited."""
 
+import functools
 import itertools
 import unicodedata
 from dataclasses import dataclass, replace
@@ -19,7 +20,7 @@ from research_agent.sources.search.backend import MAX_HITS, Backend, Query
 from research_agent.sources.search.hits import spread
 from research_agent.sources.web.guard import Guard
 from research_agent.tools.private_text import private_in, why_left_out
-from research_agent.tools.tool import Args, BuiltIn, Plan
+from research_agent.tools.tool import Args, Plan, Tool, WordsArgs
 
 MAX_QUERY_CHARS = 500
 EVERY_MATCH = (
@@ -47,25 +48,21 @@ class FileSearchArgs(SearchArgs):
 
 
 @dataclass(frozen=True)
-class SearchWeb(BuiltIn):
+class SearchWeb(Tool):
     web: Backend | None
     guard: Guard
     since: date | None = None
     region: str | None = None
-    name: str = SEARCH
     docs: Docs | None = None
+    name = SEARCH
 
-    @property
-    def card(self) -> ToolCard:
+    @functools.cached_property
+    def card(self) -> ToolCard:  # type: ignore[override]
         places = {"the user's documents": self.docs, "the web": self.web}
         where = " and ".join(name for name, place in places.items() if place)
         options = " (optional: recency day|week|month|year, site)" if self.web else ""
-        every = EVERY_MATCH if self.docs else ""
-        return ToolCard(
-            hint=f'{{"query": "a few words"}}{options}',
-            description=f"searches {where}{every}",
-            parameters=(FileSearchArgs if self.docs else SearchArgs).parameters(),
-        )
+        arguments, every = (FileSearchArgs, EVERY_MATCH) if self.docs else (SearchArgs, "")
+        return arguments.card(f'{{"query": "a few words"}}{options}', f"searches {where}{every}")
 
     def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:
         asked, within = FileSearchArgs.model_validate(args), tuple(each.url for each in task.files if each.url)
@@ -94,18 +91,13 @@ class SearchWeb(BuiltIn):
             language or None,
             is_fresh=state.needs_fresh(task),
         )
-        identity = {"query": unicodedata.normalize("NFKC", text).casefold(), "recency": asked.recency, "site": site}
+        words, only = unicodedata.normalize("NFKC", text).casefold(), bool(private)
         # The same query may go out later, once the web has given its words.
+        identity = {"query": words, "recency": asked.recency, "site": site, "files_only": only, "within": within}
         tool, notes = (replace(self, web=None), (why_left_out(private),)) if private else (self, ())
         fields = [spec.label for spec in task.unfilled]
-        return Plan(
-            {
-                name: value
-                for name, value in (identity | {"files_only": bool(private), "within": within}).items()
-                if value
-            },
-            lambda: tool._search(query, state.limits.read_top, notes, fields, within),
-        )
+        search = functools.partial(tool._search, query, state.limits.read_top, notes, fields, within)
+        return Plan({name: value for name, value in identity.items() if value}, search)
 
     def _sites(self, site: str | None) -> tuple[str, ...]:
         """The model may narrow the allowed domains, never widen them."""
@@ -136,15 +128,11 @@ class SearchWeb(BuiltIn):
         return Success(hits=tuple(hits[:MAX_HITS]), sources=sources, warnings=warnings, unread=local.unread)
 
 
-@dataclass(frozen=True)
 class SearchWikipedia(SearchWeb):
-    name: str = "search_wikipedia"
-
-    @property
-    def card(self) -> ToolCard:
-        query = {"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]}
-        cue = "wikipedia|wikipédia|维基|維基|ウィキペディア"
-        return ToolCard(hint='{"query": "a subject"}', description="searches only Wikipedia", parameters=query, cue=cue)
+    name = "search_wikipedia"
+    card = WordsArgs.card(
+        '{"query": "a subject"}', "searches only Wikipedia", cue="wikipedia|wikipédia|维基|維基|ウィキペディア"
+    )
 
 
 class EachArgs(Args):
@@ -153,16 +141,15 @@ class EachArgs(Args):
 
 
 @dataclass(frozen=True)
-class AskEach(BuiltIn):
+class AskEach(Tool):
     """It only names the files; the run gives each a task."""
 
     docs: Docs
     max_files: int
-    name: str = ASK_EACH
-    card = ToolCard(
-        hint='{"question": "about one file"} (optional: files, a pattern such as 2024/*.pdf)',
-        description="asks each of the user's files alone; for a question about every file, or what a file lacks",
-        parameters=EachArgs.parameters(),
+    name = ASK_EACH
+    card = EachArgs.card(
+        '{"question": "about one file"} (optional: files, a pattern such as 2024/*.pdf)',
+        "asks each of the user's files alone; for a question about every file, or what a file lacks",
     )
 
     def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:

@@ -5,7 +5,7 @@ import math
 import re
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +15,7 @@ from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.proposals import FIND_TOOLS, QUERY, ToolCard
 from research_agent.core.state import State, TaskState
 from research_agent.core.text.words import is_unspaced, keywords, terms
-from research_agent.tools.tool import Args, BuiltIn, Plan
+from research_agent.tools.tool import Plan, Tool, WordsArgs
 
 ALL_FIT = 8  # so many of the user's own tools need no choosing
 FEWEST_IN_FULL, MOST_RECALLED = 5, 8
@@ -72,23 +72,17 @@ def _recalled(own: Mapping[str, ToolCard], state: State, task: TaskState) -> lis
     return [name for name in dict.fromkeys(names) if name in own][:MOST_RECALLED]
 
 
-class FindArgs(Args):
-    query: str
-
-
-class FindTools(BuiltIn):
+class FindTools(Tool):
     """The decider's way to ask for the schemas of tools that it knows only by name."""
 
     name = FIND_TOOLS
-    card = ToolCard(
-        hint='{"query": "names, or a need"}', description="describes more tools", parameters=FindArgs.parameters()
-    )
+    card = WordsArgs.card('{"query": "names, or a need"}', "describes more tools")
 
     def __init__(self, cards: Mapping[str, ToolCard]) -> None:
         self._cards = cards
 
     def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:
-        query = FindArgs.model_validate(args).query
+        query = WordsArgs.model_validate(args).query
 
         async def run() -> Success:
             if not (names := _ranked(self._cards, {query: 1.0})[:MAX_FOUND]):
@@ -101,55 +95,46 @@ class FindTools(BuiltIn):
 def _ranked(cards: Mapping[str, ToolCard], queries: Mapping[str, float]) -> list[str]:
     """Those whose names, descriptions or arguments match at all, the best first."""
     scores = Counter[str]()
-    with closing(_Index(cards)) as index:
+    with closing(_index(cards)) as index:
         for query, weight in queries.items():
             words = keywords(query)[:MAX_KEYWORDS]
             clues = [{word: LONE_CHARACTER if is_unspaced(word) and len(word) == 1 else 1.0} for word in words]
-            clues += index.topics(words)
+            for row in sorted({row for word in words for row in _find(index, "asked", word)}):
+                described, asked = map(str.split, TOPICS[row])
+                clues.append(dict.fromkeys(asked, BY_RELATIVE) | dict.fromkeys(described, BY_TOPIC))
             for clue in clues:
-                scores.update({name: weight * value for name, value in index.best_of(clue).items()})
-            scores.update(
-                {name: BY_FULL_NAME for name in re.findall(r"[\w-]+", query) if name in cards and "_" in name}
-            )
+                scores.update({name: weight * value for name, value in _best_of(clue, index, list(cards)).items()})
+            named = (name for name in re.findall(r"[\w-]+", query) if name in cards and "_" in name)
+            scores.update(dict.fromkeys(named, BY_FULL_NAME))
     return [name for name, _ in scores.most_common()]
 
 
-def _worth(words: str, worth: float) -> dict[str, float]:
-    return dict.fromkeys(words.split(), worth)
-
-
-class _Index:
+def _index(cards: Mapping[str, ToolCard]) -> sqlite3.Connection:
     """SQLite finds and stems the words."""
+    index = sqlite3.connect(":memory:")
+    columns = {
+        "name": list(cards),
+        "description": [card.description for card in cards.values()],
+        "arguments": [card.hint for card in cards.values()],
+        "asked": [" ".join(topic) for topic in TOPICS],
+    }
+    for table, texts in columns.items():
+        index.execute(f"create virtual table {table} using fts5(words, content='', tokenize='porter unicode61')")
+        spaced = (" ".join(terms(re.sub("(?<=[a-z])(?=[A-Z])", " ", text))) for text in texts)
+        index.executemany(f"insert into {table}(rowid, words) values (?, ?)", enumerate(spaced))
+    return index
 
-    def __init__(self, cards: Mapping[str, ToolCard]) -> None:
-        self._names, self._db = list(cards), sqlite3.connect(":memory:")
-        columns = {
-            "name": list(cards),
-            "description": [card.description for card in cards.values()],
-            "arguments": [card.hint for card in cards.values()],
-            "asked": [" ".join(topic) for topic in TOPICS],
-        }
-        for table, texts in columns.items():
-            self._db.execute(f"create virtual table {table} using fts5(words, content='', tokenize='porter unicode61')")
-            spaced = (" ".join(terms(re.sub("(?<=[a-z])(?=[A-Z])", " ", text))) for text in texts)
-            self._db.executemany(f"insert into {table}(rowid, words) values (?, ?)", enumerate(spaced))
 
-    def close(self) -> None:
-        self._db.close()
+def _best_of(words: Mapping[str, float], index: sqlite3.Connection, names: list[str]) -> dict[str, float]:
+    """For each tool, the worth of the rarest and most prominent of these words that it has."""
+    best: dict[str, float] = {}
+    for word, worth in words.items():
+        holders = {row: weight for table, weight in reversed(WEIGHTS.items()) for row in _find(index, table, word)}
+        for row, weight in holders.items():
+            value = worth * weight * math.log(1 + len(names) / len(holders))
+            best[names[row]] = max(value, best.get(names[row], 0))
+    return best
 
-    def topics(self, words: Iterable[str]) -> list[dict[str, float]]:
-        rows = sorted({row for word in words for row in self._find("asked", word)})
-        return [_worth(TOPICS[row][1], BY_RELATIVE) | _worth(TOPICS[row][0], BY_TOPIC) for row in rows]
 
-    def best_of(self, words: Mapping[str, float]) -> dict[str, float]:
-        """For each tool, the worth of the rarest and most prominent of these words that it has."""
-        best: dict[str, float] = {}
-        for word, worth in words.items():
-            holders = {row: weight for table, weight in reversed(WEIGHTS.items()) for row in self._find(table, word)}
-            for row, weight in holders.items():
-                value = worth * weight * math.log(1 + len(self._names) / len(holders))
-                best[self._names[row]] = max(value, best.get(self._names[row], 0))
-        return best
-
-    def _find(self, table: str, word: str) -> list[int]:
-        return [row for (row,) in self._db.execute(f"select rowid from {table} where {table} match ?", (f'"{word}"',))]
+def _find(index: sqlite3.Connection, table: str, word: str) -> list[int]:
+    return [row for (row,) in index.execute(f"select rowid from {table} where {table} match ?", (f'"{word}"',))]

@@ -34,32 +34,23 @@ def build_reader(settings: Settings, stack: contextlib.ExitStack) -> tuple[Brows
     if settings.backends:
         check_proxies()
     guard = Guard(settings.allow_private, settings.allow_domain, settings.block_domain)
-    cache = stack.enter_context(
-        contextlib.closing(Cache(_stored_in(settings), settings.cache_hours, settings.cache_mb))
-    )
+    stored_in = _stored_in(settings)
+    cache = stack.enter_context(contextlib.closing(Cache(stored_in, settings.cache_hours, settings.cache_mb)))
     parsers = stack.enter_context(shared_parsers)
     fetcher = Fetcher(guard, cache, settings.fetch_timeout, settings.per_host, settings.contact)
     pages = Pages(fetcher, cache, parsers, Browser(settings.browser, settings.browser_sandbox))
-    tables = stack.enter_context(contextlib.closing(Tables(_stored_in(settings), pages, parsers)))
+    tables = stack.enter_context(contextlib.closing(Tables(stored_in, pages, parsers)))
     return BrowsePage(guard, pages, parsers, tables, folders, web_is_open=bool(settings.backends)), cache
 
 
 def build_gate(settings: Settings, notify: Notify | None, stack: contextlib.ExitStack, waits: bool = False) -> Gate:
     """If it `waits`, a search outlasts an outage of its backends. With nobody to `notify`, it is only to be listed."""
-    links = [
-        catalogue.own_link(spec, settings.objects[spec])
-        if spec in settings.objects
-        else catalogue.link(spec, settings.contact)
-        for spec in settings.backends
-    ]
+    links = [catalogue.link(spec, settings.contact, settings.objects.get(spec)) for spec in settings.backends]
     reader, cache = build_reader(settings, stack)
     guard, chain = reader.guard, Chain(links, reader.guard, cache, settings.fetch_timeout)
     web: Backend = OutageTolerantSearch(chain, settings.max_wait, notify) if waits and notify else chain
-    docs = (
-        Docs(reader.folders[len(settings.read_dir) :], _stored_in(settings), reader.parsers, notify or (lambda _: None))
-        if settings.docs
-        else None
-    )
+    folders = reader.folders[len(settings.read_dir) :]
+    docs = Docs(folders, _stored_in(settings), reader.parsers, notify or (lambda _: None)) if folders else None
     search = SearchWeb(web if links else None, guard, settings.since, settings.region, docs=docs)
     tools: list[Tool] = [search, reader, QueryTable(reader), Calculate(), CurrentTime()]
     tools += [AskEach(docs, settings.max_files)] if docs else []

@@ -1,10 +1,10 @@
 """What a tool is to the gate, and `@tool`, which only marks a function: it stays callable as it was."""
 
 import asyncio
-import functools
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar, overload
+from typing import Any, TypeVar, overload
 
 from pydantic import BaseModel, ConfigDict
 
@@ -17,7 +17,6 @@ from research_agent.models.schemas import plain_schema, signature
 
 F = TypeVar("F", bound=Callable[..., Any])
 MARK = "__research_agent_tool__"
-
 MAX_HINT_CHARS, MAX_DESCRIPTION_CHARS = 2000, 600
 
 
@@ -75,13 +74,17 @@ class Args(BaseModel):
     model_config = ConfigDict(str_strip_whitespace=True, coerce_numbers_to_str=True)
 
     @classmethod
-    @functools.cache
-    def parameters(cls) -> dict[str, Any]:
-        """Their JSON schema, in the subset that every provider takes: no titles, defaults or nulls."""
+    def card(cls, hint: str, description: str, cue: str | None = None) -> ToolCard:
+        """With their JSON schema, in the subset that every provider takes: no titles, defaults or nulls."""
         schema = cls.model_json_schema()
         kinds = {name: field.get("anyOf", [field])[0] for name, field in schema["properties"].items()}
         plain = {name: {key: kind[key] for key in ("type", "enum") if key in kind} for name, kind in kinds.items()}
-        return {"type": "object", "properties": plain, "required": schema.get("required", [])}
+        parameters = {"type": "object", "properties": plain, "required": schema.get("required", [])}
+        return ToolCard(hint=hint, description=description, parameters=parameters, cue=cue)
+
+
+class WordsArgs(Args):
+    query: str
 
 
 @dataclass(frozen=True)
@@ -92,48 +95,34 @@ class Plan:
     cost: tuple[str, int] | None = None  # what the yes is for, and about how many tokens it may take
 
 
-class Tool(Protocol):
-    @property
-    def name(self) -> str: ...
+class Tool(ABC):
+    name: str
+    card: ToolCard
+    origin = "built in"
+    traits = Traits()
 
-    @property
-    def origin(self) -> str: ...
-
-    @property
-    def traits(self) -> Traits: ...
-
-    @property
-    def card(self) -> ToolCard: ...
-
+    @abstractmethod
     def plan(self, args: dict[str, Any], state: State, task: TaskState) -> Plan:
         """Checks a call, and changes nothing. Raises ValidationError or CallFailed to refuse it."""
 
 
-class BuiltIn:
-    origin = "built in"
-    traits = Traits()
+class OwnTool(Tool):
+    """A user's function, or an MCP server's tool."""
 
+    def __init__(self, description: str, schema: dict[str, Any], seconds: float) -> None:
+        self._seconds, parameters = seconds, plain_schema(schema)
+        hint, description = shorten(signature(parameters), MAX_HINT_CHARS), shorten(description, MAX_DESCRIPTION_CHARS)
+        self.card = ToolCard(hint=hint, description=description, parameters=parameters, is_own=True)
 
-def own_card(description: str, schema: dict[str, Any]) -> ToolCard:
-    """Of a user's function or an MCP server's tool."""
-    parameters = plain_schema(schema)
-    return ToolCard(
-        hint=shorten(signature(parameters), MAX_HINT_CHARS),
-        description=shorten(description, MAX_DESCRIPTION_CHARS),
-        parameters=parameters,
-        is_own=True,
-    )
+    def timed(self, args: dict[str, Any], work: Callable[[], Awaitable[Success]], if_late: str = "") -> Plan:
+        """Its identity is the model's own JSON, since a validated set or a fresh id differs from run to run."""
 
+        async def run() -> Success:
+            try:
+                return await asyncio.wait_for(work(), self._seconds)
+            except TimeoutError:
+                raise CallFailed("timeout", f"no result within {self._seconds:g} s{if_late}") from None
 
-def without_defaults(args: dict[str, Any], card: ToolCard) -> dict[str, Any]:
-    """A call's identity. It is the model's own JSON, since a validated set or a fresh id differs from run to run."""
-    known = card.parameters["properties"]
-    defaults = {name: each["default"] for name, each in known.items() if isinstance(each, dict) and "default" in each}
-    return {name: value for name, value in args.items() if name not in defaults or value != defaults[name]}
-
-
-async def within(seconds: float, work: Awaitable[Success]) -> Success:
-    try:
-        return await asyncio.wait_for(work, seconds)
-    except TimeoutError:
-        raise CallFailed("timeout", f"no result within {seconds:g} s") from None
+        known = self.card.parameters["properties"].items()
+        defaults = {name: each["default"] for name, each in known if isinstance(each, dict) and "default" in each}
+        return Plan({name: v for name, v in args.items() if name not in defaults or v != defaults[name]}, run)
