@@ -1,6 +1,7 @@
 """Reads a completion in OpenAI's shape or Anthropic's. A stream is first joined into the body of a whole reply."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -18,7 +19,16 @@ def read_completion(text: str) -> Reply:
     """Raises ValueError for a body that is no completion."""
     try:
         body = json.loads(text)
-        return _openai(body) if "choices" in body else _anthropic(body)
+        choice = body["choices"][0] if "choices" in body else _choice_of_anthropic(body)
+        message = choice["message"]
+        ending = "refusal" if message.get("refusal") else choice.get("finish_reason")
+        if body.get("error") or choice.get("error") or ending in FAILED:
+            raise ValueError("it holds an error")
+        functions = [call["function"] for call in message.get("tool_calls") or ()]
+        calls = tuple(NativeCall(name=str(each["name"]), arguments=_json(each.get("arguments"))) for each in functions)
+        is_declined = str(ending).startswith(DECLINED)  # Gemini adds its reason, as in "content_filter: RECITATION"
+        content, tokens = text_of(message.get("content")), _tokens(body.get("usage") or {})
+        return Reply(content, ending in CUT_OFF, tokens, calls, is_declined, thinking_of(message))
     except (LookupError, TypeError, AttributeError, RecursionError) as error:
         raise ValueError("it has another shape") from error
 
@@ -35,61 +45,45 @@ def thinking_of(message: Any) -> str:
 
 def with_misplaced_json(reply: Reply) -> Reply:
     """Under a schema, some servers file the whole reply as thinking. An object amid other thought is only a draft."""
-    if not reply.is_only_thinking or reply.cut_off:
-        return reply
+    is_misplaced = reply.is_only_thinking and not reply.cut_off and _is_an_object(reply.thinking, strict=False)
+    return replace(reply, text=reply.thinking, thinking="") if is_misplaced else reply
+
+
+def _is_an_object(text: str, strict: bool = True) -> bool:
     try:
-        is_object = isinstance(json.loads(reply.thinking, strict=False), dict)
+        return isinstance(json.loads(text, strict=strict), dict)
     except (ValueError, RecursionError):
-        return reply
-    return replace(reply, text=reply.thinking, thinking="") if is_object else reply
+        return False
 
 
-def _openai(body: Any) -> Reply:
-    choice, usage = body["choices"][0], body.get("usage") or {}
-    message, details = choice["message"], usage.get("prompt_tokens_details") or {}
-    if body.get("error") or choice.get("error"):
-        raise ValueError("it holds an error")
-    sent = _count(usage, "prompt_tokens")
-    written = max(
-        _count(usage, "completion_tokens"), sent and _count(usage, "total_tokens") - sent
-    )  # Gemini's thinking
-    cached = _count(details, "cached_tokens") or _count(usage, "prompt_cache_hit_tokens")
-    functions = [call["function"] for call in message.get("tool_calls") or ()]
-    return _reply(
-        text_of(message.get("content")),
-        thinking_of(message),
-        "refusal" if message.get("refusal") else choice.get("finish_reason"),
-        Tokens(sent, written, cached, _count(details, "cache_write_tokens")),
-        [(function["name"], function.get("arguments")) for function in functions],
-    )
+def _json(arguments: object) -> str:
+    return arguments if isinstance(arguments, str) else json.dumps(arguments or {})
 
 
-def _anthropic(body: Any) -> Reply:
-    usage = body.get("usage") or {}
-    read, stored = _count(usage, "cache_read_input_tokens"), _count(usage, "cache_creation_input_tokens")
-    return _reply(
-        text_of(body["content"]),
-        "".join(block.get("thinking") or "" for block in body["content"]),
-        body.get("stop_reason"),
-        Tokens(_count(usage, "input_tokens") + read + stored, _count(usage, "output_tokens"), read, stored),
-        [(block["name"], block.get("input")) for block in body["content"] if block["type"] == "tool_use"],
-    )
+def _choice_of_anthropic(body: Any) -> dict[str, Any]:
+    blocks = body["content"]
+    calls = [(block["name"], block.get("input")) for block in blocks if block["type"] == "tool_use"]
+    thinking = "".join(block.get("thinking") or "" for block in blocks)
+    return _choice(text_of(blocks), thinking, calls, body.get("stop_reason"))
 
 
-def _reply(text: str, thinking: str, ending: object, tokens: Tokens, calls: list[tuple[Any, Any]]) -> Reply:
-    if ending in FAILED:
-        raise ValueError(f"it ends with {ending}")
-    native = tuple(
-        NativeCall(name=str(name), arguments=args if isinstance(args, str) else json.dumps(args or {}))
-        for name, args in calls
-    )
-    is_declined = str(ending).startswith(DECLINED)  # Gemini adds its reason, as in "content_filter: RECITATION"
-    return Reply(text, ending in CUT_OFF, tokens, native, is_declined, thinking)
+def _choice(text: str, thinking: str, calls: Sequence[tuple[str, object]], ending: str | None) -> dict[str, Any]:
+    functions = [{"function": {"name": name, "arguments": arguments}} for name, arguments in calls]
+    message = {"content": text, "reasoning_content": thinking, "tool_calls": functions}
+    return {"message": message, "finish_reason": ending}
 
 
-def _count(usage: Any, name: str) -> int:
-    count = usage.get(name)
-    return count if isinstance(count, int) and 0 < count < 10**9 else 0
+def _tokens(usage: Any) -> Tokens:
+    def count(name: str, among: Any = usage) -> int:
+        return found if isinstance(found := among.get(name), int) and 0 < found < 10**9 else 0
+
+    if not (count("prompt_tokens") or count("completion_tokens")):  # Anthropic's
+        read, stored = count("cache_read_input_tokens"), count("cache_creation_input_tokens")
+        return Tokens(count("input_tokens") + read + stored, count("output_tokens"), read, stored)
+    sent, details = count("prompt_tokens"), usage.get("prompt_tokens_details") or {}
+    written = max(count("completion_tokens"), sent and count("total_tokens") - sent)  # with Gemini's thinking
+    cached = count("cached_tokens", details) or count("prompt_cache_hit_tokens")
+    return Tokens(sent, written, cached, count("cache_write_tokens", details))
 
 
 class BrokenStream(Exception):
@@ -101,6 +95,10 @@ class _Call:
     id: str = ""
     name: str = ""
     arguments: list[str] = field(default_factory=list)
+
+    @property
+    def is_whole(self) -> bool:
+        return _is_an_object("".join(self.arguments))
 
 
 class Stream:
@@ -114,7 +112,7 @@ class Stream:
         self._usage: dict[str, Any] = {}
         self._ending: str | None = None
         self._error: object = None
-        self._is_anthropic = self._is_done = False
+        self._is_done = False
 
     def add(self, event: str, data: str) -> None:
         """Raises BrokenStream."""
@@ -146,15 +144,9 @@ class Stream:
             return json.dumps({"error": error if isinstance(error, dict) else str(error)})
         if not (self._ending or self._is_done):
             raise BrokenStream("it ended before the reply did")
-        text, thinking = "".join(self._text), "".join(self._thinking)
         calls = [(call.name, "".join(call.arguments) or "{}") for call in self._calls]
-        if self._is_anthropic:
-            blocks = [{"type": "thinking", "thinking": thinking}, {"type": "text", "text": text}]
-            blocks += ({"type": "tool_use", "name": name, "input": args} for name, args in calls)
-            return json.dumps({"content": blocks, "stop_reason": self._ending, "usage": self._usage})
-        functions = [{"function": {"name": name, "arguments": args}} for name, args in calls]
-        message = {"content": text, "reasoning_content": thinking, "tool_calls": functions}
-        return json.dumps({"choices": [{"message": message, "finish_reason": self._ending}], "usage": self._usage})
+        choice = _choice("".join(self._text), "".join(self._thinking), calls, self._ending)
+        return json.dumps({"choices": [choice], "usage": self._usage})
 
     def _add_chunk(self, chunk: dict[str, Any]) -> None:
         # Azure's filter sends chunks with no choice, and choices with no delta.
@@ -172,21 +164,18 @@ class Stream:
 
     def _add_event(self, event: dict[str, Any]) -> None:
         part = event.get("content_block") or event.get("delta") or event.get("message") or {}
-        self._is_anthropic |= event["type"] == "message_start"
         self._write(self._text, part.get("text") or "")
         self._write(self._thinking, part.get("thinking") or "")
         if part.get("type") in ("tool_use", "input_json_delta"):
-            self._add_call(
-                event["index"], part.get("id"), part.get("name"), part.get("partial_json") or part.get("input")
-            )
+            arguments = part.get("partial_json") or part.get("input")
+            self._add_call(event["index"], part.get("id"), part.get("name"), arguments)
         self._ending = part.get("stop_reason") or self._ending
         self._count(event.get("usage") or part.get("usage"))
 
     def _add_call(self, index: object, id_: str | None, name: str | None, arguments: object) -> None:
         """Gemini gives all its calls one index or none, and other servers repeat the name with every piece."""
-        piece = "" if not arguments else arguments if isinstance(arguments, str) else json.dumps(arguments)
-        call = self._open_calls.get(index)
-        if not call or (name and call.name and ((id_ and id_ != call.id) or (piece.strip() and _is_whole(call)))):
+        piece, call = _json(arguments) if arguments else "", self._open_calls.get(index)
+        if not call or (name and call.name and ((id_ and id_ != call.id) or (piece.strip() and call.is_whole))):
             self._calls.append(call := _Call())
             self._open_calls[index] = call
         call.id, call.name = call.id or id_ or "", call.name or name or ""
@@ -203,10 +192,3 @@ class Stream:
         """Counts are running totals, and a later event may leave some out."""
         if usage:
             self._usage |= {name: count for name, count in usage.items() if count is not None}
-
-
-def _is_whole(call: _Call) -> bool:
-    try:
-        return isinstance(json.loads("".join(call.arguments)), dict)
-    except (ValueError, RecursionError):
-        return False

@@ -120,8 +120,7 @@ def open_model(name: str, settings: Settings, notify: Notify, stack: contextlib.
     if settings.is_command and not settings.tools_from:
         defer_agently()
     if (weights := local_weights(name)) is not None:
-        embedded = Embedded(obtain(weights, cache_folder(), notify), cache_folder(), notify)
-        stack.callback(embedded.close)
+        embedded = Embedded(stack, obtain(weights, cache_folder(), notify), cache_folder(), notify)
         return ConfiguredModel(name, embedded, price, profile, takes_turns=True, may_think=False)
     endpoint = locate(name, settings)
     # A model on the user's own hardware is slow rather than stuck, and asking again would only start it over.

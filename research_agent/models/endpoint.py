@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,7 +11,7 @@ from urllib.parse import urlsplit
 from research_agent.config.providers import ANY_SERVER, PROVIDERS, Provider, split_model
 from research_agent.config.settings import KEY_VARIABLE, Settings
 from research_agent.config.validators import server_url
-from research_agent.config.variables import api_key, place_of, variable
+from research_agent.config.variables import api_key, variable
 from research_agent.core.errors import SetupError
 from research_agent.core.text.words import any_of, redact, shorten
 from research_agent.models.model import LastingFault, ModelError, Request
@@ -28,8 +29,6 @@ _FORMATS = ("response_format", "output_config")
 
 MAX_ERROR_CHARS = 20_000
 DECLINED = "The model or its filter declined. Reword the question, or use another --model."
-
-
 BAD_KEY = any_of(r"invalid[_ ](x-)?api[-_ ]key|incorrect[_ ]api[_ ]key|api key not valid|authentication_error")
 NO_CREDIT = any_of(
     r"insufficient[_ ](user_quota|quota|balance|credits|funds)|credit[_ ]balance|exceeded_current_quota",
@@ -90,7 +89,7 @@ def locate(spec: str, settings: Settings) -> Endpoint:
     if not moved and "RESOURCE" in provider.url:
         raise SetupError(f"{spec} needs {provider.url_variable}, such as https://NAME.openai.azure.com.")
     # A .env file may have come with someone else's folder.
-    if key and moved and place_of(provider.url_variable) == ".env" != place_of(key_variable):
+    if key and moved and os.environ.get(key_variable) and not os.environ.get(provider.url_variable):
         raise SetupError(
             f".env sets {provider.url_variable}, which would redirect the {key_variable} of your environment. "
             "Set both in the same place."
@@ -103,9 +102,8 @@ def _moved_url(typed: str, provider: Provider) -> str:
     usual = urlsplit(provider.url)
     if "://" not in typed:  # as OLLAMA_HOST usually is
         has_port = typed.rpartition("]")[2].count(":") or not usual.port or "/" in typed
-        typed = f"{usual.scheme}://{'localhost' if typed.startswith(':') else ''}{typed}" + (
-            "" if has_port else f":{usual.port}"
-        )
+        host = f"localhost{typed}" if typed.startswith(":") else typed
+        typed = f"{usual.scheme}://{host}" + ("" if has_port else f":{usual.port}")
     try:
         return _with_path(server_url(typed.replace("//0.0.0.0", "//localhost")), provider)
     except ValueError as error:
@@ -128,8 +126,7 @@ class Dialect:
         self._caps = sorted(CAPS, key=lambda name: name != provider.cap)
         self._most_tokens: int | None = None  # that the server allows a reply
         self._fitting_tokens: int | None = None  # that its context has had room for
-        self._refused = set(provider.refuses)
-        self._stream_failed = self._whole_failed = False
+        self._refused, self._failed = set(provider.refuses), set[str]()  # options; ways of delivery
         self._for_tools: dict[str, Any] = {}
 
     @property
@@ -156,17 +153,14 @@ class Dialect:
             options |= {"parallel_tool_calls": True, **self._for_tools}
         if request.schema:
             options |= self._format(request.schema)
-        streams = "stream" not in self._refused and (self._whole_failed or not self._stream_failed)
+        streams = "stream" not in self._refused and self._failed != {"stream"}
         if streams and not is_anthropic:
             options["stream_options"] = {"include_usage": True}
         return {name: value for name, value in options.items() if name not in self._refused} | {"stream": streams}
 
     def change_delivery(self, sent: dict[str, Any]) -> None:
         """After a stream that was of no use, replies come whole. If that fails too, they are streamed for good."""
-        if sent["stream"]:
-            self._stream_failed = True
-        else:
-            self._whole_failed = True
+        self._failed.add("stream" if sent["stream"] else "whole")
 
     def make_room(self, sent: dict[str, Any], overflow: str) -> bool:
         """Halves the reply's share of a context that is too small. False if it is the prompt that must shrink."""
@@ -257,46 +251,41 @@ def inner_status(body: str) -> int | None:
 def classify(status: int, body: str, wait: float | None, endpoint: Endpoint) -> ModelError:
     """Status codes alone mislead: a spent account is a 400, a 402 or a 429."""
     cause = f"{endpoint.host} answered HTTP {status}" + (f": {words}." if (words := said(body)) else ".")
-    if wait is None and (
-        named := re.search(r"(?i)(?:retry|try again) (?:in|after) (\d{1,5}(?:\.\d+)?) ?s", body)
-    ):  # Gemini, Groq, Azure
-        wait = float(named[1])
+    named = re.search(r"(?i)(?:retry|try again) (?:in|after) (\d{1,5}(?:\.\d+)?) ?s", body)  # Gemini, Groq, Azure
+    wait = float(named[1]) if wait is None and named else wait
+
+    def lasting(advice: str) -> LastingFault:
+        return LastingFault(f"{cause} {advice}")
+
     if FILTERED.search(body):
         return ModelError(f"{cause} {DECLINED}")
     if NO_MEMORY.search(body):
-        return LastingFault(f"{cause} Use a smaller model, or free some memory.")
+        return lasting("Use a smaller model, or free some memory.")
     if (status == 402 and wait is None) or (NO_CREDIT.search(body) and not PASSING_QUOTA.search(body)):
-        return LastingFault(f"{cause} The account has no credit left. Add some, or name another --model.")
+        return lasting("The account has no credit left. Add some, or name another --model.")
     if status == 429 and NO_QUOTA.search(body):
-        return LastingFault(
-            f"{cause} The account's plan has no quota for this model. Upgrade it, or name another --model."
-        )
+        return lasting("The account's plan has no quota for this model. Upgrade it, or name another --model.")
     if status == 429 and DAY_SPENT.search(body):
-        return LastingFault(f"{cause} Today's quota for this model is spent. Go on tomorrow, or name another --model.")
+        return lasting("Today's quota for this model is spent. Go on tomorrow, or name another --model.")
     if WRONG_PLACE.search(body):
-        return LastingFault(f"{cause} The provider does not serve your country or region. Name another --model.")
+        return lasting("The provider does not serve your country or region. Name another --model.")
     if status in (401, 403) or BAD_KEY.search(body):
         if not endpoint.key:
-            return LastingFault(f"{cause} No key was sent. Set {endpoint.key_variable}.")
-        return LastingFault(
-            f"{cause} Check the key in {endpoint.key_variable}, and that it is for this server and model."
-        )
+            return lasting(f"No key was sent. Set {endpoint.key_variable}.")
+        return lasting(f"Check the key in {endpoint.key_variable}, and that it is for this server and model.")
     if status == 413 or (OVERFLOW.search(body) and (status != 429 or "too large" in body)):
         return ModelError(f"{cause} The prompt does not fit. {endpoint.provider.more_context}.", "shrink")
     if MALFORMED.search(body):
         return ModelError(shorten(words, 200), "correct", may_be_billed=True)
     if status != 429 and NO_TOOLS.search(body):
-        return LastingFault(f"{cause} It takes no native tool calls. Use --protocol json or --protocol react.")
+        return lasting("It takes no native tool calls. Use --protocol json or --protocol react.")
     if status != 429 and UNKNOWN_MODEL.search(body):
-        return LastingFault(f"{cause} It has no model {endpoint.name!r}. Check the name in --model, or pull the model.")
+        return lasting(f"It has no model {endpoint.name!r}. Check the name in --model, or pull the model.")
     if status in (404, 405) or status < 400:
-        return LastingFault(
-            f"{cause} Check the name in --model, and {endpoint.url_setting}, which usually ends in /v1."
-        )
+        return lasting(f"Check the name in --model, and {endpoint.url_setting}, which usually ends in /v1.")
     if status in (402, 429):
         return ModelError(f"{cause} Try later, lower --concurrency, or add --fallback-model.", "wait", wait)
     if status in (408, 409, 425) or status >= 500:
-        return ModelError(
-            f"{cause} Try later, or add --fallback-model.", "wait", wait, may_be_billed=status in (504, 524)
-        )
+        may_be_billed = status in (504, 524)
+        return ModelError(f"{cause} Try later, or add --fallback-model.", "wait", wait, may_be_billed)
     return ModelError(f"{cause} Check that it is a chat model, or try another --protocol or --model.")

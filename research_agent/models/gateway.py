@@ -15,7 +15,7 @@ import re
 import sys
 import threading
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from typing import Any
 
 import httpx
@@ -32,12 +32,11 @@ PLUGINS = {"openai": "OpenAICompatible", "anthropic": "AnthropicCompatible"}
 DEFERRED = ("agently", "agently.core", "agently.core.application", "agently.builtins.plugins")
 SSE = "text/event-stream"
 PAUSE_SHARE, LONGEST_PAUSE_SECONDS = 0.1, 0.25  # of the stream's time so far, so that a short reply is not held up
+TICK_SECONDS = 2.0
 AT_HAND_SECONDS = 0.001  # a piece that comes sooner had already arrived
 _STREAM_START = re.compile(rb"\s*(data|event)?:")
 _IMPORTING = threading.Lock()
 Events = AsyncGenerator[tuple[str, str | Exception], None]
-
-TICK_SECONDS = 2.0
 
 
 def defer_agently() -> None:
@@ -152,19 +151,18 @@ class Gateway:
 
         `silence` is the most seconds to wait for a reply to begin, or to go on.
         """
-        self._endpoint, self._dialect = endpoint, Dialect(endpoint.provider)
+        self._endpoint, self._host, self._dialect = endpoint, endpoint.host, Dialect(endpoint.provider)
         self._must_cap, self._silence = must_cap, silence
         self._plugin = _Plugin(PLUGINS[endpoint.provider.wire])
-        self._tls, self._proxy = tls_context(), proxy_settings(proxy_for(endpoint.url))
+        self._proxy = proxy_for(endpoint.url)
+        self._connection = {"verify": tls_context(), "trust_env": False, "proxy": proxy_settings(self._proxy)}
 
     async def complete(self, request: Request) -> Reply:
         if self._must_cap and not self._dialect.cap:
-            raise LastingFault(
-                f"{self._endpoint.host} takes no limit on a reply's length, so --max-cost cannot hold. Drop it."
-            )
+            raise LastingFault(f"{self._host} takes no limit on a reply's length, so --max-cost cannot hold. Drop it.")
         options, stream = self._dialect.options(request), Stream()
         try:
-            with ticking(lambda: stream.characters):
+            with _ticking(stream):
                 response, text = await self._send(request, options, stream)
             reply = self._read(response, text, options)
         except ModelError as error:
@@ -183,7 +181,7 @@ class Gateway:
                 return read_completion(redact(text, key))
         body = cleaned(text, key)
         if response.is_success and not (status := inner_status(body) or 0):
-            message = f"The reply of {self._endpoint.host} is not a completion ({shorten(said(body), 100)})."
+            message = f"The reply of {self._host} is not a completion ({shorten(said(body), 100)})."
             raise ModelError(f"{message} Check {self._endpoint.url_setting}.", "wait", may_be_billed=True)
         error = classify(status, body, retry_after(response.headers), self._endpoint)
         if error.remedy == "shrink":
@@ -191,7 +189,7 @@ class Gateway:
         else:
             is_mended = status in (400, 422) and error.remedy != "correct" and self._dialect.mend(options, body)
         if is_mended:
-            raise ModelError(f"{self._endpoint.host} refused an option, which is now changed: {said(body)}.", "again")
+            raise ModelError(f"{self._host} refused an option, which is now changed: {said(body)}.", "again")
         error.may_be_billed |= response.is_success and error.remedy == "wait" and status != 429
         raise error
 
@@ -229,9 +227,7 @@ class Gateway:
             return responses[0], responses[0].text
         except Exception as error:  # Agently raises many types
             if deadline.expired():
-                message = (
-                    f"{self._endpoint.host} was silent for {self._silence:g} s. Try later, or raise --model-timeout."
-                )
+                message = f"{self._host} was silent for {self._silence:g} s. Try later, or raise --model-timeout."
                 raise Silence(message, "wait", may_be_billed=True) from None
             raise self._lost(error) from None
         finally:
@@ -242,14 +238,12 @@ class Gateway:
         endpoint = self._endpoint
         cause = shorten(redact(str(failure), endpoint.key), 200) or type(failure).__name__
         if not isinstance(failure, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
-            message = f"The connection to {endpoint.host} broke ({cause}). Try again, or add --fallback-model."
+            message = f"The connection to {self._host} broke ({cause}). Try again, or add --fallback-model."
             return ModelError(message, "wait", may_be_billed=True)
         if "CERTIFICATE_VERIFY_FAILED" in cause:
-            return LastingFault(
-                f"The certificate of {endpoint.host} is not trusted. Name its authority in SSL_CERT_FILE."
-            )
+            return LastingFault(f"The certificate of {self._host} is not trusted. Name its authority in SSL_CERT_FILE.")
         fix = "the proxy variables" if self._proxy else f"that it is running, {endpoint.url_setting} and the network"
-        return ModelError(f"Cannot reach the model server {endpoint.host} ({cause}). Check {fix}.", "wait")
+        return ModelError(f"Cannot reach the model server {self._host} ({cause}). Check {fix}.", "wait")
 
     def _settings(self, options: dict[str, Any], hook: object) -> dict[str, Any]:
         return {
@@ -261,37 +255,27 @@ class Gateway:
             "request_options": options,
             "max_tokens": options.get("max_tokens"),  # the Anthropic plugin reads it only here
             "timeout": {"connect": 10.0, "read": None, "write": None, "pool": None},  # the deadlines are ours
-            "client_options": {
-                "verify": self._tls,
-                "trust_env": False,
-                "proxy": self._proxy,
-                "event_hooks": {"response": [hook]},
-            },
+            "client_options": {**self._connection, "event_hooks": {"response": [hook]}},
         }
 
 
 @contextlib.contextmanager
-def ticking(characters: Callable[[], int]) -> Iterator[None]:
-    """`characters` is how much the model has written so far, thinking included."""
-    if not (watcher := WATCHER.get()):
-        yield
-        return
-    loop = asyncio.get_running_loop()
-    began, has_ticked = loop.time(), False
-    timer: asyncio.TimerHandle
+def _ticking(stream: Stream) -> Iterator[None]:
+    """Tells whoever watches a run that its model is still at work."""
+    watcher, began, has_ticked = WATCHER.get(), time.monotonic(), False
 
-    def tick() -> None:
-        nonlocal timer, has_ticked
-        timer, has_ticked = loop.call_later(TICK_SECONDS, tick), True
-        seconds, count = f"{loop.time() - began:.0f} s", characters()
-        watcher(
-            f"the model is writing: {seconds}, {count:,} characters" if count else f"waiting for the model: {seconds}"
-        )
+    async def tick() -> None:
+        nonlocal has_ticked
+        while watcher:
+            await asyncio.sleep(TICK_SECONDS)
+            has_ticked, seconds = True, f"{time.monotonic() - began:.0f} s"
+            writing = f"the model is writing: {seconds}, {stream.characters:,} characters"
+            watcher(writing if stream.characters else f"waiting for the model: {seconds}")
 
-    timer = loop.call_later(TICK_SECONDS, tick)
+    ticker = asyncio.create_task(tick())
     try:
         yield
     finally:
-        timer.cancel()
-        if has_ticked:
+        ticker.cancel()
+        if watcher and has_ticked:
             watcher("")

@@ -32,7 +32,8 @@ def test_the_converted_model_makes_sense_and_keeps_its_instructions(weights, hom
 
     def ask_afresh():
         notices = []
-        with contextlib.closing(Embedded(weights, home / "cache", notices.append)) as model:
+        with contextlib.ExitStack() as stack:
+            model = Embedded(stack, weights, home / "cache", notices.append)
             return json.loads(asyncio.run(model.complete(request)).text)["capital"], len(notices)
 
     assert [ask_afresh(), ask_afresh()] == [("Paris", 1), ("Paris", 0)]

@@ -2,13 +2,11 @@
 
 import base64
 import contextlib
-import functools
 import json
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import gguf
 import numpy as np
@@ -20,36 +18,46 @@ from research_agent.core.system.tensors import float32, stored_tensors
 Quant = gguf.GGMLQuantizationType
 Progress = Callable[[int, int], None]
 
-ARCHITECTURES = {"granite": gguf.MODEL_ARCH.GRANITE, "llama": gguf.MODEL_ARCH.LLAMA}
+ARCHITECTURES = {"granite": gguf.MODEL_ARCH.GRANITE, "llama": gguf.MODEL_ARCH.LLAMA, "bert": gguf.MODEL_ARCH.BERT}
 # Narrower models lose too much at four bits, and are small enough at eight.
 FOUR_BIT_FROM_WIDTH = 2048
 BOS, PAD, EOS, UNKNOWN = range(4)
 UNUSED_POSITIONS = 2  # RoBERTa counts positions from after its padding token
 
 
-@dataclass(frozen=True)
-class Tensor:
-    name: str  # in the GGUF file
+class Tensor(NamedTuple):
+    name: str  # in the checkpoint
     stored: NDArray[Any]
     kind: Quant
-    arrange: Callable[[NDArray[np.float32]], NDArray[np.float32]] = np.asarray
 
 
 def read_json(path: Path) -> dict[str, Any]:
     return dict(json.loads(path.read_bytes()))
 
 
-def write(writer: gguf.GGUFWriter, tensors: Sequence[Tensor], progress: Progress) -> None:
-    for tensor in tensors:
-        block, block_bytes = gguf.GGML_QUANT_SIZES[tensor.kind]
-        size = tensor.stored.size // block * block_bytes
-        writer.add_tensor_info(tensor.name, tensor.stored.shape, np.dtype("<f4"), size, tensor.kind)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_ti_data_to_file()
-    for done, tensor in enumerate(tensors, 1):
-        writer.write_tensor_data(gguf.quants.quantize(tensor.arrange(float32(tensor.stored)), tensor.kind))
-        progress(done, len(tensors))
+@contextlib.contextmanager
+def _writing(
+    target: Path, architecture: str, config: dict[str, Any], tensors: Sequence[Tensor], progress: Progress
+) -> Iterator[gguf.GGUFWriter]:
+    """Describes what all the models have, lets the caller describe the rest, and then writes the file."""
+    names = gguf.get_tensor_name_map(ARCHITECTURES[architecture], config["num_hidden_layers"])
+    with contextlib.closing(gguf.GGUFWriter(target, architecture)) as writer:
+        writer.add_block_count(config["num_hidden_layers"])
+        writer.add_context_length(config["max_position_embeddings"])
+        writer.add_embedding_length(config["hidden_size"])
+        writer.add_feed_forward_length(config["intermediate_size"])
+        writer.add_head_count(config["num_attention_heads"])
+        yield writer
+        for name, stored, kind in tensors:
+            block, block_bytes = gguf.GGML_QUANT_SIZES[kind]
+            renamed = names.get_name(name, try_suffixes=(".weight", ".bias")) or name
+            writer.add_tensor_info(renamed, stored.shape, np.dtype("<f4"), stored.size // block * block_bytes, kind)
+        writer.write_header_to_file()
+        writer.write_kv_data_to_file()
+        writer.write_ti_data_to_file()
+        for done, (name, stored, kind) in enumerate(tensors, 1):
+            writer.write_tensor_data(gguf.quants.quantize(_rotary_layout(name, float32(stored), config), kind))
+            progress(done, len(tensors))
 
 
 def pre_tokenizer(config: dict[str, Any]) -> str:
@@ -67,20 +75,19 @@ def pre_tokenizer(config: dict[str, Any]) -> str:
 def convert_decoder(folder: Path, target: Path, progress: Progress) -> None:
     config = read_json(folder / "config.json")
     pre = pre_tokenizer(config)
-    names = gguf.get_tensor_name_map(ARCHITECTURES[config["model_type"]], config["num_hidden_layers"])
-    tensors = [
-        Tensor(
-            names.get_name(name, try_suffixes=(".weight", ".bias")) or name,
-            stored,
-            _quant(name, stored, config),
-            functools.partial(_rotary_layout, name, config=config),
-        )
-        for name, stored in stored_tensors(folder)
-    ]
-    with contextlib.closing(gguf.GGUFWriter(target, config["model_type"])) as writer:
-        _describe_decoder(writer, config)
+    tensors = [Tensor(name, stored, _quant(name, stored, config)) for name, stored in stored_tensors(folder)]
+    with _writing(target, config["model_type"], config, tensors, progress) as writer:
+        writer.add_head_count_kv(config["num_key_value_heads"])
+        writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+        writer.add_rope_freq_base(config["rope_theta"])
+        writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
+        writer.add_vocab_size(config["vocab_size"])
+        if config["model_type"] == "granite":
+            writer.add_attention_scale(config["attention_multiplier"])
+            writer.add_embedding_scale(config["embedding_multiplier"])
+            writer.add_residual_scale(config["residual_multiplier"])
+            writer.add_logit_scale(config["logits_scaling"])
         _describe_tokenizer(writer, folder, config, pre)
-        write(writer, tensors, progress)
 
 
 def _quant(name: str, stored: NDArray[Any], config: dict[str, Any]) -> Quant:
@@ -96,24 +103,6 @@ def _rotary_layout(name: str, values: NDArray[np.float32], config: dict[str, Any
         return values
     heads = config["num_attention_heads" if "q_proj" in name else "num_key_value_heads"]
     return values.reshape(heads, 2, -1, *values.shape[1:]).swapaxes(1, 2).reshape(values.shape)
-
-
-def _describe_decoder(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
-    writer.add_block_count(config["num_hidden_layers"])
-    writer.add_context_length(config["max_position_embeddings"])
-    writer.add_embedding_length(config["hidden_size"])
-    writer.add_feed_forward_length(config["intermediate_size"])
-    writer.add_head_count(config["num_attention_heads"])
-    writer.add_head_count_kv(config["num_key_value_heads"])
-    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
-    writer.add_rope_freq_base(config["rope_theta"])
-    writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
-    writer.add_vocab_size(config["vocab_size"])
-    if config["model_type"] == "granite":
-        writer.add_attention_scale(config["attention_multiplier"])
-        writer.add_embedding_scale(config["embedding_multiplier"])
-        writer.add_residual_scale(config["residual_multiplier"])
-        writer.add_logit_scale(config["logits_scaling"])
 
 
 def _describe_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any], pre: str) -> None:
@@ -137,55 +126,35 @@ def _describe_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: dict[str,
 
 def convert_encoder(folder: Path, target: Path, progress: Progress) -> None:
     config = read_json(folder / "config.json")
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.BERT, config["num_hidden_layers"])
-    stored = {name.removeprefix("roberta."): values for name, values in stored_tensors(folder)}
+    config["max_position_embeddings"] -= UNUSED_POSITIONS
     tensors = []
-    for name, values in stored.items():
-        if "position_ids" in name or name.startswith("pooler"):
+    for whole_name, values in stored_tensors(folder):
+        if "position_ids" in (name := whole_name.removeprefix("roberta.")) or name.startswith("pooler"):
             continue
         is_small = values.ndim == 1 or any(part in name for part in ("position", "token_type", "classifier"))
         rows = values[UNUSED_POSITIONS:] if "position_embeddings" in name else values
-        renamed = names.get_name(name, try_suffixes=(".weight", ".bias")) or name
-        tensors.append(Tensor(renamed, rows, Quant.F32 if is_small else Quant.Q8_0))
-    with contextlib.closing(gguf.GGUFWriter(target, "bert")) as writer:
-        _describe_encoder(writer, config)
+        tensors.append(Tensor(name, rows, Quant.F32 if is_small else Quant.Q8_0))
+    with _writing(target, "bert", config, tensors, progress) as writer:
+        writer.add_layer_norm_eps(config["layer_norm_eps"])
+        writer.add_causal_attention(False)
+        writer.add_token_type_count(config["type_vocab_size"])
         _describe_unigrams(writer, folder, config)
-        _describe_marks(writer)
-        write(writer, tensors, progress)
-
-
-def _describe_encoder(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
-    writer.add_block_count(config["num_hidden_layers"])
-    writer.add_context_length(config["max_position_embeddings"] - UNUSED_POSITIONS)
-    writer.add_embedding_length(config["hidden_size"])
-    writer.add_feed_forward_length(config["intermediate_size"])
-    writer.add_head_count(config["num_attention_heads"])
-    writer.add_layer_norm_eps(config["layer_norm_eps"])
-    writer.add_causal_attention(False)
-    writer.add_token_type_count(config["type_vocab_size"])
 
 
 def _describe_unigrams(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any]) -> None:
     tokenizer = read_json(folder / "tokenizer.json")
     vocabulary = tokenizer["model"]["vocab"]
     normalizers = tokenizer["normalizer"].get("normalizers", [tokenizer["normalizer"]])
+    kinds = [gguf.TokenType.CONTROL] * 3 + [gguf.TokenType.UNKNOWN] + [gguf.TokenType.NORMAL] * (len(vocabulary) - 4)
+    unused = range(len(vocabulary), config["vocab_size"])
     writer.add_tokenizer_model("t5")
     writer.add_tokenizer_pre("default")
-    _add_tokens(writer, [text for text, _ in vocabulary], config)
-    writer.add_token_scores([score for _, score in vocabulary] + [0.0] * (config["vocab_size"] - len(vocabulary)))
+    writer.add_token_list([text for text, _ in vocabulary] + [f"[PAD{number}]" for number in unused])
+    writer.add_token_types(kinds + [gguf.TokenType.UNUSED] * len(unused))
+    writer.add_token_scores([score for _, score in vocabulary] + [0.0] * len(unused))
     writer.add_precompiled_charsmap(base64.b64decode(normalizers[0]["precompiled_charsmap"]))
     writer.add_add_space_prefix(True)
     writer.add_remove_extra_whitespaces(True)
-
-
-def _add_tokens(writer: gguf.GGUFWriter, texts: list[str], config: dict[str, Any]) -> None:
-    kinds = [gguf.TokenType.CONTROL] * 3 + [gguf.TokenType.UNKNOWN] + [gguf.TokenType.NORMAL] * (len(texts) - 4)
-    unused = range(len(texts), config["vocab_size"])
-    writer.add_token_list([*texts, *(f"[PAD{number}]" for number in unused)])
-    writer.add_token_types([*kinds, *(gguf.TokenType.UNUSED for _ in unused)])
-
-
-def _describe_marks(writer: gguf.GGUFWriter) -> None:
     writer.add_bos_token_id(BOS)
     writer.add_pad_token_id(PAD)
     writer.add_eos_token_id(EOS)

@@ -93,22 +93,17 @@ class Runtime:
 class Embedded:
     """On a CPU, reading a stage's instructions takes longer than the rest of a run, so their state is kept on disk."""
 
-    def __init__(self, weights: Path, cache: Path, notify: Notify) -> None:
+    def __init__(self, stack: contextlib.ExitStack, weights: Path, cache: Path, notify: Notify) -> None:
         self._notify, self._turn, self._loaded = notify, asyncio.Lock(), ""
         stat = weights.stat()
         identity = (weights.resolve(), stat.st_size, stat.st_mtime_ns, importlib.metadata.version("xllamacpp"))
         self._prefixes = cache / "prefixes" / hashlib.sha256(ascii(identity).encode()).hexdigest()[:16]
-        with contextlib.ExitStack() as stack:
-            try:
-                self._prefixes.mkdir(parents=True, exist_ok=True)
-            except OSError:  # slower without, but no reason to stop
-                self._prefixes = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            self._runtime = Runtime(stack, weights, "chat", str(self._prefixes))
-            self._gateway = Gateway(Endpoint("embedded", f"{self._runtime.url}/v1", EMBEDDED, self._runtime.key))
-            self._resources = stack.pop_all()
-
-    def close(self) -> None:
-        self._resources.close()
+        try:
+            self._prefixes.mkdir(parents=True, exist_ok=True)
+        except OSError:  # slower without, but no reason to stop
+            self._prefixes = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        self._runtime = Runtime(stack, weights, "chat", str(self._prefixes))
+        self._gateway = Gateway(Endpoint("embedded", f"{self._runtime.url}/v1", EMBEDDED, self._runtime.key))
 
     async def complete(self, request: Request) -> Reply:
         async with self._turn:

@@ -1,6 +1,5 @@
 """Finds, downloads or converts the embedded model's weights. A finished file appears in one rename, or not at all."""
 
-import contextlib
 import errno
 import hashlib
 import io
@@ -8,11 +7,8 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-
-from filelock import FileLock, Timeout
 
 from research_agent.config.providers import DEFAULT_MODEL
 from research_agent.core.errors import ModelUnavailable, SetupError
@@ -27,85 +23,64 @@ OWN_FILES = {RANKER: RANKER_FILES, EMBEDDER: ("config.json", "sentencepiece.bpe.
 HUB_SECONDS = 10
 ABSENT = (401, 403, 404)  # there is no such repository, or this mirror does not carry it
 CONVERTED_SHARE = 0.55  # of the checkpoint's size, at the most
-__all__ = ["EMBEDDER", "RANKER", "is_downloaded", "obtain"]
 
 
-@contextlib.contextmanager
-def _over_plain_http() -> Iterator[None]:
-    """The hub's Xet transport goes to hosts of its own, whatever mirror HF_ENDPOINT names."""
-    from huggingface_hub import constants
-
-    before, constants.HF_HUB_DISABLE_XET = constants.HF_HUB_DISABLE_XET, True
-    try:
-        yield
-    finally:
-        constants.HF_HUB_DISABLE_XET = before
-
-
-@_over_plain_http()
 def download(repo: str, staging: Path, notify: Notify) -> Path:
     """The publisher's GGUF file if there is one, else the folder with its checkpoint."""
     import httpx2
     import huggingface_hub as hub
-    from huggingface_hub import errors
+    from huggingface_hub import constants, errors
 
     from research_agent.models.local.convert import pre_tokenizer
 
     def listing(name: str) -> list[str]:
         return [file.rfilename for file in hub.model_info(name, timeout=HUB_SECONDS).siblings or ()]
 
+    def fetch(source: str, names: list[str], room: float = 1 + CONVERTED_SHARE) -> Path:
+        addresses = {name: hub.hf_hub_url(source, name) for name in names}
+        sizes = {name: hub.get_hf_file_metadata(url, timeout=HUB_SECONDS).size or 0 for name, url in addresses.items()}
+        total = sum(sizes.values())
+        needed = room * total - sum(size for name, size in sizes.items() if (staging / name).is_file())
+        if (free := shutil.disk_usage(staging).free) < needed:
+            raise OSError(errno.ENOSPC, f"it needs {needed / 1e9:.1f} GB and {free / 1e9:.1f} GB are free")
+        notify(Notice(f"Downloading {source} ({total / 1e9:.1f} GB) to {staging.parent}. This happens once."))
+        for name in names:
+            label = f"Downloading {name}" if sizes[name] > total / 100 else ""
+            hub.hf_hub_download(source, name, local_dir=staging, tqdm_class=_meter(label, notify))
+        return staging
+
+    out_of_reach = (httpx2.HTTPError, errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled)
+    # The hub's Xet transport goes to hosts of its own, whatever mirror HF_ENDPOINT names.
+    was_disabled, constants.HF_HUB_DISABLE_XET = constants.HF_HUB_DISABLE_XET, True
     try:
         if repo in OWN_FILES:
-            names = [*OWN_FILES[repo], "model.safetensors"]
-            return _download_files(repo, names, 1 + CONVERTED_SHARE, staging, notify)
+            return fetch(repo, [*OWN_FILES[repo], "model.safetensors"])
         try:
             if name := best_gguf(listing(f"{repo}-GGUF")):
-                return _download_files(f"{repo}-GGUF", [name], 1, staging, notify) / name
+                return fetch(f"{repo}-GGUF", [name], room=1) / name
         except errors.HfHubHTTPError as error:
             if error.response.status_code not in ABSENT:
                 raise
-        files = listing(repo)
-        if name := best_gguf(files):
-            return _download_files(repo, [name], 1, staging, notify) / name
+        if name := best_gguf(files := listing(repo)):
+            return fetch(repo, [name], room=1) / name
         config = hub.hf_hub_download(repo, "config.json", local_dir=staging, tqdm_class=_meter("", notify))
         pre_tokenizer(json.loads(Path(config).read_bytes()))  # refuse before the gigabytes, not after
         shards = [name for name in files if re.fullmatch(r"model[\w-]*\.safetensors", name)]
-        return _download_files(repo, [*CHECKPOINT_FILES, *shards], 1 + CONVERTED_SHARE, staging, notify)
+        return fetch(repo, [*CHECKPOINT_FILES, *shards])
     except errors.HfHubHTTPError as error:
         status = error.response.status_code
         fix = "Check the name, set HF_TOKEN if it is gated" if status in ABSENT else "Try again later"
         raise ModelUnavailable(
             f"The model hub answered HTTP {status} for {repo}. {fix}, or set HF_ENDPOINT to a mirror."
         ) from None
-    except (
-        httpx2.HTTPError,
-        errors.LocalEntryNotFoundError,
-        errors.OfflineModeIsEnabled,
-        ValueError,
-        RuntimeError,
-    ) as error:
+    except (*out_of_reach, ValueError, RuntimeError) as error:
         raise ModelUnavailable(
             f"Cannot reach the model hub to download {repo} ({type(error).__name__}). Check the network, "
             "set HF_ENDPOINT to a mirror, or use --model local:FILE.gguf. "
             "With a model in place, --docs DIR needs no network."
         ) from None
-
-
-def _download_files(repo: str, names: list[str], room: float, staging: Path, notify: Notify) -> Path:
-    import huggingface_hub as hub
-
-    sizes = {
-        name: hub.get_hf_file_metadata(hub.hf_hub_url(repo, name), timeout=HUB_SECONDS).size or 0 for name in names
-    }
-    total = sum(sizes.values())
-    needed = room * total - sum(size for name, size in sizes.items() if (staging / name).is_file())
-    if (free := shutil.disk_usage(staging).free) < needed:
-        raise OSError(errno.ENOSPC, f"it needs {needed / 1e9:.1f} GB and {free / 1e9:.1f} GB are free")
-    notify(Notice(f"Downloading {repo} ({total / 1e9:.1f} GB) to {staging.parent}. This happens once."))
-    for name in names:
-        label = f"Downloading {name}" if sizes[name] > total / 100 else ""
-        hub.hf_hub_download(repo, name, local_dir=staging, tqdm_class=_meter(label, notify))
-    return staging
+    finally:
+        constants.HF_HUB_DISABLE_XET = was_disabled
 
 
 def _meter(label: str, notify: Notify) -> Any:
@@ -157,23 +132,28 @@ def _locate(spec: str, cache: Path) -> tuple[Path, Path | str]:
     if may_be_path and os.path.isfile(local):
         return local, local
     if may_be_path and spec and os.path.isdir(local):
-        name = best_gguf([path.name for path in local.iterdir()])
-        return local / name if name else cache / "models" / f"{_folder_name(local)}.gguf", local
+        if name := best_gguf([path.name for path in local.iterdir()]):
+            return local / name, local
+        # The name changes when the weights in the folder do.
+        stamps = [(str(path.resolve()), path.stat().st_mtime_ns) for path in sorted(local.glob("*.safetensors"))]
+        return cache / "models" / f"folder--{hashlib.sha256(ascii(stamps).encode()).hexdigest()[:16]}.gguf", local
     if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", spec) or spec.endswith(".gguf"):
         raise SetupError(f"--model local:{spec} is neither a file, a folder nor a repository such as owner/name.")
     return cache / "models" / f"{spec.replace('/', '--')}.{'weights' if spec == EMBEDDER else 'gguf'}", spec
 
 
 def _build(target: Path, origin: Path | str, notify: Notify) -> None:
+    from filelock import FileLock, Timeout
+
     staging = target.with_suffix(".partial")
     target.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(target.with_suffix(".lock"))
     try:
-        lock.acquire(blocking=False)
+        held = lock.acquire(blocking=False)
     except Timeout:
         notify(Notice("Waiting for another run, which is fetching the same model"))
-        lock.acquire()
-    try:
+        held = lock.acquire()
+    with held:
         if target.exists():
             return
         staging.mkdir(exist_ok=True)
@@ -188,8 +168,6 @@ def _build(target: Path, origin: Path | str, notify: Notify) -> None:
                 os.fsync(file.fileno())
         put_in_place(finished, target)
         shutil.rmtree(staging, ignore_errors=True)
-    finally:
-        lock.release()
 
 
 def _convert(folder: Path, origin: str, target: Path, notify: Notify) -> Path:
@@ -204,14 +182,7 @@ def _convert(folder: Path, origin: str, target: Path, notify: Notify) -> Path:
     except BaseException as error:
         target.unlink(missing_ok=True)
         if isinstance(error, ValueError | KeyError):
-            raise ModelUnavailable(
-                f"The weights in {folder} are damaged ({error!r}). Delete them and try again."
-            ) from None
+            message = f"The weights in {folder} are damaged ({error!r}). Delete them and try again."
+            raise ModelUnavailable(message) from None
         raise
     return target
-
-
-def _folder_name(folder: Path) -> str:
-    """Changes when the weights in the folder do."""
-    stamps = [(str(path.resolve()), path.stat().st_mtime_ns) for path in sorted(folder.glob("*.safetensors"))]
-    return f"folder--{hashlib.sha256(ascii(stamps).encode()).hexdigest()[:16]}"
