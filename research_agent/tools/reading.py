@@ -32,10 +32,7 @@ from research_agent.tools.tool import Args, Plan, Tool
 
 OPENING_SENTENCES = 100
 MIN_SHARE_OF_TITLE = 0.7
-
-MAX_LISTED = 500
-
-MAX_SQL_CHARS = 4000
+MAX_LISTED, MAX_SQL_CHARS = 500, 4000
 
 
 class BrowseArgs(Args):

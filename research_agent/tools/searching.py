@@ -22,13 +22,11 @@ from research_agent.sources.web.guard import Guard
 from research_agent.tools.private_text import private_in, why_left_out
 from research_agent.tools.tool import Args, Plan, Tool, WordsArgs
 
-MAX_QUERY_CHARS = 500
+MAX_QUERY_CHARS, MAX_QUESTION_CHARS = 500, 1000
 EVERY_MATCH = (
     '. With "all": true, it gives and counts every passage of the documents that has all the words, and names the '
     'documents with none; that takes "a phrase" and OR'
 )
-
-MAX_QUESTION_CHARS = 1000
 
 
 def _unless_blank(value: object) -> object:
