@@ -36,8 +36,8 @@ from research_agent.models.model import GREETING, ModelError
 from research_agent.output.logs import writer
 from research_agent.output.logs.reader import consistent, logged_state
 from research_agent.researching import controller
-from research_agent.researching.check.calls import for_a_check
 from research_agent.researching.check.checking import check_document
+from research_agent.researching.check.finding import for_a_check
 from research_agent.researching.report import research_deeply
 from research_agent.researching.run.budget import SharedBudget
 from research_agent.researching.run.run import Listener, Run, stamp

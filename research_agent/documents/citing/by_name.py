@@ -146,6 +146,5 @@ def shortened(text: str, entries: Sequence[Entry]) -> list[Entry]:
     fitting = [each for each in fitting if all(_has_year(each.work, year) for year in years)]
     if re.search("et al|and others", text):
         return [each for each in fitting if each.work.has_others or each.work.surnames[2:]] or fitting
-    return [
-        each for each in fitting if not each.work.has_others and set(said).issuperset(each.work.surnames)
-    ] or fitting
+    fully_named = [each for each in fitting if not each.work.has_others and set(said).issuperset(each.work.surnames)]
+    return fully_named or fitting

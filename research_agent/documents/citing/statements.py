@@ -60,10 +60,13 @@ def marked_parts(resolver: Resolver) -> list[Part]:
     parts = _parts(resolver)
     for before, part in zip([None, *parts], parts, strict=False):
         _cover(part, before)
-    if not any(sentence.marks for part in parts for sentence in part.sentences):
-        _cite_the_whole_list(parts, resolver)
+    sentences = [sentence for part in parts for sentence in part.sentences]
+    if not any(sentence.marks for sentence in sentences):  # then it rests on all of a short list of sources under it
+        listed = [Mark("", href) for entry in resolver.entries for href in entry.hrefs]
+        for sentence in sentences:
+            sentence.marks = listed if sentence.asserts and len(listed) <= MAX_GENERAL_SOURCES else []
     last: list[Mark] = []
-    for sentence in (sentence for part in parts for sentence in part.sentences):
+    for sentence in sentences:
         sentence.marks = [last[-1] if last and AS_BEFORE in mark.notes else mark for mark in sentence.marks]
         last = sentence.marks or last
     return parts
@@ -157,13 +160,6 @@ def _cover(part: Part, before: Part | None) -> None:
         part.sentences[-1].leads = lead.leads or lead.marks
         for sentence in part.sentences:
             sentence.marks = sentence.marks or part.sentences[-1].leads
-
-
-def _cite_the_whole_list(parts: list[Part], resolver: Resolver) -> None:
-    """A text with no marks at all and a short list of sources under it rests on all of those."""
-    marks = [Mark("", href) for entry in resolver.entries for href in entry.hrefs]
-    for sentence in (sentence for part in parts for sentence in part.sentences if sentence.asserts):
-        sentence.marks = marks if len(marks) <= MAX_GENERAL_SOURCES else []
 
 
 class CutDocument:

@@ -16,7 +16,6 @@ MAX_HEADER_LINES = 14
 MAX_SECTION_LINES = 5  # between the header and the first figures
 TITLE_WIDTH, TITLE_SIZE = 12, 1.3  # a lone text that is wider, or this times the figures' size, is a title
 STUB_PITCH = 1.3  # at most, from a line of the header to the name of its labels
-_MONEY = re.compile(CURRENCY_SIGN)
 FEW_COLUMNS = 3
 MAX_NAME_CHARS = 200
 WORDS_WIDTH = 120  # a wider column holds words, which need no name
@@ -26,6 +25,7 @@ TYPED_WIDTH, TYPED_SPACE, TYPED_SLACK = 0.6, 0.62, 0.02  # a typewriter's letter
 UNDERLINE_DEPTH = 1.5  # how far below a name its rule may lie
 TIER_PITCH = 0.9  # at least, between two tiers of a header
 OFF_ONE, OFF_SEVERAL, OFF_ALL = 0.6, 1.2, 2.5  # how far a name may be off the middle of so many columns
+_MONEY = re.compile(CURRENCY_SIGN)
 # What stands over the labels is often said of the whole table, as "Years ended June 30," is.
 _NO_NAME = re.compile(r"^\(|(?:[:,]|\d{4})$|\b(?:ended|ending|as of|as at)\b", re.IGNORECASE)
 
@@ -90,10 +90,8 @@ def end_of_header(lines: list[Line], top: int, start: int, columns: list[Column]
     """Rows of words may come before the first row of figures. Each has a label, and a rule or bold type above."""
     first = next(line for line in lines[start:] if has_values(line))
     figures = [columns[at] for span in first.spans[1:] if is_figure(span.text) for at in overlapped(columns, span)]
-    if all(is_value(span.text) for span in lines[top].spans):
-        return top  # a sum that has no label
-    if is_dated_like(lines[top], first):
-        return top
+    if all(is_value(span.text) for span in lines[top].spans) or is_dated_like(lines[top], first):
+        return top  # a sum that has no label, or a year's row
     for at in range(top + 1, start):
         above, line = lines[at - 1], lines[at]
         is_ruled = page.rule_between(above, line, columns[0].left, columns[-1].right)
@@ -341,10 +339,7 @@ def _share_out(cells: list[_Cell], placed: list[_Cell], columns: list[Column]) -
     starts = [at for at in named if names[at] == names[named[0]]]
     rounds = [list(range(start, end)) for start, end in itertools.pairwise([*starts, named[-1] + 1])]
     is_regular = len(rounds) == len(cells) and len({len(each) for each in rounds}) == 1
-    if (
-        is_regular
-        and not all(cell.is_ruled and len(cell.over) > 1 for cell in cells)
-        and all(set(cell.over) & set(each) for cell, each in zip(cells, rounds, strict=True))
-    ):
+    is_ruled = all(cell.is_ruled and len(cell.over) > 1 for cell in cells)
+    if is_regular and not is_ruled and all(set(cell.over) & set(own) for cell, own in zip(cells, rounds, strict=True)):
         for cell, each in zip(cells, rounds, strict=True):
             cell.over = each

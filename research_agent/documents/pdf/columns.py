@@ -2,7 +2,6 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator
 from operator import attrgetter
 from statistics import median
 
@@ -70,7 +69,7 @@ def _drawn_in_turn(spans: list[Span], x: float, page: Page) -> list[list[Span]]:
     is_ruled = any(top < rule.top < bottom for rule in _rules_across(page, x))
     if not is_prose or is_crossed or is_ruled or _start_together(find_lines(beside), find_lines(right)):
         return []
-    bands = (band for band in _bands(find_lines(spans), x, page) if band and band[0].base < bottom)
+    bands = (band for band in _bands(find_lines(spans), x, page) if band[0].base < bottom)
     bottom = max(bottom, *(band[-1].base + SLACK for band in bands))  # their footnotes may be drawn later
     parts: list[list[Span]] = [[], [], [], []]
     for span in spans:
@@ -87,23 +86,15 @@ def _is_prose(span: Span) -> bool:
     return span.right - span.left > PROSE_WIDTH * span.size
 
 
-def _bands(lines: list[Line], x: float, page: Page) -> Iterator[list[Line]]:
+def _bands(lines: list[Line], x: float, page: Page) -> list[list[Line]]:
     """Runs of lines through which a gutter at `x` goes unbroken. A line that crosses it is a band of its own."""
-    rules = [rule.top for rule in reversed(_rules_across(page, x))]
-    band: list[Line] = []
-    for line in lines:
-        is_cut = bool(band) and line.base - band[-1].base > BAND_PITCH * line.size
-        while rules and rules[-1] < line.base:
-            is_cut = bool(rules.pop()) or is_cut
-        crosses = any(span.left < x < span.right for span in line.spans)
-        if band and (is_cut or crosses):
-            yield band
-            band = []
-        if crosses:
-            yield [line]
-        else:
-            band.append(line)
-    yield band
+    rules = _rules_across(page, x)
+
+    def goes_on(band: list[Line], line: Line) -> bool:
+        is_cut = line.base - band[-1].base > BAND_PITCH * line.size or within(rules, band[-1].base, line.base)
+        return not is_cut and not any(span.left < x < span.right for span in band[-1].spans + line.spans)
+
+    return runs(lines, goes_on)
 
 
 def _are_columns(left: list[Line], right: list[Line]) -> bool:

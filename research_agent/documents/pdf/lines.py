@@ -50,7 +50,8 @@ def find_spans(page: Page) -> list[Span]:
     spans = []
     for row in filter(None, rows):
         walls = [(wall.left + wall.right) / 2 for wall in sorted(page.walls_beside(row[0]))]
-        for words in runs(_without_leaders(_without_doubles(row)), functools.partial(_belongs, walls)):
+        once = [first for first, *_ in runs(row, _is_double)]
+        for words in runs(_without_leaders(once), functools.partial(_belongs, walls)):
             if text := spell(words, page.mirrored):
                 spans.append(Span(words, text))
     return spans
@@ -146,13 +147,9 @@ def _host(run: list[Word], row: list[Word]) -> Word | None:
     return None
 
 
-def _without_doubles(row: list[Word]) -> list[Word]:
+def _is_double(drawn: list[Word], word: Word) -> bool:
     """Text is sometimes drawn twice, for a shadow or to look bold."""
-    kept = row[:1]
-    for word in row[1:]:
-        if word.text != kept[-1].text or word.left - kept[-1].left > DOUBLE_SHIFT * (word.right - word.left):
-            kept.append(word)
-    return kept
+    return word.text == drawn[0].text and word.left - drawn[0].left <= DOUBLE_SHIFT * (word.right - word.left)
 
 
 def _without_leaders(row: list[Word]) -> list[Word]:
@@ -186,7 +183,7 @@ def is_figure(text: str) -> bool:
     """A number with its signs, a range of two, or what stands in for one, such as a dash."""
     if len(text) >= MAX_FIGURE_CHARS:
         return False
-    ends = _RANGE.fullmatch(text := _bare(text))
+    ends = _RANGE.fullmatch(text := NOTE_MARK.sub("", text))
     return _is_one_figure(text) or bool(ends and all(map(_is_one_figure, ends.groups())))
 
 
@@ -196,17 +193,13 @@ def is_value(text: str) -> bool:
 
 
 def is_year(text: str) -> bool:
-    return bool(_YEAR.fullmatch(_bare(text)))
+    return bool(_YEAR.fullmatch(NOTE_MARK.sub("", text)))
 
 
 def _is_one_figure(text: str) -> bool:
     """Digits such as 4.2.1 have no value, but are set as figures are."""
     amount = read_amount(text)
     return amount.is_figure if amount else bool(_STANDS_IN.fullmatch(text) or re.fullmatch(r"\d[\d.,]*", text))
-
-
-def _bare(text: str) -> str:
-    return NOTE_MARK.sub("", text) if "[" in text else text
 
 
 def is_ended(text: str) -> bool:

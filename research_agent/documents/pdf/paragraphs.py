@@ -90,10 +90,8 @@ def _side_notes(above: Line, line: Line) -> list[Span]:
     if not notes or is_ended(above.text) or len(above.text.split()) <= MAX_HEADING_WORDS or has_item_mark(line):
         return []
     rest, pitch = line.spans[len(notes) :], (line.base - above.base) / above.size
-    goes_on = (
-        len(rest) == 1 and abs(rest[0].left - text.left) < CENTRED_INDENT * line.size and rest[0].text[0].islower()
-    )
-    is_full = goes_on and above.right > rest[0].right - above.size
+    is_in_line = len(rest) == 1 and abs(rest[0].left - text.left) < CENTRED_INDENT * line.size
+    is_full = is_in_line and rest[0].text[0].islower() and above.right > rest[0].right - above.size
     return notes if (is_full and pitch < Pitch.WRAP) or (not rest and pitch < 1) else []
 
 

@@ -1,6 +1,5 @@
 """Opens a PDF, reads each page that can be read, and names those that cannot."""
 
-import itertools
 import re
 import threading
 import time
@@ -15,7 +14,7 @@ from research_agent.documents.pdf import ocr
 from research_agent.documents.pdf.layout import lay_out
 from research_agent.documents.pdf.pages import read_page
 from research_agent.documents.pdf.rendered import hide_text
-from research_agent.documents.pdf.shapes import Page
+from research_agent.documents.pdf.shapes import Page, runs
 from research_agent.documents.worker import seconds_left
 
 MAX_PAGES = 3000
@@ -152,9 +151,8 @@ def _named(numbers: list[int], one: str, many: str) -> str:
     if len(numbers) == 1:
         return f"page {numbers[0]} {one}"
     ranges: list[str] = []
-    for _, pairs in itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
-        run = [str(number) for _, number in pairs]
-        ranges += [f"{run[0]}-{run[-1]}"] if len(run) >= MIN_RANGE else run
+    for run in runs(numbers, lambda run, number: number == run[-1] + 1):
+        ranges += [f"{run[0]}-{run[-1]}"] if len(run) >= MIN_RANGE else map(str, run)
     if len(ranges) > MAX_NAMED_RANGES:
         return f"{len(numbers)} pages from {numbers[0]} to {numbers[-1]} {many}"
     return f"pages {' and '.join(filter(None, [', '.join(ranges[:-1]), ranges[-1]]))} {many}"

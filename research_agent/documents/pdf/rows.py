@@ -56,17 +56,6 @@ def _without_splits(columns: list[Column], lines: list[Line]) -> list[Column]:
     return columns
 
 
-def with_names_joined(columns: list[Column], lines: list[Line]) -> list[Column]:
-    """A name that is centred, over cells that are not, may overlap none of them."""
-    named = {at for span in lines[0].spans for at in overlapped(columns, span)}
-    filled = {at for line in lines[1:] for span in line.spans for at in overlapped(columns, span)}
-    if len(named) != len(filled) or named == filled:
-        return columns
-    pairs = [sorted((columns[name], columns[cells])) for name, cells in zip(sorted(named), sorted(filled), strict=True)]
-    joined = [Column(first.left, second.right) for first, second in pairs]
-    return joined if all(a.right <= b.left for a, b in itertools.pairwise(joined)) else columns
-
-
 def overlapped(columns: Sequence[Column], span: Span | Column) -> list[int]:
     left, right = span.left, span.right
     return [at for at, (start, end) in enumerate(columns) if start < right and left < end]

@@ -47,10 +47,8 @@ def close_match(statement: CitingStatement, cites: Sequence[str], sources: Mappi
         if chosen and not has[best] & left:
             break
         chosen, left = [*chosen, best], left - has[best]
-    denials = [
-        bool(_DENIAL.search(each)) for each in (text, " ".join(sentence_at(sources, c).quote for c in chosen[:1]))
-    ]
-    is_close = chosen and len(left) <= (1 - CLOSE) * len(wanted) and denials[0] == denials[1]
+    is_alike = chosen and bool(_DENIAL.search(text)) == bool(_DENIAL.search(sentence_at(sources, chosen[0]).quote))
+    is_close = is_alike and len(left) <= (1 - CLOSE) * len(wanted)
     found = tuple(sorted(chosen, key=locate))
     return found if is_close and not refusal(statement, found, sources) else ()
 
@@ -69,9 +67,8 @@ def refusal(statement: CitingStatement, cites: Sequence[str], sources: Mapping[i
     claim, problem = checked_claim(claim_of(statement, cites), "", sources, cites)
     if problem and (rival := _other_figure(statement, cites, sources)):
         return rival
-    faults = [
-        f'the source does not have the words "{shorten(q, 120)}"' for q in _absent_quotations(statement.text, cited)
-    ]
+    absent = _absent_quotations(statement.text, cited)
+    faults = [f'the source does not have the words "{shorten(quotation, 120)}"' for quotation in absent]
     if problem:
         faults.append(re.sub("[Tt]he cited sentences", "the closest sentences", problem))
     elif claim.calculation and not _has_same_result(statement.calculation, claim.calculation):
@@ -132,14 +129,13 @@ def _absent_quotations(text: str, sources: Sequence[Source]) -> list[str]:
     texts = [_whole(source) for source in sources] if quotations else []
     languages = {language(whole) for whole in texts}
     wholes = list(map(_words, texts))
-    return [
-        quotation
-        for quotation in quotations
-        if not all(
-            any(_words(part) in whole for whole in wholes) for part in _BREAK.split(quotation) if _WORD.search(part)
-        )
-        and any(language(quotation, code) == code for code in languages)
-    ]
+
+    def is_there(quotation: str) -> bool:
+        parts = (_words(part) for part in _BREAK.split(quotation) if _WORD.search(part))
+        return all(any(part in whole for whole in wholes) for part in parts)
+
+    absent = (each for each in quotations if not is_there(each))
+    return [each for each in absent if any(language(each, code) == code for code in languages)]
 
 
 def _is_a_title(text: str) -> bool:
