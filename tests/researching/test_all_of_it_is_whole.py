@@ -220,7 +220,7 @@ def test_what_was_inferred_from_an_earlier_part_is_shown_to_the_last(home, model
 
 
 def test_many_files_with_no_match_are_only_counted(home, model, of_files, monkeypatch):
-    monkeypatch.setattr("research_agent.sources.files.finding.FEW_FILES", 3)
+    monkeypatch.setattr("research_agent.sources.files.every_match.FEW_FILES", 3)
     folder_of(home, {f"{n}.md": "The monthly rent is 7100 crowns." if n < 2 else "No fee." for n in range(7)})
     model.script = clerk(every("rent"))
     assert not of_files(HIGHEST).partial and "not found in the other 5 files." in model.prompts("verify")[0]

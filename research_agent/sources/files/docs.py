@@ -28,7 +28,8 @@ from research_agent.core.text.questions import asking_part
 from research_agent.core.text.words import shorten
 from research_agent.documents.parsers import CORES, MAX_PROCESSES, Parsers
 from research_agent.retrieval.meaning import vectors_of
-from research_agent.sources.files.finding import best_matches, best_sources, every_match
+from research_agent.sources.files.every_match import every_match
+from research_agent.sources.files.finding import best_matches, best_sources
 from research_agent.sources.files.folder import Folder, LeftOut, file_url, tell_apart
 from research_agent.sources.files.index import VERSION, Index, IndexedFile, Match, file_of, span_of
 from research_agent.sources.files.vectors import BLOCK
