@@ -8,6 +8,7 @@ from pathlib import Path
 import docx
 import lxml.etree
 import lxml.html
+import pytest
 from conftest import DATA, cli
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls, qn
@@ -21,6 +22,7 @@ from research_agent.core.check import CheckedReference, CheckedStatement, CheckR
 from research_agent.core.result import Citation, CitedClaim, Report, Result, Usage
 from research_agent.core.sources import Paper
 from research_agent.documents.citing.read import read_citing
+from research_agent.interfaces.page.run_view import shaped
 from research_agent.output.render.formats import exported
 from research_agent.output.render.word import commentable
 from research_agent.sources.files.screening import is_own_output
@@ -231,3 +233,10 @@ def test_the_commands_write_a_copy_and_never_over_the_original(flags, site):
     Path("draft.docx").write_bytes(word("Draft", "Other words."))
     assert "only listed" in cli("runs", "export", "last", "-o", "late.docx").stderr
     assert "It opened in 1913" in text_of(part(Path("late.docx").read_bytes(), "document"))
+
+
+@pytest.mark.parametrize(("catalogue", "may_change"), [("unavailable", True), ("not_found", False)])
+def test_the_page_offers_to_resume_a_check_whose_catalogue_did_not_answer(catalogue, may_change):
+    work = CheckedReference(text="Holm 2019", catalogue=catalogue)
+    result = CheckResult(**COMMON, claims=[], document="a", statements=[], paragraphs=[], references=[work])
+    assert shaped(result)["check"]["may_change"] is may_change

@@ -77,9 +77,8 @@ def word_original(document: CitingDocument, say: Callable[[str], None], piped: b
     if digest_of(data) == document.digest and commentable(data):
         return data
     if document.name.lower().endswith(".docx"):
-        say(
-            f"{document.name} is not at hand as it was checked, or is Strict Open XML, so its problems are only listed."
-        )
+        why = "is not at hand as it was checked, or is Strict Open XML"
+        say(f"{document.name} {why}, so its problems are only listed.")
     return b""
 
 

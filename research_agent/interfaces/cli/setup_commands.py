@@ -45,9 +45,8 @@ def run_doctor(options: Namespace, settings: Settings) -> int:
     show("Settings", *lines, "All others have their defaults." if lines else "All have their defaults.")
     show("Checks")
     # A live question uses none of the user's files, and its report does not name them.
-    run_blocking(
-        doctor.examine(dataclasses.replace(settings, docs=()) if question else settings, progress.notice, report)
-    )
+    examined = dataclasses.replace(settings, docs=()) if question else settings
+    run_blocking(doctor.examine(examined, progress.notice, report))
     if question:
         diagnoses, steps = doctor.ask_live(question, settings, progress.notice, progress.working)
         for diagnosis in diagnoses:
@@ -130,11 +129,9 @@ def run_worker(_: Namespace, settings: Settings) -> int:
 
     progress = stderr_progress()
     try:
-        with contextlib.ExitStack() as stack:
+        with contextlib.suppress(Terminated), contextlib.ExitStack() as stack:
             run_blocking(Worker(settings, settings.queue, progress.notice, stack).work())
     except BatchStopped as stop:
         progress.warn(f"This worker has stopped. {stop}")
         return 1
-    except Terminated:
-        pass
     return 0

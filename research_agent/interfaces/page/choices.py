@@ -22,9 +22,8 @@ def at_depth(settings: Settings, depth: str | None) -> Settings:
     if depth is None:
         return settings
     depth = validated("depth", depth, "The depth")
-    preset: dict[str, Any] = {key: FIELDS[key].default for each in DEPTHS.values() for key in each} | DEPTHS.get(
-        depth, {}
-    )
+    defaults = {key: FIELDS[key].default for each in DEPTHS.values() for key in each}
+    preset: dict[str, Any] = defaults | DEPTHS.get(depth, {})
     return dataclasses.replace(settings, depth=depth, **{k: v for k, v in preset.items() if k not in settings.origins})
 
 
@@ -72,6 +71,5 @@ def resume_command(log: Path, state: State, settings: Settings) -> str:
     given["mcp_servers"] = tuple(dict.fromkeys(server.file for server in settings.mcp_servers if server.file))
     given |= {key: tuple(path.absolute() for path in getattr(settings, key)) for key in ("tools_from", "read_dir")}
     flags = (f"{flag(key)}={value}" for key, values in (given | {"price": settings.price}).items() for value in values)
-    return command_line(
-        [APP, "runs", "resume", str(log.absolute()), *flags, *(["--no-cache"] if settings.no_cache else [])]
-    )
+    no_cache = ["--no-cache"] if settings.no_cache else []
+    return command_line([APP, "runs", "resume", str(log.absolute()), *flags, *no_cache])

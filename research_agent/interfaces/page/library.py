@@ -104,15 +104,16 @@ class Library:
         self._known: dict[str, tuple[object, Summary]] = {}
 
     def scan(self) -> tuple[list[Summary], list[str]]:
-        """The runs, and the names of the files that are no run's log. Reads only what may have changed."""
+        """The runs, and the names of the files that are no run's log.
+
+        Reads again only the logs that have changed, or whose writer may have died.
+        """
         with self._reading:
             known, damaged = {}, []
             for path in log_files(self._folder):
                 try:
                     version, entry = version_of(path), self._known.get(path)
-                    is_current = (
-                        entry and entry[0] == version and entry[1].status != "running"
-                    )  # its writer may have died
+                    is_current = entry and entry[0] == version and entry[1].status != "running"
                     known[path] = entry if entry and is_current else (version, summarise(path))
                 except (OSError, *UNREADABLE):
                     damaged += [] if _is_passing(path) else [one_line(os.path.basename(path))]

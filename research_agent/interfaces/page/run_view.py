@@ -19,11 +19,11 @@ from research_agent.core.proposals import SEARCH
 from research_agent.core.result import Citation, CitedClaim, Result
 from research_agent.core.sources import Sentence, locate, sentence_at
 from research_agent.core.state import State, final_claims
-from research_agent.core.text.claim_text import Code, Prose, parts
 from research_agent.core.text.language import language
 from research_agent.core.text.words import one_line, shorten
-from research_agent.output.render.check import needs_a_look, remarks
+from research_agent.output.render.check import needs_a_look, remarks, unquoted
 from research_agent.output.render.export import extents
+from research_agent.output.render.markdown import shapes
 from research_agent.output.render.timeline import describe_outcome
 from research_agent.output.render.wording import plain, wording
 
@@ -276,11 +276,7 @@ def _check(result: CheckResult, quotes: Mapping[Citation, int]) -> dict[str, Any
             "references": each.references,
             "is_problem": needs_a_look(each, result),
             "cites": _places(each.citations, quotes),
-            "others": [
-                {"url": url, "link": live_link(url)}
-                for url in each.sources
-                if url not in {c.url for c in each.citations}
-            ],
+            "others": [{"url": url, "link": live_link(url)} for url in unquoted(each)],
         }
         for each in result.statements
     ]
@@ -291,13 +287,10 @@ def _check(result: CheckResult, quotes: Mapping[Citation, int]) -> dict[str, Any
 
 
 def _claim(claim: CitedClaim, quotes: Mapping[Citation, int]) -> dict[str, Any]:
-    own = [Prose(claim.as_quote)] if claim.as_quote else parts(claim.text)
-    has_code = any(isinstance(part, Code) for part in own)
-    cited_code = [Code(each.quote) for each in claim.citations if each.is_code and not has_code]
     return {
         **claim.model_dump(exclude={"citations"}),
         "is_quote": bool(claim.as_quote),
-        "parts": [{"kind": type(part).__name__.lower(), **asdict(part)} for part in (*own, *cited_code)],
+        "parts": [{"kind": type(part).__name__.lower(), **asdict(part)} for part in shapes(claim)],
         "cites": _places(claim.citations, quotes),
     }
 

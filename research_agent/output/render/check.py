@@ -69,6 +69,10 @@ def closest_first(statement: CheckedStatement) -> list[Citation]:
     return sorted(statement.citations, key=lambda each: -len(stems(each.quote) & words))
 
 
+def unquoted(statement: CheckedStatement) -> list[str]:
+    return [url for url in statement.sources if all(each.url != url for each in statement.citations)]
+
+
 def place_of(citation: Citation) -> str:
     return (citation.path or citation.url) + (f", page {citation.page}" if citation.page else "")
 
@@ -111,10 +115,8 @@ def check_page(result: CheckResult) -> str:
     by_paragraph: dict[int, list[Numbered]] = defaultdict(list)
     for number, statement in numbered:
         by_paragraph[statement.paragraph].append((number, statement))
-    problems = sorted(
-        (each for each in numbered if needs_a_look(each[1], result)),
-        key=lambda each: STANDINGS.index(each[1].verdict),
-    )
+    problems = [each for each in numbered if needs_a_look(each[1], result)]
+    problems.sort(key=lambda each: STANDINGS.index(each[1].verdict))
     listed = "".join(
         f'<li>{_badge(*each)} <a href="#s{each[0]}" dir="auto">{escape(shorten(each[1].text, 160))}</a></li>\n'
         for each in problems
@@ -157,8 +159,7 @@ def _paragraph(paragraph: Paragraph, statements: list[Numbered]) -> str:
 
 
 def _evidence(number: int, statement: CheckedStatement) -> str:
-    quoted = {citation.url for citation in statement.citations}
-    others = " ".join(_link(link_to(url), url) for url in statement.sources if url not in quoted)
+    others = " ".join(_link(link_to(url), url) for url in unquoted(statement))
     every = list(map(_quote, closest_first(statement)))
     quotes, rest = "".join(every[:MAX_QUOTES]), every[MAX_QUOTES:]
     quotes += f"<details><summary>{len(rest)} more</summary>{''.join(rest)}</details>\n" if rest else ""
@@ -166,10 +167,8 @@ def _evidence(number: int, statement: CheckedStatement) -> str:
 
 
 def _quote(citation: Citation) -> str:
-    place = _link(
-        link_to(citation.url, citation.page),
-        " – ".join(dict.fromkeys(filter(None, (citation.title, place_of(citation))))),
-    )
+    name = " – ".join(dict.fromkeys(filter(None, (citation.title, place_of(citation)))))
+    place = _link(link_to(citation.url, citation.page), name)
     return f'<blockquote dir="auto">{escape(citation.quote)}<cite>{place}</cite></blockquote>\n'
 
 

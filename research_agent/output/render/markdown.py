@@ -60,13 +60,19 @@ def ending_of(claim: CitedClaim, quotes: Numbers, note: str) -> str:
     return f"{worked}{note}{marks(claim.citations, quotes)}"
 
 
+def shapes(claim: CitedClaim) -> list[Prose | Code | Rows]:
+    """Its parts, and then the code that it cites, unless it has code of its own."""
+    own = [Prose(claim.as_quote)] if claim.as_quote else parts(claim.text)
+    has_code = any(isinstance(part, Code) for part in own)
+    return [*own, *(Code(each.quote) for each in claim.citations if each.is_code and not has_code)]
+
+
 def lines(claim: CitedClaim, quotes: Numbers, note: str = "") -> Iterator[Line]:
     ending = ending_of(claim, quotes, note)
-    own = [Prose(quoted)] if (quoted := claim.as_quote) else parts(claim.text)
-    for part in own:
+    for part in (own := shapes(claim)):
         match part:
             case Prose(step=None):
-                text = f"“{as_text(part.text)}”" if quoted else as_text(part.text)
+                text = f"“{as_text(part.text)}”" if claim.as_quote else as_text(part.text)
                 yield Line(f"{text} {ending}")
             case Prose():
                 yield Line(f"{part.step}. {as_text(part.text)} {ending}", "step")
@@ -77,8 +83,6 @@ def lines(claim: CitedClaim, quotes: Numbers, note: str = "") -> Iterator[Line]:
                     yield Line(table_line([*cells, f"{last} {ending}".strip()]), "row", part.header)
     if all(isinstance(part, Code) for part in own):
         yield Line(ending, "code")
-    if not any(isinstance(part, Code) for part in own):
-        yield from (Line(fenced(each.quote), "code") for each in claim.citations if each.is_code)
 
 
 def joined(found: Sequence[Line], as_paragraph: bool = False) -> str:

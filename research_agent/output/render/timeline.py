@@ -127,9 +127,8 @@ def describe_outcome(call: events.ToolResult) -> str:
     if result.files:
         return f"asking {counted(len(result.files), 'file')}: {subject}"
     if result.every:
-        return shorten(
-            "".join(each.sentences[0].text for each in result.sources if each.is_tool_result) or subject, 200
-        )
+        counts = "".join(each.sentences[0].text for each in result.sources if each.is_tool_result)
+        return shorten(counts or subject, 200)
     if files := len(result.source_ids) if result.hits else 0:
         web = sum(not is_file(hit.url) for hit in result.hits)
         others = f", and {counted(web, 'hit')}" if web else ""
