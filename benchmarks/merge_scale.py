@@ -57,8 +57,8 @@ def update(table, questions, changed_every):
             year = 1900 if row.number % changed_every else 1950
             file.write(encoded(row, result(row, year).model_dump(mode="json")))
     began = time.process_time()
-    with contextlib.closing(Output(table, questions, Choice(), SETTINGS, lambda _: None)) as output:
-        output.finish()
+    with contextlib.ExitStack() as stack:
+        Output(table, questions, Choice(), SETTINGS, lambda _: None, stack).finish()
     return time.process_time() - began
 
 

@@ -13,13 +13,13 @@ from collections import Counter, deque
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 from research_agent.agent.agent import Agent, Options, settings_of
 from research_agent.agent.engine import Engine
-from research_agent.batch.input.questions import Questions, Row, Skipped, Source, read_input
+from research_agent.batch.input.questions import Questions, Row, Source, read_input
 from research_agent.batch.output import Output
-from research_agent.batch.planning import Choice, Job, choice_of, jobs_left, now_text
+from research_agent.batch.planning import Choice, Job, Mode, choice_of, jobs_left, now_text
 from research_agent.batch.row_result import ANSWER, RowResult
 from research_agent.batch.work import Done, research_row
 from research_agent.config.loading import validated
@@ -34,9 +34,6 @@ from research_agent.core.text.words import one_line, shorten
 from research_agent.output.render.progress import Progress
 from research_agent.researching.run.budget import SharedBudget
 
-if TYPE_CHECKING:
-    from research_agent.batch.queue.runner import Mode
-
 REFRESH_GOES_ON_FOR = timedelta(days=7)  # after that, the rows that it had reached are old again
 BATCH_SETTINGS = ("fields", "instructions", "require_sources", "concurrency", "max_batch_cost", "requests_per_minute")
 Report = Callable[[RowResult, Result | None], None]  # the row as it now stands, and the run that it took
@@ -47,7 +44,7 @@ MIN_OUTAGE_ROWS = 5  # fewer in a row may each have a fault of their own
 def announce_reading(questions: Questions, notify: Notify) -> None:
     for note in questions.table.notes:
         notify(Notice(note))
-    skipped = [entry for entry in questions.entries if isinstance(entry, Skipped)]
+    skipped = questions.skipped
     for problem, count in Counter(entry.problem for entry in skipped).items():
         first = next(entry.cells for entry in skipped if entry.problem == problem)
         cells = shorten(", ".join(str(cell) for cell in first.values() if cell), 60)
@@ -55,23 +52,26 @@ def announce_reading(questions: Questions, notify: Notify) -> None:
 
 
 class Batch:
-    def __init__(self, questions: Questions, path: Path, choice: Choice, settings: Settings, notify: Notify) -> None:
-        """Takes the output's lock. Raises SetupError."""
-        self._notify, self._stack = notify, contextlib.ExitStack()
-        self.rows = questions.rows[: choice.limit]
-        self._choice = choice
-        self.output = self._stack.enter_context(contextlib.closing(Output(path, questions, choice, settings, notify)))
+    def __init__(
+        self,
+        questions: Questions,
+        path: Path,
+        choice: Choice,
+        settings: Settings,
+        notify: Notify,
+        stack: contextlib.ExitStack,
+    ) -> None:
+        """`stack` holds the output's lock, and what `prepare` opens. Raises SetupError."""
+        self.rows, self._choice, self._notify = questions.rows[: choice.limit], choice, notify
+        self.output = Output(path, questions, choice, settings, notify, stack)
         if choice.again != self.output.ledger.again:
             self.output.ledger.note(again=choice.again)
         self._refresh_began = self._begin_refresh()
         self.jobs = self._jobs_left(self.rows, choice)
         self.shared_budget = self.new_budget(settings)
-        self._workers = self._stack.enter_context(contextlib.ExitStack())
+        self._workers = stack.enter_context(contextlib.ExitStack())
         self._mode: Mode = "watch"
         self._runner: Runner | None = None
-
-    def close(self) -> None:
-        self._stack.close()
 
     def release(self) -> None:
         """Closes what `prepare` opened, and keeps the lock."""
@@ -84,7 +84,7 @@ class Batch:
             settings.requests_per_minute, settings.max_batch_cost, ledger.spent, lambda usd: ledger.note(usd=usd)
         )
 
-    def prepare(self, settings: Settings, mode: "Mode" = "watch", engine: Engine | None = None) -> None:
+    def prepare(self, settings: Settings, mode: Mode = "watch", engine: Engine | None = None) -> None:
         """Connects to the queue; or builds the one engine that all rows share, which may take minutes."""
         if settings.require_sources is None:
             settings = dataclasses.replace(settings, require_sources=True)
@@ -125,10 +125,15 @@ class Batch:
 
     def changes(self) -> Iterator[str]:
         """What this refresh has found, in lines for the user."""
-        lines, began = self.output.results.lines, self._refresh_began
-        if began:
-            rows = [row for row in self.rows if row.key in lines and lines[row.key].refreshed == began]
-            yield from _change_lines(map(self._with_edits, self.output.results.read(rows)))
+        results, began = self.output.results, self._refresh_began
+        if not began:
+            return
+        rows = [row for row in self.rows if row.key in results.lines and results.lines[row.key].refreshed == began]
+        found = [each for result in results.read(rows) for each in _changes(self._with_edits(result))]
+        stale = sum(is_stale for _, is_stale in found)
+        changed = f"Rows refreshed: {len(rows):,}. Values changed: {len(found) - stale:,}."
+        yield f"{changed} Values that could not be confirmed: {stale:,}."
+        yield from (line for line, _ in found)
 
     def finished_before(self) -> Iterator[RowResult]:
         left = {job.row.key for job in self.jobs}
@@ -179,21 +184,15 @@ class Batch:
         return result.model_copy(update={"edits": table.edits[row.key]}) if table and row.key in table.edits else result
 
 
-def _change_lines(results: Iterable[RowResult]) -> Iterator[str]:
-    lines, rows, changed, stale = [], 0, 0, 0
-    for result in results:
-        rows += 1
-        for name, backing in result.backing.items():
-            if backing.was is None and not backing.stale:
-                continue
+def _changes(result: RowResult) -> Iterator[tuple[str, bool]]:
+    """A line for each value that the last refresh changed or could not confirm, and whether it is the latter."""
+    for name, backing in result.backing.items():
+        if backing.was is not None or backing.stale:
             now = _words(result.value_of(name))
             news = f"{now} is stale" if backing.stale else f"{_words(backing.was)} is now {now}"
             kept = "; your correction stays" if name in result.edits else ""
             subject = f"Row {result.row} ({shorten(result.question, 60)}), {'answer' if name == ANSWER else name}"
-            lines.append(f"  {subject}: {news}{kept}")
-            changed, stale = changed + (not backing.stale), stale + backing.stale
-    yield f"Rows refreshed: {rows:,}. Values changed: {changed:,}. Values that could not be confirmed: {stale:,}."
-    yield from lines
+            yield f"  {subject}: {news}{kept}", backing.stale
 
 
 def _words(value: Typed | None) -> str:
@@ -229,7 +228,7 @@ async def research_batch(
 
     with contextlib.ExitStack() as stack:
         path = Path(output or Path(stack.enter_context(tempfile.TemporaryDirectory()), "batch.jsonl"))
-        batch = stack.enter_context(contextlib.closing(Batch(questions, path, choice, chosen, notify)))
+        batch = Batch(questions, path, choice, chosen, notify, stack)
         if batch.jobs:
             await asyncio.to_thread(batch.prepare, chosen, engine=engine)
         for result in batch.finished_before():
@@ -247,6 +246,8 @@ def _for_agent(agent: Agent, options: Options) -> Settings:
 
 
 class LocalRunner:
+    """Runs rows on this machine, several at once."""
+
     def __init__(self, engine: Engine, output: Output, report: Report, notify: Notify) -> None:
         self._engine, self._output, self._report, self._notify = engine, output, report, notify
         self._workers = engine.at_once
@@ -304,8 +305,20 @@ class LocalRunner:
         self._lost.clear()
 
     async def _do(self, job: Job, is_trial: bool = False) -> None:
-        if not (done := await self._research(job)):
-            return
+        row, output = job.row, self._output
+        try:
+            name, began = one_line(output.path.name), functools.partial(output.began, row)
+            done = await research_row(self._engine, job, output.amendment(job), name, output.place(job), began)
+        except (BatchStopped, SetupError, OSError) as error:
+            if not (isinstance(error, SetupError) and row.file) or os.path.lexists(row.file):
+                raise
+            self._notify(Notice(f"Row {row.number} is left undone, since its file has gone."))
+        except Exception as error:  # a fault of ours costs one row, not the night
+            self._notify(Notice(f"Row {row.number} is left undone: {shorten(repr(error), 300)}"))
+        else:
+            self._take(job, done, is_trial)
+
+    def _take(self, job: Job, done: Done, is_trial: bool) -> None:
         if not (result := done.result):
             self._record(job.row, done)
             return
@@ -326,19 +339,4 @@ class LocalRunner:
             self._give_second_turns()
 
     def _record(self, row: Row, done: Done) -> None:
-        self._report(self._output.record(row, done.result, done.review, done.state), done.result)
-
-    async def _research(self, job: Job) -> Done | None:
-        began = functools.partial(self._output.began, job.row)
-        try:
-            amendment = self._output.amendment(job)
-            name, place = one_line(self._output.path.name), self._output.place(job)
-            return await research_row(self._engine, job, amendment, name, place, began)
-        except (BatchStopped, SetupError, OSError) as error:
-            if not (isinstance(error, SetupError) and job.row.file) or os.path.lexists(job.row.file):
-                raise
-            self._notify(Notice(f"Row {job.row.number} is left undone, since its file has gone."))
-            return None
-        except Exception as error:  # a fault of ours costs one row, not the night
-            self._notify(Notice(f"Row {job.row.number} is left undone: {shorten(repr(error), 300)}"))
-            return None
+        self._report(self._output.record(row, done), done.result)

@@ -52,22 +52,20 @@ def noted_size(output: Path) -> int | None:
 
 
 class Ledger:
-    """Holding it open is the batch's lock, which dies with the process."""
-
-    def __init__(self, output: Path) -> None:
+    def __init__(self, output: Path, stack: contextlib.ExitStack) -> None:
+        """Takes the batch's lock, which ends with `stack` or with the process. Raises SetupError."""
         self._output = output
-        self._file = io.FileIO(ledger_path(output), "a+", opener=sidecar_opener)
+        self._file = stack.enter_context(io.FileIO(ledger_path(output), "a+", opener=sidecar_opener))
+        if not try_lock(self._file.fileno()):
+            raise SetupError(f"Another batch is writing {output}. Wait for it, stop it, or name another with -o.")
         self._forget()
-        try:
-            if not try_lock(self._file.fileno()):
-                raise SetupError(f"Another batch is writing {output}. Wait for it, stop it, or name another with -o.")
-            self._load()
-        except BaseException:
-            self.close()
-            raise
-
-    def close(self) -> None:
-        self._file.close()
+        self._file.seek(0)
+        lines = (self._file.readall() or b"").split(b"\n")
+        for line in lines:
+            with contextlib.suppress(ValueError, TypeError, LookupError):  # torn
+                self._apply(json.loads(line))
+        if lines[-1]:
+            self._file.write(b"\n")
 
     def clear(self) -> None:
         """Rows that are still in a queue stay within reach."""
@@ -93,15 +91,6 @@ class Ledger:
         entry = {"v": LEDGER_VERSION, **entry}
         self._file.write(json.dumps(entry).encode() + b"\n")
         self._apply(entry)
-
-    def _load(self) -> None:
-        self._file.seek(0)
-        lines = (self._file.readall() or b"").split(b"\n")
-        for line in lines:
-            with contextlib.suppress(ValueError, TypeError, LookupError):  # torn
-                self._apply(json.loads(line))
-        if lines[-1]:
-            self._file.write(b"\n")
 
     def _apply(self, entry: dict[str, Any]) -> None:
         entry = self.migration.current(entry)

@@ -7,13 +7,12 @@ Up to version 2 (0.2.0), every answer stopped as `verified`.
 import copy
 import hashlib
 import json
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from research_agent.batch.input.questions import Questions, row_key
-from research_agent.batch.input.table import Shown, plain
+from research_agent.batch.input.table import Shown, plain, with_repeats
 from research_agent.batch.row_result import backing_of, state_of
 from research_agent.core.errors import SetupError
 from research_agent.core.fields import FieldSpec
@@ -163,13 +162,12 @@ def _likely_fields(
 
 def _keys(questions: Questions, fields: Sequence[FieldSpec]) -> dict[str, str]:
     """Today's key for each row, by the one that version 1 gave it under `fields`."""
-    keys, seen = {}, Counter[str]()
-    for entry, record in zip(questions.entries, questions.table.records, strict=True):
-        values = {name: plain(cell.value) if isinstance(cell, Shown) else cell for name, cell in record.items()}
-        typed = one_line(printable(questions.wording(values)))
-        keys[_old_key(typed, fields, seen[typed])] = entry.key
-        seen[typed] += 1
-    return keys
+    typed = with_repeats(one_line(printable(questions.wording(_values(cells)))) for cells in questions.table.records)
+    return {_old_key(text, fields, repeat): e.key for e, (text, repeat) in zip(questions.entries, typed, strict=True)}
+
+
+def _values(cells: Json) -> Json:
+    return {name: plain(cell.value) if isinstance(cell, Shown) else cell for name, cell in cells.items()}
 
 
 def _old_key(question: str, fields: Sequence[FieldSpec] = (), repeat: int = 0) -> str:

@@ -1,10 +1,10 @@
 """A batch's files: what they say is done, and keeping them from overwriting anything of the user's."""
 
-import contextlib
 import itertools
 import os
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +18,12 @@ from research_agent.batch.migration import adopt_old_rows
 from research_agent.batch.planning import Choice, Job, now_text
 from research_agent.batch.results import Results
 from research_agent.batch.row_result import Review, RowResult, amended, backing_of, redone, state_of
-from research_agent.batch.work import Amendment, amendment_of
+from research_agent.batch.work import Amendment, Done, amendment_of
 from research_agent.config.settings import Settings
 from research_agent.core.errors import SetupError
 from research_agent.core.events import BatchPlace
 from research_agent.core.notices import Notice, Notify
-from research_agent.core.result import Citation, Result
-from research_agent.core.state import State
+from research_agent.core.result import Citation
 from research_agent.core.system.files import private_opener
 from research_agent.output.logs.writer import log_name
 
@@ -50,25 +49,23 @@ def results_path(output: Path, questions: Questions) -> Path:
 
 
 class Output:
-    """Open for one runner at a time."""
-
-    def __init__(self, path: Path, questions: Questions, choice: Choice, settings: Settings, notify: Notify) -> None:
+    def __init__(
+        self, path: Path, questions: Questions, choice: Choice, settings: Settings, notify: Notify, stack: ExitStack
+    ) -> None:
+        """It is locked for as long as `stack` is open. Raises SetupError."""
         self.path, self.questions = path, questions
         self._choice, self._settings, self._notify = choice, settings, notify
         self.rows = {row.key: row for row in questions.rows}
         self.table: TableFile | None = None
         self._began, self._fetched = now_text(), set[tuple[str, str]]()
         try:
-            self._open(results_path(path, questions))
+            self._open(results_path(path, questions), stack)
         except OSError as error:
             raise SetupError(f"Cannot write {path}: {error.strerror}. Name another file with -o.") from None
 
-    def close(self) -> None:
-        self.ledger.close()
-
     def finish(self) -> None:
         """Puts the results in order, and brings the table up to date."""
-        with contextlib.suppress(PermissionError):  # open in another program; its last line for a row still counts
+        with suppress(PermissionError):  # open in another program; its last line for a row still counts
             self.results.rewrite(self.questions.rows)
         if self.table:
             self.table.update()
@@ -89,17 +86,17 @@ class Output:
             key=row.key, log=str(log), after=self.results.revision(row.key), review=noted, is_again=not review
         )
 
-    def record(self, row: Row, result: Result | None, review: Review | None, state: State | None = None) -> RowResult:
+    def record(self, row: Row, done: Done) -> RowResult:
         """Stores what some work adds to a row. Gives the row's new result; or the run's own, if it added nothing."""
         earlier, new = next(self.results.read([row]), None), None
         asked = [spec.name for spec in self.questions.fields]
-        if result:
+        if result := done.result:
             self._fetched |= {(each.url, each.read_at) for each in result.citations if not each.unconfirmed}
-            backing = backing_of(result, self.questions.fields, self._settings.log_dir, state, self._is_old)
+            backing = backing_of(result, self.questions.fields, self._settings.log_dir, done.state, self._is_old)
             new = RowResult(**dict(result), row=row.number, input=row.cells, backing=backing)
         merged = new
-        if earlier and review:
-            merged = amended(earlier, review, new, asked)
+        if earlier and done.review:
+            merged = amended(earlier, done.review, new, asked)
         elif earlier and new:
             merged = redone(earlier, new, asked, keeps_found=row.number not in self._choice.redo)
         if merged:
@@ -110,25 +107,21 @@ class Output:
         """A copy that another row has just fetched is as good as the page."""
         return cited.unconfirmed and cited.read_at < self._began and (cited.url, cited.read_at) not in self._fetched
 
-    def _open(self, results: Path) -> None:
+    def _open(self, results: Path, stack: ExitStack) -> None:
         real = Path(os.path.realpath(results))
         if not ledger_path(real).exists():
             Results(results)  # so that nothing is left beside a file that is refused
         results.parent.mkdir(parents=True, exist_ok=True)
-        self.ledger = Ledger(real)
-        try:
-            if not results.exists():
-                self.ledger.clear()
-            self.results = Results(results)
-            adopt_old_rows(self.questions, self.results, self.ledger, self._settings.log_dir)
-            self._match(real.parent)
-            if self.path != results:
-                skipped = [Row(0, e.key, "", e.cells) for e in self.questions.entries if not isinstance(e, Row)]
-                hidden = {row.key: result for row, result in self._set_aside(skipped)}
-                self.table = TableFile(self.path, self.questions, self.results, hidden, self.ledger, self._notify)
-        except BaseException:
-            self.close()
-            raise
+        self.ledger = Ledger(real, stack)
+        if not results.exists():
+            self.ledger.clear()
+        self.results = Results(results)
+        adopt_old_rows(self.questions, self.results, self.ledger, self._settings.log_dir)
+        self._match(real.parent)
+        if self.path != results:
+            skipped = [Row(0, entry.key, "", entry.cells) for entry in self.questions.skipped]
+            hidden = {row.key: result for row, result in self._set_aside(skipped)}
+            self.table = TableFile(self.path, self.questions, self.results, hidden, self.ledger, self._notify)
 
     def _match(self, folder: Path) -> None:
         lines, origin = self.results.lines, self.questions.origin
@@ -181,7 +174,7 @@ class Output:
     def _set_aside(self, rows: list[Row]) -> Iterator[tuple[Row, RowResult]]:
         """The latest result that each of these had when it left the input, or was hidden there."""
         for name in reversed(self.ledger.set_aside):
-            with contextlib.suppress(SetupError):  # the file is the user's now
+            with suppress(SetupError):  # the file is the user's now
                 if rows:
                     kept = Results(self.results.path.with_name(name))
                     yield from zip((row for row in rows if row.key in kept.lines), kept.read(rows), strict=True)

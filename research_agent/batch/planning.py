@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Literal
 
 from research_agent.batch.input.questions import Row
 from research_agent.batch.ledger import Begun
@@ -18,6 +19,7 @@ from research_agent.models.configured import model_names, price_of
 from research_agent.models.metering import most_cost
 from research_agent.models.model import Tokens
 
+Mode = Literal["watch", "detach", "cancel"]  # of a command on a queue
 RETRIES = ("degraded", "partial", "direct", "failed")
 
 

@@ -33,7 +33,7 @@ class Results:
     def __init__(self, path: Path) -> None:
         """Reads, and writes nothing. Raises SetupError for a file that holds anything else."""
         self.path, self.lines = path, dict[str, Line]()
-        self._is_tidy = False  # each line of the file is current, and is in `lines`
+        self._is_tidy = False  # each line of the file is current, and `lines` has them all in their order
         if path.exists():
             with path.open("rb") as file:
                 self.index(file)
@@ -58,14 +58,13 @@ class Results:
 
     def read(self, rows: Sequence[Row]) -> Iterator[RowResult]:
         """Those of `rows` that have a result."""
-        for row, stored in self._stored(rows):
+        done = [row for row in rows if row.key in self.lines]
+        for row, stored in zip(done, self._stored(row.key for row in done), strict=True):
             yield RowResult.model_validate(stored | {"row": row.number, "input": row.cells})
 
     def everything(self, keys: Iterable[str] | None = None) -> Iterator[RowResult]:
         """As stored, for a reader that lacks the input."""
-        return (
-            RowResult.model_validate(self._parsed(text)) for text in self.texts(self.lines if keys is None else keys)
-        )
+        return map(RowResult.model_validate, self._stored(self.lines if keys is None else keys))
 
     def texts(self, keys: Iterable[str]) -> Iterator[bytes]:
         if offsets := [self.lines[key].offset for key in keys]:
@@ -76,28 +75,19 @@ class Results:
 
     def rewrite(self, rows: Sequence[Row]) -> None:
         """One line for each of `rows` that has a result, in their order, with today's numbers and cells."""
-        if self._is_in_order(rows):
+        done = [row for row in rows if row.key in self.lines]
+        places = {row.key: _place(row.number, row.cells) for row in done}
+        if self._is_tidy and list(places.items()) == [(key, line.place) for key, line in self.lines.items()]:
             return
         lines = {}
         with replacing(self.path) as draft, draft.open("wb") as file:
-            for row, stored in self._stored(rows):
-                place = _place(row.number, row.cells)
-                lines[row.key] = replace(self.lines[row.key], offset=file.tell(), place=place)
+            for row, stored in zip(done, self._stored(places), strict=True):
+                lines[row.key] = replace(self.lines[row.key], offset=file.tell(), place=places[row.key])
                 file.write(encoded(row, stored))
         self.lines, self._is_tidy = lines, True
 
-    def _is_in_order(self, rows: Sequence[Row]) -> bool:
-        done = [(row, line) for row in rows if (line := self.lines.get(row.key))]
-        offsets = [line.offset for _, line in done]
-        is_whole = self._is_tidy and len(done) == len(self.lines) and offsets == sorted(offsets)
-        return is_whole and all(line.place == _place(row.number, row.cells) for row, line in done)
-
-    def _stored(self, rows: Sequence[Row]) -> Iterator[tuple[Row, dict[str, Any]]]:
-        done = [row for row in rows if row.key in self.lines]
-        return zip(done, map(self._parsed, self.texts(row.key for row in done)), strict=True)
-
-    def _parsed(self, text: bytes) -> dict[str, Any]:
-        return current_line(json.loads(text), self.path)
+    def _stored(self, keys: Iterable[str]) -> Iterator[dict[str, Any]]:
+        return (current_line(json.loads(text), self.path) for text in self.texts(keys))
 
     def index(self, texts: Iterable[bytes]) -> None:
         """Takes these for the lines of the file. Raises SetupError."""
@@ -106,7 +96,9 @@ class Results:
         for number, text in enumerate(texts, 1):
             try:
                 if text.strip():
-                    self._take(offset, json.loads(text))
+                    current = current_line(stored := json.loads(text), self.path)
+                    self.lines[current["key"]] = _line(offset, RowResult.model_validate(current))
+                    self._is_tidy &= current is stored
             except (ValueError, RecursionError, TypeError, AttributeError, KeyError):
                 is_torn = not text.endswith(b"\n") and (self.lines or b'{"row": '.startswith(text[:8]))
                 if not is_torn:
@@ -117,11 +109,6 @@ class Results:
             offset += len(text)
             self._is_tidy &= text.endswith(b"\n")
         self._is_tidy &= number == len(self.lines)
-
-    def _take(self, offset: int, stored: dict[str, Any]) -> None:
-        current = current_line(stored, self.path)
-        self.lines[current["key"]] = _line(offset, RowResult.model_validate(current))
-        self._is_tidy &= current is stored
 
 
 def _line(offset: int, result: RowResult) -> Line:

@@ -128,18 +128,17 @@ def _review(amendment: Amendment, pages: dict[str, tuple[Source, ...]]) -> Revie
         before = [each for each in amendment.read.sources if each.origin == cited.url and each.read_at <= checked]
         return not _stands(cited, pages) or _may_have_news(before, pages[cited.url])
 
-    changed = [name for name, held in amendment.held.items() if any(has_changed(name, c) for c in held.citations)]
-    unreachable = [
-        name
-        for name, held in amendment.held.items()
-        if any(each.url not in pages and not each.url.startswith("tool:") for each in held.citations)
-    ]
+    quotes = {name: held.citations for name, held in amendment.held.items()}
+    changed = tuple(name for name in quotes if any(has_changed(name, each) for each in quotes[name]))
+    down = tuple(
+        name for name in quotes if any(c.url not in pages and not c.url.startswith("tool:") for c in quotes[name])
+    )
     checked = datetime.now(UTC).isoformat(timespec="seconds")
-    read = (name for name, held in amendment.held.items() if any(each.url in pages for each in held.citations))
-    confirmed = tuple(name for name in read if name not in (*changed, *unreachable))
-    review = Review(refresh=amendment.refresh, checked=checked, confirmed=confirmed)
-    doubts = {"changed": tuple(changed), "unreachable": tuple(unreachable)}
-    return review.model_copy(update=doubts) if amendment.refresh else review  # only a refresh replaces a value
+    read = (name for name in quotes if any(each.url in pages for each in quotes[name]))
+    confirmed = tuple(name for name in read if name not in (*changed, *down))
+    if not amendment.refresh:  # only a refresh replaces a value
+        return Review(checked=checked, confirmed=confirmed)
+    return Review(refresh=amendment.refresh, changed=changed, unreachable=down, checked=checked, confirmed=confirmed)
 
 
 def _stands(cited: Citation, pages: dict[str, tuple[Source, ...]]) -> bool:
@@ -187,15 +186,15 @@ async def research_row(
             seen.clear()
         seen.append(event)
 
-    result = await _carried_on(engine, job, listen)
+    result, fields, earlier = await _carried_on(engine, job, listen), None, None
     if not result and amendment:
         review, fields, earlier = await reviewed(engine, row.question, amendment)
         if not fields and not review.changed:
             return Done(None, review)
+    if not result:
         result = await engine.ask(
             row.question, listen, batch, row.number, None if files else earlier, fields, place, files
         )
-    result = result or await engine.ask(row.question, listen, batch, row.number, place=place, files=files)
     stops = [event for event in seen if isinstance(event, events.Stopped)]
     outlook = stops[-1].outlook if stops and result.stop_reason == "model_error" else None
     was_answered = any(isinstance(event, events.ModelReply) for event in seen)

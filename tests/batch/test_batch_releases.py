@@ -46,8 +46,8 @@ def version_2(site):
 
 
 def spent(results):
-    with contextlib.closing(Ledger(Path(results))) as ledger:
-        return ledger.spent
+    with contextlib.ExitStack() as stack:
+        return Ledger(Path(results), stack).spent
 
 
 @pytest.mark.parametrize("first", ["founded:int", TWO], ids=["then a field", "with a field"])
@@ -73,7 +73,8 @@ def test_a_dry_run_counts_the_rows_of_version_1_and_writes_nothing(version_1):
 
 def test_a_row_of_version_1_that_left_the_input_comes_back_unpaid(version_1, batch, model):
     options = {"source": "in.csv", "template": OF_VERSION_1["template"]}
-    with contextlib.closing(Ledger(Path("out.csv.jsonl"))) as ledger:
+    with contextlib.ExitStack() as stack:
+        ledger = Ledger(Path("out.csv.jsonl"), stack)
         ledger.note(input=str(Path("in.csv").resolve()))  # the same input, so that the batch goes on without the row
     for rows in ("2,Birch\n", "1,Alder\n2,Birch\n"):
         Path("in.csv").write_text("Id,Firm\n" + rows)

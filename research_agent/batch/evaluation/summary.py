@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any, get_args
 
 from research_agent.batch.evaluation.scoring import Graded, GraderRequest, Mark, Unscored
+from research_agent.batch.input.table import with_repeats
 from research_agent.core.result import Usage
 from research_agent.core.text.words import one_line, shorten
 from research_agent.output.logs.listing import spread
@@ -80,7 +81,8 @@ def summary(grades: Sequence[Graded]) -> Figures:
 
 def comparison(first: Sequence[Graded], second: Sequence[Graded]) -> Figures:
     """Every figure is of the questions that both have scored."""
-    a, b = _by_question(first), _by_question(second)
+    # A repeated question is paired with its repeat.
+    a, b = (dict(zip(with_repeats(one_line(g.question) for g in side), side, strict=True)) for side in (first, second))
     shared = [(a[key], b[key]) for key in a if key in b]
     pairs = [pair for pair in shared if all(each.grade in MARKS for each in pair)]
     sides = [summary([pair[side] for pair in pairs]) for side in (0, 1)]
@@ -111,16 +113,6 @@ def comparison(first: Sequence[Graded], second: Sequence[Graded]) -> Figures:
 
 def _brief(each: Graded) -> Figures:
     return each.model_dump(include={"grade", "answer", "run_id"})
-
-
-def _by_question(grades: Sequence[Graded]) -> dict[tuple[str, int], Graded]:
-    """A repeated question is paired with its repeat."""
-    found, seen = {}, Counter[str]()
-    for each in grades:
-        question = one_line(each.question)
-        found[question, seen[question]] = each
-        seen[question] += 1
-    return found
 
 
 def score_lines(score: Figures) -> Iterator[str]:

@@ -6,14 +6,13 @@ import hashlib
 import json
 import os
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from research_agent.batch.input.reading import STDIN, asks, from_records, read_table
-from research_agent.batch.input.table import IS_TOTAL, Shown, Table, cell_text, folded, plain, unformatted
+from research_agent.batch.input.table import IS_TOTAL, Shown, Table, cell_text, folded, plain, unformatted, with_repeats
 from research_agent.config.settings import Settings
 from research_agent.core.errors import SetupError
 from research_agent.core.fields import FieldSpec
@@ -65,6 +64,10 @@ class Questions:
     rows: list[Row]
     fields: tuple[FieldSpec, ...]
     wording: Wording
+
+    @property
+    def skipped(self) -> list[Skipped]:
+        return [entry for entry in self.entries if isinstance(entry, Skipped)]
 
 
 def row_key(question: str, repeat: int = 0) -> str:
@@ -147,13 +150,10 @@ def _mostly_asks(cells: list[Any]) -> bool:
 
 def _entries(table: Table, wording: Wording) -> list[Row | Skipped]:
     entries: list[Row | Skipped] = []
-    seen, count = Counter[str](), 0
-    unasked = dict.fromkeys(total_rows(table), IS_TOTAL) | table.unasked
-    for at, given in enumerate(table.records):
-        text, cells = wording(given), _without_passwords(given)
-        name = _name(_values(given) if table.is_keyed_by_value else given, wording)
-        key = row_key(name, seen[name])
-        seen[name] += 1
+    unasked, count = dict.fromkeys(_total_rows(table), IS_TOTAL) | table.unasked, 0
+    names = (_name(_values(given) if table.is_keyed_by_value else given, wording) for given in table.records)
+    for at, (given, (name, repeat)) in enumerate(zip(table.records, with_repeats(names), strict=True)):
+        key, text, cells = row_key(name, repeat), wording(given), _without_passwords(given)
         if at in unasked or not one_line(text):
             entries.append(Skipped(key, unasked.get(at, "The cell that its question needs is empty."), False, cells))
             continue
@@ -232,7 +232,7 @@ def _is_log_or_results(path: Path) -> bool:
     return False
 
 
-def total_rows(table: Table) -> list[int]:
+def _total_rows(table: Table) -> list[int]:
     """By either decimal mark. The first row is always asked."""
     names = list(dict.fromkeys(name for record in table.records for name in record))
     readings = (([_reading(record.get(name), mark) for name in names] for record in table.records) for mark in ".,")

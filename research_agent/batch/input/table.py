@@ -3,7 +3,8 @@
 import json
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from typing import Any, Self
@@ -98,3 +99,11 @@ def _encodable(value: Any, depth: int = 0) -> Any:
 
 def is_blank(row: Sequence[Any]) -> bool:
     return not any(one_line(cell_text(cell)) for cell in row)
+
+
+def with_repeats(names: Iterable[str]) -> Iterator[tuple[str, int]]:
+    """Each with how often it has come before."""
+    seen = Counter[str]()
+    for name in names:
+        yield name, seen[name]
+        seen[name] += 1

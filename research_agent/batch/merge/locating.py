@@ -7,7 +7,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from research_agent.batch.input.table import HEADER_REACH, Grid, cell_text, folded
+from research_agent.batch.input.table import HEADER_REACH, Grid, cell_text, folded, with_repeats
 from research_agent.batch.merge.spelling import Spelling
 from research_agent.batch.result_cells import OWN_COLUMNS, PREFIX, Layout
 from research_agent.core.errors import SetupError
@@ -25,11 +25,8 @@ _CODE = re.compile(r"[^\W\d]+[-/.]?\d[\w/.-]*")
 
 def column_ids(header: Iterable[Any], spell: Callable[[str], str] = one_line) -> list[str]:
     """Names may be blank or repeated."""
-    seen, ids = Counter[str](), []
-    for name in (spell(cell_text(cell).removeprefix("'")) for cell in header):
-        ids.append(f"{name}\n{seen[name]}" if seen[name] else name)
-        seen[name] += 1
-    return ids
+    names = (spell(cell_text(cell).removeprefix("'")) for cell in header)
+    return [f"{name}\n{repeat}" if repeat else name for name, repeat in with_repeats(names)]
 
 
 def find_header(grid: Grid, layout: Layout) -> tuple[int, int] | None:

@@ -6,17 +6,18 @@ import json
 import re
 import secrets
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 from research_agent.batch.batch import Report
-from research_agent.batch.input.questions import Row, Skipped
+from research_agent.batch.input.questions import Row
 from research_agent.batch.migration import as_logged, queued_keys
 from research_agent.batch.output import Output
-from research_agent.batch.planning import Job
+from research_agent.batch.planning import Job, Mode
 from research_agent.batch.queue.database import IS_ALIVE, MAX_DEATHS, QUEUE, WORKFLOW, Database
 from research_agent.batch.queue.messages import Delivery, Halt, Order, batch_config
 from research_agent.batch.queue.migration import current_delivery
 from research_agent.batch.row_result import state_of
+from research_agent.batch.work import Done
 from research_agent.config.settings import Settings
 from research_agent.core.errors import BatchStopped, CostCapReached
 from research_agent.core.notices import Notice, Notify
@@ -26,7 +27,6 @@ from research_agent.core.text.words import one_line
 from research_agent.output.logs.writer import check_writable, log_name
 from research_agent.researching.run.budget import SharedBudget
 
-Mode = Literal["watch", "detach", "cancel"]
 POLL_SECONDS, SUBMITTED_AT_ONCE, COLLECTED_AT_ONCE = 0.3, 200, 100
 _TERMS = "select terms, cap, gap from research_agent.batches where id = %s"
 _OPEN = """
@@ -60,7 +60,7 @@ class QueueRunner:
             output.ledger.note(queue=secrets.token_hex(8))
         self._id = output.ledger.queue
         self._aliases: dict[str, str] = {}  # a row's key, by another that it may have in the queue
-        self._skipped = {entry.key for entry in output.questions.entries if isinstance(entry, Skipped)}
+        self._skipped = {entry.key for entry in output.questions.skipped}
 
     async def run(self, jobs: Sequence[Job], report: Report) -> None:
         """Raises BatchStopped."""
@@ -164,7 +164,7 @@ class QueueRunner:
             result = as_logged(result, state).model_copy(update={"log": log_name(log)})
             self._output.began(row, result.log, delivery.review)
         if result or delivery.review:
-            report(self._output.record(row, result, delivery.review, state), result)
+            report(self._output.record(row, Done(result, delivery.review, state=state)), result)
 
     async def _workflows(self, statuses: list[str]) -> list[str]:
         """The result of a row that is hidden for now is passed over, and so waits for it."""

@@ -6,21 +6,26 @@ import json
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from research_agent.batch.batch import Batch, announce_reading
+from research_agent.batch.evaluation.evaluation import Evaluation, compare, hidden_answer_columns, without_tools
+from research_agent.batch.evaluation.summary import comparison_lines, score_lines
+from research_agent.batch.input.questions import COLUMN, Questions, read_input, read_questions
+from research_agent.batch.migration import adopt_old_rows
+from research_agent.batch.output import results_path
+from research_agent.batch.planning import Choice, choice_of, jobs_left, most_dollars, now_text
+from research_agent.batch.results import Results
+from research_agent.batch.row_result import RowResult
 from research_agent.config.settings import Settings
 from research_agent.core.errors import BatchStopped, CostCapReached, SetupError
+from research_agent.core.result import Result
+from research_agent.core.system.threads import run_blocking
 from research_agent.core.text.words import one_line, shorten
 from research_agent.interfaces.cli.options import Parser, settings_from
 from research_agent.interfaces.cli.terminal import show_json, stderr_progress, tools_print_to_stderr, with_chosen_model
-
-if TYPE_CHECKING:
-    from research_agent.batch.batch import Batch
-    from research_agent.batch.input.questions import Questions
-    from research_agent.batch.planning import Choice
-    from research_agent.batch.row_result import RowResult
-    from research_agent.core.result import Result
-    from research_agent.output.render.progress import Progress
+from research_agent.output.render.progress import Progress, Tally
+from research_agent.output.render.wording import dollars_text
 
 SHOWN_QUESTIONS = 5
 
@@ -49,6 +54,7 @@ def _eval_parser() -> Parser:
         "Asks each question of a file, and scores the answers. The same command resumes, or only scores again.",
     )
     parser.epilog = "Exit status: 0 scored, 1 rows are failed, ungraded or not yet run, 2 wrong usage, 130 interrupted."
+    parser.set_defaults(refresh=False)
     add = parser.add_argument
     add("file", type=Path, nargs="?", metavar="FILE", help="questions and answers: CSV, TSV, xlsx, JSON or JSONL")
     add("-o", "--output", type=Path, metavar="OUT", help="unset, NAME.results.jsonl or NAME.closed-book.jsonl here")
@@ -66,13 +72,8 @@ def _add_row_options(parser: Parser) -> None:
     add("--sheet", metavar="NAME", help="the workbook's sheet")
     add("--dry-run", action="store_true", help="show the first questions, the count and the most that it can cost")
     add("--limit", type=int, metavar="N", help="only the first N rows")
-    add(
-        "--retry",
-        action="append",
-        default=[],
-        metavar="STATUS",
-        help="also do the degraded, partial or direct rows again",
-    )
+    retry = "also do these rows again: degraded, partial or direct"
+    add("--retry", action="append", default=[], metavar="STATUS", help=retry)
     add("--redo", action="append", default=[], metavar="ROWS", help="do these rows again, as in 3,7-9 or all")
     add("--new-settings", action="store_true", help="go on although the rows that are done had other settings")
 
@@ -84,23 +85,16 @@ def run_batch(arguments: list[str]) -> int:
         raise SetupError("Name the output with -o, as in -o results.xlsx.")
     if (options.detach or options.cancel) and not settings.queue:
         raise SetupError("--detach and --cancel need --queue.")
-
-    from research_agent.batch.batch import Batch, announce_reading
-    from research_agent.batch.input.questions import read_input
-    from research_agent.batch.planning import choice_of
-
     progress = stderr_progress()
     questions, settings = read_input(
         options.file, options.output, settings, options.column, options.template, options.sheet
     )
-    choice = choice_of(
-        len(questions.rows), options.limit, options.retry, options.redo, options.refresh, options.new_settings
-    )
-    announce_reading(questions, progress.notice)
+    choice = _chosen_rows(questions, options, progress)
     if options.dry_run:
         _preview(questions, choice, options, settings)
         return 0
-    with contextlib.closing(Batch(questions, options.output, choice, settings, progress.notice)) as batch:
+    with contextlib.ExitStack() as stack:
+        batch = Batch(questions, options.output, choice, settings, progress.notice, stack)
         if settings.queue and (batch.jobs or batch.output.ledger.is_queued):
             batch.prepare(settings, "cancel" if options.cancel else "detach" if options.detach else "watch")
         elif batch.jobs:
@@ -118,21 +112,12 @@ def run_eval(arguments: list[str]) -> int:
     settings = settings_from(options)
     if not options.compare:
         return _evaluate(options, settings)
-
-    from research_agent.batch.evaluation.evaluation import compare
-    from research_agent.batch.evaluation.summary import comparison_lines
-
     both = compare(options.compare, options.answer_column)
     _show_figures(both, comparison_lines(both), settings)
     return 0
 
 
 def _evaluate(options: argparse.Namespace, settings: Settings) -> int:
-    from research_agent.batch.batch import Batch, announce_reading
-    from research_agent.batch.evaluation.evaluation import Evaluation, hidden_answer_columns, without_tools
-    from research_agent.batch.evaluation.summary import score_lines
-    from research_agent.batch.input.questions import read_questions
-    from research_agent.batch.planning import choice_of
 
     progress = stderr_progress()
     settings = without_tools(settings) if options.closed_book else settings
@@ -140,47 +125,45 @@ def _evaluate(options: argparse.Namespace, settings: Settings) -> int:
     name = options.file.stem if questions.origin else "stdin"
     options.output = options.output or Path(f"{name}.{'closed-book' if options.closed_book else 'results'}.jsonl")
     columns = hidden_answer_columns(questions, options.answer_column, options.output, settings)
-    choice = choice_of(
-        len(questions.rows), options.limit, options.retry, options.redo, new_settings=options.new_settings
-    )
-    announce_reading(questions, progress.notice)
+    choice = _chosen_rows(questions, options, progress)
     if options.dry_run:
         _preview(questions, choice, options, settings)
         return 0
-    with (
-        tools_print_to_stderr(),
-        contextlib.closing(Batch(questions, options.output, choice, settings, progress.notice)) as batch,
-    ):
+    with tools_print_to_stderr(), contextlib.ExitStack() as stack:
+        batch = Batch(questions, options.output, choice, settings, progress.notice, stack)
         if batch.jobs and not settings.queue:
             settings = with_chosen_model(settings, progress.notice)
         evaluation = Evaluation(batch, columns, options.closed_book, settings, progress.notice)
         if batch.jobs:
             batch.prepare(settings)
         _run_rows(batch, questions, progress)
-        score = evaluation.score() | {"skipped": len(questions.entries) - len(questions.rows)}
+        score = evaluation.score() | {"skipped": len(questions.skipped)}
     _show_figures(score, score_lines(score), settings)
     return 1 if score["failed"] or score["pending"] or score["ungraded"] else 0
+
+
+def _chosen_rows(questions: Questions, options: argparse.Namespace, progress: Progress) -> Choice:
+    count = len(questions.rows)
+    choice = choice_of(count, options.limit, options.retry, options.redo, options.refresh, options.new_settings)
+    announce_reading(questions, progress.notice)
+    return choice
 
 
 def _show_figures(figures: dict[str, Any], lines: Iterable[str], settings: Settings) -> None:
     print(json.dumps(figures, indent=2, ensure_ascii=False) if settings.json else "\n".join(lines), flush=True)
 
 
-def _run_rows(batch: "Batch", questions: "Questions", progress: "Progress") -> int:
-    from research_agent.batch.input.questions import Skipped
-    from research_agent.core.system.threads import run_blocking
-    from research_agent.output.render.progress import Tally
+def _run_rows(batch: Batch, questions: Questions, progress: Progress) -> int:
 
     left = {job.row.key for job in batch.jobs}
     finished = {row.number: batch.status(row) for row in batch.rows if row.key not in left}
     if finished:
         progress.line(
-            f"{len(finished):,} of {len(batch.rows):,} rows are done, in {one_line(str(batch.output.results.path))}."
+            one_line(f"{len(finished):,} of {len(batch.rows):,} rows are done, in {batch.output.results.path}.")
         )
     tally, stop = Tally(progress, finished, len(batch.rows)), None
-    skipped = [entry for entry in questions.entries if isinstance(entry, Skipped)]
 
-    def report(result: "RowResult", run: "Result | None") -> None:
+    def report(result: RowResult, run: Result | None) -> None:
         usage = run.usage if run else result.usage.model_copy(update={"input_tokens": 0, "output_tokens": 0})
         shown = result.model_copy(update={"usage": usage, "warnings": run.warnings if run else []})
         if batch.rows[0].file:
@@ -194,11 +177,9 @@ def _run_rows(batch: "Batch", questions: "Questions", progress: "Progress") -> i
     except BatchStopped as stopped:
         stop = stopped
     finally:
-        counts = Counter(map(batch.status, batch.rows)) + Counter(skipped=len(skipped))
+        counts = Counter(map(batch.status, batch.rows)) + Counter(skipped=len(questions.skipped))
         progress.status("")
-        progress.line(
-            f"{tally.summary(counts, batch.shared_budget.spent)}. Results: {one_line(str(batch.output.path))}"
-        )
+        progress.line(one_line(f"{tally.summary(counts, batch.shared_budget.spent)}. Results: {batch.output.path}"))
     for line in batch.changes():
         progress.line(line)
     if stop:
@@ -206,16 +187,10 @@ def _run_rows(batch: "Batch", questions: "Questions", progress: "Progress") -> i
     is_capped = isinstance(stop, CostCapReached)
     if counts["failed"] or ((stop or counts["pending"]) and not is_capped):
         return 1
-    return 3 if is_capped or counts["degraded"] or any(entry.is_fault for entry in skipped) else 0
+    return 3 if is_capped or counts["degraded"] or any(entry.is_fault for entry in questions.skipped) else 0
 
 
-def _preview(questions: "Questions", choice: "Choice", options: argparse.Namespace, settings: Settings) -> None:
-    from research_agent.batch.input.questions import COLUMN
-    from research_agent.batch.migration import adopt_old_rows
-    from research_agent.batch.output import results_path
-    from research_agent.batch.planning import jobs_left, most_dollars, now_text
-    from research_agent.batch.results import Results
-    from research_agent.output.render.wording import dollars_text
+def _preview(questions: Questions, choice: Choice, options: argparse.Namespace, settings: Settings) -> None:
 
     results = Results(results_path(options.output, questions)) if options.output else None
     if results:
