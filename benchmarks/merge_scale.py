@@ -15,7 +15,7 @@ from pathlib import Path
 import openpyxl
 
 from research_agent.batch.input.questions import read_questions
-from research_agent.batch.merge.table_file import write_table
+from research_agent.batch.merge.workbook import write_sheet
 from research_agent.batch.output import Output
 from research_agent.batch.planning import Choice
 from research_agent.batch.results import encoded
@@ -69,6 +69,16 @@ def read(table):
         return list(csv.reader(file))
 
 
+def write(table, rows):
+    if table.suffix == ".xlsx":
+        book = openpyxl.Workbook(write_only=True)
+        write_sheet(book.create_sheet("Results"), rows[0], rows[1:], [])
+        book.save(table)
+        return
+    with table.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file).writerows(rows)
+
+
 def measure(suffix, count):
     with tempfile.TemporaryDirectory() as folder:
         table, firms = Path(folder, f"out.{suffix}"), [{"Firm": f"Firm {number}"} for number in range(1, count + 1)]
@@ -79,7 +89,7 @@ def measure(suffix, count):
         for row in rows[19::20]:
             row[founded] = 1800
         random.Random(1).shuffle(rows)
-        write_table(table, table.suffix, [[*header, "Notes"], *([*row, "seen"] for row in rows)], ",")
+        write(table, [[*header, "Notes"], *([*row, "seen"] for row in rows)])
         order = [row[0] for row in rows]
         del rows
         seconds = update(table, questions, 10)

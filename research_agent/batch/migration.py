@@ -1,4 +1,4 @@
-"""Brings the results and the ledger of earlier releases up to date, as they are read. Nothing else knows a version.
+"""Brings the results, the ledger and the queue of earlier releases up to date, as they are read.
 
 Version 1 (0.1.0) knew a row by its fields too, asked a workbook's values without their formats, and stored no backing.
 Up to version 2 (0.2.0), every answer stopped as `verified`.
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from research_agent.batch.results import Results
 
 Json = dict[str, Any]
-RESULTS_VERSION, LEDGER_VERSION = 3, 2
+RESULTS_VERSION, LEDGER_VERSION, QUEUE_VERSION = 3, 2, 3
 _OLD = "v1:"  # before a key of version 1, so that its line is taken for no row until it is adopted
 
 
@@ -41,6 +41,11 @@ def current_line(stored: Json, path: Path) -> Json:
         key = stored.get("key") or _old_key(stored["question"])
         stored = stored | {"key": _OLD + key, "unjudged": bool(Result.model_validate(stored).citations)}
     return current_result(stored) | {"v": RESULTS_VERSION}
+
+
+def current_delivery(stored: Json) -> Json:
+    """The workers of an earlier release may still be running, so rows stay in the queue as they were put."""
+    return stored | {"result": stored.get("result") and current_result(stored["result"])}
 
 
 def as_logged(result: Result, state: State | None) -> Result:

@@ -12,12 +12,14 @@ from research_agent.batch.row_result import ANSWER, RowResult
 from research_agent.core.fields import FieldSpec, Typed, spelled
 from research_agent.core.result import Citation
 
-OWN_COLUMNS = ("status", "answer", "sources", "missing", "run_id")
+OWN_COLUMNS = {"status": "status", "answer": "value", "sources": "source", "missing": "missing", "run_id": "run_id"}
 FIELD_PARTS = ("value", "status", "source", "quote", "support", "was")
 ANSWER_PARTS = ("quote", "support", "was")
 LAST_COLUMNS = ("model", "checked", "row_stamp")
 PREFIX = "research_"  # before a name that is taken
 FIRST_EXCEL_DAY = "1900-03-01"
+
+Column = tuple[str, str]  # the name of a field or of the answer, and the part of it that the column shows
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,11 @@ class Layout:
     inputs: int  # how many of its first columns are the input's
     values: list[ValueColumns]  # the answer's first
     fields: list[FieldSpec]
-    shows_was: bool
+    places: dict[Column, int]  # of the batch's own columns
 
     @property
     def run_id(self) -> int:
-        return self.inputs + OWN_COLUMNS.index("run_id")
+        return self.places[ANSWER, "run_id"]
 
     @property
     def stamp(self) -> int:
@@ -52,27 +54,24 @@ def layout_of(questions: Questions, results: Results) -> Layout:
     """A field that the command no longer names keeps its columns, since its values were paid for."""
     asked = {spec.name: spec for spec in questions.fields}
     fields = list(({spec.name: spec for spec in (*questions.fields, *results.fields)} | asked).values())
-    shows_was = any(line.refreshed for line in results.lines.values())
-    header = list(questions.table.header)
-
-    def add(name: str) -> int:
-        while name in header:
-            name = PREFIX + name
-        header.append(name)
-        return len(header) - 1
-
-    def add_parts(name: str, parts: Sequence[str]) -> dict[str, int]:
-        return {part: add(name if part == "value" else f"{name}_{part}") for part in _shown(parts, shows_was)}
-
-    own, values = {name: add(name) for name in OWN_COLUMNS}, []
+    names = {(ANSWER, part): name for name, part in OWN_COLUMNS.items()}
     for spec in fields:
-        at = add_parts(spec.name, FIELD_PARTS)
-        values.append(ValueColumns(spec.name, at["value"], at["status"], at["source"], at["support"]))
-    support = add_parts("answer", ANSWER_PARTS)["support"]
-    answer = ValueColumns(ANSWER, own["answer"], own["status"], own["sources"], support)
-    for name in LAST_COLUMNS:
-        add(name)
-    return Layout(header, len(questions.table.header), [answer, *values], fields, shows_was)
+        names |= {(spec.name, part): spec.name if part == "value" else f"{spec.name}_{part}" for part in FIELD_PARTS}
+    names |= {(ANSWER, part): f"answer_{part}" for part in ANSWER_PARTS}
+    names |= {(ANSWER, name): name for name in LAST_COLUMNS}
+    shows_was = any(line.refreshed for line in results.lines.values())
+    header, places = list(questions.table.header), dict[Column, int]()
+    for (owner, part), name in names.items():
+        if shows_was or part != "was":
+            while name in header:
+                name = PREFIX + name
+            places[owner, part] = len(header)
+            header.append(name)
+    values = [
+        ValueColumns(name, *(places[name, part] for part in ("value", "status", "source", "support")))
+        for name in (ANSWER, *(spec.name for spec in fields))
+    ]
+    return Layout(header, len(questions.table.header), values, fields, places)
 
 
 def table_rows(
@@ -93,27 +92,23 @@ def table_rows(
         yield entry.key, cells + [""] * (layout.stamp - len(cells))
 
 
-def _shown(parts: Sequence[str], shows_was: bool) -> list[str]:
-    return [part for part in parts if shows_was or part != "was"]
-
-
 def _result_cells(result: RowResult, layout: Layout, asked: Sequence[FieldSpec]) -> list[Any]:
     gaps = list(result.missing)
     if not result.answer or any(field.status == "could_not_look" for field in result.fields.values()):
         gaps += result.unread
     if result.standing in ("degraded", "failed"):
         gaps.append(f"Stopped: {result.stop_reason}. {result.stop_detail}".strip())
-    cells: list[Any] = [result.standing, result.answer, _urls(result.citations), "\n".join(gaps), result.run_id]
+    own = {"status": result.standing, "value": result.answer, "source": _urls(result.citations)}
+    own |= {"missing": "\n".join(gaps), "run_id": result.run_id}
+    own["model"] = ", ".join(dict.fromkeys(each.model for each in result.backing.values() if each.model))
+    own["checked"] = result.checked and plain(date.fromisoformat(result.checked[:10]))
+    parts = {ANSWER: _parts(result, ANSWER) | own}
     for spec in layout.fields:
         if spec.name in result.backing and result.backing[spec.name].field == spec:
-            parts = _parts(result, spec.name) | {"status": result.fields[spec.name].status}
+            parts[spec.name] = _parts(result, spec.name) | {"status": result.fields[spec.name].status}
         else:
-            parts = {"status": "pending" if spec in asked else ""}
-        cells += [parts.get(part, "") for part in _shown(FIELD_PARTS, layout.shows_was)]
-    parts = _parts(result, ANSWER)
-    cells += [parts[part] for part in _shown(ANSWER_PARTS, layout.shows_was)]
-    models = ", ".join(dict.fromkeys(each.model for each in result.backing.values() if each.model))
-    return [*cells, models, result.checked and plain(date.fromisoformat(result.checked[:10]))]
+            parts[spec.name] = {"status": "pending" if spec in asked else ""}
+    return [parts[name].get(part, "") for (name, part), at in layout.places.items() if at != layout.stamp]
 
 
 def _parts(result: RowResult, name: str) -> dict[str, Any]:

@@ -18,7 +18,9 @@ from python_calamine import CalamineWorkbook
 from servers import FACT, QUESTION, Response, answering, calls, refusal, say, search
 
 from research_agent import BatchStopped, SetupError, research_batch
-from research_agent.batch.merge.table_file import write_table
+from research_agent.batch.merge.table_file import CsvSheet
+from research_agent.batch.merge.workbook import write_sheet
+from research_agent.batch.result_cells import Layout
 from research_agent.core import notices
 
 
@@ -82,8 +84,11 @@ def test_a_table_keeps_its_columns_and_gains_cited_fields(batch, model, site):
     "text", ["=A1", " +cmd|x", "@SUM(1)", "-2+3", "\t=1", "{=A1}", "<r><f>1</f></r>", "http://a.b"]
 )
 def test_no_cell_becomes_a_formula(text):
-    write_table(Path("t.csv"), ".csv", [["h"], [text]], ",")
-    write_table(Path("t.xlsx"), ".xlsx", [["h"], [text]], ",")
+    layout = Layout(["h"], 0, [], [], {})
+    CsvSheet.write(Path("t.csv"), layout, [[text]], ",")
+    book = openpyxl.Workbook(write_only=True)
+    write_sheet(book.create_sheet(), layout.header, [[text]], [])
+    book.save("t.xlsx")
     assert table("t.csv")[0]["h"].lstrip()[0] not in "=+-@" and table("t.csv")[0]["h"].endswith(text)
     sheet = zipfile.ZipFile("t.xlsx").read("xl/worksheets/sheet1.xml")
     assert b"<f" not in sheet and b"hyperlink" not in sheet

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from conftest import COMMAND, DATA, cli, lines_of, unix_only, until
+from firms import save
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from servers import QUESTION, answering, calls, refusal, say, search
@@ -20,7 +21,6 @@ from research_agent.batch.evaluation.evaluation import without_tools
 from research_agent.batch.evaluation.scoring import Graded, accepted_answers, answer_columns, exact_match, f1, mark
 from research_agent.batch.evaluation.summary import share, sign_test
 from research_agent.batch.input.questions import read_questions
-from research_agent.batch.merge.table_file import write_table
 from research_agent.models.model import Reply
 
 
@@ -116,7 +116,7 @@ def test_accepted_answers_are_found(name, text, accepted):
 
 
 def test_a_workbooks_number_and_a_named_column_count():
-    write_table(Path("a.xlsx"), ".xlsx", [["Question", "Answer", "Key"], ["When?", 1931, 3.5]], ",")
+    save("a.xlsx", [{"Question": "When?", "Answer": 1931, "Key": 3.5}])
     assert (gold_of("a.xlsx"), gold_of("a.xlsx", wanted=["key"])) == ([["1931"]], [["3.5"]])
     with pytest.raises(SetupError, match="'1' is followed by '000'"):
         gold_of("a.csv", "question,answer\nHow many?,1,000")

@@ -12,16 +12,8 @@ from typing import Annotated, Any, get_args
 from pydantic import BeforeValidator
 
 from research_agent.batch.batch import MIN_OUTAGE_ROWS, Batch
-from research_agent.batch.evaluation.scoring import (
-    RULE,
-    Graded,
-    GraderRequest,
-    Mark,
-    accepted_answers,
-    answer_columns,
-    case_key,
-    graded,
-)
+from research_agent.batch.evaluation import scoring
+from research_agent.batch.evaluation.scoring import RULE, Graded, GraderRequest, Mark, accepted_answers, graded
 from research_agent.batch.evaluation.summary import Figures, comparison, spending, summary
 from research_agent.batch.input.questions import Questions
 from research_agent.batch.input.reading import from_records
@@ -108,11 +100,6 @@ def grades_path(results: Path) -> Path:
     return path
 
 
-def write_grades(path: Path, grades: Iterable[Graded]) -> None:
-    with replacing(path) as draft:
-        draft.write_bytes(b"".join(map(_line, grades)))
-
-
 def _line(entry: Data) -> bytes:
     text = json.dumps({"v": EVAL_VERSION, **entry.model_dump()}, ensure_ascii=False)
     return f"{text}\n".encode(errors="backslashreplace")  # which writes half of a character as JSON does
@@ -132,7 +119,7 @@ def without_tools(settings: Settings) -> Settings:
 def hidden_answer_columns(questions: Questions, wanted: Sequence[str], output: Path, settings: Settings) -> list[str]:
     """The columns of accepted answers. Raises SetupError if there is none, or if the model could see them."""
     try:
-        columns = answer_columns(questions.table, wanted)
+        columns = scoring.answer_columns(questions.table, wanted)
     except SetupError as error:
         raise SetupError(f"{Path(questions.origin).name or 'The input'}: {error}") from None
     for name in columns:
@@ -176,7 +163,8 @@ class Evaluation:
                 shared_budget = self._batch.new_budget(self._settings)
                 run_blocking(Grader(model, self._settings, shared_budget, self._notes, self._notify).grade(ungraded))
             grades = self._grades()
-        write_grades(self._path, grades)
+        with replacing(self._path) as draft:
+            draft.write_bytes(b"".join(map(_line, grades)))
         asked = [request for request in self._notes.requests if request.judge == grader]
         return {
             "results": str(self._batch.output.results.path),
@@ -232,7 +220,7 @@ def _opened(path: Path, wanted: Sequence[str]) -> tuple[list[RowResult], Setup, 
     notes = Notes(stored)
     setup = notes.setup or _guessed_setup(rows)
     try:
-        columns = (not wanted and setup.answer_columns) or answer_columns(
+        columns = (not wanted and setup.answer_columns) or scoring.answer_columns(
             from_records([row.input for row in rows], lambda _: False), wanted
         )
     except SetupError as error:
@@ -254,7 +242,7 @@ class Grader:
 
     async def grade(self, answers: Sequence[Graded]) -> None:
         """Puts its marks in the notes. An answer that it cannot grade gets none."""
-        cases = {case_key(self._model.name, a.question, a.accepted or (), a.answer): a for a in answers}
+        cases = {scoring.case_key(self._model.name, a.question, a.accepted or (), a.answer): a for a in answers}
         left = enumerate(cases.items(), 1)
 
         async def work() -> None:

@@ -7,7 +7,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from research_agent.batch.input.table import HEADER_REACH, Grid, cell_text, folded, with_repeats
+from research_agent.batch.input.table import HEADER_REACH, Grid, cell_text, folded, is_blank, with_repeats
 from research_agent.batch.merge.spelling import Spelling
 from research_agent.batch.result_cells import OWN_COLUMNS, PREFIX, Layout
 from research_agent.core.errors import SetupError
@@ -53,6 +53,12 @@ def find_columns(header: Sequence[Any], layout: Layout) -> dict[int, int]:
     return places
 
 
+def placed_rows(grid: Grid, top: int, places: Mapping[int, int]) -> dict[int, Cells]:
+    """Those under the header that are not blank, by their places in the sheet."""
+    rows = ((down, row) for down, row in enumerate(grid) if down > top and not is_blank(row))
+    return {down: {at: row[across] if across < len(row) else "" for at, across in places.items()} for down, row in rows}
+
+
 @functools.lru_cache(16)
 def earlier_ids(earlier: tuple[str, ...], ids: tuple[str, ...], inputs: int) -> list[str | None]:
     """What each of today's columns was called. One of the batch's makes way when the input takes its name."""
@@ -61,7 +67,7 @@ def earlier_ids(earlier: tuple[str, ...], ids: tuple[str, ...], inputs: int) -> 
         return [re.sub(f"^(?:{PREFIX})+", "", name) for name in names]
 
     names = bare(earlier)
-    start = max((at for at in range(len(names)) if tuple(names[at : at + len(OWN_COLUMNS)]) == OWN_COLUMNS), default=0)
+    start = max((at for at in range(len(names)) if names[at : at + len(OWN_COLUMNS)] == list(OWN_COLUMNS)), default=0)
     own = dict(zip(column_ids(names[start:]), earlier[start:], strict=True))
     given = [id_ if id_ in earlier[:start] else None for id_ in ids[:inputs]]
     return [*given, *map(own.get, column_ids(bare(ids[inputs:])))]

@@ -12,30 +12,21 @@ from pathlib import Path
 from typing import IO, Any, Protocol
 
 from research_agent.batch.input.questions import Questions, Row, row_key
-from research_agent.batch.input.table import Grid, cell_text, is_blank
-from research_agent.batch.merge.locating import (
-    MAX_LOOKALIKES,
-    Cells,
-    column_ids,
-    earlier_ids,
-    find_columns,
-    find_rows,
-    is_replaced,
-    paired,
-    stamp_of,
-)
+from research_agent.batch.input.table import Grid, cell_text
+from research_agent.batch.merge import locating
+from research_agent.batch.merge.locating import Cells, column_ids, stamp_of
 from research_agent.batch.merge.spelling import Spelling, day_order, mentions
 from research_agent.batch.result_cells import Layout, ValueColumns
 from research_agent.core.errors import SetupError
 from research_agent.core.system.files import sidecar_opener
 from research_agent.core.text.words import one_line
+from research_agent.output.render.progress import ORDER
 
 HISTORY_VERSION = 1
 _STAMP_CHARS = 30
 
 Version = dict[str, Any]  # a row's cells, by column
 EDITED, REMOVED = "edited", "removed"
-STATUSES = ("answered", "partial", "not_found", "direct", "degraded", "failed", "pending", "skipped", EDITED)
 DATE_SAMPLE_ROWS = 500
 Change = tuple[int, int, Any]  # a row of the table, a column of the layout, and the cell to put there
 
@@ -46,10 +37,10 @@ class History:
     So a cell is compared with what was written in that very row, also after a kill or in an older copy of the table.
     """
 
-    def __init__(self, file: IO[bytes], columns: Sequence[str]) -> None:
-        """`columns` are those of the rows that will be added."""
-        self._file, self._columns = file, list(columns)
-        self._heading = json.dumps({"v": HISTORY_VERSION, "columns": self._columns}).encode() + b"\n"
+    def __init__(self, file: IO[bytes], layout: Layout) -> None:
+        """`layout` is that of the rows that will be added."""
+        self._file, columns = file, column_ids(layout.header[:-1])
+        self._heading = json.dumps({"v": HISTORY_VERSION, "columns": columns}).encode() + b"\n"
         self._places: dict[str, tuple[int, list[str]]] = {}
         self._new: dict[str, bytes] = {}
         file.seek(offset := 0)
@@ -100,10 +91,10 @@ class History:
 
 
 @contextlib.contextmanager
-def open_history(table: Path, columns: Sequence[str]) -> Iterator[History]:
+def open_history(table: Path, layout: Layout) -> Iterator[History]:
     real = Path(os.path.realpath(table))
     with open(real.with_name(f".{real.name}.rows"), "a+b", opener=sidecar_opener) as file:
-        yield History(file, columns)
+        yield History(file, layout)
 
 
 @dataclass
@@ -133,6 +124,10 @@ class Sheet(Protocol):
     def as_stored(cell: Any) -> Any:
         """One of the batch's cells, as it would be read back."""
 
+    @staticmethod
+    def write(path: Path, layout: Layout, rows: list[list[Any]], separator: str) -> None:
+        """A new table, in which no cell becomes a formula."""
+
     def save(self, path: Path, merged: Merge, layout: Layout) -> None: ...
 
 
@@ -143,12 +138,8 @@ class Merger:
         self._sheet, self._layout, self._history, self._spelling = sheet, layout, history, sheet.spelling
         self._ids = tuple(column_ids(layout.header[:-1]))
         header, width = sheet.grid[sheet.top], max(map(len, sheet.grid))
-        places = find_columns([*header, *[""] * (width - len(header))], layout)
-        self._theirs = {
-            down: {at: row[across] if across < len(row) else "" for at, across in places.items()}
-            for down, row in enumerate(sheet.grid)
-            if down > sheet.top and not is_blank(row)
-        }
+        places = locating.find_columns([*header, *[""] * (width - len(header))], layout)
+        self._theirs = locating.placed_rows(sheet.grid, sheet.top, places)
         new = [at for at in range(len(layout.header)) if at not in places]
         self._merged = Merge(places | dict(zip(new, itertools.count(width))), new)
         self._merged.changes += [(sheet.top, at, layout.header[at]) for at in new]
@@ -158,7 +149,7 @@ class Merger:
         theirs, changes, cells = self._theirs, self._merged.changes, dict(rows)
         ours = {key: list(map(self._sheet.as_stored, row)) for key, row in cells.items()}
         self._check_stamps()
-        keys = find_rows(theirs, ours, self._layout, self._spelling)
+        keys = locating.find_rows(theirs, ours, self._layout, self._spelling)
         keys |= self._changed_rows(questions, ours, keys)
         bases = {down: self._base(theirs[down], key, ours[key]) for down, key in keys.items()}
         sample = itertools.islice(bases.items(), DATE_SAMPLE_ROWS)
@@ -169,7 +160,7 @@ class Merger:
         for down, row in theirs.items():
             if key := keys.get(down):
                 self._merge_row(down, key, bases[down], cells[key], ours[key])
-            elif stamp_of(row, self._layout) and row.get(status := self._layout.values[0].status) in STATUSES:
+            elif stamp_of(row, self._layout) and row.get(status := self._layout.values[0].status) in (*ORDER, EDITED):
                 changes.append((down, status, REMOVED))
                 self._mark_corrections(down)
         shown, end = set(keys.values()), max(theirs, default=self._sheet.top) + 1
@@ -181,9 +172,9 @@ class Merger:
         return self._history.get(stamp[0]) if (stamp := stamp_of(row, self._layout)) else None
 
     def _cells(self, version: Version) -> list[Any]:
-        return [
-            "" if id_ is None else version[id_] for id_ in earlier_ids(tuple(version), self._ids, self._layout.inputs)
-        ]
+        """In today's columns."""
+        ids = locating.earlier_ids(tuple(version), self._ids, self._layout.inputs)
+        return ["" if id_ is None else version[id_] for id_ in ids]
 
     def _check_stamps(self) -> None:
         """For a row that was copied, and for a column of the batch's whose name the input has taken or given up."""
@@ -196,7 +187,8 @@ class Merger:
                     f"Clear {self._layout.header[-1]!r} in the one that is not to be updated."
                 )
         version = next(filter(None, (self._written(self._theirs[down]) for down in seen.values())), {})
-        for old, new in zip(earlier_ids(tuple(version), self._ids, inputs)[inputs:], self._ids[inputs:], strict=True):
+        earlier = locating.earlier_ids(tuple(version), self._ids, inputs)
+        for old, new in zip(earlier[inputs:], self._ids[inputs:], strict=True):
             if old != new and old in header and (new not in header or old not in self._ids):
                 raise SetupError(
                     f"The input's columns have changed, so the batch's column {old!r} is now called {new!r}. "
@@ -239,7 +231,7 @@ class Merger:
         for key, question in asked.items():
             now.setdefault(question, []).append(key)
         for question in {asked[key] for key in ours if key not in taken}:  # a twin that has left had a higher count
-            asked |= {row_key(question, len(now[question]) + more): question for more in range(MAX_LOOKALIKES)}
+            asked |= {row_key(question, len(now[question]) + more): question for more in range(locating.MAX_LOOKALIKES)}
         runs = {str(row[layout.run_id]): key for key, row in ours.items() if row[layout.run_id]}
         before: dict[str, list[int]] = {}
         for down, row in theirs.items():
@@ -257,12 +249,11 @@ class Merger:
         pairs, names = list[tuple[int, str]](), [layout.header[at] for at in inputs]
         for question, twins in now.items():
             if len(twins) == len(downs := before.get(question, [])) == 1:
-                if not is_replaced(written(downs[0]), texts(ours[twins[0]]), names):
+                if not locating.is_replaced(written(downs[0]), texts(ours[twins[0]]), names):
                     pairs.append((downs[0], twins[0]))
             elif downs and not taken.issuperset(twins):
-                pairs += paired(
-                    {down: written(down) for down in downs}, {key: texts(ours[key]) for key in twins}, names
-                )
+                had = {down: written(down) for down in downs}
+                pairs += locating.paired(had, {key: texts(ours[key]) for key in twins}, names)
         return {down: key for down, key in pairs if down not in keys and key not in taken}
 
     def _mark_corrections(self, down: int) -> None:

@@ -45,12 +45,9 @@ class Spelling:
             return _BOOLEANS.get(other.lower()) is _BOOLEANS[one.lower()]
         if not self.is_text and isinstance(written, str) and isinstance(found, str):
             return False
-        numbers = [
-            _number(text, self.decimal_mark if isinstance(cell, str) else ".")
-            for text, cell in ((one, written), (other, found))
-        ]
-        if numbers[0] and numbers[1]:
-            return _is_same_number(numbers[0], numbers[1], isinstance(written, str))
+        number = _number(one, self.decimal_mark if isinstance(written, str) else ".")
+        if number and (other_number := _number(other, self.decimal_mark if isinstance(found, str) else ".")):
+            return _is_same_number(number, other_number, isinstance(written, str))
         orders = (True, False) if self.day_first is None else (self.day_first,)
         return any(_is_same_moment(one, other, order) for order in orders) or _has_lost_letters(one, other)
 

@@ -15,7 +15,7 @@ from typing import Any, Self
 from research_agent.batch.input.questions import Questions
 from research_agent.batch.input.table import HEADER_REACH, Grid, cell_text
 from research_agent.batch.ledger import Ledger
-from research_agent.batch.merge.locating import column_ids, find_header
+from research_agent.batch.merge.locating import find_header
 from research_agent.batch.merge.merging import History, Merge, Merger, Sheet, open_history
 from research_agent.batch.merge.spelling import Spelling
 from research_agent.batch.result_cells import Layout, layout_of, table_rows
@@ -65,6 +65,12 @@ class CsvSheet:
     def as_stored(cell: Any) -> Any:
         return cell if type(cell) in (int, float) else cell_text(cell)
 
+    @staticmethod
+    def write(path: Path, layout: Layout, rows: list[list[Any]], separator: str) -> None:
+        table = [layout.header, *rows]
+        texts = ([csv_text(cell, separator, at < layout.inputs) for at, cell in enumerate(row)] for row in table)
+        _write_csv(path, texts, separator)
+
     def save(self, path: Path, merged: Merge, layout: Layout) -> None:
         """What a program respelt is put right too, since it may have dropped zeros, digits or letters."""
         grid, width = self.grid, max(max(merged.places.values()) + 1, len(self.grid[self.top]))
@@ -73,7 +79,7 @@ class CsvSheet:
             row += [""] * (width - len(row))
         for down, at, cell in (*merged.changes, *merged.respelt):
             grid[down][merged.places[at]] = csv_text(cell, self._separator, at < layout.inputs)
-        write_csv(path, grid, self._separator)
+        _write_csv(path, grid, self._separator)
 
 
 def _first_rows(rows: Iterator[list[str]]) -> Grid:
@@ -102,7 +108,9 @@ class TableFile:
         """Reads the user's corrections, and notes today's rows for those of the table that have no stamp."""
         self.path, self._questions, self._results, self._ledger, self._notify = path, questions, results, ledger, notify
         self.edits: dict[str, dict[str, Any]] = {}  # by row key, then by the value's name
-        self._suffix, self._hidden = path.suffix.lower(), hidden
+        self._kind, self._hidden = sheet_kind(suffix := path.suffix.lower()), hidden
+        # An input with semicolons comes from an Excel that expects them, and decimal commas too.
+        self._separator = "\t" if suffix == ".tsv" else ";" if questions.table.separator == ";" else ","
         self._opened: tuple[tuple[str, Layout], Sheet] | None = None
         with contextlib.suppress(ValueError, PermissionError):  # `update` says so
             if (data := self._bytes()) and not ledger.tables.get(_digest(data)):
@@ -177,15 +185,14 @@ class TableFile:
 
     def _new_table(self, layout: Layout, history: History) -> tuple[str, Write]:
         """A digest of its cells, and the way to write it."""
-        as_stored = sheet_kind(self._suffix).as_stored
         rows = table_rows(self._questions, layout, self._results, self._hidden)
-        table = [[*cells, history.add(key, list(map(as_stored, cells)))] for key, cells in rows]
+        table = [[*cells, history.add(key, list(map(self._kind.as_stored, cells)))] for key, cells in rows]
         content = _digest(" ".join(row[-1] for row in table).encode())
         history.save()
         self.edits = {}
 
         def write(draft: Path) -> None:
-            write_table(draft, self._suffix, [layout.header, *table], self._questions.table.separator, layout)
+            self._kind.write(draft, layout, table, self._separator)
             self._ledger.note(table=_digest(draft.read_bytes()), content=content)
 
         return content, write
@@ -200,13 +207,13 @@ class TableFile:
     def _open(self, data: bytes, layout: Layout) -> Sheet:
         """Raises ValueError."""
         if not self._opened or self._opened[0] != (_digest(data), layout):
-            self._opened = (_digest(data), layout), sheet_kind(self._suffix).open(data, layout)
+            self._opened = (_digest(data), layout), self._kind.open(data, layout)
         return self._opened[1]
 
     @contextlib.contextmanager
     def _history(self) -> Iterator[tuple[Layout, History]]:
         layout = layout_of(self._questions, self._results)
-        with open_history(self.path, column_ids(layout.header[:-1])) as history:
+        with open_history(self.path, layout) as history:
             try:
                 yield layout, history
             except SetupError as doubt:
@@ -233,23 +240,7 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
 
-def write_table(
-    path: Path, suffix: str, rows: Iterable[list[Any]], input_separator: str, layout: Layout | None = None
-) -> None:
-    """The header comes first."""
-    if suffix == ".xlsx":
-        from research_agent.batch.merge.workbook import write_workbook
-
-        write_workbook(path, rows, layout)
-        return
-    # An input with semicolons comes from an Excel that expects them, and decimal commas too.
-    separator = "\t" if suffix == ".tsv" else ";" if input_separator == ";" else ","
-    inputs = layout.inputs if layout else 0
-    texts = ([csv_text(cell, separator, at < inputs) for at, cell in enumerate(row)] for row in rows)
-    write_csv(path, texts, separator)
-
-
-def write_csv(path: Path, rows: Iterable[list[str]], separator: str) -> None:
+def _write_csv(path: Path, rows: Iterable[list[str]], separator: str) -> None:
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file, delimiter=separator).writerows(rows)
 

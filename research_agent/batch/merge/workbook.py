@@ -6,7 +6,7 @@ import itertools
 import re
 import warnings
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
@@ -20,17 +20,8 @@ from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.cell_range import CellRange
 from openpyxl.worksheet.table import TableColumn
 
-from research_agent.batch.input.table import (
-    HEADER_REACH,
-    MAX_COLUMNS,
-    MAX_ROWS,
-    Grid,
-    Shown,
-    cell_text,
-    is_blank,
-    plain,
-)
-from research_agent.batch.merge.locating import Cells, find_columns, find_header, find_rows, stamp_of
+from research_agent.batch.input.table import HEADER_REACH, MAX_ROWS, Grid, Shown, cell_text, is_blank, plain
+from research_agent.batch.merge.locating import Cells, find_columns, find_header, find_rows, placed_rows, stamp_of
 from research_agent.batch.merge.merging import Change, Merge
 from research_agent.batch.merge.restoring import fragile_parts, outdated_formulas, restore
 from research_agent.batch.merge.spelling import Spelling
@@ -49,6 +40,7 @@ _URL = re.compile(r"(?:https?|file)://\S{1,2000}(?!\S)")
 MARKS = "values_stamp"  # the hidden column
 _TRUTHS = {"TRUE": "yes", "FALSE": "no", "=TRUE()": "yes", "=FALSE()": "no"}  # LibreOffice saves them as formulas
 _EMPTY = {"not_found": "not found", "could_not_look": "not read"}  # by the status, or more exactly by the support
+_EMPTY |= {"part_of_file": "not found in the part read", "refused": "not confirmed"}
 
 
 class WorkbookSheet:
@@ -104,14 +96,27 @@ class WorkbookSheet:
 
     def _rows(self, layout: Layout) -> dict[int, list[Any]]:
         """With their cells in the layout's order."""
-        places = find_columns(self.grid[self.top], layout)
-        order = [places.get(at, MAX_COLUMNS) for at in range(len(layout.header))]
-        rows = ([row[across] if across < len(row) else "" for across in order] for row in self.grid)
-        return {down: row for down, row in enumerate(rows) if down > self.top and not is_blank(row[layout.inputs :])}
+        placed = placed_rows(self.grid, self.top, find_columns(self.grid[self.top], layout))
+        rows = {down: [row.get(at, "") for at in range(len(layout.header))] for down, row in placed.items()}
+        return {down: row for down, row in rows.items() if not is_blank(row[layout.inputs :])}
 
     @staticmethod
     def as_stored(cell: Any) -> Any:
         return _read(stored_value(cell))
+
+    @staticmethod
+    def write(path: Path, layout: Layout, rows: list[list[Any]], separator: str) -> None:
+        book, names = openpyxl.Workbook(write_only=True), list(view_header(layout).values())
+        view, sheet = book.create_sheet(VIEW), book.create_sheet(SHEET)
+        view.column_dimensions[get_column_letter(len(names))].hidden = True
+        status = f"${get_column_letter(len(names) - 1)}"
+        doubt = f'OR(ISNUMBER(SEARCH("; "&A$1&": ",{status}2)),AND(A$1={status}$1,A2<>"",A2<>"answered"))'
+        view.conditional_formatting.add(f"A2:XFD{MAX_ROWS}", _amber_if(doubt))
+        write_sheet(view, names, [list(view_row(row, layout).values()) for row in rows], [])
+        write_sheet(sheet, layout.header, rows, [each.source for each in layout.values])
+        for columns in layout.values:
+            mark_doubts(sheet, columns, {at: at for at in range(len(layout.header))}, 0)
+        book.save(path)
 
     def save(self, path: Path, merged: Merge, layout: Layout) -> None:
         book = self._sheet.parent
@@ -234,24 +239,7 @@ def mark_doubts(sheet: Any, columns: ValueColumns, places: Mapping[int, int], to
     sheet.conditional_formatting.add(f"{value}{top + 2}:{value}{MAX_ROWS}", rule)
 
 
-def write_workbook(path: Path, rows: Iterable[list[Any]], layout: Layout | None) -> None:
-    book, (header, *body) = openpyxl.Workbook(write_only=True), rows
-    if layout:
-        names = list(view_header(layout).values())
-        view = book.create_sheet(VIEW)
-        view.column_dimensions[get_column_letter(len(names))].hidden = True
-        status = f"${get_column_letter(len(names) - 1)}"
-        doubt = f'OR(ISNUMBER(SEARCH("; "&A$1&": ",{status}2)),AND(A$1={status}$1,A2<>"",A2<>"answered"))'
-        view.conditional_formatting.add(f"A2:XFD{MAX_ROWS}", _amber_if(doubt))
-        _write_sheet(view, names, [list(view_row(row, layout).values()) for row in body], [])
-    sheet = book.create_sheet(SHEET)
-    _write_sheet(sheet, header, body, [each.source for each in layout.values] if layout else [])
-    for columns in layout.values if layout else ():
-        mark_doubts(sheet, columns, {at: at for at in range(len(header))}, 0)
-    book.save(path)
-
-
-def _write_sheet(sheet: Any, header: list[Any], rows: list[list[Any]], sources: list[int]) -> None:
+def write_sheet(sheet: Any, header: list[Any], rows: list[list[Any]], sources: list[int]) -> None:
     sheet.freeze_panes, links = "A2", 0
     for across in range(len(header)):
         sheet.column_dimensions[get_column_letter(across + 1)].width = COLUMN_WIDTH
@@ -268,9 +256,6 @@ def _write_sheet(sheet: Any, header: list[Any], rows: list[list[Any]], sources: 
 
 def _amber_if(formula: str) -> Rule:
     return Rule("expression", formula=[formula], dxf=DifferentialStyle(fill=AMBER))
-
-
-_EMPTY |= {"part_of_file": "not found in the part read", "refused": "not confirmed"}
 
 
 def view_header(layout: Layout) -> dict[int, str]:
@@ -310,11 +295,7 @@ class View:
         self._layout, self._top, self._width = layout, top, max(map(len, grid))
         found = find_columns(grid[top], layout) | {layout.stamp: grid[top].index(MARKS)}
         self._places = {at: found[at] for at in view_header(layout) if at in found}
-        self._rows = {
-            down: {at: row[across] if across < len(row) else "" for at, across in self._places.items()}
-            for down, row in enumerate(grid)
-            if down > top and not is_blank(row)
-        }
+        self._rows = placed_rows(grid, top, self._places)
         self._partners = self._paired(table, {})
 
     def corrections(self, table: Mapping[int, Sequence[Any]]) -> Iterator[Change]:

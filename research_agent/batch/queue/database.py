@@ -5,13 +5,14 @@ import logging
 import re
 import threading
 import time
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 import psycopg
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
 
-from research_agent.batch.queue.migration import set_up_tables
+from research_agent.batch.migration import QUEUE_VERSION
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.system.threads import in_own_thread
@@ -47,7 +48,7 @@ class Database:
             # Polled, since a waiting statement would block the indexes that DBOS builds concurrently.
             while run("select pg_try_advisory_lock(%s)", [SET_UP_LOCK]).fetchall() == [(False,)]:
                 time.sleep(0.1)
-            set_up_tables(self._connection)
+            _set_up_tables(self._connection)
             DBOS.migrate(self.url)
             run("select pg_advisory_unlock(%s)", [SET_UP_LOCK])
             return DBOSClient(system_database_url=self.url, serializer=DBOSPortableJSONSerializer())
@@ -89,3 +90,13 @@ class Database:
             for spelling in {"".join(password), unquote("".join(password))}:
                 text = re.sub(rf"(?<!\w){re.escape(spelling)}(?!\w)", "…", text)
         return text[:200]
+
+
+def _set_up_tables(connection: psycopg.Connection[Any]) -> None:
+    """An earlier release then refuses to start, since it could not read today's rows. Raises SetupError."""
+    if connection.execute("select to_regclass('research_agent.format')").fetchall() == [(None,)]:
+        with connection.transaction():
+            connection.execute(Path(__file__).with_name("schema.sql").read_bytes())
+    if connection.execute("select version from research_agent.format").fetchall()[0][0] > QUEUE_VERSION:
+        raise SetupError("A later version has set this queue up. Upgrade research-agent.")
+    connection.execute("update research_agent.format set version = %s where version < %s", [QUEUE_VERSION] * 2)

@@ -27,23 +27,20 @@ BUDGETS = (
     "max_rounds", "max_calls", "max_seconds", "max_tokens", "max_cost", "max_questions", "read_top", "evidence_tokens",
 )  # fmt: skip
 RESTRICTIONS = ("allow_domain", "block_domain", "tools", "deny_tool")
+TERMS = (*TASK, *BUDGETS, *RESTRICTIONS)
 MAX_LOG_BYTES = 500 * 2**20
 
 
 def batch_config(settings: Settings) -> dict[str, Any]:
     """As JSON. No server, key, file or permission is among them."""
-    config = {key: value for key in (*TASK, *BUDGETS, *RESTRICTIONS) if (value := getattr(settings, key)) is not None}
+    config = {key: value for key in TERMS if (value := getattr(settings, key)) is not None}
     config |= {"since": str(settings.since)} if settings.since else {}
     return config | {"fields": [spec.model_dump(mode="json") for spec in settings.fields]}
 
 
 def settings_for_batch(own: Settings, config: Mapping[str, Any], tools: Collection[str]) -> Settings:
     """A worker's settings for one batch. A budget that its owner set is never raised. Raises SetupError."""
-    asked = {
-        key: validated(key, config[key], f"The batch's {key}")
-        for key in (*TASK, *BUDGETS, *RESTRICTIONS)
-        if key in config
-    }
+    asked = {key: validated(key, config[key], f"The batch's {key}") for key in TERMS if key in config}
     changes = {key: asked.get(key, FIELDS[key].default) for key in TASK}
     changes |= {key: asked[key] for key in BUDGETS if key in asked}
     if unknown := [name for name in asked.get("tools", ()) if not any(fnmatchcase(tool, name) for tool in tools)]:
@@ -89,9 +86,6 @@ class Order(Data):
         packed = _packed(amendment.model_dump_json().encode()) if amendment else ""
         return cls(batch=batch, row=row.number, question=row.question, amendment=packed, place=place)
 
-    def unpacked(self) -> Amendment | None:
-        return Amendment.model_validate_json(_unpacked(self.amendment)) if self.amendment else None
-
 
 class Delivery(Data):
     """A result with its log, what an amendment found, or both; or why there is neither."""
@@ -106,9 +100,6 @@ class Delivery(Data):
         log = _packed(Path(result.log).read_bytes()) if result and Path(result.log).is_file() else ""
         return cls(result=result, review=review, log=log)
 
-    def log_bytes(self) -> bytes:
-        return _unpacked(self.log)
-
 
 class Halt(Data):
     """Why a batch's rows are not being done."""
@@ -121,5 +112,5 @@ def _packed(data: bytes) -> str:
     return base64.b64encode(zlib.compress(data, 1)).decode()
 
 
-def _unpacked(text: str) -> bytes:
+def unpacked(text: str) -> bytes:
     return zlib.decompressobj().decompress(base64.b64decode(text), MAX_LOG_BYTES)

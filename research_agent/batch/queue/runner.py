@@ -10,12 +10,11 @@ from typing import Any
 
 from research_agent.batch.batch import Report
 from research_agent.batch.input.questions import Row
-from research_agent.batch.migration import as_logged, queued_keys
+from research_agent.batch.migration import as_logged, current_delivery, queued_keys
 from research_agent.batch.output import Output
 from research_agent.batch.planning import Job, Mode
 from research_agent.batch.queue.database import IS_ALIVE, MAX_DEATHS, QUEUE, WORKFLOW, Database
-from research_agent.batch.queue.messages import Delivery, Halt, Order, batch_config
-from research_agent.batch.queue.migration import current_delivery
+from research_agent.batch.queue.messages import Delivery, Halt, Order, batch_config, unpacked
 from research_agent.batch.row_result import state_of
 from research_agent.batch.work import Done
 from research_agent.config.settings import Settings
@@ -159,7 +158,7 @@ class QueueRunner:
             log = self._settings.log_dir / f"{re.sub('[^0-9a-z-]', '', result.run_id)[:40]}.jsonl"
             if delivery.log and not log.exists():
                 with replacing(log) as draft:
-                    draft.write_bytes(delivery.log_bytes())
+                    draft.write_bytes(unpacked(delivery.log))
             state = state_of(str(log), self._settings.log_dir)
             result = as_logged(result, state).model_copy(update={"log": log_name(log)})
             self._output.began(row, result.log, delivery.review)

@@ -6,7 +6,7 @@ import secrets
 import socket
 import threading
 import time
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from dbos import DBOS, DBOSPortableJSONSerializer
@@ -16,17 +16,18 @@ from research_agent.agent.engine import Engine
 from research_agent.batch.input.questions import Row
 from research_agent.batch.planning import Job
 from research_agent.batch.queue.database import DEAD_SECONDS, IS_ALIVE, MAX_DEATHS, QUEUE, WORKFLOW, Database
-from research_agent.batch.queue.messages import Delivery, Halt, Order, settings_for_batch
-from research_agent.batch.work import Done, research_row
+from research_agent.batch.queue.messages import Delivery, Halt, Order, settings_for_batch, unpacked
+from research_agent.batch.work import Amendment, Done, research_row
 from research_agent.config.settings import Settings
 from research_agent.core.errors import BatchStopped, CostCapReached, SetupError
 from research_agent.core.notices import Notice, Notify, next_wait
 from research_agent.core.system.threads import in_own_thread
 from research_agent.core.text.words import shorten
 from research_agent.models.metering import Price, affordable_tokens, most_cost
+from research_agent.output.render.wording import plain
 from research_agent.researching.run.budget import SharedBudget
 
-POLL_SECONDS, BEAT_SECONDS, HAND_BACK_SECONDS = 0.1, 2, 8
+POLL_SECONDS, MONEY_POLL_SECONDS, BEAT_SECONDS, HAND_BACK_SECONDS = 0.1, 0.2, 2, 8
 MAX_RECOVERIES = 20  # a backstop: DBOS also counts the rows that only waited in a worker that died
 _BEAT = "insert into research_agent.workers values (%s, now(), %s) on conflict (id) do update set beat = now()"
 _DEAD = f"""
@@ -34,7 +35,6 @@ select distinct executor_id from dbos.workflow_status where status = 'PENDING' a
 and executor_id not in (select id from research_agent.workers where {IS_ALIVE})"""
 _MOST_AT_ONCE = f"select max(at_once) from research_agent.workers where {IS_ALIVE}"
 _HELD = "select workflow_uuid from dbos.workflow_status where status = 'PENDING' and executor_id = %s"
-MONEY_POLL_SECONDS = 0.2
 _IS_OURS = "exists (select from dbos.workflow_status where (workflow_uuid, executor_id, status) = (%s, %s, 'PENDING'))"
 _HOLD = f"""
 with taken as (
@@ -70,8 +70,7 @@ class Worker:
         self._database = stack.enter_context(contextlib.closing(Database(url, notify)))
         self._client = self._database.set_up()
         self._engine = stack.enter_context(Engine(settings, notify, batch_budget=SharedBudget()))
-        self._settling = ThreadPoolExecutor(1)
-        self._executor = RowExecutor(self._engine, self._database, self._id, self._settling, notify)
+        self._executor = RowExecutor(self._engine, self._database, self._id, notify)
         self._rows: set[asyncio.Task[Delivery]] = set()
         self._is_leaving = False
 
@@ -142,7 +141,7 @@ class Worker:
 
     def _leave(self) -> None:
         DBOS.destroy()
-        self._settling.shutdown()
+        self._executor.settling.shutdown()
         if held := [workflow for (workflow,) in self._database.execute(_HELD, self._id)]:
             with contextlib.suppress(dbos_errors.DBOSNonExistentWorkflowError):  # then they are taken over
                 self._client.resume_workflows(held, queue_name=QUEUE)
@@ -188,23 +187,14 @@ class Withdrawn(Exception):
 
 
 class QueueBudget(SharedBudget):
-    def __init__(
-        self,
-        database: Database,
-        batch: str,
-        workflow: str,
-        worker: str,
-        cap: float | None,
-        own: SharedBudget,
-        settling: Executor,
-    ) -> None:
-        """`own` has the worker's own pace. What a dead worker had reserved stays spent."""
+    def __init__(self, executor: "RowExecutor", batch: str, workflow: str, cap: float | None) -> None:
+        """What a dead worker had reserved stays spent."""
         super().__init__(cap=cap)
-        self._row = workflow, worker
-        self._database, self._batch, self._worker, self._own, self._settling = database, batch, worker, own, settling
+        self._executor, self._database, self._worker = executor, executor.database, executor.worker
+        self._batch, self._row = batch, (workflow, executor.worker)
 
     async def hold(self, price: Price, sent: int, wanted: int, fewest: int) -> tuple[int, float]:
-        await self._own.turn()
+        await self._executor.pace.turn()
         written = wanted
         while True:
             dollars = 0.0 if self.cap is None else most_cost(price, sent, written)
@@ -219,7 +209,8 @@ class QueueBudget(SharedBudget):
         return written, dollars
 
     def settle(self, held: float, charged: float) -> None:
-        self._settling.submit(self._database.execute, _SETTLE, self._batch, self._worker, charged - held, self._batch)
+        values = self._batch, self._worker, charged - held, self._batch
+        self._executor.settling.submit(self._database.execute, _SETTLE, *values)
 
     async def _affordable(self, price: Price, sent: int, wanted: int, fewest: int) -> int:
         while True:
@@ -236,22 +227,21 @@ class QueueBudget(SharedBudget):
 
 
 class RowExecutor:
-    def __init__(self, engine: Engine, database: Database, worker: str, settling: Executor, notify: Notify) -> None:
-        self._engine, self._database, self._worker = engine, database, worker
-        self._settling, self._notify = settling, notify
-        self._pace = SharedBudget(engine.settings.requests_per_minute)
+    def __init__(self, engine: Engine, database: Database, worker: str, notify: Notify) -> None:
+        self._engine, self.database, self.worker, self._notify = engine, database, worker, notify
+        self.pace, self.settling = SharedBudget(engine.settings.requests_per_minute), ThreadPoolExecutor(1)
         self._building, self._suspects = asyncio.Lock(), asyncio.Lock()
         self._turns = asyncio.Semaphore(engine.at_once)
         self._has_answered = False
 
     async def do(self, workflow: str, order: Order) -> Delivery:
         """Raises BatchStopped if this worker can do no row at all."""
-        [(name, config, cap, stopped, deaths)] = await self._database.run(_STANDING, workflow, order.batch)
+        [(name, config, cap, stopped, deaths)] = await self.database.run(_STANDING, workflow, order.batch)
         if stopped:
             return Delivery()
         if deaths >= MAX_DEATHS:
             return Delivery(parked=f"{deaths} workers died while they had it")
-        budget = QueueBudget(self._database, order.batch, workflow, self._worker, cap, self._pace, self._settling)
+        budget = QueueBudget(self, order.batch, workflow, cap)
         try:
             async with self._building:
                 settings = settings_for_batch(self._engine.settings, config, self._engine.tool_names)
@@ -263,30 +253,29 @@ class RowExecutor:
             return Delivery()
         except (CostCapReached, SetupError) as error:
             is_cap = isinstance(error, CostCapReached)
-            message = str(error) if is_cap else f"The settings of the worker {self._worker} do not suit it. {error}"
+            message = str(error) if is_cap else f"The settings of the worker {self.worker} do not suit it. {error}"
             self._notify(Notice(f"{name} is stopped. {message}"))
             halt = Halt(message=message, is_cap=is_cap).model_dump_json()
-            await self._database.run("update research_agent.batches set stopped = %s where id = %s", halt, order.batch)
+            await self.database.run("update research_agent.batches set stopped = %s where id = %s", halt, order.batch)
             return Delivery()
 
     async def _counted(self, workflow: str, engine: Engine, order: Order, name: str) -> Delivery:
-        await self._database.run(_BEGIN, workflow)
+        await self.database.run(_BEGIN, workflow)
         try:
             done = await self._research(engine, order, name)
         finally:
-            self._settling.submit(self._database.execute, _END, workflow)
-        result = done.result
-        outcome = (
-            f"{'partial' if result.partial else result.status}: {shorten(result.answer or result.stop_reason, 100)}"
-            if result
-            else "is refreshed"
-        )
+            self.settling.submit(self.database.execute, _END, workflow)
+        outcome = "is refreshed"
+        if result := done.result:
+            said = shorten(result.answer or plain(result.stop_reason), 100)
+            outcome = f"{plain('partial' if result.partial else result.status)}: {said}"
         self._notify(Notice(f"{name}, row {order.row} {outcome}"))
         return await asyncio.to_thread(Delivery.of, result, done.review)
 
     async def _research(self, engine: Engine, order: Order, name: str) -> Done:
         """A worker that has lost its model must not fail one row after another, while others could do them."""
-        job, amendment = Job(Row(order.row, "", order.question, {})), order.unpacked()
+        job = Job(Row(order.row, "", order.question, {}))
+        amendment = Amendment.model_validate_json(unpacked(order.amendment)) if order.amendment else None
         while True:
             done = await research_row(engine, job, amendment, name, order.place, lambda log, review: None)
             if not done.result or done.result.stop_reason != "model_error":

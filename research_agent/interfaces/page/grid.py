@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from research_agent.batch.input.questions import COLUMN, Questions, Row
 from research_agent.batch.input.table import Table, cell_text
 from research_agent.batch.ledger import noted_size
-from research_agent.batch.merge.locating import column_ids
 from research_agent.batch.merge.merging import EDITED, Merger, open_history
 from research_agent.batch.merge.table_file import TABLE_SUFFIXES, sheet_kind
 from research_agent.batch.result_cells import layout_of, table_rows
@@ -185,7 +184,7 @@ def _table(results: Path, table: Path, *_versions: object) -> tuple[dict[str, An
     layout = layout_of(questions, stored.results)
     try:
         sheet = sheet_kind(table.suffix.lower()).open(table.read_bytes(), layout)
-        with open_history(table, column_ids(layout.header[:-1])) as history:
+        with open_history(table, layout) as history:
             merged = Merger(sheet, layout, history).merge(questions, table_rows(questions, layout, stored.results, {}))
     except (OSError, ValueError, SetupError):
         return None
