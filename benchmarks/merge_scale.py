@@ -18,8 +18,8 @@ from research_agent.batch.input.questions import read_questions
 from research_agent.batch.merge.workbook import write_sheet
 from research_agent.batch.output import Output
 from research_agent.batch.planning import Choice
-from research_agent.batch.results import encoded
 from research_agent.batch.row_result import ANSWER, Backing, RowResult
+from research_agent.batch.stored import encoded
 from research_agent.config.loading import load
 from research_agent.core.result import Citation, FieldValue, Usage
 

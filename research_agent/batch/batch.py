@@ -1,7 +1,6 @@
 """One batch, from its input to its output, with the runner that does its rows on this machine."""
 
 import asyncio
-import contextlib
 import dataclasses
 import functools
 import itertools
@@ -11,6 +10,7 @@ import tempfile
 import time
 from collections import Counter, deque
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, aclosing, closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Unpack
@@ -53,13 +53,7 @@ def announce_reading(questions: Questions, notify: Notify) -> None:
 
 class Batch:
     def __init__(
-        self,
-        questions: Questions,
-        path: Path,
-        choice: Choice,
-        settings: Settings,
-        notify: Notify,
-        stack: contextlib.ExitStack,
+        self, questions: Questions, path: Path, choice: Choice, settings: Settings, notify: Notify, stack: ExitStack
     ) -> None:
         """`stack` holds the output's lock, and what `prepare` opens. Raises SetupError."""
         self.rows, self._choice, self._notify = questions.rows[: choice.limit], choice, notify
@@ -69,7 +63,7 @@ class Batch:
         self._refresh_began = self._begin_refresh()
         self.jobs = self._jobs_left(self.rows, choice)
         self.shared_budget = self.new_budget(settings)
-        self._workers = stack.enter_context(contextlib.ExitStack())
+        self._workers = stack.enter_context(ExitStack())
         self._mode: Mode = "watch"
         self._runner: Runner | None = None
 
@@ -79,10 +73,8 @@ class Batch:
 
     def new_budget(self, settings: Settings) -> SharedBudget:
         """For one event loop. It starts from all that has been spent."""
-        ledger = self.output.ledger
-        return SharedBudget(
-            settings.requests_per_minute, settings.max_batch_cost, ledger.spent, lambda usd: ledger.note(usd=usd)
-        )
+        ledger, cap = self.output.ledger, settings.max_batch_cost
+        return SharedBudget(settings.requests_per_minute, cap, ledger.spent, lambda usd: ledger.note(usd=usd))
 
     def prepare(self, settings: Settings, mode: Mode = "watch", engine: Engine | None = None) -> None:
         """Connects to the queue; or builds the one engine that all rows share, which may take minutes."""
@@ -91,10 +83,10 @@ class Batch:
         if not settings.queue:
             if self.output.ledger.is_queued:
                 self._notify(Notice("Some of these rows are still in a queue. --queue URL --cancel withdraws them."))
-            shared = engine and engine.under(settings, self.shared_budget)
-            running = shared or self._workers.enter_context(
-                Engine(settings, self._notify, batch_budget=self.shared_budget)
-            )
+            if engine:
+                running = engine.under(settings, self.shared_budget)
+            else:
+                running = self._workers.enter_context(Engine(settings, self._notify, batch_budget=self.shared_budget))
             self._runner = lambda jobs, report: LocalRunner(running, self.output, report, self._notify).run(jobs)
             return
         if settings.objects:
@@ -102,7 +94,7 @@ class Batch:
         from research_agent.batch.queue.database import Database
         from research_agent.batch.queue.runner import QueueRunner
 
-        database = self._workers.enter_context(contextlib.closing(Database(settings.queue, self._notify)))
+        database = self._workers.enter_context(closing(Database(settings.queue, self._notify)))
         self._runner = QueueRunner(database, settings, self.output, self.shared_budget, self._notify, mode).run
         self._mode = mode
 
@@ -197,52 +189,6 @@ def _changes(result: RowResult) -> Iterator[tuple[str, bool]]:
 
 def _words(value: Typed | None) -> str:
     return f'"{shorten(spelled(value), 100)}"'
-
-
-async def research_batch(
-    source: Source,
-    output: str | os.PathLike[str] | None = None,
-    *,
-    column: str | None = None,
-    template: str | None = None,
-    sheet: str | None = None,
-    limit: int | None = None,
-    retry: str | Iterable[str] = (),
-    redo: str | Iterable[int] = (),
-    refresh: bool | str | timedelta = False,
-    new_settings: bool = False,
-    agent: Agent | None = None,
-    **settings: Unpack[Options],
-) -> AsyncGenerator[RowResult, None]:
-    """Yields the rows that `output` already holds, then each as it finishes. Raises SetupError or BatchStopped."""
-    chosen, notify = _for_agent(agent, settings) if agent else settings_of(settings), Progress(sys.stderr).notice
-    questions, chosen = await asyncio.to_thread(read_input, source, output, chosen, column, template, sheet)
-    choice = choice_of(len(questions.rows), limit, retry, redo, refresh, new_settings)
-    announce_reading(questions, notify)
-    engine, loop = await asyncio.to_thread(agent._open) if agent else (None, asyncio.get_running_loop())
-
-    async def work(report: Callable[[RowResult], None]) -> None:
-        await await_on(loop, batch.run(lambda result, _: report(result)))
-        for line in batch.changes():
-            notify(Notice(line))
-
-    with contextlib.ExitStack() as stack:
-        path = Path(output or Path(stack.enter_context(tempfile.TemporaryDirectory()), "batch.jsonl"))
-        batch = Batch(questions, path, choice, chosen, notify, stack)
-        if batch.jobs:
-            await asyncio.to_thread(batch.prepare, chosen, engine=engine)
-        for result in batch.finished_before():
-            yield result
-        async with contextlib.aclosing(relayed(work)) as results:
-            async for result in results:
-                yield result
-
-
-def _for_agent(agent: Agent, options: Options) -> Settings:
-    if others := [key for key in options if key not in BATCH_SETTINGS]:
-        raise SetupError(f"Give {others[0]} to the Agent. Beside agent=, a batch takes {', '.join(BATCH_SETTINGS)}.")
-    changes = {key: validated(key, value, key) for key, value in options.items() if value is not None}
-    return dataclasses.replace(agent._settings, **changes)
 
 
 class LocalRunner:
@@ -340,3 +286,49 @@ class LocalRunner:
 
     def _record(self, row: Row, done: Done) -> None:
         self._report(self._output.record(row, done), done.result)
+
+
+async def research_batch(
+    source: Source,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    column: str | None = None,
+    template: str | None = None,
+    sheet: str | None = None,
+    limit: int | None = None,
+    retry: str | Iterable[str] = (),
+    redo: str | Iterable[int] = (),
+    refresh: bool | str | timedelta = False,
+    new_settings: bool = False,
+    agent: Agent | None = None,
+    **settings: Unpack[Options],
+) -> AsyncGenerator[RowResult, None]:
+    """Yields the rows that `output` already holds, then each as it finishes. Raises SetupError or BatchStopped."""
+    chosen, notify = _for_agent(agent, settings) if agent else settings_of(settings), Progress(sys.stderr).notice
+    questions, chosen = await asyncio.to_thread(read_input, source, output, chosen, column, template, sheet)
+    choice = choice_of(len(questions.rows), limit, retry, redo, refresh, new_settings)
+    announce_reading(questions, notify)
+    engine, loop = await asyncio.to_thread(agent._open) if agent else (None, asyncio.get_running_loop())
+
+    async def work(report: Callable[[RowResult], None]) -> None:
+        await await_on(loop, batch.run(lambda result, _: report(result)))
+        for line in batch.changes():
+            notify(Notice(line))
+
+    with ExitStack() as stack:
+        path = Path(output or Path(stack.enter_context(tempfile.TemporaryDirectory()), "batch.jsonl"))
+        batch = Batch(questions, path, choice, chosen, notify, stack)
+        if batch.jobs:
+            await asyncio.to_thread(batch.prepare, chosen, engine=engine)
+        for result in batch.finished_before():
+            yield result
+        async with aclosing(relayed(work)) as results:
+            async for result in results:
+                yield result
+
+
+def _for_agent(agent: Agent, options: Options) -> Settings:
+    if others := [key for key in options if key not in BATCH_SETTINGS]:
+        raise SetupError(f"Give {others[0]} to the Agent. Beside agent=, a batch takes {', '.join(BATCH_SETTINGS)}.")
+    changes = {key: validated(key, value, key) for key, value in options.items() if value is not None}
+    return dataclasses.replace(agent._settings, **changes)

@@ -23,8 +23,7 @@ from research_agent.core.text.words import one_line, printable
 from research_agent.output.logs.migration import current_result
 
 if TYPE_CHECKING:
-    from research_agent.batch.ledger import Ledger
-    from research_agent.batch.results import Results
+    from research_agent.batch.stored import Ledger, Results
 
 Json = dict[str, Any]
 RESULTS_VERSION, LEDGER_VERSION, QUEUE_VERSION = 3, 2, 3

@@ -3,31 +3,38 @@
 import itertools
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, suppress
+from datetime import date
 from pathlib import Path
 from typing import Any
 
-from research_agent.batch import ledger
 from research_agent.batch.input.questions import Questions, Row
 from research_agent.batch.input.table import MAX_ROWS, cell_text
-from research_agent.batch.ledger import Ledger, ledger_path
 from research_agent.batch.merge.locating import paired
 from research_agent.batch.merge.table_file import TABLE_SUFFIXES, TableFile, unused_name
 from research_agent.batch.migration import adopt_old_rows
 from research_agent.batch.planning import Choice, Job, now_text
-from research_agent.batch.results import Results
 from research_agent.batch.row_result import Review, RowResult, amended, backing_of, redone, state_of
+from research_agent.batch.stored import Ledger, Results, ledger_path
 from research_agent.batch.work import Amendment, Done, amendment_of
-from research_agent.config.settings import Settings
+from research_agent.config.settings import Settings, flag
 from research_agent.core.errors import SetupError
 from research_agent.core.events import BatchPlace
+from research_agent.core.fields import FieldSpec
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.result import Citation
+from research_agent.core.state import State
 from research_agent.core.system.files import private_opener
+from research_agent.core.text.periods import today
+from research_agent.core.text.words import shorten
 from research_agent.output.logs.writer import log_name
 
 MAX_TRIAL_ROWS = 20  # so few results are a trial, which a changed template or field may replace
+PATHS = ("docs", "read_dir", "tools_from")
+DOMAINS = ("allow_domain", "block_domain")
+OF_A_WORKER = (*PATHS, "search")  # on a queue, the command's own count for nothing
+_NOT_COMPARED = ("fields", "since_days")
 
 
 def results_path(output: Path, questions: Questions) -> Path:
@@ -182,9 +189,9 @@ class Output:
 
     def _check_job(self, folder: Path, is_trial: bool) -> None:
         """Raises SetupError if the rows that are done were asked under other settings."""
-        now, lines = ledger.job_of(self._settings, folder), self.results.lines
-        before = self.ledger.job or self._logged_job(folder)
-        settings, fields = ledger.other_settings(before, now), ledger.other_fields(before, now)
+        now, lines = _job_of(self._settings, folder), self.results.lines
+        before = self.ledger.job or self._earlier_job(folder)
+        settings, fields = _other_settings(before, now), _other_fields(before, now)
         is_done = any(not line.was_cut_off and key in self.rows for key, line in lines.items())
         is_another_job = (is_done or self.ledger.is_queued) and (settings or (fields and not is_trial))
         if is_another_job and not self._choice.new_settings:
@@ -199,9 +206,72 @@ class Output:
         elif not self.ledger.job or job["fields"] != before["fields"] or job.keys() != before.keys():
             self.ledger.note(job=job)
 
-    def _logged_job(self, folder: Path) -> dict[str, Any]:
-        fields = ledger.fields_of(self.results.fields)
+    def _earlier_job(self, folder: Path) -> dict[str, Any]:
+        fields = _fields_of(self.results.fields)
         logs = [result.log for result in itertools.islice(self.results.everything(), 1)]
         logs += [begun.log for begun in self.ledger.logs.values()][:1]
         state = next(filter(None, (state_of(log, self._settings.log_dir) for log in logs)), None)
-        return (ledger.logged_job(state, folder, bool(self.ledger.queue)) if state else {}) | {"fields": fields}
+        return (_logged_job(state, folder, bool(self.ledger.queue)) if state else {}) | {"fields": fields}
+
+
+def _job_of(settings: Settings, folder: Path) -> dict[str, Any]:
+    """The settings that make a batch the job that it is, as JSON. Models, search backends and budgets may change.
+
+    Paths start from the output's `folder`, so that both can be moved together.
+    """
+    job: dict[str, Any] = {key: _relative(getattr(settings, key), folder) for key in PATHS}
+    job |= {key: sorted(set(getattr(settings, key))) for key in DOMAINS}
+    job |= {
+        "search": "the web too" if settings.docs and settings.search else "",
+        "instructions": settings.instructions or "",
+        "region": settings.region or "",
+        "since": str(settings.since or ""),
+        "since_days": (today() - settings.since).days if settings.since else None,
+        "min_sources": settings.min_sources,
+        "depth": "deep" if settings.depth == "deep" else "",
+        "fields": _fields_of(settings.fields),
+    }
+    return {key: value for key, value in job.items() if not (settings.queue and key in OF_A_WORKER)}
+
+
+def _logged_job(state: State, folder: Path, was_queued: bool) -> dict[str, Any]:
+    """For a batch whose ledger does not say. A worker's log mixes its own restrictions with the batch's."""
+    setup, started = state.config.setup, state.started
+    job: dict[str, Any] = {"instructions": started.instructions, "depth": "deep" if started.is_deep else ""}
+    job |= {key: "".join(setup.get(key, ())) for key in ("since", "region")} | {"min_sources": state.limits.min_sources}
+    if job["since"]:
+        job["since_days"] = (date.fromisoformat(started.today) - date.fromisoformat(job["since"])).days
+    if not was_queued:
+        job |= {key: _relative(setup.get(key, ()), folder) for key in PATHS}
+        job |= {key: sorted(set(setup.get(key, ()))) for key in DOMAINS}
+    return job
+
+
+def _fields_of(specs: Iterable[FieldSpec]) -> dict[str, Any]:
+    return {spec.name: spec.model_dump(mode="json") for spec in specs}
+
+
+def _other_settings(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    """In words. `--since 7d` is another date each day, and the same setting."""
+    keys = [key for key in now if key in before and key not in _NOT_COMPARED and before[key] != now[key]]
+    if "since" in keys and now["since"] and before.get("since_days") == now["since_days"]:
+        keys.remove("since")
+    return [f"{flag(key)} was {_words(before[key])}, and is now {_words(now[key])}" for key in keys]
+
+
+def _other_fields(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    """Those that have kept their names and changed their meaning."""
+    return [
+        f"--field was {_words(FieldSpec(**before['fields'][name]))}, and is now {_words(FieldSpec(**spec))}"
+        for name, spec in now["fields"].items()
+        if before["fields"].get(name, spec) != spec
+    ]
+
+
+def _relative(paths: Iterable[str | Path], folder: Path) -> list[str]:
+    real, start = {Path(os.path.realpath(path)) for path in paths}, Path(os.path.realpath(folder))
+    return sorted(os.path.relpath(path, start) if path.anchor == start.anchor else str(path) for path in real)
+
+
+def _words(value: object) -> str:
+    return repr(shorten(", ".join(value) if isinstance(value, list) else str(value), 100)) if value else "unset"

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Literal
 
 from research_agent.batch.input.questions import Row
-from research_agent.batch.ledger import Begun
-from research_agent.batch.results import Line
 from research_agent.batch.row_result import Review
+from research_agent.batch.stored import Begun, Line
 from research_agent.config.settings import Settings
 from research_agent.core.errors import SetupError
 from research_agent.core.fields import FieldSpec

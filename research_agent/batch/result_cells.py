@@ -7,8 +7,8 @@ from typing import Any
 
 from research_agent.batch.input.questions import Questions, Row
 from research_agent.batch.input.table import plain
-from research_agent.batch.results import Results
 from research_agent.batch.row_result import ANSWER, RowResult
+from research_agent.batch.stored import Results
 from research_agent.core.fields import FieldSpec, Typed, spelled
 from research_agent.core.result import Citation
 

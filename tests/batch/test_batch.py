@@ -12,6 +12,7 @@ import time
 import zipfile
 from pathlib import Path
 
+import openpyxl
 import pytest
 from conftest import COMMAND, cli, lines_of, until
 from python_calamine import CalamineWorkbook

@@ -10,9 +10,8 @@ import pytest
 from firms import clerk, edit, publish, register, rows_of, run_batch, runs, save
 
 from research_agent import Agent
-from research_agent.batch.ledger import Ledger
 from research_agent.batch.merge.merging import History
-from research_agent.batch.results import Results
+from research_agent.batch.stored import Ledger, Results
 from research_agent.output.logs.writer import Log
 
 FIRMS = ("Alder", "Birch", "Cedar")

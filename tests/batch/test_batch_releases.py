@@ -13,7 +13,7 @@ from firms import TEMPLATE, clerk, column, edit, files, grid, register, rows_of,
 from servers import QUESTION
 
 from research_agent import SetupError
-from research_agent.batch.ledger import Ledger
+from research_agent.batch.stored import Ledger
 
 TWO = ["founded:int", "boss"]
 OF_VERSION_1 = {"source": "in.xlsx", "template": "{Id}: " + TEMPLATE}

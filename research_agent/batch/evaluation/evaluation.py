@@ -19,8 +19,8 @@ from research_agent.batch.input.questions import Questions
 from research_agent.batch.input.reading import from_records
 from research_agent.batch.input.table import cell_text
 from research_agent.batch.merge.table_file import TABLE_SUFFIXES
-from research_agent.batch.results import Results
 from research_agent.batch.row_result import RowResult
+from research_agent.batch.stored import Results
 from research_agent.config.settings import FIELDS, Settings, local_weights
 from research_agent.core.errors import CostCapReached, SetupError, first_of
 from research_agent.core.notices import Notice, Notify

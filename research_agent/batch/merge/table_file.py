@@ -14,13 +14,12 @@ from typing import Any, Self
 
 from research_agent.batch.input.questions import Questions
 from research_agent.batch.input.table import HEADER_REACH, Grid, cell_text
-from research_agent.batch.ledger import Ledger
 from research_agent.batch.merge.locating import find_header
 from research_agent.batch.merge.merging import History, Merge, Merger, Sheet, open_history
 from research_agent.batch.merge.spelling import Spelling
 from research_agent.batch.result_cells import Layout, layout_of, table_rows
-from research_agent.batch.results import Results
 from research_agent.batch.row_result import RowResult
+from research_agent.batch.stored import Ledger, Results
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notice, Notify
 from research_agent.core.system.decoding import decode

@@ -15,8 +15,8 @@ from research_agent.batch.input.questions import COLUMN, Questions, read_input, 
 from research_agent.batch.migration import adopt_old_rows
 from research_agent.batch.output import results_path
 from research_agent.batch.planning import Choice, choice_of, jobs_left, most_dollars, now_text
-from research_agent.batch.results import Results
 from research_agent.batch.row_result import RowResult
+from research_agent.batch.stored import Results
 from research_agent.config.settings import Settings
 from research_agent.core.errors import BatchStopped, CostCapReached, SetupError
 from research_agent.core.result import Result
@@ -118,7 +118,6 @@ def run_eval(arguments: list[str]) -> int:
 
 
 def _evaluate(options: argparse.Namespace, settings: Settings) -> int:
-
     progress = stderr_progress()
     settings = without_tools(settings) if options.closed_book else settings
     questions = read_questions(options.file, settings.fields, options.column, None, options.sheet)
@@ -154,13 +153,11 @@ def _show_figures(figures: dict[str, Any], lines: Iterable[str], settings: Setti
 
 
 def _run_rows(batch: Batch, questions: Questions, progress: Progress) -> int:
-
     left = {job.row.key for job in batch.jobs}
     finished = {row.number: batch.status(row) for row in batch.rows if row.key not in left}
     if finished:
-        progress.line(
-            one_line(f"{len(finished):,} of {len(batch.rows):,} rows are done, in {batch.output.results.path}.")
-        )
+        path = one_line(str(batch.output.results.path))
+        progress.line(f"{len(finished):,} of {len(batch.rows):,} rows are done, in {path}.")
     tally, stop = Tally(progress, finished, len(batch.rows)), None
 
     def report(result: RowResult, run: Result | None) -> None:
@@ -191,7 +188,6 @@ def _run_rows(batch: Batch, questions: Questions, progress: Progress) -> int:
 
 
 def _preview(questions: Questions, choice: Choice, options: argparse.Namespace, settings: Settings) -> None:
-
     results = Results(results_path(options.output, questions)) if options.output else None
     if results:
         adopt_old_rows(questions, results, None, settings.log_dir)

@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 
 from research_agent.batch.input.questions import COLUMN, Questions, Row
 from research_agent.batch.input.table import Table, cell_text
-from research_agent.batch.ledger import noted_size
 from research_agent.batch.merge.merging import EDITED, Merger, open_history
 from research_agent.batch.merge.table_file import TABLE_SUFFIXES, sheet_kind
 from research_agent.batch.result_cells import layout_of, table_rows
-from research_agent.batch.results import Results
 from research_agent.batch.row_result import ANSWER, RowResult, backing_of, redone, state_of
+from research_agent.batch.stored import Results, noted_size
 from research_agent.core.errors import SetupError
 from research_agent.core.fields import spelled
 from research_agent.interfaces.page import library
