@@ -32,6 +32,7 @@ from research_agent.core.system.decoding import free_encoding_tables
 from research_agent.core.system.threads import await_on, relayed
 from research_agent.core.text.words import one_line, shorten
 from research_agent.output.render.progress import Progress
+from research_agent.output.render.wording import plain
 from research_agent.researching.run.budget import SharedBudget
 
 REFRESH_GOES_ON_FOR = timedelta(days=7)  # after that, the rows that it had reached are old again
@@ -181,7 +182,7 @@ def _changes(result: RowResult) -> Iterator[tuple[str, bool]]:
     for name, backing in result.backing.items():
         if backing.was is not None or backing.stale:
             now = _words(result.value_of(name))
-            news = f"{now} is stale" if backing.stale else f"{_words(backing.was)} is now {now}"
+            news = f"{now} is {plain('stale')}" if backing.stale else f"{_words(backing.was)} is now {now}"
             kept = "; your correction stays" if name in result.edits else ""
             subject = f"Row {result.row} ({shorten(result.question, 60)}), {'answer' if name == ANSWER else name}"
             yield f"  {subject}: {news}{kept}", backing.stale

@@ -17,9 +17,11 @@ from research_agent.core.text.periods import past_date, today
 from research_agent.models.configured import model_names, price_of
 from research_agent.models.metering import most_cost
 from research_agent.models.model import Tokens
+from research_agent.output.render.wording import plain
 
 Mode = Literal["watch", "detach", "cancel"]  # of a command on a queue
 RETRIES = ("degraded", "partial", "direct", "failed")
+RETRY_CHOICES = ", ".join(name if plain(name) == name else f"{name} (shown as {plain(name)})" for name in RETRIES)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +70,7 @@ def choice_of(
         raise SetupError(f"--limit cannot be {limit!r}: give a number of rows, from 1.")
     statuses = [word.lower() for word in _words(retry)]
     if unknown := [word for word in statuses if word not in RETRIES]:
-        raise SetupError(f"--retry cannot be {unknown[0]!r}: choose from {', '.join(RETRIES)}.")
+        raise SetupError(f"--retry cannot be {unknown[0]!r}: choose from {RETRY_CHOICES}.")
     numbers, most = set[int](), min(count, limit or count)
     for word in _words(redo):
         span = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", f"1-{most}" if word.lower() == "all" else word)

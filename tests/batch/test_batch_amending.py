@@ -94,7 +94,7 @@ def test_a_refresh_asks_only_what_changed_and_ends_with_a_list(batch, site, flag
     assert column("out.csv", "boss_support") == ["one_site", "one_site", "stale"]
     summary, birch, *cedar = done.stderr.splitlines()[-5:]
     assert "changed: 1" in summary and birch.endswith('boss: "Ines Roth" is now "Lena Ferris"')
-    assert all("Cedar" in line and "stale" in line for line in cedar)
+    assert all("Cedar" in line and "is no longer confirmed" in line for line in cedar)
     publish(site, "Cedar", 1903)
     batch(TWO, refresh=True)
     assert column("out.csv", "boss_support") == ["one_site"] * 3 and column("out.csv", "boss_was") == [""] * 3

@@ -14,7 +14,7 @@ from research_agent.batch.evaluation.summary import comparison_lines, score_line
 from research_agent.batch.input.questions import COLUMN, Questions, read_input, read_questions
 from research_agent.batch.migration import adopt_old_rows
 from research_agent.batch.output import results_path
-from research_agent.batch.planning import Choice, choice_of, jobs_left, most_dollars, now_text
+from research_agent.batch.planning import RETRY_CHOICES, Choice, choice_of, jobs_left, most_dollars, now_text
 from research_agent.batch.row_result import RowResult
 from research_agent.batch.stored import Results
 from research_agent.config.settings import Settings
@@ -72,7 +72,7 @@ def _add_row_options(parser: Parser) -> None:
     add("--sheet", metavar="NAME", help="the workbook's sheet")
     add("--dry-run", action="store_true", help="show the first questions, the count and the most that it can cost")
     add("--limit", type=int, metavar="N", help="only the first N rows")
-    retry = "also do these rows again: degraded, partial or direct"
+    retry = f"also do these rows again: {RETRY_CHOICES}"
     add("--retry", action="append", default=[], metavar="STATUS", help=retry)
     add("--redo", action="append", default=[], metavar="ROWS", help="do these rows again, as in 3,7-9 or all")
     add("--new-settings", action="store_true", help="go on although the rows that are done had other settings")
