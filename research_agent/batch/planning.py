@@ -21,7 +21,6 @@ from research_agent.output.render.wording import plain
 
 Mode = Literal["watch", "detach", "cancel"]  # of a command on a queue
 RETRIES = ("degraded", "partial", "direct", "failed")
-RETRY_CHOICES = ", ".join(name if plain(name) == name else f"{name} (shown as {plain(name)})" for name in RETRIES)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +69,8 @@ def choice_of(
         raise SetupError(f"--limit cannot be {limit!r}: give a number of rows, from 1.")
     statuses = [word.lower() for word in _words(retry)]
     if unknown := [word for word in statuses if word not in RETRIES]:
-        raise SetupError(f"--retry cannot be {unknown[0]!r}: choose from {RETRY_CHOICES}.")
+        choices = (name if plain(name) == name else f'{name} (shown as "{plain(name)}")' for name in RETRIES)
+        raise SetupError(f"--retry cannot be {unknown[0]!r}: choose from {', '.join(choices)}.")
     numbers, most = set[int](), min(count, limit or count)
     for word in _words(redo):
         span = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", f"1-{most}" if word.lower() == "all" else word)

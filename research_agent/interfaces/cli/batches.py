@@ -14,7 +14,7 @@ from research_agent.batch.evaluation.summary import comparison_lines, score_line
 from research_agent.batch.input.questions import COLUMN, Questions, read_input, read_questions
 from research_agent.batch.migration import adopt_old_rows
 from research_agent.batch.output import results_path
-from research_agent.batch.planning import RETRY_CHOICES, Choice, choice_of, jobs_left, most_dollars, now_text
+from research_agent.batch.planning import Choice, choice_of, jobs_left, most_dollars, now_text
 from research_agent.batch.row_result import RowResult
 from research_agent.batch.stored import Results
 from research_agent.config.settings import Settings
@@ -22,7 +22,6 @@ from research_agent.core.errors import BatchStopped, CostCapReached, SetupError
 from research_agent.core.result import Result
 from research_agent.core.system.threads import run_blocking
 from research_agent.core.text.words import one_line, shorten
-from research_agent.interfaces.cli.options import Parser, settings_from
 from research_agent.interfaces.cli.terminal import show_json, stderr_progress, tools_print_to_stderr, with_chosen_model
 from research_agent.output.render.progress import Progress, Tally
 from research_agent.output.render.wording import dollars_text
@@ -30,57 +29,7 @@ from research_agent.output.render.wording import dollars_text
 SHOWN_QUESTIONS = 5
 
 
-def _batch_parser() -> Parser:
-    parser = Parser(
-        "%(prog)s batch FILE -o OUT [options] [settings]",
-        "Researches each row of a file, or each file of a folder. The same command resumes.",
-    )
-    add = parser.add_argument
-    add("file", type=Path, metavar="FILE", help="text, CSV, TSV, xlsx, JSON or JSONL; - for stdin; or a folder")
-    add("-o", "--output", type=Path, metavar="OUT", help="a .jsonl, .csv, .tsv or .xlsx file")
-    add("--template", metavar="TEXT", help="each row's question, as in \"Who founded {Company}?\", or each file's")
-    _add_row_options(parser)
-    refresh = "read the cited pages again and update what changed; with AGE, such as 30d, only in older rows"
-    add("--refresh", nargs="?", const=True, default=False, metavar="AGE", help=refresh)
-    queued = parser.add_mutually_exclusive_group().add_argument
-    queued("--detach", action="store_true", help="with --queue: collect and submit, and do not wait")
-    queued("--cancel", action="store_true", help="with --queue: collect what is done, and withdraw the rest")
-    return parser
-
-
-def _eval_parser() -> Parser:
-    parser = Parser(
-        "%(prog)s eval FILE [options] [settings]\n       %(prog)s eval --compare A B",
-        "Asks each question of a file, and scores the answers. The same command resumes, or only scores again.",
-    )
-    parser.epilog = "Exit status: 0 scored, 1 rows are failed, ungraded or not yet run, 2 wrong usage, 130 interrupted."
-    parser.set_defaults(refresh=False)
-    add = parser.add_argument
-    add("file", type=Path, nargs="?", metavar="FILE", help="questions and answers: CSV, TSV, xlsx, JSON or JSONL")
-    add("-o", "--output", type=Path, metavar="OUT", help="unset, NAME.results.jsonl or NAME.closed-book.jsonl here")
-    add("--answer-column", action="append", default=[], metavar="NAME", help="unset, found by its usual names")
-    add("--closed-book", action="store_true", help="ask the model alone, with no tools")
-    add("--judge", metavar="MODEL", help="the model that grades, named as for --model; unset, a rule does")
-    add("--compare", type=Path, nargs=2, metavar=("A", "B"), help="two files of results, question by question")
-    _add_row_options(parser)
-    return parser
-
-
-def _add_row_options(parser: Parser) -> None:
-    add = parser.add_argument
-    add("--column", metavar="NAME", help="the column of questions; unset, found by its usual names")
-    add("--sheet", metavar="NAME", help="the workbook's sheet")
-    add("--dry-run", action="store_true", help="show the first questions, the count and the most that it can cost")
-    add("--limit", type=int, metavar="N", help="only the first N rows")
-    retry = f"also do these rows again: {RETRY_CHOICES}"
-    add("--retry", action="append", default=[], metavar="STATUS", help=retry)
-    add("--redo", action="append", default=[], metavar="ROWS", help="do these rows again, as in 3,7-9 or all")
-    add("--new-settings", action="store_true", help="go on although the rows that are done had other settings")
-
-
-def run_batch(arguments: list[str]) -> int:
-    options = _batch_parser().parse_args(arguments)
-    settings = settings_from(options)
+def run_batch(options: argparse.Namespace, settings: Settings) -> int:
     if not options.output and not options.dry_run:
         raise SetupError("Name the output with -o, as in -o results.xlsx.")
     if (options.detach or options.cancel) and not settings.queue:
@@ -103,13 +52,11 @@ def run_batch(arguments: list[str]) -> int:
         return 0 if options.detach or options.cancel else status
 
 
-def run_eval(arguments: list[str]) -> int:
-    options = _eval_parser().parse_args(arguments)
+def run_eval(options: argparse.Namespace, settings: Settings) -> int:
     if bool(options.file) == bool(options.compare):
         raise SetupError("Name either a file of questions and answers, or two files of results after --compare.")
     if options.compare and (options.judge or options.closed_book or options.output or options.limit):
         raise SetupError("--compare only reads results. Give --judge, --closed-book, --limit and -o to `eval FILE`.")
-    settings = settings_from(options)
     if not options.compare:
         return _evaluate(options, settings)
     both = compare(options.compare, options.answer_column)

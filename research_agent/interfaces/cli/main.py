@@ -15,6 +15,7 @@ from research_agent.core.system.windows import IS_WINDOWS, is_terminal, missing_
 # Each module has a function `run_NAME` for these commands. It is imported only once the arguments have been read.
 MODULES = {
     "asking": ("ask", "check", "chat", "resume", "recheck"),
+    "batches": ("batch", "eval"),
     "runs": ("list", "stats"),
     "one_run": ("show", "replay", "schema"),
     "saving": ("export",),
@@ -71,8 +72,6 @@ def _dispatch(arguments: list[str]) -> int:
     from research_agent.interfaces.cli.options import COMMANDS, RUNS, parser_of, settings_from
 
     match arguments:
-        case ["batch" | "eval" as name, *rest]:
-            return int(getattr(importlib.import_module(f"{__package__}.batches"), f"run_{name}")(rest))
         case ["runs"] | ["runs", "-h" | "--help", *_]:
             lines = (f"  {name:8} {COMMANDS[f'runs {name}'][1]}" for name in RUNS)
             print("usage: research-agent runs COMMAND [--help]\n", *lines, sep="\n", flush=True)

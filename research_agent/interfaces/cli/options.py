@@ -15,6 +15,7 @@ Each setting is also a variable (--max-rounds is {PREFIX}MAX_ROUNDS, in the
 environment or .env) and a key in {APP}.toml (max_rounds).
 Exit status: 0 answered, 3 incomplete, 1 failed, 2 wrong usage, 130 interrupted."""
 CHECK_EPILOG = "Exit status: 0 if every cited statement is supported, 3 if not, 2 wrong usage, 130 interrupted."
+EVAL_EPILOG = "Exit status: 0 scored, 1 rows are failed, ungraded or not yet run, 2 wrong usage, 130 interrupted."
 RECHECK_EPILOG = "It takes the flags of ask, and uses those for reading pages.\nExit status: 3 if a quote is gone."
 USAGE = """\
 [ask] QUESTION [settings]
@@ -24,11 +25,19 @@ USAGE = """\
        %(prog)s eval FILE [settings]
        %(prog)s runs list|show|stats|replay|resume|recheck|export [settings]
        %(prog)s chat|serve|worker|tools|mcp|doctor|trust [settings]"""
-# What follows each command's name, and what it does. `batch` and `eval` have parsers of their own.
+# What follows each command's name, and what it does.
 COMMANDS = {
     "ask": ("QUESTION [settings]", "Answers a question, quoting a page that was read for every claim."),
     "check": ("FILE|URL|- [settings]", "Checks whether a document's sources say what it says."),
     "chat": ("[--continue RUN] [settings]", "Asks one question after another."),
+    "batch": (
+        "FILE -o OUT [options] [settings]",
+        "Researches each row of a file, or each file of a folder. The same command resumes.",
+    ),
+    "eval": (
+        "FILE [options] [settings]\n       %(prog)s eval --compare A B",
+        "Asks each question of a file, and scores the answers. The same command resumes, or only scores again.",
+    ),
     "serve": ("[--port N] [settings]", "Serves a web page to ask questions and check runs in."),
     "mcp": ("[settings]", "Serves research as a tool to an MCP host, over stdio."),
     "worker": ("--queue URL [settings]", "Researches the rows of queued batches, until stopped."),
@@ -99,6 +108,42 @@ def parser_of(command: str) -> Parser:
             _add_output(parser, "also write a .docx, .html or .md file")
         case "chat":
             add("--continue", dest="follows", metavar="RUN", help="begin as a follow-up to this run")
+        case "batch":
+            add("file", type=Path, metavar="FILE", help="text, CSV, TSV, xlsx, JSON or JSONL; - for stdin; or a folder")
+            add("-o", "--output", type=Path, metavar="OUT", help="a .jsonl, .csv, .tsv or .xlsx file")
+            add(
+                "--template",
+                metavar="TEXT",
+                help="each row's question, as in \"Who founded {Company}?\", or each file's",
+            )
+            _add_row_options(parser)
+            refresh = "read the cited pages again and update what changed; with AGE, such as 30d, only in older rows"
+            add("--refresh", nargs="?", const=True, default=False, metavar="AGE", help=refresh)
+            add_one = parser.add_mutually_exclusive_group().add_argument
+            add_one("--detach", action="store_true", help="with --queue: collect and submit, and do not wait")
+            add_one("--cancel", action="store_true", help="with --queue: collect what is done, and withdraw the rest")
+        case "eval":
+            parser.epilog = EVAL_EPILOG
+            parser.set_defaults(refresh=False)
+            add(
+                "file",
+                type=Path,
+                nargs="?",
+                metavar="FILE",
+                help="questions and answers: CSV, TSV, xlsx, JSON or JSONL",
+            )
+            add(
+                "-o",
+                "--output",
+                type=Path,
+                metavar="OUT",
+                help="unset, NAME.results.jsonl or NAME.closed-book.jsonl here",
+            )
+            add("--answer-column", action="append", default=[], metavar="NAME", help="unset, found by its usual names")
+            add("--closed-book", action="store_true", help="ask the model alone, with no tools")
+            add("--judge", metavar="MODEL", help="the model that grades, named as for --model; unset, a rule does")
+            add("--compare", type=Path, nargs=2, metavar=("A", "B"), help="two files of results, question by question")
+            _add_row_options(parser)
         case "doctor":
             live = "also research one question on the web, and print a report that can be shared"
             add("--live", nargs="?", const=LIVE_QUESTION, metavar="QUESTION", help=live)
@@ -133,6 +178,18 @@ def parser_of(command: str) -> Parser:
 def _add_output(parser: Parser, text: str) -> None:
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help=text)
     parser.add_argument("--force", action="store_true", help="replace that file if it exists")
+
+
+def _add_row_options(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--column", metavar="NAME", help="the column of questions; unset, found by its usual names")
+    add("--sheet", metavar="NAME", help="the workbook's sheet")
+    add("--dry-run", action="store_true", help="show the first questions, the count and the most that it can cost")
+    add("--limit", type=int, metavar="N", help="only the first N rows")
+    retry = 'also do these rows again: degraded (shown as "incomplete"), partial, or direct (shown as "no sources")'
+    add("--retry", action="append", default=[], metavar="STATUS", help=retry)
+    add("--redo", action="append", default=[], metavar="ROWS", help="do these rows again, as in 3,7-9 or all")
+    add("--new-settings", action="store_true", help="go on although the rows that are done had other settings")
 
 
 def _add_filters(parser: Parser) -> None:
