@@ -47,6 +47,7 @@ MAY_PASS: tuple[Reason, ...] = (
     "timeout", "rate_limited", "unreachable", "tls_error", "http_error", "login_required", "blocked_address",
     "not_allowed", "needs_javascript", "tool_error",
 )  # fmt: skip
+NOT_OUTAGES: tuple[Reason, ...] = ("no_results", "invalid_args", "not_allowed", "over_budget")  # of a search
 # Opens a warning that the decider is given too.
 WEB_LEFT_OUT = "The web was left out"
 REST_IS_QUERIED = "a query reads all of it"  # ends the note on a table that is too long to index

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from research_agent.core.fields import Typed
-from research_agent.core.outcomes import Reason, Status, StopReason
+from research_agent.core.outcomes import NOT_OUTAGES, Reason, Status, StopReason
 from research_agent.core.proposals import SEARCH
 from research_agent.core.sources import Box, Data, Paper, omitted
 from research_agent.core.text.amounts import decimal_mark_of, read_amount
@@ -200,8 +200,7 @@ class Findings(Data):
 
     @property
     def lost_search(self) -> bool:
-        refusals = ("no_results", "invalid_args", "not_allowed", "over_budget")
-        return any(call.action_id == SEARCH and call.reason not in refusals for call in self.failures)
+        return any(call.action_id == SEARCH and call.reason not in NOT_OUTAGES for call in self.failures)
 
 
 class Result(Findings):

@@ -20,6 +20,7 @@ from research_agent.config.settings import Settings
 from research_agent.core.errors import SetupError
 from research_agent.core.events import Event, RunFinished
 from research_agent.core.folding import fold
+from research_agent.core.outcomes import NOT_OUTAGES
 from research_agent.core.proposals import BROWSE
 from research_agent.core.sources import Source
 from research_agent.core.state import State
@@ -33,7 +34,6 @@ from research_agent.output.render.timeline import Timeline, task_label
 
 MAX_THREAD = 50
 QUIET_SECONDS = 15  # a proxy closes a stream that stays silent
-NOT_OUTAGES = {"no_results", "invalid_args", "not_allowed", "over_budget"}  # of a search
 
 
 def listed(run: Summary) -> dict[str, Any]:
@@ -50,7 +50,7 @@ def cause(run: Summary) -> str | None:
     if run.answer:
         return "values_missing"
     searches = {reason for tool, reason, _ in run.failures if tool in SEARCHES}
-    if run.sources_read and searches <= NOT_OUTAGES:  # a follow-up begins with sources
+    if run.sources_read and searches.issubset(NOT_OUTAGES):  # a follow-up begins with sources
         return "claims_refused" if run.claims_rejected else "not_in_sources"
     if not run.sources_read and any(tool == BROWSE and reason != "unseen_url" for tool, reason, _ in run.failures):
         return "pages_failed"
