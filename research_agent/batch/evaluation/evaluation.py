@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import dataclasses
+import functools
 import json
 import re
 from collections.abc import Iterable, Sequence
@@ -195,14 +196,12 @@ def compare(paths: Sequence[Path], wanted: Sequence[str]) -> Figures:
     sides = [_opened(path, wanted) for path in paths]
     graders = {setup.judge for _, setup, _ in sides}
     grader = graders.pop() if len(graders) == 1 else None
-    grades = (
-        [
-            graded(r.row, r.question, accepted_answers(r.input, setup.answer_columns), r, grader, notes.marks)
-            for r in rows
-        ]
-        for rows, setup, notes in sides
-    )
-    figures = comparison(*grades)
+
+    def grades(rows: list[RowResult], setup: Setup, notes: Notes) -> list[Graded]:
+        columns, marks = setup.answer_columns, notes.marks
+        return [graded(r.row, r.question, accepted_answers(r.input, columns), r, grader, marks) for r in rows]
+
+    figures = comparison(grades(*sides[0]), grades(*sides[1]))
     if not figures["paired"]:
         raise SetupError(f"{paths[0]} and {paths[1]} have no scored question in common. Run both on the same file.")
     for side, path, (_, setup, _) in zip("ab", paths, sides, strict=True):
@@ -266,14 +265,9 @@ class Grader:
         prompt = "\n".join(f"{name}: {json.dumps(part, ensure_ascii=False)}" for name, part in parts.items())
         most = MAX_REPLY_TOKENS if self._model.may_think else PLAIN_REPLY_TOKENS
         request = standard_request(INSTRUCTIONS, [prompt], schema=SCHEMA, max_tokens=most)
+        attempt = functools.partial(self._attempt, key)
         try:
-            await until_usable(
-                self._model,
-                request,
-                lambda asked: self._attempt(key, asked),
-                _mark,
-                lambda: self._settings.max_seconds,
-            )
+            await until_usable(self._model, request, attempt, _mark, lambda: self._settings.max_seconds)
             self._failures = 0
         except (ModelError, CostCapReached) as error:
             self._failures += MIN_OUTAGE_ROWS if isinstance(error, LastingFault | CostCapReached) else 1
