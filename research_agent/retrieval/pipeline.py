@@ -4,6 +4,8 @@ Their signals are fused, and then the ranker reads the first few. Whoever asked 
 """
 
 import asyncio
+import itertools
+import operator
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
@@ -55,16 +57,17 @@ class Pool:
     """Passages to choose among, for any number of searches. A `bonus` goes to a source's id and a sentence's index."""
 
     def __init__(self, parts: Sequence[Passage], bonus: Mapping[tuple[int, int | None], float] | None = None) -> None:
-        self.parts, self._bonus = parts, bonus or {}
+        self.parts, bonus = parts, bonus or {}
+        self._bonuses = [bonus.get((part.source.id, at), 0) for part in parts for at in part.span]
         self.words = Words([(part.source, sentence) for part in parts for sentence in part.sentences])
 
     def candidates(self, queries: Mapping[str, float], near: Near | None, *others: Signal[Passage]) -> list[Candidate]:
         """By words, a passage is as good as its best sentence. It blocks."""
-        scores, bonus = iter(self.words.score(queries)), self._bonus
-        own = {p: {at: next(scores) + bonus.get((p.source.id, at), 0) for at in p.span} for p in self.parts}
-        words = Signal(WORDS, {part: max(own[part].values()) for part in self.parts})
+        scores = map(operator.add, self.words.score(queries), self._bonuses)
+        own = {part: list(itertools.islice(scores, len(part.span))) for part in self.parts}
+        words = Signal(WORDS, {part: max(own[part]) for part in self.parts})
         found = fused(words, *others, *([_by_meaning(list(fused(words)), queries, near)] if near else []))
-        return [Candidate(part, max(own[part], key=own[part].__getitem__), score) for part, score in found.items()]
+        return [Candidate(part, part.span[own[part].index(words.scores[part])], score) for part, score in found.items()]
 
     async def best(self, question: str, queries: Mapping[str, float], models: Models, most: int) -> list[Candidate]:
         found = [each for each in await asyncio.to_thread(self.candidates, queries, models.near) if each.score][:most]

@@ -100,6 +100,7 @@ def markdown_renderer() -> MarkdownIt:
 
 def parse(text: str) -> HtmlElement:
     parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    parser.set_element_class_lookup(lxml.etree.ElementDefaultClassLookup(HtmlElement))  # lxml.html's own is in Python
     data = text.encode(errors="replace").replace(b"\f", b" ")
     for code in UNPARSED:
         data = code.sub(b"", data)
