@@ -5,6 +5,7 @@ import contextlib
 import copy
 import dataclasses
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 
@@ -70,6 +71,8 @@ class Engine:
             self._ranker = configured.open_ranker(settings, notify, stack)
             weights = configured.embedder_weights(settings, notify) if configured.makes_vectors(settings) else None
             self._near = Meaning(weights, stack.enter_context(shared_parsers), notify).near if weights else None
+            self._scoring = ThreadPoolExecutor(1)  # more threads would take turns, each holding its own tables
+            stack.callback(self._scoring.shutdown, wait=False)
             self._upkeep = Upkeep(weights, notify)
             self._upkeep.serve(self._gate, settings)
             self._resources = stack.pop_all()
@@ -202,7 +205,8 @@ class Engine:
         if state.started.is_check and not state.document:
             raise SetupError(f"{log.path} ends before its document. Run `check` again.")
         gate = for_a_check(self._gate, self.settings) if state.document else self._gate
-        return Run(state, log, self._models, self._ranker, self._near, gate, self._shared_budget, listener, person)
+        shared = self._models, self._ranker, self._near, self._scoring
+        return Run(state, log, *shared, gate, self._shared_budget, listener, person)
 
     async def reread(self, url: str, since: str) -> tuple[Source, ...]:
         """A page or file as it has been at some moment after `since`. Raises CallFailed."""

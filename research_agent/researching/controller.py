@@ -102,8 +102,8 @@ async def _run_calls(run: Run, task: TaskState) -> None:
 
 
 async def _choose_evidence(run: Run, task: TaskState) -> None:
-    models = run.for_retrieval(task)
-    found: Sequence[Candidate] = await asyncio.to_thread(task_candidates, run.state, task, models.near)
+    models, loop = run.for_retrieval(task), asyncio.get_running_loop()
+    found: Sequence[Candidate] = await loop.run_in_executor(run.scoring, task_candidates, run.state, task, models.near)
     if has_one_aim(run.state, task):
         found = await by_ranker(task.question, found, task.judged, models.rank)
     run.emit(await asyncio.to_thread(choose_evidence, run.state, task, found))

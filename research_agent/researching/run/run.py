@@ -5,6 +5,7 @@ import functools
 import json
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
@@ -51,12 +52,13 @@ class Run:
         models: ModelsByRole,
         ranker: Ranker | None,
         near: Near | None,
+        scoring: Executor,
         gate: Gate,
         shared_budget: SharedBudget,
         listener: Listener,
         person: Person,
     ) -> None:
-        self.state, self.log, self.gate, self.person = state, log, gate, person
+        self.state, self.log, self.gate, self.person, self.scoring = state, log, gate, person, scoring
         self._models, self._ranker, self._near = models, ranker, near
         self.clock = RunClock(state.elapsed, functools.partial(state.budget, "max_seconds"))
         self._budget = Budget(state, self.clock, shared_budget)
