@@ -8,7 +8,7 @@ from pathlib import Path
 
 from research_agent.config.settings import Settings
 from research_agent.core import events
-from research_agent.core.coverage import COUNTS, read_in_part
+from research_agent.core.coverage import COUNTS
 from research_agent.core.outcomes import Success
 from research_agent.core.proposals import BROWSE, call_hash
 from research_agent.core.result import Result
@@ -62,15 +62,12 @@ def recall(state: State, may_use: Callable[[Source], bool]) -> Earlier:
     fresh = [source for source in state.sources.values() if source.id not in state.recalled]
     every = [*fresh, *(state.sources[id_] for id_ in state.recalled)]
     usable = (source for source in every if source.id not in state.withdrawn and may_use(source))
-    # The notes on unread parts stay behind, so `left_out` must say that such a source is not whole.
-    in_part = {origin for task in state.tasks.values() for origin in read_in_part(state, task)}
     ids, sources, room = dict[int, int](), list[Source](), MAX_CHARS
     for source in sorted(usable, key=lambda source: source.id not in quoted):
         is_wanted = len(ids) < (MAX_QUOTED if source.id in quoted else MAX_SOURCES)
         if is_wanted and (size := sum(len(sentence.text) for sentence in source.sentences)) <= room:
             ids[source.id], room = len(ids) + 1, room - size
-            left_out = source.left_out or int(source.origin in in_part)
-            sources.append(source.model_copy(update={"id": ids[source.id], "unconfirmed": True, "left_out": left_out}))
+            sources.append(source.model_copy(update={"id": ids[source.id], "unconfirmed": True}))
     reads = {call.hash for call in state.calls if call.action_id == BROWSE}
     hashes = {
         hash_: tuple(ids[id_] for id_ in outcome.source_ids)

@@ -35,23 +35,7 @@ def sentences_seen(state: State, task: TaskState, origin: str) -> tuple[int, int
 def is_seen_whole(state: State, task: TaskState, origin: str) -> bool:
     """Not if a part of it could not be read."""
     seen, size = sentences_seen(state, task, origin)
-    return 0 < size <= seen and origin not in read_in_part(state, task)
-
-
-def read_in_part(state: State, task: TaskState) -> set[str]:
-    """The pages and files of which a part could not be read. A search's notes may be about any file."""
-    return {
-        source.origin
-        for call, source in _given(state, task)
-        for note in state.outcome(call).unread
-        if call.action_id != SEARCH
-        or (source.path and any(f" {source.path}{end}" in note for end in (" was", ",", ".")))
-    }
-
-
-def _given(state: State, task: TaskState) -> list[tuple[events.ToolResult, Source]]:
-    given = ((call, id_) for call in task.history if isinstance(call.result, Success) for id_ in call.result.source_ids)
-    return [(call, state.sources[id_]) for call, id_ in given]
+    return 0 < size <= seen and not any(each.has_unread for each in _documents(state, task) if each.origin == origin)
 
 
 def partly_seen(state: State, task: TaskState) -> list[PartlySeen]:
@@ -111,7 +95,8 @@ def _whole(state: State, task: TaskState, cite: str, is_a_summary: bool) -> bool
     is_complete = members and len(members) >= (sentence.group_size or (source.left_out and len(members) + 1))
     if is_complete and not is_a_summary and in_view.issuperset(map(source.cite, members)):
         return True
-    calls = (call for call, each in _given(state, task) if each.origin == source.origin)
+    copies = {id_ for id_ in task.source_ids if state.sources[id_].origin == source.origin}
+    calls = (call for call in task.history if isinstance(call.result, Success) and copies & {*call.result.source_ids})
     sections = (squeeze(str(call.args.get("section") or "")) for call in calls)
     is_named = any(name and name in squeeze(task.question) and name in squeeze(sentence.heading) for name in sections)
     return is_named or is_seen_whole(state, task, source.origin)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from research_agent.core import coverage, events
 from research_agent.core.check import CheckedReference, CheckedStatement, ReferenceCheck, StatementCheck, tally
 from research_agent.core.fields import spelled
-from research_agent.core.outcomes import REST_IS_QUERIED, Failure, File, Status, Success, reason_of_an_answer
+from research_agent.core.outcomes import Failure, File, Status, Success, lacks_only_rows, reason_of_an_answer
 from research_agent.core.result import (
     Citation,
     CitedClaim,
@@ -66,7 +66,7 @@ def findings(state: State, task: TaskState, finish: Finish) -> Findings:
         answer_is_inferred=bool(task.answering and task.answering.answer_is_inferred),
         partial=status == "answered" and not is_whole,
         unjudged=state.has_unjudged,
-        unread=[note for note in dict.fromkeys(unread) if way != "query" or REST_IS_QUERIED not in note],
+        unread=[note for note in dict.fromkeys(unread) if way != "query" or not lacks_only_rows(note)],
         missing=list(task.missing),
         failures=list(failures.values()),
         as_of=task.answering.as_of if task.answering else None,

@@ -1,5 +1,6 @@
 """How a run ends, and how a tool call does. A failure is data, with a reason from a closed list."""
 
+import re
 from typing import Literal
 
 from research_agent.core.sources import Data, Hit, Source, omitted
@@ -60,6 +61,11 @@ MOST_READ_WHOLE = 2500  # sentences; a question about a longer file only searche
 def reason_of_an_answer(unjudged: bool, partial: bool) -> StopReason:
     """Only a whole answer that the judge has passed is called verified."""
     return "not_judged" if unjudged else "partial" if partial else "verified"
+
+
+def lacks_only_rows(note: str) -> bool:
+    """Whether all the unread parts that a note lists are tables too long to index, which a query reads whole."""
+    return all(REST_IS_QUERIED in part for part in re.split(f"; (?!{REST_IS_QUERIED})", note))
 
 
 class File(Data):

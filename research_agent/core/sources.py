@@ -153,6 +153,7 @@ class Source(Data):
     unconfirmed: bool = omitted(False)  # it came from the cache or an earlier run, and may have changed since
     sentences: tuple[Sentence, ...]
     left_out: int = omitted(0)  # sentences that were not kept, of a very long source or a file that was searched
+    has_unread: bool = omitted(False)  # a part of its page or file could not be read, so that is never seen whole
     matches: dict[int, float] = omitted({})  # of a file that was searched: by passage, 1 for the search's best
     assumed: tuple[str, ...] = omitted(())  # a calculation's inputs that came from no source
     paper: Paper | None = omitted(None)

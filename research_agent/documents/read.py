@@ -204,6 +204,7 @@ def _source(document: Document, found: tuple[Sentence, ...], url: str, digest: s
     source = Source(origin=url, title=document.title, date=document.date, sentences=found, digest=digest, tables=tables)
     name = shorten(unquote(url.rpartition("/")[2]) if is_file(url) else url, 200)
     unread = (f"Part of {name} was not read: {listed(document.unread)}.",) if document.unread else ()
+    source = source.model_copy(update={"has_unread": bool(unread)})
     return Success(sources=(source,), links=tuple(document.links), unread=unread)
 
 

@@ -119,6 +119,16 @@ def test_a_report_that_the_first_release_left_open_is_partial_and_can_be_complet
     assert "975 metres" in result.reply and not result.partial and endings(log) == {("answered", "not_judged")}
 
 
+def test_a_page_that_0_2_0_read_in_part_is_marked(sample):
+    log = sample("logs/0.2.0-answered")
+    assert not any(source.has_unread for source in logged_state(log).sources.values())
+    lines = lines_of(log)
+    read = next(line["result"] for line in lines if line.get("result", {}).get("sources"))
+    read["unread"] = ["Part of it was not read: a picture."]
+    log.write_text("".join(f"{json.dumps(line)}\n" for line in lines), "utf-8")
+    assert [id_ for id_, each in logged_state(log).sources.items() if each.has_unread] == [read["sources"][0]["id"]]
+
+
 def test_the_first_releases_files_get_their_paths_and_its_reader_a_role_of_today():
     Path("old.jsonl").write_bytes((DATA / "log-v1-docs.jsonl").read_bytes().replace(b'"verify"', b'"read"'))
     state = logged_state(Path("old.jsonl"))

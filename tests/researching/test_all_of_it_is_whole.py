@@ -12,6 +12,7 @@ from test_all_of_it import BARRED, EACH, HIGHEST, clerk, every, filler, folder_o
 
 from research_agent import Agent
 from research_agent.agent.review.replay import replay
+from research_agent.core.outcomes import REST_IS_QUERIED
 from research_agent.retrieval import choice
 from research_agent.sources.files.docs import Docs
 from research_agent.sources.files.folder import Folder
@@ -114,6 +115,38 @@ def test_a_file_with_an_unread_part_is_not_seen_whole_wherever_it_ranks(home, mo
     assert (result.partial, any("Oslo.eml" in note for note in result.unread)) == (has_a_zip, has_a_zip)
     model.script = lambda asked: calls() if asked.role == "decide" else clerk(call)(asked)
     assert of_files(HIGHEST, follows=result, max_rounds=1).partial == has_a_zip
+
+
+@pytest.mark.parametrize("has_a_zip", [False, True])
+def test_a_follow_up_knows_of_an_unread_part_though_two_searches_brought_all_the_rest(home, model, of_files, has_a_zip):
+    mail = EmailMessage()
+    mail["Subject"] = "Oslo"
+    terms = "That holds for as long as the tenant stays in the flat by the harbour, and keeps its stairs and doors"
+    clauses = ("The lease is signed.", "The monthly rent is 7100 crowns.", "A deposit is due in May.")
+    mail.set_content("\n\n".join(f"{clause} {terms} ({at})." for at, clause in enumerate(clauses)))
+    if has_a_zip:
+        mail.add_attachment(b"PK", "application", "zip", filename="papers.zip")
+    (folder_of(home, {"Oslo.eml": ""}) / "Oslo.eml").write_bytes(bytes(mail))
+    reading = clerk(None)
+    model.script = lambda a: calls(search("monthly crowns"), search("deposit")) if a.role == "decide" else reading(a)
+    first = of_files("What is asked for?", max_rounds=1)
+    model.script = lambda asked: calls() if asked.role == "decide" else reading(asked)
+    assert of_files(f"{HIGHEST} Mind the deposit.", follows=first, max_rounds=1).partial == has_a_zip
+
+
+@pytest.mark.parametrize("has_a_zip", [False, True])
+def test_a_table_that_is_too_long_to_index_hides_no_other_unread_part(home, parsers, has_a_zip):
+    mail, row = EmailMessage(), f"7100,{'Rent of the flat by the harbour. ' * 30}\n"
+    mail["Subject"] = "Rents"
+    mail.set_content("The rents are in the table.")
+    mail.add_attachment(f"Rent,Note\n{row * 11_000}", "csv", filename="rents.csv")
+    if has_a_zip:
+        mail.add_attachment(b"PK", "application", "zip", filename="papers.zip")
+    (folder := folder_of(home, {"Rents.eml": ""})).joinpath("Rents.eml").write_bytes(bytes(mail))
+    docs = Docs([Folder(folder)], None, parsers, lambda _: None)
+    [file], [note] = docs.listing(), asyncio.run(docs.search("rents")).unread
+    docs.close()
+    assert REST_IS_QUERIED in note and ("papers.zip" in file.problem, bool(file.problem)) == (has_a_zip, has_a_zip)
 
 
 def test_a_long_file_with_nothing_in_its_best_passages_leaves_the_answer_open(leases, model, of_files):

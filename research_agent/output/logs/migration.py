@@ -3,6 +3,7 @@
 It works on plain JSON, so that listing runs stays quick, and it leaves a current line as it is.
 """
 
+import itertools
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -50,6 +51,8 @@ class Migration:
         if self._config.get("version") == FIRST_RELEASE:
             self._from_first_release(line)
             self._lines.append(line)
+        if line["type"] == "tool_result" and self._config.get("version", "").startswith("0.2."):
+            _mark_unread(line)
         if line["type"] == "run_finished":
             line["result"] = current_result(line["result"])
         return line
@@ -76,6 +79,13 @@ class Migration:
         from research_agent.core.folding import fold
 
         return bool(unfinished_tasks(fold(map(event_of, self._lines))))
+
+
+def _mark_unread(call: Json) -> None:
+    """0.2.0 told of a part that it could not read only in a note, which after a search may be about any file."""
+    for source, note in itertools.product(call["result"].get("sources", ()), call["result"].get("unread", ())):
+        if call["action_id"] != "search_web" or note.startswith(f"Part of {source.get('path')} was"):
+            source["has_unread"] = True
 
 
 def _add_paths(node: Any, folders: list[str]) -> None:

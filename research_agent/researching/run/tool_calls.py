@@ -163,4 +163,5 @@ def _digest(source: Source) -> bytes:
     """A page is its text under any URL, but "sunny" from two calls of a tool, or in two files, is two facts."""
     lines = [source.origin, source.args] if source.is_tool_result or source.path else []
     lines += [source.origin, source.query.sql] if source.query else []
+    lines += ["in part"] if source.has_unread else []
     return hashlib.sha256("\n".join([*lines, *(f"{s.heading}\t{s.text}" for s in source.sentences)]).encode()).digest()

@@ -21,7 +21,7 @@ from filelock import FileLock
 
 from research_agent.core.errors import SetupError
 from research_agent.core.notices import Notice, Notify
-from research_agent.core.outcomes import REST_IS_QUERIED, File, Success
+from research_agent.core.outcomes import File, Success, lacks_only_rows
 from research_agent.core.sources import Outline, Source
 from research_agent.core.system.files import private_database, private_folder, real_path
 from research_agent.core.text.questions import asking_part
@@ -183,16 +183,15 @@ class Docs:
 
 def _listed(index: Index) -> tuple[File, ...]:
     """With the documents that could not be read. They might have held the answer."""
-    lacking = [each for each in index.left_out() if each.is_a_document]
-    in_part = {each.label: each.problem for each in lacking if each.is_part and REST_IS_QUERIED not in each.problem}
 
     def entry(file: IndexedFile) -> File:
         if not file.size:
             return File(path=file.label, problem="it has no text")
-        problem = in_part.get(file.label, "")
+        problem = "" if lacks_only_rows(file.problem) else file.problem
         return File(path=file.label, url=file.url, size=file.size, problem=problem, is_a_table=_is_a_table(file))
 
-    unread = (File(path=each.label, problem=each.problem) for each in lacking if not each.is_part)
+    lacking = (each for each in index.left_out() if each.is_a_document and not each.is_part)
+    unread = (File(path=each.label, problem=each.problem) for each in lacking)
     return tuple(sorted([*map(entry, index.files().values()), *unread], key=lambda each: each.path))
 
 

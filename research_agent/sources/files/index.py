@@ -69,6 +69,7 @@ class IndexedFile:
     date: str | None
     digest: str
     size: int  # in sentences
+    problem: str  # why a part of it was not read
 
     def source(self, matches: Sequence[Match], around: Mapping[int, tuple[Sentence, ...]]) -> Source:
         """Of some of its passages, and those `around` them."""
@@ -81,6 +82,7 @@ class IndexedFile:
             date=self.date,
             sentences=sentences,
             left_out=self.size - len(sentences),
+            has_unread=bool(self.problem),
             matches={each.passage: round(match.score, 2) for match in matches for each in match.sentences},
             digest=self.digest,
             tables=self.tables,
@@ -114,8 +116,8 @@ class Index:
     def files(self, within: Collection[str] = ()) -> dict[int, IndexedFile]:
         """Those that could be read, in the order of their labels. `within` has their URLs, unless all are wanted."""
         if self._files[0] != (state := vectors.state_of(self._db)):
-            about = "select id, tables, label, url, title, opening, date, digest, size from file where reason is null"
-            rows = self._db.execute(f"{about} order by label")
+            about = "select id, tables, label, url, title, opening, date, digest, size, problem from file"
+            rows = self._db.execute(f"{about} where reason is null order by label")
             self._files = (
                 state,
                 {id_: IndexedFile(OUTLINES.validate_json(tables), *rest) for id_, tables, *rest in rows},
