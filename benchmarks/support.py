@@ -26,9 +26,9 @@ from research_agent.core.text.words import keywords
 from research_agent.documents.blocks import Block, sentences
 from research_agent.grounding.claims import claim_problem
 from research_agent.models.configured import open_model
+from research_agent.researching.check.passages import Finder
 from research_agent.researching.run.model_requests import until_usable
 from research_agent.researching.strategies.small.judge import judge
-from research_agent.retrieval.closest import Finder
 
 QUOTED_TOKENS = 220
 

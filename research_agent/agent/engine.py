@@ -241,13 +241,7 @@ class Engine:
 
     async def _carry_on(self, run: Run) -> Result:
         started = run.state.started
-        task = events.Task(
-            id=events.MAIN_TASK,
-            question=started.question,
-            fields=started.fields,
-            context=started.context,
-            files=started.files,
-        )
+        task = events.Task.model_validate(dict(started, id=events.MAIN_TASK))
         try:
             async with self._upkeep.during(run):
                 if started.is_check:
@@ -256,7 +250,9 @@ class Engine:
                     await (research_deeply if started.is_deep else controller.research)(run, task)
         except ExceptionGroup as group:
             raise first_of(group) from None  # the listener failed during the calls, or a batch was stopped
-        return run.finish(writer.closing_event(run.state, conclusion(run.state), run.clock.elapsed, run.log.path))
+        run.emit(writer.closing_event(run.state, conclusion(run.state), run.clock.elapsed, run.log.path))
+        assert run.state.result
+        return run.state.result
 
 
 def _gate_key(settings: Settings, waits: bool) -> str:

@@ -15,7 +15,7 @@ from research_agent.core.result import Result
 from research_agent.core.sources import Source, locate
 from research_agent.core.state import State, cites_of, final_claims
 from research_agent.core.text.periods import needs_fresh
-from research_agent.core.text.questions import BASIS, checked_question
+from research_agent.core.text.questions import BASIS, QUESTION_MARKS, checked_question
 from research_agent.core.text.urls import is_file
 from research_agent.core.text.words import shorten, without_passwords
 from research_agent.output.logs.listing import find_log
@@ -45,7 +45,7 @@ def for_a_follow_up(state: State, question: str, settings: Settings, may_use: Ca
 
 def with_reply(question: str, reply: str) -> str:
     """A reply such as "the north pier" asks nothing by itself. One that ends in a question mark is a new question."""
-    return reply if checked_question(reply).endswith(("?", "？", "؟")) else f"{question} ({reply.strip()})"
+    return reply if checked_question(reply).endswith(QUESTION_MARKS) else f"{question} ({reply.strip()})"
 
 
 def recall(state: State, may_use: Callable[[Source], bool]) -> Earlier:
@@ -99,9 +99,7 @@ def with_pages(
         fitted = (trimmed(source, {question: 1}) if is_oversized(source) else source for source in read)
         hashes[call_hash(BROWSE, {"url": url})] = tuple(map(add, fitted))
     ids = {source.id: add(source) for source in kept}
-    earlier = {
-        hash_: tuple(map(ids.__getitem__, old)) for hash_, old in recalled.hashes.items() if ids.keys() >= {*old}
-    }
+    earlier = {hash_: tuple(ids[id_] for id_ in old) for hash_, old in recalled.hashes.items() if ids.keys() >= {*old}}
     return events.Recalled(sources=tuple(sources), hashes=earlier | hashes)
 
 

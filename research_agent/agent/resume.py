@@ -75,9 +75,8 @@ def check_granted(state: State, settings: Settings) -> None:
         lacking.setdefault("allow_private", closed)
     if lacking:
         flags = command_line(word for key, values in lacking.items() for value in values for word in (flag(key), value))
-        raise SetupError(
-            f"The run used servers or permissions that a log cannot grant. If you trust them, add: {flags}"
-        )
+        fix = f"If you trust them, add: {flags}"
+        raise SetupError(f"The run used servers or permissions that a log cannot grant. {fix}")
 
 
 def _lacking_models(state: State, settings: Settings) -> dict[str, tuple[str, ...]]:

@@ -143,9 +143,8 @@ def _answer_of_file(state: State, question: str, file: File, task: TaskState | N
         said = stems(task.answering.answer)
         quotes.sort(key=lambda each: -sum(1 + 2 * word.isdigit() for word in said & stems(each.quote)))  # one is shown
         note = file.problem or ("its answer is partial" if task.is_partial else "")
-        return row.model_copy(
-            update={"status": "found", "answer": task.answering.answer, "citations": quotes, "note": note}
-        )
+        found = {"status": "found", "answer": task.answering.answer, "citations": quotes, "note": note}
+        return row.model_copy(update=found)
     failures = [call.result for call in task.history if isinstance(call.result, Failure)]
     barred = [failure.detail for failure in failures if failure.reason != "no_results" and not task.judged]
     if task.dropped or (task.verdict and (task.verdict.rejected or task.verdict.answer_problem)):

@@ -196,9 +196,7 @@ def _record_evidence(task: TaskState, event: events.EvidenceChosen) -> None:
     task.closest.append(event.closest)
     task.dropped = [claim for claim in task.dropped if not task.carried_from.isdisjoint(claim.cites)]
     task.phase = "verify" if is_new else "decide"
-    focuses = [
-        {str(call.args.get(key) or "") for call in decision.calls for key in STEERING} for decision in task.decisions
-    ]
+    focuses = [{str(call.args.get(key) or "") for call in each.calls for key in STEERING} for each in task.decisions]
     if is_new and focuses and focuses[-1].difference([""], *focuses[:-1]):
         task.last_progress = task.round
 

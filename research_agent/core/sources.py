@@ -221,9 +221,8 @@ def leans_on_previous(sentence: Sentence) -> bool:
 def heading_above(sentence: Sentence) -> str:
     """Its heading, without the term that the sentence itself begins with."""
     above, _, term = sentence.heading.rpartition(" › ")
-    return (
-        above if sentence.kind == "item" and sentence.text.startswith(re.sub(r"\(?….*", "", term)) else sentence.heading
-    )
+    is_its_term = sentence.kind == "item" and sentence.text.startswith(re.sub(r"\(?….*", "", term))
+    return above if is_its_term else sentence.heading
 
 
 def spans(sentences: Sequence[Sentence]) -> list[range]:

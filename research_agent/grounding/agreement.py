@@ -25,6 +25,7 @@ _ROUGHLY = re.compile(r"(?i)\b(?:about|around|approximately|roughly|nearly|almos
 
 
 def sites_behind(answer: str, question: str, claims: Sequence[Claim], sources: Mapping[int, Source]) -> int:
+    """Copies of one text count once."""
     quotes: dict[int, list[str]] = {}
     for cite in backing(answer, question, claims, sources):
         quotes.setdefault(locate(cite)[0], []).append(sentence_at(sources, cite).text)

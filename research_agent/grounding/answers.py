@@ -17,11 +17,17 @@ from research_agent.core.text.words import HAN, is_unspaced, keywords
 from research_agent.grounding.agreement import holds
 from research_agent.grounding.calculations import roundings
 from research_agent.grounding.cells import Columns, scales_named
-from research_agent.grounding.claims import checked_claim, offered_by_sentence
+from research_agent.grounding.claims import (
+    checked_claim,
+    cited_sources,
+    is_quoted,
+    near_text,
+    offered_by_dates,
+    offered_by_sentence,
+)
 from research_agent.grounding.figures import COUNT, Figure, figures, offered_by
 from research_agent.grounding.matching import Figures, unsupported, with_its_unit
 from research_agent.grounding.names import absent_words
-from research_agent.grounding.quotes import cited_sources, is_quoted, near_text, offered_by_dates
 from research_agent.grounding.units import TEMPERATURES, unit_beside
 from research_agent.grounding.values import checked_values, labelled
 from research_agent.grounding.wording import carries_a_minus, has_unknown_words

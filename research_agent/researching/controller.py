@@ -19,12 +19,11 @@ from research_agent.models.model import ModelError
 from research_agent.researching.run.budget import Stop
 from research_agent.researching.run.run import Run
 from research_agent.researching.strategies.strategy import strategy
-from research_agent.researching.strategies.views import DecideView, VerifyView, untried
+from research_agent.researching.strategies.views import DecideView, VerifyView, best_links, untried
 from research_agent.researching.verdict_checks import checked, step_count
 from research_agent.retrieval.candidates import by_ranker
 from research_agent.retrieval.choice import choose_evidence, has_one_aim, task_candidates
 from research_agent.retrieval.excerpt import excerpt
-from research_agent.retrieval.links import best_links
 from research_agent.retrieval.pipeline import Candidate
 from research_agent.tools.searching import MAX_QUERY_CHARS
 

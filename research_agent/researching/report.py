@@ -211,9 +211,8 @@ async def _plan(run: Run, main: TaskState) -> None:
 def _as_edited(proposed: Sequence[SubQuestion], questions: Sequence[str]) -> list[SubQuestion]:
     """One that the user kept keeps its heading, and waits for the same ones as before, wherever they now stand."""
     questions = [one_line(each) for each in questions if each.strip()]
-    places = {
-        old: questions.index(each.question) + 1 for old, each in enumerate(proposed, 1) if each.question in questions
-    }
+    asked = enumerate((each.question for each in proposed), 1)
+    places = {old: questions.index(question) + 1 for old, question in asked if question in questions}
     kept = {
         each.question: each.model_copy(update={"after": [places[n] for n in each.after if n in places]})
         for each in proposed

@@ -16,7 +16,7 @@ from research_agent.core.text.questions import asks_for_a_summary
 from research_agent.core.text.words import estimate_tokens
 from research_agent.grounding.agreement import backing, sites_behind, with_disputes
 from research_agent.grounding.answers import by_rules
-from research_agent.grounding.quotes import is_quoted
+from research_agent.grounding.claims import is_quoted
 from research_agent.grounding.values import labelled
 from research_agent.output.render.wording import wording
 from research_agent.researching.run.run import Run

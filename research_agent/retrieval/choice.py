@@ -3,12 +3,13 @@
 import itertools
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from research_agent.core import events
 from research_agent.core.coverage import Cites, complete_reads
 from research_agent.core.outcomes import Success
 from research_agent.core.proposals import BROWSE, CALCULATE, FIND_TOOLS, asks_for_whole
-from research_agent.core.sources import MAX_WHOLE_LIST, Source, locate, passages
+from research_agent.core.sources import MAX_WHOLE_LIST, Passage, Source, locate, passages
 from research_agent.core.state import State, TaskState
 from research_agent.core.text.periods import is_about_now
 from research_agent.core.text.questions import BESIDE_THE_QUESTION, asking_part
@@ -18,7 +19,6 @@ from research_agent.grounding.agreement import COPIED_TOKENS
 from research_agent.retrieval.candidates import candidates
 from research_agent.retrieval.excerpt import in_columns, share_a_header, table_of
 from research_agent.retrieval.pipeline import Candidate, Near
-from research_agent.retrieval.reading import parts_asked_for
 
 ID_TOKENS = 4
 AMONG_BEST = 3
@@ -122,10 +122,8 @@ class _Selection:
         """Takes all of the sentences or none."""
         fresh = [at for at in indexes if (source.id, at) not in self.chosen]
         sentences = [source.sentences[at] for at in fresh]
-        names = (
-            f"{source.title} {source.path}",
-            *(name for each in sentences for name in (each.heading, each.caption)),
-        )
+        above = (name for each in sentences for name in (each.heading, each.caption))
+        names = (f"{source.title} {source.path}", *above)
         labels = {(source.id, name) for name in names if name} - self._labels
         price = cost(source, fresh) + sum(estimate_tokens(name) + 2 for _, name in labels)
         if not fresh or self.spent + price > limit:
@@ -150,11 +148,8 @@ def task_candidates(state: State, task: TaskState, near: Near | None = None) -> 
     calls, reads = _latest(task), _reads(task)
     is_idle = task.phase == "calls" and task.shown and calls and not reads and all(call.how != "ran" for call in calls)
     # A wish to finish gets one last look at other passages, unless a ranker has shown all that were close.
-    is_spent = (
-        task.shown
-        and not calls
-        and any(each.rank is not None for last in [*filter(None, task.closest)][-1:] for each in last)
-    )
+    last_closest = next(filter(None, reversed(task.closest)), ())
+    is_spent = task.shown and not calls and any(each.rank is not None for each in last_closest)
     in_order = _in_order(state, task)
     own = [call for call in calls if not call.by_host]
     is_all_in_order = own and len(in_order) == len(own) and _next_part(state, task)[0]
@@ -325,3 +320,36 @@ def without_urls(text: str) -> str:
 def _parts(text: str, weight: float) -> list[tuple[str, float]]:
     asking = asking_part(text)
     return [(text, weight)] if asking == text.strip() else [(asking, weight), (text, weight * BESIDE_THE_QUESTION)]
+
+
+def parts_asked_for(source: Source, args: Mapping[str, Any]) -> list[Passage]:
+    """What the decider asked to have read in order: a section, some pages, or the whole."""
+    section = squeeze(re.split(" [›>] ", str(args.get("section") or ""))[-1])
+    pages, is_whole = _pages(str(args.get("pages") or "")), asks_for_whole(args)
+    if not (section or pages or is_whole):
+        return []
+    every = passages(source)
+    if in_section := _section(every, section) if section else []:
+        return in_section
+    if on_pages := [part for part in every if (page := part.sentences[0].page) and any(page in span for span in pages)]:
+        return on_pages
+    return ([part for part in every if not part.sentences[-1].aside] or every) if is_whole else []
+
+
+def _section(every: list[Passage], name: str) -> list[Passage]:
+    """Under a heading of just that name, or else under those that hold it."""
+    headings = [[squeeze(each) for each in part.sentences[0].heading.split(" › ")] for part in every]
+    names = {each for above in headings for each in above}
+    wanted = {name} & names or {each for each in names if name in each}
+    found, within = [], set[str]()
+    for part, above in zip(every, headings, strict=True):
+        # A path keeps only its last two headings, so a deep subsection is known by the one above it.
+        start = next((at for at, each in enumerate(above) if each in wanted or (not at and each in within)), None)
+        within = set() if start is None else within.union(above[start:])
+        found += [part] if within else []
+    return found
+
+
+def _pages(typed: str) -> list[range]:
+    spans = re.findall(r"([0-9]{1,6})(?:\s*(?:[-–—]|to)\s*([0-9]{1,6}))?", typed)
+    return [range(int(first), int(last or first) + 1) for first, last in spans]

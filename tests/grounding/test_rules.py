@@ -12,8 +12,8 @@ from research_agent.documents.blocks import sentences
 from research_agent.documents.tables.table import Table
 from research_agent.grounding import matching
 from research_agent.grounding.answers import by_rules, prose_problem
+from research_agent.grounding.claims import is_quoted
 from research_agent.grounding.figures import figures, offered_by
-from research_agent.grounding.quotes import is_quoted
 
 
 def row(*cells, columns=("", "2023", "2022"), caption="Tolls ($ in millions)"):

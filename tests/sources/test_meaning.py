@@ -24,10 +24,10 @@ from research_agent.core.sources import Hit, Sentence, Source
 from research_agent.core.state import TaskState
 from research_agent.models import configured
 from research_agent.models.local.weights import EMBEDDER, is_downloaded, obtain
+from research_agent.researching.check.passages import Finder
+from research_agent.researching.strategies.views import best_links
 from research_agent.retrieval import meaning
-from research_agent.retrieval.closest import Finder
 from research_agent.retrieval.embedder import LENGTH, embed
-from research_agent.retrieval.links import best_links
 from research_agent.retrieval.pipeline import Models, Signal, fused
 from research_agent.sources.files import vectors
 from research_agent.sources.files.docs import Docs

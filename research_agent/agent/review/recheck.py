@@ -112,7 +112,10 @@ def _places(cited: Citation, texts: list[str]) -> list[int]:
 
 
 def new_wording(cited: Citation, page: Sequence[Sentence], stored: Sequence[Source]) -> str | None:
-    """`stored` are the run's copies of the page. A sentence that stood there is a neighbour, however alike it is."""
+    """`stored` are the run's copies of the page. A sentence that stood there is a neighbour, however alike it is.
+
+    So is another row of the quote's table, or another item on its pattern.
+    """
     quote, words = cited.quote, set(terms(cited.quote))
     old = [each for source in stored for each in source.sentences]
     known = {each.quote for each in old}

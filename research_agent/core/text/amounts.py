@@ -4,6 +4,7 @@ or Chinese; a cell with what stands around its number; and whole dates.
 
 import contextlib
 import functools
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -98,9 +99,8 @@ def scale_words(text: str, limit: int) -> str:
 def _scales_found(text: str) -> list[tuple[int, int]]:
     """Where each ends, and its power of ten."""
     matches = (each for form in _SCALE_FORMS for each in form.finditer(text)) if _MAY_NAME.search(text) else ()
-    return sorted(
-        {each.start(name): (each.end(), int(name[1:])) for each in matches if (name := each.lastgroup)}.values()
-    )
+    by_start = {each.start(name): (each.end(), int(name[1:])) for each in matches if (name := each.lastgroup)}
+    return sorted(by_start.values())
 
 
 _SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
@@ -197,9 +197,7 @@ def from_han(written: str) -> Decimal:
 
 def from_roman(written: str) -> Decimal:
     values = [{"I": 1, "V": 5, "X": 10, "L": 50}[letter] for letter in written]
-    return Decimal(
-        sum(-value if value < after else value for value, after in zip(values, [*values[1:], 0], strict=True))
-    )
+    return Decimal(sum(-value if value < after else value for value, after in itertools.pairwise([*values, 0])))
 
 
 def _combine(parts: list[Decimal | int]) -> Decimal:

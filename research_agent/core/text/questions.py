@@ -15,6 +15,7 @@ from research_agent.core.text.words import (
 )
 
 MAX_QUESTION_CHARS = 4000
+QUESTION_MARKS = ("?", "？", "؟")
 BASIS = " Basis: "  # in an earlier turn of a conversation, between the short answer and its first claim
 BESIDE_THE_QUESTION = 0.8  # what a whole text weighs, against its asking part
 # They are rare enough to weigh much in a search, and say nothing of the subject.
@@ -60,9 +61,8 @@ def checked_question(text: str) -> str:
     if not question:
         raise SetupError('The question is empty. Give one, such as "How tall is the Eiffel Tower?"')
     if len(question) > MAX_QUESTION_CHARS:
-        raise SetupError(
-            f"The question is longer than {MAX_QUESTION_CHARS:,} characters. Shorten it; pass long text with --docs."
-        )
+        fix = "Shorten it; pass long text with --docs"
+        raise SetupError(f"The question is longer than {MAX_QUESTION_CHARS:,} characters. {fix}.")
     return without_passwords(question)
 
 
@@ -85,7 +85,7 @@ def asking_part(question: str) -> str:
 
 def asks_the_user(reply: str) -> bool:
     """A last word such as "I found nothing. Shall I look elsewhere?" only offers more."""
-    return reply.endswith(("?", "？", "؟")) and not _OFFER.search(reply)
+    return reply.endswith(QUESTION_MARKS) and not _OFFER.search(reply)
 
 
 def asks_for_a_summary(question: str) -> bool:

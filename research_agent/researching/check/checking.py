@@ -32,8 +32,6 @@ async def check_document(run: Run) -> None:
     assert run.state.document
     task = run.state.tasks[events.MAIN_TASK]
     checker = _Checker(run, task)
-    if any(each.catalogue == "unavailable" for each in run.state.references.values()):  # even if no statement is left
-        await controller.attempt(run, task, "entail", checker.step)
     while len(run.state.findings) < len(run.state.document.statements) and not task.stopped:
         await controller.attempt(run, task, "entail", checker.step)
 

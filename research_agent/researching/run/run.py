@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 from research_agent.core import events
 from research_agent.core.folding import apply
 from research_agent.core.notices import Person
-from research_agent.core.result import Result
 from research_agent.core.state import State, TaskState
 from research_agent.models.configured import ConfiguredModel, ModelsByRole
 from research_agent.models.local.embedded import Ranker
@@ -109,10 +108,6 @@ class Run:
             return None
         self.emit(events.ModelReply(task=task.id, role="rank", text=json.dumps({"scores": scores}), cost_usd=0.0))
         return scores
-
-    def finish(self, closing: events.RunFinished) -> Result:
-        self.emit(closing)
-        return self.state.result or closing.result
 
     async def ask(
         self, task: TaskState, role: events.Role, request: Request, parse: Callable[[Reply], T], spare_tokens: int = 0

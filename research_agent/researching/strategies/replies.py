@@ -156,10 +156,9 @@ def _cleaned(value: Any, depth: int, keeps_null: bool) -> Any:
         }
     if isinstance(value, list):
         return [_cleaned(item, depth - 1, keeps_null) for item in value]
-    # json5 leaves an escaped emoji as two halves.
-    return (
-        printable(value.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")) if type(value) is str else value
-    )
+    if type(value) is str:  # json5 leaves an escaped emoji as two halves
+        return printable(value.encode("utf-16", "surrogatepass").decode("utf-16", "ignore"))
+    return value
 
 
 def proposed_call(view: DecideView, name: str, args: dict[str, Any] | str, purpose: str = "") -> Call:

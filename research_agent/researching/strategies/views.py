@@ -4,22 +4,25 @@ import copy
 import itertools
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Protocol, TypeVar
+from urllib.parse import unquote, urlsplit
 
 from research_agent.core import coverage
 from research_agent.core.findings import askings
 from research_agent.core.proposals import ASK_EACH, BROWSE, QUERY, CheckedVerdict, ToolCard
-from research_agent.core.sources import Hit, Outline, Source, locate
+from research_agent.core.sources import Hit, Outline, Passage, Sentence, Source, locate
 from research_agent.core.state import State, TaskState, cites_of, may_ask_back, rounds_left
 from research_agent.core.text.words import one_line, shorten
 from research_agent.models.model import Reply, Request
+from research_agent.retrieval.choice import PURPOSE, QUESTION, without_urls
 from research_agent.retrieval.excerpt import defuse
+from research_agent.retrieval.pipeline import Models, Pool
 from research_agent.tools.shortlist import shortlist
 
 T = TypeVar("T")
 MAX_CALLS, MAX_HITS, MAX_CLAIMS, MAX_DOCUMENTS, MAX_DROPPED = 60, 8, 20, 4, 4
 ANOTHER_SITE = "the same answer from another, independent site"
 SEE_ALL = "a way to see all of it: a query of the table, all the matches, each file asked, or the document read whole"
-MAX_TABLES, MEND_REACH = 6, 2
+MAX_TABLES, MAX_LINKS, MAX_SECTIONS, MEND_REACH = 6, 5, 30, 2
 MAX_REPLY_TOKENS = 4000  # a reasoning model thinks within this too
 USER_INSTRUCTIONS = "The user's instructions. Follow them, in the choice of language too, but keep to the reply's form:"
 
@@ -89,6 +92,16 @@ def untried(state: State, task: TaskState) -> tuple[list[Hit], list[Hit]]:
     return list(hits.values()), [link for url, link in links.items() if url not in hits]
 
 
+async def best_links(links: Sequence[Hit], task: TaskState, models: Models) -> list[Hit]:
+    """Those worth showing, by their text and path. Each is a source of its own, so its neighbours do not count."""
+    texts = (Sentence(without_urls(f"{link.title} {unquote(urlsplit(link.url).path)}")) for link in links)
+    pool = Pool([Passage(Source(id=at, origin="", sentences=(text,)), range(1)) for at, text in enumerate(texts)])
+    sought = " ".join(f"{call.purpose} {call.args.get('query', '')}" for call in task.history)
+    asked = without_urls(" ".join((task.question, *task.missing)))
+    found = await pool.best(asked, {without_urls(sought): PURPOSE, asked: QUESTION}, models, 2 * MAX_LINKS)
+    return [links[each.passage.source.id] for each in found[:MAX_LINKS]]
+
+
 def _tables(state: State, task: TaskState) -> list[tuple[str, Outline]]:
     """Each with its source's URL."""
     sources = (state.sources[id_] for id_ in (*(locate(cite)[0] for cite in task.shown), *sorted(task.source_ids)))
@@ -118,6 +131,13 @@ def _seen_in_part(state: State, task: TaskState) -> Iterator[tuple[Source, int, 
         source = max(copies, key=lambda each: 0 if each.query else len(each.sentences))
         if seen < size and not source.is_tool_result:
             yield source, seen, size
+
+
+def outline(source: Source) -> tuple[str, ...]:
+    """Its sections, and if they are few, their subsections."""
+    paths = [each.heading.split(" › ") for each in source.sentences if each.heading and not each.aside]
+    names = dict.fromkeys(name for path in paths for name in path)
+    return tuple(names if len(names) <= MAX_SECTIONS else dict.fromkeys(path[0] for path in paths))
 
 
 def _around(refused: CheckedVerdict, shown: Sequence[str]) -> tuple[str, ...]:

@@ -21,10 +21,9 @@ from research_agent.researching.strategies.replies import TEXT, Line, Shape, arr
 from research_agent.researching.strategies.small import tables
 from research_agent.researching.strategies.small.examples import opening_lines, taught
 from research_agent.researching.strategies.standard.decide import CLOSED_BOOK_TASK
-from research_agent.researching.strategies.views import ANOTHER_SITE, Ask, DecideView
+from research_agent.researching.strategies.views import ANOTHER_SITE, Ask, DecideView, outline
 from research_agent.retrieval.choice import has_one_aim
 from research_agent.retrieval.excerpt import defuse
-from research_agent.retrieval.reading import outline
 from research_agent.retrieval.scoring import Words, subject
 from research_agent.tools.searching import MAX_QUERY_CHARS
 

@@ -17,9 +17,8 @@ from research_agent.models.model import Reply, Request
 from research_agent.models.schemas import bare
 from research_agent.researching.strategies import replies
 from research_agent.researching.strategies.replies import TEXT, Line, Shape, array_schema, object_schema, schema_of
-from research_agent.researching.strategies.views import Ask, DecideView, standard_request
+from research_agent.researching.strategies.views import Ask, DecideView, outline, standard_request
 from research_agent.retrieval.excerpt import defuse
-from research_agent.retrieval.reading import outline
 from research_agent.tools.searching import MAX_QUERY_CHARS
 
 INSTRUCTIONS = """\

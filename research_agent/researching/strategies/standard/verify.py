@@ -69,9 +69,7 @@ def _as_entries(fields: object) -> object:
     """A model with no schema to follow may key its fields by name."""
     if not isinstance(fields, dict):
         return fields
-    return [
-        {**(entry if isinstance(entry, dict) else {"value": entry}), "name": name} for name, entry in fields.items()
-    ]
+    return [{**(each if isinstance(each, dict) else {"value": each}), "name": name} for name, each in fields.items()]
 
 
 class VerifyReply(Shape):
