@@ -28,6 +28,7 @@ FINISHED = {
     "logs/0.2.0-check": ("degraded", "not_passed"),
     "logs/0.2.0-report": ("answered", "verified"),
 }
+SAID = {"verified": "answered", "not_judged": "answered (not judged)", "not_passed": "not passed"}
 UNFINISHED = ["logs/0.1.0-unfinished", "logs/0.2.0-unfinished"]
 
 
@@ -46,8 +47,7 @@ def sample(site):
 def endings(log):
     """As the full reader, the quick summary, a replay and the page's steps each tell it."""
     told = [logged_state(log).result, summarise(str(log)), replay(log).result]
-    said = {"verified": "answered", "not_judged": "answered (not judged)", "not_passed": "not passed"}
-    assert steps(log, 0)["steps"][-1]["text"].partition(":")[0] == said[told[0].stop_reason]
+    assert steps(log, 0)["steps"][-1]["text"].partition(":")[0] == SAID[told[0].stop_reason]
     assert len({(each.unjudged, each.partial) for each in told}) == 1
     return {(each.status, each.stop_reason) for each in told}
 
@@ -64,7 +64,8 @@ def test_the_commands_list_and_show_every_sample_and_change_none():
     expected = {name: reason for name, (_, reason) in FINISHED.items()} | dict.fromkeys(UNFINISHED)
     assert listed == {Path(name).name: reason for name, reason in expected.items() if name.startswith("logs/")}
     for log in Path("logs").iterdir():
-        assert f"({listed[log.stem]}):" in (shown := cli("runs", "show", log).stdout) or not listed[log.stem]
+        shown = cli("runs", "show", log).stdout
+        assert not listed[log.stem] or f" s  {SAID[listed[log.stem]]}: " in shown
         assert lines_of(log)[0]["question"] in shown and log.read_bytes() == (DATA / log).read_bytes()
 
 
