@@ -12,7 +12,7 @@ export const statsView = filteredView("stats", "Statistics", charts);
 function chart(title, entries, digits = 0) {
   const most = entries.reduce((high, [, value]) => Math.max(high, value), 0) || 1;
   const bar = ([name, value, status]) => [
-    h("dt.clip", { title: name }, name),
+    h("dt", {}, name),
     h(
       "dd",
       {},
@@ -44,7 +44,7 @@ function charts(stats) {
       .flatMap(([name, reasons]) => named(reasons).map(([reason, value]) => [`${words(name)}: ${reason}`, value]))
       .sort((one, other) => other[1] - one[1]);
   const spread = ([key, [title, digits]]) =>
-    stats[key] &&
+    stats[key]?.max > 0 &&
     chart(
       `${title} for a run`,
       ["p50", "p90", "p99", "max"].map((rank) => [words(rank), stats[key][rank]]),
