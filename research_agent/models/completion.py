@@ -74,16 +74,18 @@ def _choice(text: str, thinking: str, calls: Sequence[tuple[str, object]], endin
 
 
 def _tokens(usage: Any) -> Tokens:
+    """A server may give both OpenAI's names and Anthropic's, and keep only one set of them up to date."""
+
     def count(name: str, among: Any = usage) -> int:
         return found if isinstance(found := among.get(name), int) and 0 < found < 10**9 else 0
 
-    if not (count("prompt_tokens") or count("completion_tokens")):  # Anthropic's
-        read, stored = count("cache_read_input_tokens"), count("cache_creation_input_tokens")
-        return Tokens(count("input_tokens") + read + stored, count("output_tokens"), read, stored)
     sent, details = count("prompt_tokens"), usage.get("prompt_tokens_details") or {}
     written = max(count("completion_tokens"), sent and count("total_tokens") - sent)  # with Gemini's thinking
     cached = count("cached_tokens", details) or count("prompt_cache_hit_tokens")
-    return Tokens(sent, written, cached, count("cache_write_tokens", details))
+    openai = Tokens(sent, written, cached, count("cache_write_tokens", details))
+    read, stored = count("cache_read_input_tokens"), count("cache_creation_input_tokens")
+    anthropic = Tokens(count("input_tokens") + read + stored, count("output_tokens"), read, stored)
+    return max(openai, anthropic, key=lambda tokens: tokens.input + tokens.output)
 
 
 class BrokenStream(Exception):

@@ -167,6 +167,18 @@ def test_anthropics_stream_may_break_off(model, last, words):
     assert (raised.value.remedy, raised.value.may_be_billed) == ("wait", True)
 
 
+@pytest.mark.parametrize("others", [{"prompt_tokens": 30}, {"prompt_tokens": 30, "completion_tokens": 1}])
+def test_openais_names_beside_anthropics_hide_none_of_the_usage(others):
+    stream = Stream()
+    opening = {"input_tokens": 10, "cache_read_input_tokens": 20, "output_tokens": 1, **others}
+    for event in (
+        {"type": "message_start", "message": {"usage": opening}},
+        {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": {"output_tokens": 500}},
+    ):
+        stream.add(event["type"], json.dumps(event))
+    assert read_completion(stream.body()).tokens == Tokens(30, 500, 20)
+
+
 @given(st.lists(st.text(max_size=5), max_size=8))
 def test_any_pieces_give_their_text(pieces):
     stream = Stream()
