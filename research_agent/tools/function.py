@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import importlib.machinery
+import importlib.util
 import inspect
 import re
 import sys
@@ -115,8 +116,9 @@ def marked_functions(path: Path) -> list[Callable[..., Any]]:
         raise SetupError(f"--tools-from {path} is not a file. Name a Python file with functions marked @tool.")
     real = path.resolve()
     loader = importlib.machinery.SourceFileLoader(f"research_agent_tools_{real.stem}", str(real))
-    module = sys.modules[loader.name] = types.ModuleType(loader.name)
-    module.__file__, module.__loader__ = loader.path, loader
+    spec = importlib.util.spec_from_file_location(loader.name, real, loader=loader)
+    assert spec
+    module = sys.modules[loader.name] = importlib.util.module_from_spec(spec)
     if str(real.parent) not in sys.path:
         sys.path.append(str(real.parent))  # last, so that a neighbour cannot stand in for a library of ours
     try:

@@ -278,6 +278,12 @@ def test_a_bad_file_of_tools_is_explained(ask, text, more, words):
         ask(tools_from="mine.py", **more)
 
 
+def test_a_file_of_tools_finds_the_data_beside_it_as_any_module_does():
+    Path("times.txt").write_text("07:15")
+    Path("ferry.py").write_text(f"{FERRY}\nimport pkgutil\nassert pkgutil.get_data(__name__, 'times.txt') == b'07:15'")
+    assert "book" in cli("tools", "--tools-from=ferry.py").stdout
+
+
 def test_the_tools_command():
     Path("ferry.py").write_text(FERRY)
     rows = [line.split()[:3] for line in cli("tools", "--tools-from=ferry.py", "--deny-tool=calc*").stdout.splitlines()]
