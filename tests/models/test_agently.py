@@ -3,10 +3,12 @@
 import asyncio
 import subprocess
 import sys
+from pathlib import Path
 
 import httpx
 import pytest
-from servers import Response, refusal
+from conftest import cli
+from servers import QUESTION, Response, answering, refusal
 
 from research_agent.models.gateway import PLUGINS, _Plugin
 from research_agent.models.model import Request
@@ -57,6 +59,19 @@ assert "error" not in asyncio.run(send())
 """
     subprocess.run([sys.executable, "-c", code], check=True)
     assert model.asked[0].body == model.asked[1].body
+
+
+def test_a_command_with_a_file_of_tools_leaves_agently_whole_for_it(model, flags):
+    Path("mine.py").write_text(
+        "from research_agent import tool\n"
+        "@tool\n"
+        "def offered() -> str:\n"
+        "    import agently\n"
+        "    return 'It offers ' + ' '.join(name for name in dir(agently) if name == 'Agently')\n"
+    )
+    model.script = answering([("offered", {})], fact="It offers")
+    cli("ask", QUESTION, "--tools-from=mine.py", *flags)
+    assert "It offers Agently" in model.prompts("verify")[0]
 
 
 @each_plugin
