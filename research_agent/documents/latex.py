@@ -102,9 +102,8 @@ def _html(nodes: list[Any], own: dict[str, tuple[int, str]], in_table: bool = Fa
             parts.append(f"<table><tr><td>{inner}</table>" if is_table else f"<{tag}>{inner}</{tag}>")
         elif hasattr(node, "nodelist"):
             inner, before = _html(node.nodelist, own), parts[-1]
-            is_argument = (
-                re.search(r"\\[a-zA-Z]+\*?(\[.*\])?$|\}$", before[-80:]) and inner and node.delimiters[0] == "{"
-            )
+            follows_command = re.search(r"\\[a-zA-Z]+\*?(\[.*\])?$|\}$", before[-80:])
+            is_argument = follows_command and inner and node.delimiters[0] == "{"
             is_long_power = before.endswith(("^", "_")) and not re.fullmatch(r"-?[\w.]+", inner)
             parts.append(f"{{{inner}}}" if is_argument else f"({inner})" if is_long_power else inner)
         else:

@@ -29,16 +29,10 @@ _START = "import sys; sys.path[:] = sys.argv[1:]; from research_agent.documents.
 
 class _Process:
     def __init__(self) -> None:
+        command, pipe = [sys.executable, "-P", "-c", _START, *sys.path], subprocess.PIPE
         # Its own session keeps Ctrl-C for the parent to handle.
-        self._child = subprocess.Popen(
-            [sys.executable, "-P", "-c", _START, *sys.path],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            **OWN_SESSION,
-        )
-        assert self._child.stdin
-        assert self._child.stdout
+        self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, **OWN_SESSION)
+        assert self._child.stdin and self._child.stdout
         self._jobs, self._replies = self._child.stdin, self._child.stdout
         self._is_ready = False
 

@@ -149,7 +149,7 @@ def read_page(data: bytes, content_type: str, url: str, refresh_header: str = ""
     document = read_document(data, content_type, url)
     found = sentences(document.blocks)
     wall = find_wall(document.markup, document.title, found) if document.markup else None
-    target = _refresh_target(document.refresh or refresh_header, url)
+    target = resolve(order[1], url) if (order := _REFRESH.match(document.refresh or refresh_header)) else None
     says_little = estimate_tokens("".join(s.text for s in found[:100])) < MAX_FORWARDING_TOKENS
     # A challenge forwards to the address that passes it.
     if target and target != url and says_little and not (wall and wall.reason in ("anti_bot", "login_required")):
@@ -190,11 +190,6 @@ def no_text(document: Document) -> CallFailed:
 def listed(unread: Sequence[str]) -> str:
     named = "; ".join(shorten(part, 200) for part in unread[:MAX_NAMED_PARTS])
     return f"{named}; and {len(unread) - MAX_NAMED_PARTS} more" if len(unread) > MAX_NAMED_PARTS else named
-
-
-def _refresh_target(order: str, url: str) -> str | None:
-    named = _REFRESH.match(order)
-    return resolve(named[1], url) if named else None
 
 
 def _source(document: Document, found: tuple[Sentence, ...], url: str, digest: str) -> Success:

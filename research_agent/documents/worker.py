@@ -14,13 +14,7 @@ from research_agent.core.outcomes import CallFailed
 
 MAX_MEMORY_BYTES = 2 * 2**30
 RECURSION_LIMIT = 20_000  # several frames for each level of the deepest page that is read
-PRELOADED = (
-    "research_agent.documents.read",
-    "research_agent.documents.html.reader",
-    "research_agent.documents.html.dates",
-    "research_agent.documents.html.walls",
-    "trafilatura",
-)
+PRELOADED = ("read", "html.reader", "html.dates", "html.walls")
 _ends_at = math.inf
 
 
@@ -41,7 +35,8 @@ def serve() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
     sys.modules["py3langid"] = None  # type: ignore[assignment]  # trafilatura would load it, and numpy, and not use it
     for module in PRELOADED:
-        importlib.import_module(module)
+        importlib.import_module(f"{__package__}.{module}")
+    importlib.import_module("trafilatura")
     del sys.modules["py3langid"]  # a page that is not in English needs it
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy's buffers for many cores would pass the memory limit
     gc.freeze()

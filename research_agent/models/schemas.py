@@ -7,6 +7,7 @@ from research_agent.core.text.words import shorten
 
 MAX_DEPTH, ALIAS = 6, 0.25  # a reference or a union nests nothing, but may be circular
 _CHILDREN = ("items", "additionalProperties")
+_DROPPED = ("title", "$defs", "definitions", "$schema")
 _BOUNDS = {"minimum": ">=", "exclusiveMinimum": ">", "maximum": "<=", "exclusiveMaximum": "<", "pattern": "matching "}
 
 
@@ -22,9 +23,7 @@ def plain_schema(schema: dict[str, Any]) -> dict[str, Any]:
             known = {**schema.get("definitions", {}), **schema.get("$defs", {})}
             rest = {key: value for key, value in node.items() if key != "$ref"}
             return plain({**known.get(reference.rpartition("/")[2], {}), **rest}, depth + ALIAS)
-        kept = {
-            k: v for k, v in node.items() if k not in ("title", "$defs", "definitions", "$schema") and v is not None
-        }
+        kept = {key: value for key, value in node.items() if key not in _DROPPED and value is not None}
         options = [plain(each, depth + ALIAS) for each in kept.pop("anyOf", None) or kept.pop("oneOf", ())]
         if {"type": "null"} in options:
             options.remove({"type": "null"})

@@ -14,15 +14,8 @@ from research_agent.core.sources import CALCULATION, Sentence, Source, locate
 from research_agent.core.state import State, TaskState
 from research_agent.core.text.amounts import MONTHS, dates_in
 from research_agent.core.text.words import one_line
-from research_agent.grounding.calculations import (
-    Calculation,
-    Span,
-    calculate,
-    numbers_in,
-    result_of,
-    with_spans_counted,
-    written_out,
-)
+from research_agent.grounding import calculations
+from research_agent.grounding.calculations import Calculation, Span, numbers_in, result_of
 from research_agent.tools.tool import Args, Plan, Tool, Traits
 
 _TIMES_ZERO = re.compile(r"[*×] *0(?![\d.])|(?<![\d.,])0 *[*×]")  # makes a sourced input a mere disguise
@@ -47,15 +40,15 @@ class Calculate(Tool):
         expression = one_line(CalculateArgs.model_validate(args).expression).rstrip("= ")
         try:
             today = date.fromisoformat(state.started.today)
-            arithmetic, spans = with_spans_counted(expression, today)
-            worked = calculate(arithmetic)
+            arithmetic, spans = calculations.with_spans_counted(expression, today)
+            worked = calculations.calculate(arithmetic)
         except ValueError as error:
             raise CallFailed("invalid_args", f"expression: {error}") from None
         dated = re.sub(r"(?i)\btoday\b", today.isoformat(), expression)
         source = Source(
             origin=CALCULATION,
             title="Calculation" + (f", in {spans[0].unit}" if re.fullmatch(r"\(-?\d+\)", arithmetic) and spans else ""),
-            sentences=(Sentence(text=f"{dated} = {written_out(worked.result)}"),),
+            sentences=(Sentence(text=f"{dated} = {calculations.written_out(worked.result)}"),),
             assumed=_assumed(arithmetic, worked, spans, state, task),
         )
 

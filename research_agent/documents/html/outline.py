@@ -65,8 +65,10 @@ class _Walker:
             self.out.add(element.text_content(), "code")
         elif tag == "table" and (rows := _data_rows(element)):
             self._table(element, rows)
+        elif tag == "br" and re.match(r"\s*[a-z]", element.tail or ""):  # it only wraps a sentence
+            self.pending.append(" ")
         elif tag == "br":
-            self._line_break(element)
+            self.flush()
         elif tag == "footer":
             self._footer(element)
         else:
@@ -111,13 +113,6 @@ class _Walker:
         if self.marks_links and len(blocks) > first and not element.xpath(_OWN_WORDS):
             blocks[first].aside = True
 
-    def _line_break(self, element: HtmlElement) -> None:
-        wraps_a_sentence = re.match(r"\s*[a-z]", element.tail or "")
-        if wraps_a_sentence:
-            self.pending.append(" ")
-        else:
-            self.flush()
-
     def _footer(self, element: HtmlElement) -> None:
         """Its text belongs to none of the sections above it."""
         with self.out.under("", aside=True):
@@ -139,9 +134,8 @@ def _brief(term: str) -> str:
 
 def _numbers(ordered: HtmlElement) -> dict[HtmlElement, str]:
     """What a browser puts before each item, unless the item spells out a number of its own."""
-    stated = re.findall(
-        r"[\w-]+", "".join(re.findall(r"list-style[\w-]*\s*:([^;]*)", ordered.get("style", "").lower()))
-    )
+    declared = re.findall(r"list-style[\w-]*\s*:([^;]*)", ordered.get("style", "").lower())
+    stated = re.findall(r"[\w-]+", "".join(declared))
     style = next((LIST_STYLES[word] for word in stated if word in LIST_STYLES), ordered.get("type", "1"))
     items, step = ordered.findall("li"), 1 if ordered.get("reversed") is None else -1
     number, found = whole(ordered.get("start"), 1 if step > 0 else len(items)), {}

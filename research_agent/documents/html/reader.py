@@ -150,12 +150,10 @@ def simplify(root: HtmlElement) -> None:
             element.text = raised("", element.text or "", is_link=True)  # a style raises it
     lxml.etree.strip_tags(root, "font", "span", "b", "i")
     for shifted in list(root.iter("sup", "sub")):  # or 10<sup>3</sup> would read as 103
-        before, text = _text_before(shifted), inline_text(shifted)
+        before, text, after = _text_before(shifted), inline_text(shifted), shifted.tail or ""
         is_link = shifted.getparent().tag == "a" or shifted.find(".//a") is not None
         shifted[:] = []
-        shifted.text = (
-            raised(before, text, shifted.tail or "", is_link) if shifted.tag == "sup" else lowered(before, text)
-        )
+        shifted.text = raised(before, text, after, is_link) if shifted.tag == "sup" else lowered(before, text)
 
 
 def _text_before(element: HtmlElement) -> str:

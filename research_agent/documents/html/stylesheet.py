@@ -74,12 +74,12 @@ class Sheet:
             for name in ("*", element.tag, *names_of(element), *(f"[{name}" for name in element.attrib)):
                 self._named[name].add(element)
         texts = [_PLAIN_RULE.sub(self._if_it_bears, _CDATA.sub("", sheet.text)) for sheet in sheets]
-        sources = [
-            (text, _is_always(f"media {s.get('media') or 'all'}")) for s, text in zip(sheets, texts, strict=True)
-        ]
+        media = (f"media {sheet.get('media') or 'all'}" for sheet in sheets)
+        sources = list(zip(texts, map(_is_always, media), strict=True))
         if sum(map(len, texts)) <= MAX_CHARS:
             with contextlib.suppress(RecursionError, ValueError):  # from endless brackets or digits
-                self.rules = [rule for text, is_sure in sources for rule in _sheet(text, is_sure)]
+                parsed = ((tinycss2.parse_stylesheet(text, skip_comments=True), is_sure) for text, is_sure in sources)
+                self.rules = [rule for nodes, is_sure in parsed for rule in _rules(nodes, [], is_sure)]
                 return
         self.rules = _merged(rule for source in sources for rule in _skimmed(*source) if self._has(rule.selector))
 
@@ -173,10 +173,6 @@ def _reduced(selector: str, style: Style, is_sure: bool) -> Iterator[Rule]:
     undone = {name: "unset" for name, value in style.items() if value not in ("none", "hidden")}
     for name in _NAME.findall(selector if "font-size" in style else selector.rpartition(" ")[2]):
         yield Rule(name, [name], undone, False)
-
-
-def _sheet(text: str, is_sure: bool) -> Iterator[Rule]:
-    return _rules(tinycss2.parse_stylesheet(text, skip_comments=True), [], is_sure)
 
 
 def _rules(nodes: list[Any], selectors: list[str], is_sure: bool) -> Iterator[Rule]:

@@ -90,9 +90,8 @@ def find_wall(markup: str, title: str, sentences: Sequence[Sentence]) -> CallFai
         return any(map(pattern.fullmatch, names))
 
     notices, prose = _weigh(sentences, CHALLENGE_NOTICE)
-    signs = (
-        notices + is_titled(REFUSAL_TITLE) + 2 * (is_titled(CHALLENGE_TITLE) + bool(CHALLENGE_MARKUP.search(markup)))
-    )
+    sure_signs = is_titled(CHALLENGE_TITLE) + bool(CHALLENGE_MARKUP.search(markup))
+    signs = notices + is_titled(REFUSAL_TITLE) + 2 * sure_signs
     if CAPTCHA_WIDGET.search(markup) and (signs or not sentences):
         signs += 1
     if _explains(signs, prose):

@@ -153,9 +153,8 @@ def _table(grid: Grid, above: list[Block], earlier: tuple[Grid, Table] | None, p
 
 
 def _has_same_columns(before: Grid, grid: Grid) -> bool:
-    return len(before.columns) == len(grid.columns) and all(
-        overlapped(before.columns, column) == [at] for at, column in enumerate(grid.columns) if at
-    )
+    is_in_line = (overlapped(before.columns, column) == [at] for at, column in enumerate(grid.columns) if at)
+    return len(before.columns) == len(grid.columns) and all(is_in_line)
 
 
 def _caption(above: list[Block], page: int) -> tuple[str, str]:

@@ -125,9 +125,8 @@ def _with_accents(words: list[Word]) -> list[Word]:
         under = (each for each in kept if each.text not in ACCENTS and each.left < middle < each.right)
         if letter := next(under, None):
             text = letter.text[0].replace("ı", "i") + ACCENTS[accent.text] + letter.text[1:]
-            marked = replace(
-                letter, text=text, spaced=letter.spaced or (accent.spaced and accent.order == letter.order - 1)
-            )
+            is_spaced = letter.spaced or (accent.spaced and accent.order == letter.order - 1)
+            marked = replace(letter, text=text, spaced=is_spaced)
             kept = [marked if each is letter else each for each in kept if each is not accent]
     return kept
 

@@ -72,9 +72,8 @@ class Docs:
     def few_tables(self, within: Sequence[File]) -> tuple[tuple[str, Outline], ...]:
         """All the tables, if they are few; else those of files that are long tables. So a first call can be a query."""
         files = self._using(lambda index: index.files({each.url for each in within}), scans=False).values()
-        choices = (
-            [(each.url, table) for each in own for table in each.tables] for own in (files, filter(_is_a_table, files))
-        )
+        groups = files, filter(_is_a_table, files)
+        choices = ([(each.url, table) for each in group for table in each.tables] for group in groups)
         return next((tuple(each) for each in choices if len(each) <= FEW_TABLES), ())
 
     def chosen(self, patterns: Sequence[str]) -> tuple[tuple[File, ...], int]:

@@ -35,9 +35,8 @@ def every_match(index: Index, query: str, question: str, only: Sequence[File]) -
         sources += [files[file].source(kept, {})] if kept else []
     passages = f"{count} passage{'s' * (count != 1)}"
     opening = [f"The words “{query}” are in {passages}, in {len(by_file)} of the {len(files)} files searched."]
-    opening += (
-        ["Its signs were not searched for, only its letters and digits."] if re.search(r"\w[+#%]|[$€£]", query) else []
-    )
+    if re.search(r"\w[+#%]|[$€£]", query):
+        opening.append("Its signs were not searched for, only its letters and digits.")
     opening += ["They are too many, so only the first are shown; search for fewer."] if room < 0 else []
     without = [each.label for id_, each in files.items() if id_ not in by_file]
     if len(without) > max(FEW_FILES, len(by_file)):

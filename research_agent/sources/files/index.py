@@ -118,10 +118,8 @@ class Index:
         if self._files[0] != (state := vectors.state_of(self._db)):
             about = "select id, tables, label, url, title, opening, date, digest, size, problem from file"
             rows = self._db.execute(f"{about} where reason is null order by label")
-            self._files = (
-                state,
-                {id_: IndexedFile(OUTLINES.validate_json(tables), *rest) for id_, tables, *rest in rows},
-            )
+            found = {id_: IndexedFile(OUTLINES.validate_json(tables), *rest) for id_, tables, *rest in rows}
+            self._files = state, found
         return {id_: each for id_, each in self._files[1].items() if each.url in within} if within else self._files[1]
 
     def passages(self, first: int, last: int) -> dict[int, tuple[Sentence, ...]]:
@@ -241,17 +239,15 @@ class Index:
             failure = read.reason, shorten(read.detail, 200), tries
             self._db.execute(insert, (*known, "", None, 0, "", *failure, "", 0, b"[]"))
             return
-        about = read.title or one_line(file.name), read.date, read.size, read.opening
-        problem = None, listed(read.unread), tries + 1 if read.ran_out_of_time else 0
+        about = read.document.title or one_line(file.name), read.document.date, read.size, read.opening
+        problem = None, listed(read.document.unread), tries + 1 if read.document.ran_out_of_time else 0
         contents = read.digest, len(read.rows), OUTLINES.dump_json(read.tables)
         first, _ = span_of(self._db.execute(insert, (*known, *about, *problem, *contents)).lastrowid)
         self.vectors.expect(range(first, first + len(read.rows)))
-        title = indexed(f"{read.title} {label.removesuffix(file.suffix)}")
+        title = indexed(f"{read.document.title} {label.removesuffix(file.suffix)}")
         rows = list(enumerate(read.rows, first))
-        self._db.executemany(
-            "insert into words(rowid, title, heading, text) values (?, ?, ?, ?)",
-            ((id_, title, heading, text) for id_, (heading, text, _, _) in rows),
-        )
+        words = ((id_, title, heading, text) for id_, (heading, text, _, _) in rows)
+        self._db.executemany("insert into words(rowid, title, heading, text) values (?, ?, ?, ?)", words)
         self._db.executemany("insert into passage values (?, ?, ?)", ((id_, *row[2:]) for id_, row in rows))
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import secrets
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from research_agent.config.providers import PROVIDERS
@@ -16,16 +15,7 @@ from research_agent.sources.search.backend import Backend, Query, web_hits
 from research_agent.sources.search.chain import Link
 from research_agent.sources.search.keyless import Ddgs, DuckduckgoSearch
 from research_agent.sources.search.papers import OPENALEX_KEY_VARIABLE, Crossref, OpenAlex, Record
-from research_agent.sources.search.services import (
-    Arxiv,
-    Brave,
-    Searxng,
-    Service,
-    Tavily,
-    Wikipedia,
-    Zhipu,
-    requests_per_minute,
-)
+from research_agent.sources.search.services import Arxiv, Brave, Searxng, Service, Tavily, Wikipedia, Zhipu
 from research_agent.sources.web.failures import Deadline, PassingFault
 from research_agent.sources.web.guard import Guard
 from research_agent.sources.web.hosts import Host
@@ -59,7 +49,6 @@ class Offer:
     gap: float = 0.0  # seconds between requests
     at_once: int = AT_ONCE
     needs_key: bool = True  # if it takes one
-    per_minute: Callable[[str, str | None], int | None] = lambda url, contact: None
     widens: bool = False  # when nothing holds every word, it is asked for any
 
 
@@ -67,9 +56,7 @@ OFFERS = {
     "ddgs": Offer(Ddgs, gap=1, at_once=3),
     "duckduckgo-search": Offer(DuckduckgoSearch, gap=1, at_once=3),
     "searxng": Offer(Searxng, at_once=32),
-    "wikipedia": Offer(
-        Wikipedia, "https://{lang}.wikipedia.org", gap=0.2, at_once=3, per_minute=requests_per_minute, widens=True
-    ),
+    "wikipedia": Offer(Wikipedia, "https://{lang}.wikipedia.org", gap=0.2, at_once=3, widens=True),
     "arxiv": Offer(Arxiv, "https://export.arxiv.org", gap=3, at_once=1),
     "openalex": Offer(
         OpenAlex, "https://api.openalex.org", (OPENALEX_KEY_VARIABLE,), gap=0.2, needs_key=False, widens=True
@@ -91,10 +78,11 @@ def link(spec: str, contact: str | None, own: Backend | None = None) -> Link:
     if offer.key_variables and offer.needs_key and not variable:
         raise SetupError(f"--search {name} needs a key. Set {offer.key_variables[0]} in the environment or in .env.")
     url = url or offer.url
-    identity, host = f"{name}={url}", Host(offer.at_once, offer.per_minute(url, contact))
+    identity = f"{name}={url}"
     if not issubclass(offer.kind, Service):
-        return Link(offer.kind(), identity, host, offer.gap)
+        return Link(offer.kind(), identity, Host(offer.at_once), offer.gap)
     service = offer.kind(name, url, contact, variable, variable and api_key(variable))
+    host = Host(offer.at_once, service.per_minute())
     return Link(service, identity, host, offer.gap, replace(service, any_word=True) if offer.widens else None)
 
 

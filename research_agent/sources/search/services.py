@@ -21,15 +21,10 @@ from research_agent.core.text.periods import today
 from research_agent.core.text.words import keywords, one_line, redact, shorten
 from research_agent.sources.search.backend import MAX_HITS, Query, distinct, web_hit, web_hits
 from research_agent.sources.search.hits import locale, written_in
+from research_agent.sources.web import failures
 from research_agent.sources.web.connections import proxy_for, proxy_settings, tls_context
 from research_agent.sources.web.exchange import is_reachable_contact, own_headers, read_body
-from research_agent.sources.web.failures import (
-    PassingFault,
-    contact_advice,
-    network_failures,
-    retry_after,
-    status_failure,
-)
+from research_agent.sources.web.failures import PassingFault
 
 MAX_REPLY_BYTES = 5 * 2**20
 MAX_REDIRECTS = 3
@@ -87,7 +82,8 @@ class Answer:
 
     def check(self) -> None:
         said = re.search(r'"(?:message|detail|error|info)"\s*:\s*"((?:[^"\\]|\\.)*)"', self.text[:5000])
-        if failure := status_failure(self.status, self.headers, shorten(said[1], 120) if said else "", self.advice):
+        words = shorten(said[1], 120) if said else ""
+        if failure := failures.status_failure(self.status, self.headers, words, self.advice):
             raise failure
 
 
@@ -109,6 +105,9 @@ class Service(ABC):
     def is_key_refused(self, answer: Answer) -> bool:
         return answer.status == 401
 
+    def per_minute(self) -> int | None:
+        return None
+
     def root(self, path: str) -> str:
         """What comes before the API's `path`. The user may give the server, a folder on it, or the whole endpoint."""
         url = urlsplit(self.url)
@@ -129,11 +128,11 @@ class Service(ABC):
         for _ in range(MAX_REDIRECTS + 1):
             proxy = proxy_for(str(target))
             client = httpx.AsyncClient(verify=tls_context(), proxy=proxy_settings(proxy), timeout=None, trust_env=False)
-            with network_failures(bool(proxy)):
+            with failures.network_failures(bool(proxy)):
                 async with client, client.stream(method, target, json=body, headers=sent) as response:
                     if self.key or not response.next_request:
                         text = (await read_body(response, MAX_REPLY_BYTES)).decode("utf-8-sig", "replace")
-                        advice = contact_advice(response.status_code, is_anonymous)
+                        advice = failures.contact_advice(response.status_code, is_anonymous)
                         answer = Answer(response.status_code, response.headers, redact(text, self.key), advice)
                         if self.key and self.is_key_refused(answer):
                             raise AccountFault("login_required", f"the key was refused; check {self.key_variable}")
@@ -283,12 +282,11 @@ class Wikipedia(Service):
                 for row in rows(body["query"]["search"])
             )
 
-
-def requests_per_minute(url: str, contact: str | None) -> int | None:
-    """Wikimedia's limit, which holds for all its wikis together."""
-    if not urls.in_domains(url.replace("{lang}", "en"), WIKIMEDIA):
-        return None
-    return WITH_CONTACT_PER_MINUTE if is_reachable_contact(contact) else ANONYMOUS_PER_MINUTE
+    def per_minute(self) -> int | None:
+        """Wikimedia's limit, which holds for all its wikis together."""
+        if not urls.in_domains(self.url.replace("{lang}", "en"), WIKIMEDIA):
+            return None
+        return WITH_CONTACT_PER_MINUTE if is_reachable_contact(self.contact) else ANONYMOUS_PER_MINUTE
 
 
 def _article(site: str, title: str) -> str:
@@ -310,7 +308,9 @@ class Arxiv(Service):
         params = {"search_query": wanted, "max_results": MAX_HITS, "sortBy": "relevance"}
         answer = await self.ask("/api/query", params)
         if answer.text.lstrip().startswith("Rate exceeded"):  # under status 200 too
-            raise PassingFault("rate_limited", "arXiv says that its rate is exceeded", retry_after(answer.headers))
+            raise PassingFault(
+                "rate_limited", "arXiv says that its rate is exceeded", failures.retry_after(answer.headers)
+            )
         answer.check()
         with expecting("arXiv's feed"):
             feed = parse_feed(answer.text)

@@ -79,11 +79,8 @@ class Browser:
         elif not self._program:
             self._lacks = "to run them, install Chromium or name it with --browser"
         if setting not in (None, "off") and self._lacks:
-            if self._fix:
-                raise SetupError(f"--browser needs an extra. {self._fix}")
-            raise SetupError(
-                f"--browser cannot be used: {setting} is not a program; give the path of Chromium, or off."
-            )
+            no_program = f"cannot be used: {setting} is not a program; give the path of Chromium, or off."
+            raise SetupError(f"--browser needs an extra. {self._fix}" if self._fix else f"--browser {no_program}")
         self._slots = asyncio.Semaphore(AT_ONCE)
 
     @property

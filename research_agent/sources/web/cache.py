@@ -126,10 +126,8 @@ class Cache:
 
     def _trim(self, db: sqlite3.Connection) -> None:
         """The oldest entries go first."""
-        used = (
-            "select (page_count - freelist_count) * page_size "
-            "from pragma_page_count, pragma_freelist_count, pragma_page_size"
-        )
+        pages = "pragma_page_count, pragma_freelist_count, pragma_page_size"
+        used = f"select (page_count - freelist_count) * page_size from {pages}"
         limit = self._max_bytes
         while db.execute(used).fetchone()[0] > limit:
             limit = self._max_bytes * KEPT_WHEN_FULL

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import re
 import time
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 import httpx
@@ -23,7 +24,7 @@ from research_agent.sources.web.guard import Address
 MAX_FORWARDS = 3
 VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 UNLIMITED, NOT_TO_BE_KEPT = 10**9, -1
-RULES = ("Cache-Control", "Expires", "Vary")
+RULES = ("Cache-Control", "Expires", "Vary")  # these still hold after a 304 that does not repeat them
 TEMPORARY_REDIRECTS = (302, 303, 307)
 
 
@@ -95,11 +96,7 @@ class Pages:
             reply = replies[-1]
             if stored and reply.status == httpx.codes.NOT_MODIFIED and reply.url in conditions:
                 return _confirmed(stored, replies)
-            validators = {
-                asking: value
-                for name, asking in VALIDATORS.items()
-                if (value := reply.headers.get(name, "")).isascii() and value
-            }
+            validators = {VALIDATORS[name]: value for name, value in _among(reply.headers, VALIDATORS).items() if value}
             try:
                 read = await self._parse(reply, deadline)
             except CallFailed as failure:
@@ -116,7 +113,7 @@ class Pages:
                     read=read,
                     hops=_hops([*replies, *for_scripts]),
                     conditions=validators,
-                    rules=_rules_in(reply.headers),
+                    rules=_among(reply.headers, RULES),
                 )
             url = redirect_target(read.url)
         raise CallFailed("http_error", f"more than {MAX_FORWARDS} pages that only forward to another")
@@ -153,7 +150,7 @@ def _confirmed(stored: StoredPage, replies: list[Incoming]) -> StoredPage:
     headers = httpx.Headers(stored.rules)
     headers.update(replies[-1].headers)
     lifetime = _lifetime([*replies[:-1], dataclasses.replace(replies[-1], headers=headers)])
-    renewed = {"stored": time.time(), "lifetime": lifetime, "hops": _hops(replies), "rules": _rules_in(headers)}
+    renewed = {"stored": time.time(), "lifetime": lifetime, "hops": _hops(replies), "rules": _among(headers, RULES)}
     return stored.model_copy(update=renewed)
 
 
@@ -166,9 +163,8 @@ def _lifetime(replies: list[Incoming]) -> float:
     return min(seconds_left(reply.status, reply.headers, time.time()) for reply in replies)
 
 
-def _rules_in(headers: httpx.Headers) -> dict[str, str]:
-    """The headers that still hold after a 304 that does not repeat them."""
-    return {name: headers[name] for name in RULES if name in headers and headers[name].isascii()}
+def _among(headers: httpx.Headers, names: Iterable[str]) -> dict[str, str]:
+    return {name: headers[name] for name in names if name in headers and headers[name].isascii()}
 
 
 def seconds_left(status: int, headers: httpx.Headers, now: float) -> float:
