@@ -89,8 +89,9 @@ def _whole(state: State, task: TaskState, cite: str, is_a_summary: bool) -> bool
     """Whether the verifier saw all of the result, list, table or document that holds a sentence."""
     source, sentence, in_view = state.sources[locate(cite)[0]], sentence_at(state.sources, cite), _in_view(task)
     if source.query or source.is_tool_result:
-        is_cut = source.left_out or (source.query and source.query.is_cut) or source.origin in COUNTS
-        return not is_cut and in_view.issuperset(map(source.cite, range(len(source.sentences))))
+        is_cut = source.left_out or source.has_unread or (source.query and source.query.is_cut)
+        is_shown = in_view.issuperset(map(source.cite, range(len(source.sentences))))
+        return is_shown and not is_cut and source.origin not in COUNTS
     members = [at for at, each in enumerate(source.sentences) if sentence.group and each.group == sentence.group]
     is_complete = members and len(members) >= (sentence.group_size or (source.left_out and len(members) + 1))
     if is_complete and not is_a_summary and in_view.issuperset(map(source.cite, members)):

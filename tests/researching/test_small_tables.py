@@ -1,5 +1,6 @@
 """A small model's questions about all of a table's rows, which the host answers by a query or not at all."""
 
+import openpyxl
 import pytest
 from conftest import cli
 from test_small_prompts import YES, Replies
@@ -113,3 +114,14 @@ def test_untidy_cells_give_no_wrong_answer(home, question, expected, is_partial)
     (home / "trees.csv").write_text("Name,Site,Density,Keeper\n" + rows)
     result = research(question, model=Replies([]), docs="trees.csv")
     assert (result.answer, result.partial) == (expected, is_partial)
+
+
+@pytest.mark.parametrize(("hides_a_row", "total"), [(False, "2800"), (True, "2698")])
+def test_a_query_of_a_file_with_an_unread_part_is_not_whole(home, hides_a_row, total):
+    book = openpyxl.Workbook()
+    for line in INVOICES.splitlines():
+        book.active.append(line.split(","))
+    book.active.row_dimensions[4].hidden = hides_a_row
+    book.save(home / "invoices.xlsx")
+    result = research("What is the total amount in the South?", model=Replies([]), docs="invoices.xlsx")
+    assert (result.answer, result.partial, result.coverage.complete) == (total, hides_a_row, not hides_a_row)

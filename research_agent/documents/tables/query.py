@@ -74,7 +74,7 @@ def run_query(path: Path, sql: str, url: str) -> Success:
     outlines = tuple(table.outline for table, _ in used)
     source = Source(
         origin=url, title=known.title, digest=known.digest, sentences=sentences or (Sentence(NO_ROWS),),
-        tables=outlines, query=worked,
+        tables=outlines, query=worked, has_unread=bool(known.unread),
     )  # fmt: skip
     unread = (f"Part of {url.rpartition('/')[2]} was not queried: {listed(known.unread)}.",) if known.unread else ()
     return Success(sources=(source,), unread=unread)

@@ -97,7 +97,8 @@ def verdict(view: VerifyView) -> Verdict | None:
         return _needs_more(result.tables[0], claims if is_split else ())
     gaps = (result.query.in_words(),) if result.query and result.query.unread else ()  # one may be the highest
     answer = "; ".join(dict.fromkeys(firsts))
-    return Verdict(claims=claims, can_reply=True, answer=answer, partial=bool(gaps), missing=gaps)
+    is_open = result.has_unread  # rows may be among what was not read, so the host must weigh it as about all
+    return Verdict(claims=claims, can_reply=True, answer=answer, partial=bool(gaps), missing=gaps, about_all=is_open)
 
 
 def from_some_rows(view: VerifyView, cites: Sequence[str]) -> Verdict | None:
