@@ -28,10 +28,11 @@ from research_agent.core.result import Result
 from research_agent.core.system.threads import run_blocking
 from research_agent.core.text.words import without_secrets
 from research_agent.core.version import __version__
-from research_agent.models.configured import announce_default, model_names, models_by_role, open_model, uses_ranker
+from research_agent.models.configured import model_names, models_by_role, open_model, uses_ranker
 from research_agent.models.local.embedded import Ranker, check_runtime
 from research_agent.models.local.weights import RANKER, is_downloaded, obtain
 from research_agent.models.model import ModelError, Tokens
+from research_agent.models.offer import announce_default
 from research_agent.output.logs.writer import check_writable
 from research_agent.output.render.timeline import Timeline
 from research_agent.output.render.wording import counted, plain

@@ -34,6 +34,7 @@ from research_agent.documents.parsers import shared_parsers
 from research_agent.models import configured
 from research_agent.models.metering import most_prompt_tokens
 from research_agent.models.model import GREETING, ModelError
+from research_agent.models.offer import announce_default
 from research_agent.output.logs import writer
 from research_agent.output.logs.reader import consistent, logged_state
 from research_agent.researching import controller
@@ -64,7 +65,7 @@ class Engine:
         with contextlib.ExitStack() as stack:
             self._gate = build_gate(settings, notify, stack, waits=bool(batch_budget))
             if "model" not in settings.origins:
-                configured.announce_default(notify)
+                announce_default(notify)
             models = {name: configured.open_model(name, settings, notify, stack) for name in names}
             roles = configured.models_by_role(settings)
             self._models = {role: [models[name] for name in order] for role, order in roles.items()}

@@ -100,8 +100,17 @@ def _server(name: str, entry: Mapping[str, Any], file: Path | None) -> McpServer
     for key in ("trusted", "local"):
         if not isinstance(entry.get(key, False), bool):
             raise ValueError(f"make the {key} of {name} true or false, without quotes")
-    left_out = tuple(map(str, entry.get("disabledTools") or entry.get("excludeTools") or ()))
-    is_sse = entry.get("type", entry.get("transport")) == "sse"
-    started = (command, tuple(map(str, args)), texts("env"), os.fspath(cwd) if cwd else None)
-    is_trusted, is_local = entry.get("trusted", False), entry.get("local", False)
-    return McpServer(name, *started, url, texts("headers"), left_out, is_sse, is_trusted, file, is_local)
+    return McpServer(
+        name,
+        command=command,
+        args=tuple(map(str, args)),
+        env=texts("env"),
+        cwd=os.fspath(cwd) if cwd else None,
+        url=url,
+        headers=texts("headers"),
+        left_out=tuple(map(str, entry.get("disabledTools") or entry.get("excludeTools") or ())),
+        is_sse=entry.get("type", entry.get("transport")) == "sse",
+        is_trusted=entry.get("trusted", False),
+        file=file,
+        is_local=entry.get("local", False),
+    )

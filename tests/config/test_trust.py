@@ -9,7 +9,8 @@ import pytest
 from conftest import COMMAND, cli
 
 from research_agent import SetupError, research
-from research_agent.config.loading import AS_STRICT, EFFECTS, HARMLESS, config_file, folder_grants, grant_for, load
+from research_agent.config.grants import AS_STRICT, EFFECTS, HARMLESS, grant_for
+from research_agent.config.loading import config_file, folder_grants, load
 from research_agent.config.mcp_servers import mcp_servers
 from research_agent.config.settings import FIELDS
 from research_agent.config.trust import record

@@ -18,7 +18,8 @@ from research_agent.core.check import Reference
 from research_agent.core.sources import Paper, Sentence, Source
 from research_agent.documents.citing.entries import Work
 from research_agent.researching.check.works import Opening, differences, files_of, likeness, wording
-from research_agent.sources.search.catalogue import OFFERS, lookups
+from research_agent.sources.search.catalogue import OFFERS
+from research_agent.sources.search.lookup import lookups
 
 TITLE, DOI = "Wind loads on the Ostrel bridge in winter", "10.1000/ostrel.7"
 ENTRY = f"Holm, I., & Lund, P. (2021). {TITLE}. Journal of Spans, 12(3), 45–67."

@@ -11,7 +11,7 @@ from conftest import cli, read
 from servers import FACT, Response, Site, answering, as_json, browse, html, redirect
 
 from research_agent import SetupError
-from research_agent.config.loading import grant_for
+from research_agent.config.grants import grant_for
 from research_agent.core.outcomes import CallFailed
 from research_agent.sources.web.browser import PROGRAMS, Browser
 

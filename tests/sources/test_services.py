@@ -16,7 +16,7 @@ from research_agent.core.text.periods import today
 from research_agent.sources.search.backend import Query
 from research_agent.sources.search.catalogue import OFFERS, link
 from research_agent.sources.search.chain import Chain
-from research_agent.sources.search.hits import written_in
+from research_agent.sources.search.locales import written_in
 from research_agent.sources.web.cache import Cache
 from research_agent.sources.web.guard import Guard
 

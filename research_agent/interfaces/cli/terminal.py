@@ -51,7 +51,7 @@ def tools_print_to_stderr() -> Iterator[None]:
 def with_chosen_model(settings: Settings, notify: Notify) -> Settings:
     if not is_attended():
         return settings
-    from research_agent.models.configured import choose
+    from research_agent.models.offer import choose
 
     return choose(settings, prompt, notify)
 

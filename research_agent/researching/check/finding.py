@@ -39,7 +39,7 @@ from research_agent.researching.check.works import (
 from research_agent.researching.run.run import Run
 from research_agent.sources.files.folder import path_of
 from research_agent.sources.search.backend import web_hit
-from research_agent.sources.search.catalogue import CATALOGUES, Lookup, lookups
+from research_agent.sources.search.lookup import CATALOGUES, Lookup, lookups
 from research_agent.tools.gate import Gate
 from research_agent.tools.reading import BrowsePage, bears_title
 from research_agent.tools.searching import MAX_QUERY_CHARS, SearchWeb

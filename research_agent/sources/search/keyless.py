@@ -19,7 +19,8 @@ from urllib.parse import unquote
 from research_agent.core.outcomes import CallFailed
 from research_agent.core.sources import Hit
 from research_agent.sources.search.backend import MAX_HITS, NOTHING, NothingShown, Query, distinct, web_hit
-from research_agent.sources.search.hits import are_unrelated, duckduckgo_region, locale
+from research_agent.sources.search.hits import are_unrelated
+from research_agent.sources.search.locales import duckduckgo_region, locale
 from research_agent.sources.web.connections import proxy_for
 
 ENGINES = ("duckduckgo", "brave", "mojeek", "startpage", "yahoo")

@@ -20,7 +20,7 @@ from research_agent.core.text import urls
 from research_agent.core.text.periods import today
 from research_agent.core.text.words import keywords, one_line, redact, shorten
 from research_agent.sources.search.backend import MAX_HITS, Query, distinct, web_hit, web_hits
-from research_agent.sources.search.hits import locale, written_in
+from research_agent.sources.search.locales import locale, written_in
 from research_agent.sources.web import failures
 from research_agent.sources.web.connections import proxy_for, proxy_settings, tls_context
 from research_agent.sources.web.exchange import is_reachable_contact, own_headers, read_body
