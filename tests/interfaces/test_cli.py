@@ -85,3 +85,9 @@ def test_help_loads_nothing_heavy():
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "--max-rounds" in done.stdout and "argparse" in loaded
     assert not loaded & {"agently", "httpx", "lxml", "numpy", "pydantic", "trafilatura"}
+
+
+def test_a_name_that_begins_with_a_dash_may_follow_two_dashes():
+    Path("-q.txt").write_text(QUESTION)
+    assert QUESTION in cli("batch", "--dry-run", "--", "-q.txt").stdout
+    assert "starts with '-x'" in cli("runs", "show", "--", "-x").stderr

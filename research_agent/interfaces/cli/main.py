@@ -85,7 +85,8 @@ def _dispatch(arguments: list[str]) -> int:
         case _:
             name = command = "ask"
             rest = ["--help"] if arguments[:1] == ["help"] else arguments
-    options = parser_of(command).parse_intermixed_args(rest)
+    parser = parser_of(command)
+    options = parser.parse_args(rest) if "--" in rest else parser.parse_intermixed_args(rest)  # which loses "--"
     # These two must work where the folder's settings would be refused.
     settings = Settings() if name in ("trust", "schema") else settings_from(options)
     module = next(module for module, names in MODULES.items() if name in names)
