@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from research_agent.core.outcomes import REST_IS_QUERIED, CallFailed
 from research_agent.core.sources import Hit, Kind
-from research_agent.core.text.amounts import scale_words, states_scale
+from research_agent.core.text.scales import scale_words, states_scale
 from research_agent.core.text.urls import resolve
 from research_agent.core.text.words import one_line, shorten
 from research_agent.documents.blocks import Block, Document, Rest

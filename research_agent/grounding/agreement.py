@@ -9,7 +9,7 @@ from typing import Any
 
 from research_agent.core.sources import CALCULATION, Claim, Source, locate, sentence_at
 from research_agent.core.text import urls
-from research_agent.core.text.amounts import dates_in
+from research_agent.core.text.dates import dates_in
 from research_agent.core.text.words import UNSPACED, estimate_tokens, is_unspaced, keywords, squeeze
 from research_agent.grounding.figures import MONTH, Figure, figures, offered_by, values_in
 from research_agent.grounding.matching import Figures, unsupported

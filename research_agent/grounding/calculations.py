@@ -12,7 +12,7 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
 
 from research_agent.core.sources import Sentence
-from research_agent.core.text.amounts import dates_in
+from research_agent.core.text.dates import dates_in
 from research_agent.grounding.cells import cells_of, scales_named
 from research_agent.grounding.figures import COUNT, Figure, figures, offered_by
 from research_agent.grounding.matching import is_supported

@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from research_agent.core.sources import Sentence
-from research_agent.core.text.amounts import Amount, decimal_mark_of, read_amount, scales, scales_for
+from research_agent.core.text.amounts import Amount, decimal_mark_of, read_amount
 from research_agent.core.text.periods import YEAR
 from research_agent.core.text.questions import years_apart
+from research_agent.core.text.scales import scales, scales_for
 from research_agent.core.text.words import NOTE_MARK, keywords
 from research_agent.grounding.figures import Figure, figures, may_have_decimal_comma, offered_by
 from research_agent.grounding.matching import Figures, essence

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from research_agent.core.text import amounts
-from research_agent.core.text.amounts import CARDINALS, HAN_DIGITS, HAN_SCALES, MONTHS, ORDINALS, SCALES, SHORT_SCALES
+from research_agent.core.text.amounts import CARDINALS, HAN_DIGITS, HAN_SCALES, ORDINALS, SCALES, SHORT_SCALES
+from research_agent.core.text.dates import MONTHS
 from research_agent.core.text.language import CJK, language
 from research_agent.core.text.questions import years_apart
 from research_agent.core.text.words import NOTE_MARK

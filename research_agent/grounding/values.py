@@ -9,7 +9,7 @@ from research_agent.core.fields import FieldSpec, Typed, Value
 from research_agent.core.proposals import Rejection
 from research_agent.core.sources import Claim, Source, locate, sentence_at
 from research_agent.core.text import urls
-from research_agent.core.text.amounts import dates_in
+from research_agent.core.text.dates import dates_in
 from research_agent.core.text.periods import YEAR
 from research_agent.core.text.words import STOPWORDS, UNSPACED, is_unspaced, squeeze, unaccented
 from research_agent.grounding.cells import Columns, cells_of, scales_named

@@ -12,7 +12,7 @@ from research_agent.core.outcomes import CallFailed, Success
 from research_agent.core.proposals import CALCULATE
 from research_agent.core.sources import CALCULATION, Sentence, Source, locate
 from research_agent.core.state import State, TaskState
-from research_agent.core.text.amounts import MONTHS, dates_in
+from research_agent.core.text.dates import MONTHS, dates_in
 from research_agent.core.text.words import one_line
 from research_agent.grounding import calculations
 from research_agent.grounding.calculations import Calculation, Span, numbers_in, result_of

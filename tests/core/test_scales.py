@@ -2,7 +2,7 @@
 
 import pytest
 
-from research_agent.core.text.amounts import scale_words, scales, scales_for
+from research_agent.core.text.scales import scale_words, scales, scales_for
 
 WORDINGS = {
     3: "USD '000|£’000|RM'000|$000s|(000)|(000's omitted)|(NOK 1,000)|Amounts in NOK 1 000|(x 1,000)|in 1,000s"

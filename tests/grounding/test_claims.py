@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from research_agent.core.proposals import Verdict
 from research_agent.core.sources import Claim, Sentence, Source
-from research_agent.core.text.amounts import dates_in
+from research_agent.core.text.dates import dates_in
 from research_agent.core.text.words import one_line
 from research_agent.documents.blocks import sentences
 from research_agent.documents.tables.table import Table

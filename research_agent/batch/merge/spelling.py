@@ -10,7 +10,8 @@ from decimal import Decimal
 from typing import Any
 
 from research_agent.batch.input.table import Shown, cell_text
-from research_agent.core.text.amounts import dates_in, read_amount
+from research_agent.core.text.amounts import read_amount
+from research_agent.core.text.dates import dates_in
 from research_agent.core.text.words import one_line
 from research_agent.grounding.figures import values_in
 

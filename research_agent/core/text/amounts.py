@@ -1,106 +1,19 @@
-"""The one reader of figures: the scale that a caption gives them, such as "in millions"; numbers in digits, English
-or Chinese; a cell with what stands around its number; and whole dates.
-"""
+"""The one reader of figures: numbers in digits, English or Chinese, and a cell with what stands around its number."""
 
-import contextlib
 import functools
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date
 from decimal import Decimal
 
 from research_agent.core.text.periods import YEAR
-from research_agent.core.text.words import NOTE_MARK, unaccented
+from research_agent.core.text.words import NOTE_MARK
 
 CURRENCY_CODES = (
     "USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|INR|NOK|SEK|DKK|ISK|PLN|CZK|HUF|RON|BRL|RUB|UAH|KRW|HKD|SGD|TWD|NTD|MXN"
     "|ZAR|AED|SAR|QAR|KWD|ILS|TRY|THB|MYR|IDR|PHP|VND|PKR|BDT|LKR|NGN|KES|GHS|EGP|CLP|COP|ARS"
 )
-_SCALE_WORDS = {
-    3: r"thousands?|tausend|tsd|milliers|miles(?= de)|migliaia|milhares|tusen|duizenden|тыс\w*",
-    5: r"lakhs?|lacs",
-    6: r"millions?|(?-i:mn|MM)|mio|mln|millionen|millones|milioni|milhões|millioner|miljoner|miljoenen|млн",
-    7: r"crores?",
-    9: r"billions?|bn|mrd|milliarden|milliards|miliardi|milliarder|miljarder|млрд",
-    12: r"trillions?",
-}
-_SIGNS = {6: "百[万萬]|백만", 9: "十[亿億]|십억", 3: "[千천]", 4: "[万萬]", 8: "[亿億억]"}
-_LETTERS = {3: "k", 6: "m[mn]?|mil", 9: "b"}  # these are a scale only beside a currency
-_PREFIXES = {3: "[kKT]", 6: "[mM]"}  # as in kEUR and MSEK
-
-
-def _powers(powers: dict[int, str]) -> str:
-    return "(?:{})".format("|".join(f"(?P<p{power}>{words})" for power, words in powers.items()))
-
-
-_POWER = rf"{_powers(_SCALE_WORDS)}\b\.?"
-_CODE = rf"(?-i:{CURRENCY_CODES}|RM|Rs\.?|Rp|kr\.?)"
-_MONEY = rf"(?:[$€£¥₹₩]|\b{_CODE})"
-_UNIT = (
-    r"(?:dollars?|euros?|pounds?|sterling|yen|yuan|renminbi|francs?|franken|crowns?|kron[eo]r|rupees?|pesos?|reais|won"
-    rf"|rand|руб\w*|shares|units|tonnes|tons|barrels|persons|{_CODE}|[A-Z]*[$€£¥₹₩])"
-)
-_IN = r"(?<!resulted )(?<!resulting )(?<!result )\b(?:in|en|em|i|в) "
-_OF = r"(?:(?:of|de|di|av) |d['’])"
-_END = r"(?= ?(?:$|[.,;:)）\]—–]|(?:except|unless|and|with)\b)| (?-i:[A-Z(]))"  # a title or a sentence may follow
-_SCALE_FORMS = [
-    re.compile(form, re.IGNORECASE)
-    for form in (
-        rf"(?:{_IN}|[(（\[:：,] ?|^){_POWER}(?: {_OF}?(?:[\w.]+ ){{0,2}}?{_UNIT})?{_END}",
-        rf"(?:{_IN}|[(\[]){_POWER} {_OF}?[\w. ]{{1,30}}(?=[)\]])",
-        rf"(?:{_IN}){_POWER} {_OF}\w+(?=:?$)",
-        rf"\b(?:are|expressed|stated|presented|shown|given|figures|amounts) {_IN}{_POWER}",
-        rf"(?:{_MONEY}|\b(?:US )?(?:dollars?|euros?)) ?['’]?{_POWER}",
-        rf"{_MONEY} ?['’]?{_powers(_LETTERS)}\b(?![&.-]\w)",
-        rf"(?<![\d\w])(?<!\d )(?-i:{_powers(_PREFIXES)})(?:€|(?-i:USD|EUR|GBP|CHF|NOK|SEK|DKK|kr)\b)(?! ?\d{{1,3}}\b)",
-        rf"(?:{_MONEY} ?['’‘]?|(?:{_IN}|[(\[]|^)['’‘]?|(?<!\d)['’‘])(?P<p3>000)(?:['’]?s)?\b(?![.,-]?\d)",
-        rf"(?:(?:{_IN}|\()(?:{_CODE} ?|[x×] ?)|{_IN}[$€£]?)(?P<p3>1[,. ]?000)(?=\)|$)|\b1,?(?P<q3>000)['’]?s\b",
-        rf"(?:[(（:：,，] ?|人民币|^){_powers(_SIGNS)} ?(?=[)）元円美港股人吨원]|$)",
-    )
-]
-_MAY_NAME = re.compile("|".join([*_SCALE_WORDS.values(), *_SIGNS.values(), "000", _MONEY, _CODE]), re.IGNORECASE)
-_SHARES = re.compile(r"(?i)\b(?<!per )(?<!per-)shares?\b(?! of\b)|股")
-_COUNTS_SHARES = re.compile(r"(?i)\b(?:shares|basic|diluted?|dilutive|number|options|units|awards)\b|股")
-
-
-def scales(text: str) -> set[int]:
-    """The powers of ten that it names. "In millions, except shares in thousands" names two."""
-    return {power for _, power in _scales_found(text)}
-
-
-def states_scale(text: str) -> bool:
-    return bool(_scales_found(text))
-
-
-def scales_for(caption: str, label: str) -> set[int]:
-    """Of a caption's two scales, one that is said of shares holds only for a row or column that counts them."""
-    found, general, start = _scales_found(caption), set(), 0
-    for end, power in found:
-        if not _SHARES.search(caption, start, end):
-            general.add(power)
-        start = end
-    return general if general and not _COUNTS_SHARES.search(label) else {power for _, power in found}
-
-
-def scale_words(text: str, limit: int) -> str:
-    """The last sentence that states a scale. Of one that is longer than `limit`, the words around the scale."""
-    for sentence in reversed(re.split(r"(?<=[a-z)]{2}[a-z)]\.) (?=[A-Z(])", text)):
-        if not (found := _scales_found(sentence)):
-            continue
-        if len(sentence) <= limit:
-            return sentence
-        brackets = [each for each in re.findall(r"\([^()]*\)", sentence) if len(each) <= limit and states_scale(each)]
-        return brackets[-1] if brackets else "…" + sentence[: found[-1][0]][1 - limit // 3 :].partition(" ")[2]
-    return ""
-
-
-def _scales_found(text: str) -> list[tuple[int, int]]:
-    """Where each ends, and its power of ten."""
-    matches = (each for form in _SCALE_FORMS for each in form.finditer(text)) if _MAY_NAME.search(text) else ()
-    by_start = {each.start(name): (each.end(), int(name[1:])) for each in matches if (name := each.lastgroup)}
-    return sorted(by_start.values())
 
 
 _SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
@@ -281,44 +194,3 @@ def decimal_mark_of(amounts: Iterable[Amount]) -> str | None:
 def _is_a_unit(scale: str, currency: str, is_apart: bool) -> bool:
     """ "$47m" and "47M" are millions, but "47m" and "47 mm" are lengths, and "300 K" is a temperature."""
     return not currency and (scale in ("m", "mm", "mil", "md") or (is_apart and scale in ("K", "B", "b")))
-
-
-MONTHS = "January February March April May June July August September October November December".split()
-LANGUAGES = 40  # the most used of dateparser's; a month's name in two of them has its meaning in the first
-_DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|\.)?", r"(?P<month>[^\W\d_]{3,12})\.?", r"(?P<year>\d{4})"
-_DATE_FORMS = [
-    re.compile(rf"(?<![\d.]){form}(?!\d)")
-    for form in (
-        rf"{_YEAR} ?[-/.年] ?(?P<month>\d\d?) ?[-/.月] ?(?P<day>\d\d?)",
-        rf"{_DAY}[ -](?:of |de )?{_MONTH},?[ -](?:de )?{_YEAR}",
-        rf"\b{_MONTH} {_DAY},? {_YEAR}",
-        rf"(?P<day>\d\d?)[-/.] ?(?P<month>\d\d?)[-/.] ?{_YEAR}",
-        rf"(?P<month>\d\d?)[-/](?P<day>\d\d?)[-/]{_YEAR}",
-    )
-]
-
-
-def dates_in(text: str) -> set[date]:
-    """One such as 03/04/2020 gives both of its readings."""
-    return set(_dates(unaccented(text)))
-
-
-def _dates(text: str) -> Iterator[date]:
-    for found in (found for form in _DATE_FORMS for found in form.finditer(text)):
-        month = found["month"]
-        with contextlib.suppress(ValueError, KeyError):
-            yield date(int(found["year"]), int(month) if month.isdecimal() else _months()[month], int(found["day"]))
-
-
-@functools.cache
-def _months() -> dict[str, int]:
-    """By name, from dateparser. Its own search would take most of a second over a word that is no month."""
-    from dateparser.data import language_order  # type: ignore[import-untyped]
-    from dateparser.languages.loader import default_loader  # type: ignore[import-untyped]
-
-    return {
-        unaccented(name).rstrip("."): number
-        for code in reversed(language_order[:LANGUAGES])
-        for number, month in enumerate(MONTHS, 1)
-        for name in default_loader.get_locale(code).info[month.lower()]
-    }

@@ -4,7 +4,8 @@ import itertools
 import re
 from dataclasses import dataclass
 
-from research_agent.core.text.amounts import CURRENCY_SIGN, states_scale
+from research_agent.core.text.amounts import CURRENCY_SIGN
+from research_agent.core.text.scales import states_scale
 from research_agent.documents.blocks import unwrap
 from research_agent.documents.pdf.lines import NUMBERING, has_item_mark, has_values, is_figure, is_value, is_year
 from research_agent.documents.pdf.rows import Column, centred_in, enclosure, nearest, overlapped

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections import Counter
 
-from research_agent.core.text.amounts import scale_words, states_scale
+from research_agent.core.text.scales import scale_words, states_scale
 from research_agent.core.text.words import NOTE_MARK, shorten
 from research_agent.documents.blocks import Block
 from research_agent.documents.pdf import margins

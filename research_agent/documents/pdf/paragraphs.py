@@ -6,7 +6,7 @@ import statistics
 from dataclasses import dataclass
 
 from research_agent.core.sources import Kind
-from research_agent.core.text.amounts import states_scale
+from research_agent.core.text.scales import states_scale
 from research_agent.documents.pdf.lines import BULLET, NUMBERING, has_item_mark, is_ended
 from research_agent.documents.pdf.rows import OPEN_ENDS, Column, Grid
 from research_agent.documents.pdf.shapes import HEADING_SIZE, PAIR, Line, Page, Pitch, Span, within

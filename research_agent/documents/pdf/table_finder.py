@@ -2,7 +2,7 @@
 
 import itertools
 
-from research_agent.core.text.amounts import states_scale
+from research_agent.core.text.scales import states_scale
 from research_agent.documents.pdf import column_names
 from research_agent.documents.pdf.lines import has_item_mark, has_values, is_figure, is_justified, is_value, is_year
 from research_agent.documents.pdf.rows import Column, Grid, Row, columns_of, find_rows, overlapped, with_sections

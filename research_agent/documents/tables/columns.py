@@ -10,7 +10,8 @@ from functools import cached_property, lru_cache
 from typing import Literal
 
 from research_agent.core.sources import MAX_WHOLE_LIST, Column, Outline
-from research_agent.core.text.amounts import CURRENCY, Amount, dates_in, decimal_mark_of, read_amount
+from research_agent.core.text.amounts import CURRENCY, Amount, decimal_mark_of, read_amount
+from research_agent.core.text.dates import dates_in
 from research_agent.core.text.words import one_line, shorten, unaccented
 from research_agent.documents.blocks import Block
 from research_agent.documents.tables.table import kind

@@ -12,7 +12,7 @@ from pathlib import Path
 from research_agent.core.outcomes import REST_IS_QUERIED, CallFailed
 from research_agent.core.sources import Data, Outline, quoted
 from research_agent.core.system.files import private_database, put_in_place
-from research_agent.core.text.amounts import states_scale
+from research_agent.core.text.scales import states_scale
 from research_agent.core.text.words import shorten
 from research_agent.core.version import __version__
 from research_agent.documents.read import digest_of, read_document

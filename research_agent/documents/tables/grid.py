@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from research_agent.core.text.amounts import CURRENCY_SIGN, states_scale
+from research_agent.core.text.amounts import CURRENCY_SIGN
 from research_agent.core.text.periods import YEAR
+from research_agent.core.text.scales import states_scale
 from research_agent.documents.tables.table import EMPTY, Cell, Row, Table, check_size, is_row_of_units, kind
 
 MAX_NOTE_ROWS = 30

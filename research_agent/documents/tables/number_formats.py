@@ -10,7 +10,8 @@ from collections import Counter
 from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
 
-from research_agent.core.text.amounts import CURRENCY_CODES, MONTHS
+from research_agent.core.text.amounts import CURRENCY_CODES
+from research_agent.core.text.dates import MONTHS
 
 EPOCH = dt.datetime.fromisoformat("1899-12-30")  # day 0, for dates from March 1900 on
 MAX_FORMAT_CHARS = 255  # Excel's

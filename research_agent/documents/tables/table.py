@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from research_agent.core.outcomes import CallFailed
 from research_agent.core.sources import Box
-from research_agent.core.text.amounts import CURRENCY, UNIT_SYMBOL, read_amount, scale_words, states_scale
+from research_agent.core.text.amounts import CURRENCY, UNIT_SYMBOL, read_amount
+from research_agent.core.text.scales import scale_words, states_scale
 from research_agent.core.text.words import one_line, shorten
 from research_agent.documents.blocks import Block
 

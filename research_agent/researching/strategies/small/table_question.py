@@ -9,8 +9,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from research_agent.core.sources import Column, Outline, quoted
-from research_agent.core.text.amounts import CARDINALS, read_amount, states_scale
+from research_agent.core.text.amounts import CARDINALS, read_amount
 from research_agent.core.text.periods import YEAR
+from research_agent.core.text.scales import states_scale
 from research_agent.core.text.words import stem, unaccented
 from research_agent.documents.tables.columns import AS_WRITTEN, plain
 
