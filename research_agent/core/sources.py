@@ -125,11 +125,11 @@ class TableQuery(Data):
         return hash(self.sql)  # a citation holds one, and is hashed
 
     def in_words(self) -> str:
-        """All but the SQL, as in "over 5,000 rows; left out as totals: Sum"."""
+        """All but the SQL, as in "from 5,000 rows; left out as totals: Sum"."""
         labels = list(dict.fromkeys(self.totals))
         named = ", ".join(labels[:3]) + (", …" if labels[3:] else "")
         notes = [
-            f"over {self.rows:,} row{'s' * (self.rows != 1)}",
+            f"from {self.rows:,} row{'s' * (self.rows != 1)}",
             self.totals and f"{len(self.totals):,} more left out as totals ({named})",
             *(f"{count:,} of the cells of {quoted(name)} could not be read" for name, count in self.unread.items()),
             self.is_cut and "only the first rows of the result are given",

@@ -12,6 +12,7 @@ from research_agent.core.text.amounts import CARDINALS, HAN_DIGITS, HAN_SCALES, 
 from research_agent.core.text.dates import MONTHS
 from research_agent.core.text.language import CJK, language
 from research_agent.core.text.questions import years_apart
+from research_agent.core.text.scales import scales
 from research_agent.core.text.words import NOTE_MARK
 from research_agent.grounding import wording
 from research_agent.grounding.units import CURRENCIES, TEMPERATURES, period_beside, unit_beside, unit_of_range
@@ -142,7 +143,7 @@ def offered_by(evidence: str) -> list[Figure]:
         numbers = {Decimal(n) for names in _FOREIGN_SMALL for n, name in enumerate(names.split(), 2) if name in words}
         implied.append(Figure("", frozenset(numbers)))
     named = {SCALES[name] for name in re.findall(rf"(?:\(|\bin )({_SCALE})s?\b", lowered)}
-    named |= {10**power for power in amounts.scales(evidence)}
+    named |= {10**power for power in scales(evidence)}
     implied += [replace(figure, written="", values=frozenset(_variants(figure, named))) for figure in found]
     return [*found, *implied, Figure("", frozenset(counts), COUNT)]
 

@@ -26,8 +26,8 @@ def embed(folder: Path, texts: Sequence[str]) -> bytes:
     """For each text, a vector with a signed byte for each dimension."""
     try:
         vectors = _encoder(folder).encode(texts)
-    except (OSError, ValueError, KeyError, RuntimeError) as error:
-        raise CallFailed("unreadable", f"it is damaged ({type(error).__name__})") from None
+    except (OSError, ValueError, KeyError, RuntimeError):
+        raise CallFailed("unreadable", "it is damaged") from None
     vectors *= LENGTH / np.linalg.norm(vectors, axis=1, keepdims=True)
     return bytes(np.rint(vectors).clip(-127, 127).astype(np.int8).tobytes())
 

@@ -46,7 +46,7 @@ def test_a_query_is_shown_with_its_rows(visit, ask, model, docs):
     query = "query_table", {"url": (docs / "tolls.csv").as_uri(), "sql": sql}
     model.script = answering([query], fact="total: 4950")
     page = visit(f"runs/{ask('What is the total toll?', docs='docs', search=()).run_id}", docs="docs")
-    page.has(".quotes", f"{sql}over 100 rows")
+    page.has(".quotes", f"{sql}from 100 rows")
     page.has(".coverage", "a query over every row")
     page.locator("article .cite").click()
     page.has("dialog", re.compile(f"{re.escape(sql)}.*4950"))

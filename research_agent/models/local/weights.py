@@ -182,7 +182,7 @@ def _convert(folder: Path, origin: str, target: Path, notify: Notify) -> Path:
     except BaseException as error:
         target.unlink(missing_ok=True)
         if isinstance(error, ValueError | KeyError):
-            message = f"The weights in {folder} are damaged ({error!r}). Delete them and try again."
+            message = f"The weights in {folder} are damaged. Delete them and try again."
             raise ModelUnavailable(message) from None
         raise
     return target
