@@ -113,6 +113,16 @@ def test_another_batchs_results_are_refused(batch):
         batch(["Something else?"])
 
 
+def test_a_batch_that_fails_as_it_starts_gives_its_lock_back(batch, monkeypatch):
+    def full_disk(*_):
+        raise OSError("No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(OSError) as kept:  # whose traceback holds the batch
+        patch.setattr("research_agent.batch.batch.jobs_left", full_disk)
+        batch(questions(1))
+    assert [row.status for row in batch()] == ["answered"] and "space" in str(kept.value)
+
+
 def test_a_table_that_was_edited_or_is_open_loses_nothing(batch, monkeypatch):
     batch(questions(1), "out.csv")
     Path("out.csv").write_text("my notes")
