@@ -57,8 +57,8 @@ class Batch:
         self, questions: Questions, path: Path, choice: Choice, settings: Settings, notify: Notify, stack: ExitStack
     ) -> None:
         """`stack` holds the output's lock, and what `prepare` opens. Raises SetupError."""
-        self.rows, self._choice, self._notify = questions.rows[: choice.limit], choice, notify
         self.output = Output(path, questions, choice, settings, notify, stack)
+        self.rows, self._choice, self._notify = questions.rows[: choice.limit], choice, notify
         if choice.again != self.output.ledger.again:
             self.output.ledger.note(again=choice.again)
         self._refresh_began = self._begin_refresh()

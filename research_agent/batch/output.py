@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from research_agent.batch.input.questions import Questions, Row
-from research_agent.batch.input.table import MAX_ROWS, cell_text
+from research_agent.batch.input.table import MAX_ROWS, cell_text, composed
 from research_agent.batch.merge.locating import paired
 from research_agent.batch.merge.table_file import TABLE_SUFFIXES, TableFile, unused_name
 from research_agent.batch.migration import adopt_old_rows
 from research_agent.batch.planning import Choice, Job, now_text
 from research_agent.batch.row_result import Review, RowResult, amended, backing_of, redone, state_of
-from research_agent.batch.stored import Ledger, Results, ledger_path
+from research_agent.batch.stored import Ledger, Results, keep_spellings, ledger_path
 from research_agent.batch.work import Amendment, Done, amendment_of
 from research_agent.config.settings import Settings, flag
 from research_agent.core.errors import SetupError
@@ -62,7 +62,6 @@ class Output:
         """It is locked for as long as `stack` is open. Raises SetupError."""
         self.path, self.questions = path, questions
         self._choice, self._settings, self._notify = choice, settings, notify
-        self.rows = {row.key: row for row in questions.rows}
         self.table: TableFile | None = None
         self._began, self._fetched = now_text(), set[tuple[str, str]]()
         try:
@@ -124,6 +123,8 @@ class Output:
             self.ledger.clear()
         self.results = Results(results)
         adopt_old_rows(self.questions, self.results, self.ledger, self._settings.log_dir)
+        keep_spellings(self.questions, self.results)
+        self.rows = {row.key: row for row in self.questions.rows}
         self._match(real.parent)
         if self.path != results:
             skipped = [Row(0, entry.key, "", entry.cells) for entry in self.questions.skipped]
@@ -166,7 +167,7 @@ class Output:
         stored: dict[str, list[tuple[str, RowResult]]] = {}
 
         def texts(cells: dict[str, Any]) -> list[str]:
-            return [cell_text(cells.get(name)) for name in names]
+            return [composed(cell_text(cells.get(name))) for name in names]
 
         for key, result in zip(keys, self.results.everything(keys), strict=True):
             if result.question in counts:

@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from research_agent.batch.input.questions import Row
+from research_agent.batch.input.questions import Questions, Row, row_key
+from research_agent.batch.input.table import composed, with_repeats
 from research_agent.batch.migration import LEDGER_VERSION, RESULTS_VERSION, LedgerMigration, current_line
 from research_agent.batch.row_result import RowResult, was_cut_off
 from research_agent.core.errors import SetupError
@@ -117,6 +118,17 @@ class Results:
             offset += len(text)
             self._is_tidy &= text.endswith(b"\n")
         self._is_tidy &= number == len(self.lines)
+
+
+def keep_spellings(questions: Questions, results: Results) -> None:
+    """A row whose accents were saved in another way gets back the question of its result, and so its key."""
+    gone = results.lines.keys() - {entry.key for entry in questions.entries}
+    spellings = {composed(result.question): result.question for result in results.everything(gone)}
+    rows = {at: entry for at, entry in enumerate(questions.entries) if isinstance(entry, Row)}
+    asked = with_repeats(composed(row.question) for row in rows.values())
+    for (at, row), (text, repeat) in zip(rows.items(), asked, strict=True):
+        if text in spellings and row.key not in results.lines and (key := row_key(spellings[text], repeat)) in gone:
+            questions.entries[at] = questions.rows[row.number - 1] = replace(row, key=key, question=spellings[text])
 
 
 def _line(offset: int, result: RowResult) -> Line:

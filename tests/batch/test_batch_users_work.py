@@ -4,6 +4,7 @@ import io
 import os
 import shutil
 import subprocess
+import unicodedata
 import zipfile
 from datetime import date
 from pathlib import Path
@@ -42,6 +43,25 @@ def refused(batch, out, words, **options):
     with pytest.raises(SetupError, match=words):
         batch(out, TWO, **options)
     assert Path(out).read_bytes() == before and runs() == paid
+
+
+@BOTH
+@pytest.mark.parametrize("forms", [("NFC", "NFD"), ("NFD", "NFC")])
+def test_an_input_saved_with_its_accents_spelt_otherwise_has_the_same_rows(batch, out, forms):
+    def run(form, **options):
+        text = "Order,Firm,Town\nA1,Alder,Köln\nA2,Alder,Köln\nA3,,Köln\nA4,Birch,Nîmes\n"
+        Path("in.csv").write_text(unicodedata.normalize(form, text), "utf-8")
+        return [row.run_id for row in batch(out, template="Tell me about {Firm} in {Town}, café.", limit=2, **options)]
+
+    first = run(forms[0])
+    top, *rest = records(out)
+    save(out, [top | {"Note": "A1", "founded": 1800}, *rest])
+    assert run(forms[1]) == first and len(runs()) == 2
+    again = run(forms[1], redo="2")
+    assert run(forms[1]) == run(forms[0]) == again and len(runs()) == 3
+    assert [row["status"] for row in records(out)] == ["answered", "answered", "skipped", "pending"]
+    assert (records(out)[0]["Note"], str(records(out)[0]["founded"])) == ("A1", "1800")
+    assert not list(Path().glob("*earlier*"))
 
 
 @BOTH

@@ -48,6 +48,11 @@ def folded(name: object) -> str:
     return re.sub(r"[\s_-]+", " ", text).strip(" :*\"'").removeprefix("# ")
 
 
+def composed(text: str) -> str:
+    """A program may save "é" as one character or as two."""
+    return unicodedata.normalize("NFC", one_line(text))
+
+
 def cell_text(cell: Any) -> str:
     if isinstance(cell, bool):
         return str(cell).upper()

@@ -7,7 +7,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from research_agent.batch.input.table import HEADER_REACH, Grid, cell_text, folded, is_blank, with_repeats
+from research_agent.batch.input.table import HEADER_REACH, Grid, cell_text, composed, folded, is_blank, with_repeats
 from research_agent.batch.merge.spelling import Spelling
 from research_agent.batch.result_cells import OWN_COLUMNS, PREFIX, Layout
 from research_agent.core.errors import SetupError
@@ -91,7 +91,7 @@ def find_rows(
         return all(spelling.same(ours[key][at], row[at]) for at in inputs)
 
     def texts(row: Any) -> tuple[str, ...]:
-        return tuple(one_line(cell_text(row[at])) for at in inputs)
+        return tuple(composed(cell_text(row[at])) for at in inputs)
 
     def words(row: Any) -> tuple[str, ...]:
         return tuple("" if re.search(r"\d", text) else text.removeprefix("'") for text in texts(row))

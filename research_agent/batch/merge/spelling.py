@@ -2,17 +2,15 @@
 
 import functools
 import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any
 
-from research_agent.batch.input.table import Shown, cell_text
+from research_agent.batch.input.table import Shown, cell_text, composed
 from research_agent.core.text.amounts import read_amount
 from research_agent.core.text.dates import dates_in
-from research_agent.core.text.words import one_line
 from research_agent.grounding.figures import values_in
 
 SHOWN_DIGITS = 9  # a program rounds a long number to at least so many; a shorter one was rounded by the user
@@ -83,7 +81,7 @@ def mentions(text: str, cell: Any) -> bool:
 
 
 def _text(cell: Any) -> str:
-    return unicodedata.normalize("NFC", one_line(cell_text(cell))).removeprefix("'").strip()
+    return composed(cell_text(cell)).removeprefix("'").strip()
 
 
 def _number(text: str, decimal_mark: str) -> _Number | None:

@@ -16,7 +16,7 @@ from research_agent.batch.migration import adopt_old_rows
 from research_agent.batch.output import results_path
 from research_agent.batch.planning import Choice, choice_of, jobs_left, most_dollars, now_text
 from research_agent.batch.row_result import RowResult
-from research_agent.batch.stored import Results
+from research_agent.batch.stored import Results, keep_spellings
 from research_agent.config.settings import Settings
 from research_agent.core.errors import BatchStopped, CostCapReached, SetupError
 from research_agent.core.result import Result
@@ -138,6 +138,7 @@ def _preview(questions: Questions, choice: Choice, options: argparse.Namespace, 
     results = Results(results_path(options.output, questions)) if options.output else None
     if results:
         adopt_old_rows(questions, results, None, settings.log_dir)
+        keep_spellings(questions, results)
     jobs = jobs_left(questions.rows, questions.fields, results.lines if results else {}, {}, choice, (), now_text())
     rows = [job.row for job in jobs]
     dollars, tokens = most_dollars(len(rows), settings), len(rows) * settings.max_tokens
