@@ -261,7 +261,7 @@ class LocalRunner:
                 raise
             self._notify(Notice(f"Row {row.number} is left undone, since its file has gone."))
         except Exception as error:  # a fault of ours costs one row, not the night
-            self._notify(Notice(f"Row {row.number} is left undone: {shorten(repr(error), 300)}"))
+            self._notify(Notice(f"Row {row.number} is left undone by a bug: {shorten(repr(error), 300)}"))
         else:
             self._take(job, done, is_trial)
 

@@ -126,7 +126,7 @@ class Worker:
                 if not fault.done():
                     fault.set_exception(stop)
             except Exception as error:
-                return Delivery(parked=shorten(f"a worker met {error!r}", 300))
+                return Delivery(parked=shorten(f"a worker met a bug: {error!r}", 300))
             finally:
                 self._rows.discard(row)
         forever: asyncio.Future[Delivery] = asyncio.get_running_loop().create_future()
