@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import json
+import sys
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -22,7 +23,7 @@ from research_agent.core.errors import BatchStopped, CostCapReached, SetupError
 from research_agent.core.result import Result
 from research_agent.core.system.threads import run_blocking
 from research_agent.core.text.words import one_line, shorten
-from research_agent.interfaces.cli.terminal import show_json, stderr_progress, tools_print_to_stderr, with_chosen_model
+from research_agent.interfaces.cli.terminal import show_json, tools_print_to_stderr, with_chosen_model
 from research_agent.output.render.progress import Progress, Tally
 from research_agent.output.render.wording import dollars_text
 
@@ -34,7 +35,7 @@ def run_batch(options: argparse.Namespace, settings: Settings) -> int:
         raise SetupError("Name the output with -o, as in -o results.xlsx.")
     if (options.detach or options.cancel) and not settings.queue:
         raise SetupError("--detach and --cancel need --queue.")
-    progress = stderr_progress()
+    progress = Progress(sys.stderr)
     questions, settings = read_input(
         options.file, options.output, settings, options.column, options.template, options.sheet
     )
@@ -65,7 +66,7 @@ def run_eval(options: argparse.Namespace, settings: Settings) -> int:
 
 
 def _evaluate(options: argparse.Namespace, settings: Settings) -> int:
-    progress = stderr_progress()
+    progress = Progress(sys.stderr)
     settings = without_tools(settings) if options.closed_book else settings
     questions = read_questions(options.file, settings.fields, options.column, None, options.sheet)
     name = options.file.stem if questions.origin else "stdin"

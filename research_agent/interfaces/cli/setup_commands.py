@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import os
+import sys
 from argparse import Namespace
 from typing import Any
 
@@ -16,13 +17,14 @@ from research_agent.core.errors import BatchStopped, SetupError, Terminated
 from research_agent.core.system.threads import run_blocking
 from research_agent.core.text.questions import checked_question
 from research_agent.core.text.words import one_line, shorten
-from research_agent.interfaces.cli.terminal import show_json, stderr_progress, tools_print_to_stderr
+from research_agent.interfaces.cli.terminal import show_json, tools_print_to_stderr
+from research_agent.output.render.progress import Progress
 from research_agent.tools.standard import build_gate
 
 
 def run_doctor(options: Namespace, settings: Settings) -> int:
     question = None if options.live is None else checked_question(options.live)
-    progress, checks = stderr_progress(), list[dict[str, Any]]()
+    progress, checks = Progress(sys.stderr), list[dict[str, Any]]()
     whole: dict[str, Any] = {"settings": doctor.stated_settings(settings), "checks": checks}
     if question:
         whole |= {"settings": doctor.changed_settings(settings), "versions": doctor.versions()}
@@ -61,7 +63,7 @@ def run_doctor(options: Namespace, settings: Settings) -> int:
 def run_index(_: Namespace, settings: Settings) -> int:
     if not settings.docs:
         raise SetupError("Name the folders or files, as in `research-agent index manuals/`.")
-    print(f"{index_whole(settings, stderr_progress().notice):,} passages are indexed.", flush=True)
+    print(f"{index_whole(settings, Progress(sys.stderr).notice):,} passages are indexed.", flush=True)
     return 0
 
 
@@ -107,7 +109,7 @@ def run_trust(options: Namespace, _: Settings) -> int:
 def run_serve(_: Namespace, settings: Settings) -> int:
     from research_agent.interfaces.page.server import serve
 
-    serve(settings, stderr_progress().notice)
+    serve(settings, Progress(sys.stderr).notice)
     return 0
 
 
@@ -117,7 +119,7 @@ def run_mcp(_: Namespace, settings: Settings) -> int:
 
     if os.environ.get(NESTED_VARIABLE):  # its settings may name this very server, which would start itself for ever
         settings = dataclasses.replace(settings, mcp_servers=())
-    serve(settings, stderr_progress().notice)
+    serve(settings, Progress(sys.stderr).notice)
     return 0
 
 
@@ -127,7 +129,7 @@ def run_worker(_: Namespace, settings: Settings) -> int:
 
     from research_agent.batch.queue.worker import Worker
 
-    progress = stderr_progress()
+    progress = Progress(sys.stderr)
     try:
         with contextlib.suppress(Terminated), contextlib.ExitStack() as stack:
             run_blocking(Worker(settings, settings.queue, progress.notice, stack).work())

@@ -5,15 +5,11 @@ import json
 import os
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from research_agent.config.settings import Settings
 from research_agent.config.trust import is_attended
 from research_agent.core.notices import Notify
 from research_agent.core.text.words import one_line, printable
-
-if TYPE_CHECKING:
-    from research_agent.output.render.progress import Progress
 
 
 def show(text: str) -> None:
@@ -27,12 +23,6 @@ def show_json(value: object, indent: int | None = 2) -> None:
 
 def remark(text: str) -> None:
     print(one_line(text), file=sys.stderr, flush=True)
-
-
-def stderr_progress() -> "Progress":
-    from research_agent.output.render.progress import Progress
-
-    return Progress(sys.stderr)
 
 
 @contextlib.contextmanager
