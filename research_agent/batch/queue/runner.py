@@ -8,8 +8,8 @@ import secrets
 from collections.abc import Sequence
 from typing import Any
 
-from research_agent.batch.batch import Report
 from research_agent.batch.input.questions import Row
+from research_agent.batch.local import Report
 from research_agent.batch.migration import as_logged, current_delivery, queued_keys
 from research_agent.batch.output import Output
 from research_agent.batch.planning import Job, Mode
