@@ -88,7 +88,7 @@ def test_six_tabs_behind_a_token_can_cancel_and_the_resume_command_works(visit, 
     monkeypatch.setenv("RESEARCH_AGENT_TOKEN", "a-token-of-some-length")
     page = visit(**wiring, log_dir="my logs")
     page.get_by_label("Link or token").type("a-token-of-some-length\n")
-    asked_on(page).has(".steps", "verify")
+    asked_on(page).has(".steps", "read the passages")
     for tab in (page.context.new_page() for _ in range(6)):
         tab.goto(page.url)
         tab.locator(".steps li").first.wait_for()
@@ -105,7 +105,7 @@ def test_six_tabs_behind_a_token_can_cancel_and_the_resume_command_works(visit, 
 def test_on_a_phone_steps_stay_in_view_and_back_closes_the_source(visit, wiring, model):
     gate = hold_the_verifier(model, answering([search(f"Ostrel bridge {'length ' * n}") for n in range(5)]))
     page = asked_on(visit(device=PHONE, **wiring))
-    page.has(".steps", "verify")
+    page.has(".steps", "read the passages")
     assert page.evaluate("scrollY") > 0
     for shown in (".steps li >> nth=-1", "button:text('Cancel')"):
         box = page.locator(shown).bounding_box()
