@@ -14,13 +14,13 @@ that model's values are then scored against the labels.
 import asyncio
 import json
 import re
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from research_agent import Reply, research_batch
 from research_agent.core.text.words import estimate_tokens
-from research_agent.interfaces.cli.batches import run_batch
 
 
 def runs_of_words(text):
@@ -105,7 +105,10 @@ def main(folder, flags):
     elif "-o" not in flags[:-1] or not flags[flags.index("-o") + 1].endswith(".jsonl"):
         sys.exit("Name the results with -o OUT.jsonl.")
     else:
-        run_batch([str(folder / "files"), *(f"--field={field}" for field in fields), *flags])
+        command = [sys.executable, "-m", "research_agent", "batch", folder / "files"]
+        done = subprocess.run([*command, *(f"--field={field}" for field in fields), *flags], check=False)
+        if done.returncode not in (0, 3):
+            sys.exit(done.returncode)
         score(Path(flags[flags.index("-o") + 1]), labels)
 
 
