@@ -11,7 +11,7 @@ from research_agent.documents.blocks import Document
 from research_agent.documents.builder import Builder
 from research_agent.documents.inline import Run, as_drawn, line
 from research_agent.documents.mail import decoded
-from research_agent.documents.office.drawings import LARGE_PICTURE
+from research_agent.documents.office.drawings import LARGE_PICTURE, MAY_HOLD_TEXT
 from research_agent.documents.tables.table import EMPTY, Cell
 
 TWIP = 635  # in the units of LARGE_PICTURE
@@ -58,7 +58,7 @@ def read_rtf(data: bytes) -> Document:
         elif word == "}":
             del stack[max(1, len(stack) - 1) :]
             if now["skip"] == "pict" and stack[-1]["skip"] not in _NO_NEW_PICTURE and _is_large(now) and not is_hidden:
-                out.leave_out("a large picture may hold text")
+                out.leave_out(MAY_HOLD_TEXT)
         elif word == "bin":
             at += max(0, number)
         elif word == "fcharset" and number in charset_map:

@@ -12,6 +12,7 @@ import pytest
 import xlsxwriter
 from conftest import DATA
 from files import placed, quotes, read_file, unzipped, zipped
+from PIL import Image
 
 from research_agent.core.outcomes import CallFailed
 from research_agent.documents.office import package
@@ -207,3 +208,32 @@ def test_a_file_that_was_cut_short_is_refused_or_read_whole(name):
             assert quotes(SAVED[name][:end], name) == whole
         except CallFailed as failure:
             assert failure.reason in ("unreadable", "unsupported_type")
+
+
+LARGE = ("Part of a was not read: a large picture may hold text.",)
+
+
+@pytest.mark.parametrize(("scale", "wanted"), [(1, LARGE), (0.2, ())])
+def test_a_workbook_names_a_large_picture(scale, wanted):
+    picture = io.BytesIO()
+    Image.new("1", (600, 600)).save(picture, "png")
+
+    def write(_, sheet):
+        sheet.write("A1", "Words.")
+        sheet.insert_image("B2", "scan.png", {"image_data": picture, "x_scale": scale, "y_scale": scale})
+
+    assert read_file(workbook(write)).unread == wanted
+
+
+@pytest.mark.parametrize(
+    ("kind", "around"),
+    [
+        ("text", "<p>Words.{}</p>"),
+        ("presentation", "<page><p>Words.</p>{}</page>"),
+        ("spreadsheet", "<table><shapes>{}</shapes><table-row><table-cell><p>W</p></table-cell></table-row></table>"),
+    ],
+)
+@pytest.mark.parametrize(("side", "wanted"), [("15.2cm", LARGE), ("6in", LARGE), ("30mm", ()), ("50%", ())])
+def test_open_document_names_a_large_picture_once(kind, around, side, wanted):
+    body = around.format(f'<frame width="{side}" height="{side}"><image href="a.svg"/><image href="a.png"/></frame>')
+    assert read_file(zipped({"content.xml": f"<c><body><{kind}>{body}</{kind}></body></c>"})).unread == wanted

@@ -11,6 +11,7 @@ from research_agent.documents.tables.table import EMPTY, Cell
 
 A = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 LARGE_PICTURE = 100 * 360_000**2  # 100 square centimetres; a smaller one is taken for a logo or an ornament
+MAY_HOLD_TEXT = "a large picture may hold text"
 _STYLES = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I"}
 
 
@@ -73,9 +74,8 @@ class Drawings:
         if next(element.iter("{*}oleObj", "{*}OLEObject"), None) is not None:
             self.out.leave_out("an embedded file or object is not opened")
             return
-        for size in (size for picture in element.iter("{*}pic") for size in picture.iterfind(f"*/{A}xfrm/{A}ext")):
-            if whole(size.get("cx")) * whole(size.get("cy")) > LARGE_PICTURE:
-                self.out.leave_out("a large picture may hold text")
+        for problem in large_pictures(element):
+            self.out.leave_out(problem)
 
     def _grid(self, table: Element) -> list[list[Cell]]:
         has_header = is_on(table.xpath("string(*/@firstRow)") or None)
@@ -107,6 +107,11 @@ class Drawings:
                 self.out.table([[EMPTY, Cell(name, is_header=True)], *rows], caption)
         if len(self.out.blocks) == before:
             self.out.leave_out("a chart keeps no values that can be read")
+
+
+def large_pictures(element: Element) -> list[str]:
+    sizes = (size for picture in element.iter("{*}pic") for size in picture.iterfind(f"*/{A}xfrm/{A}ext"))
+    return [MAY_HOLD_TEXT for size in sizes if whole(size.get("cx")) * whole(size.get("cy")) > LARGE_PICTURE]
 
 
 def chosen(alternatives: Element) -> Element:

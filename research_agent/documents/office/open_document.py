@@ -16,6 +16,7 @@ from research_agent.documents.builder import Builder
 from research_agent.documents.counters import counted
 from research_agent.documents.inline import Run, as_drawn, line
 from research_agent.documents.office.colours import WHITE, Colour, blends, is_tiny, rgb
+from research_agent.documents.office.drawings import LARGE_PICTURE, MAY_HOLD_TEXT
 from research_agent.documents.office.package import Element, Package, Properties, beside, local, locked, whole
 from research_agent.documents.office.sheets import MAX_COLUMNS, MAX_ROWS, IsWanted, Sheet, SheetCell, add_sheet
 from research_agent.documents.tables.number_formats import EPOCH
@@ -28,6 +29,7 @@ sequence-decls creator-initials binary-data""".split()
 _FIELDS = ("date", "title", "creator")  # shown in a paragraph; elsewhere they describe the file or a shape
 _HIDES_PARAGRAPH = "(. | *[local-name()='span'])/*[local-name()='hidden-paragraph']"
 _SHAPES = ("frame", "custom-shape", "g", "rect", "ellipse")
+_UNITS = {"cm": 360_000, "mm": 36_000, "in": 914_400, "pt": 12_700}  # in those of LARGE_PICTURE
 
 
 class Styles:
@@ -167,6 +169,12 @@ def _value(cell: Element, own: Properties) -> object:
     return own.get("string-value") or "\n".join(map(_typed, cell.iterfind("{*}p")))
 
 
+def _is_large(frame: Element) -> bool:
+    sides = " ".join(attributes(frame).get(side, "") for side in ("width", "height"))
+    size = re.fullmatch(r"(\d*\.?\d+)(cm|mm|in|pt) (\d*\.?\d+)(cm|mm|in|pt)", sides[:60])
+    return bool(size and float(size[1]) * _UNITS[size[2]] * float(size[3]) * _UNITS[size[4]] > LARGE_PICTURE)
+
+
 def _typed(element: Element) -> str:
     spaces = {"s": " " * min(whole(attributes(element).get("c"), 1), MAX_SPACES), "tab": "\t", "line-break": "\n"}
     inner = (_typed(child) + (child.tail or "") for child in element)
@@ -253,6 +261,9 @@ class _Reader:
                 self._table(child)
             elif name in ("object", "object-ole"):
                 self.out.leave_out("an embedded chart or object is not opened")
+            elif name == "image" and child is container[0] and _is_large(container):  # a later one is a substitute
+                self.out.leave_out(MAY_HOLD_TEXT)
+                self._flow(child)
             elif name == "annotation":
                 self._anchor(child)
             elif name in ("notes", "table-of-content"):

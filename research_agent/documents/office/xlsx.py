@@ -23,6 +23,7 @@ from research_agent.core.text.words import one_line
 from research_agent.documents.blocks import Document
 from research_agent.documents.inline import HEIGHTS, Run, as_drawn, line
 from research_agent.documents.office.colours import WHITE, Colour, Theme, blends, is_tiny, lit, rgb
+from research_agent.documents.office.drawings import large_pictures
 from research_agent.documents.office.package import Element, Package, R, is_on, local, whole
 from research_agent.documents.office.sheets import MAX_COLUMNS, MAX_ROWS, IsWanted, Place, Sheet, SheetCell, as_document
 from research_agent.documents.tables.number_formats import is_clock, shown
@@ -208,7 +209,7 @@ class _Book:
 
 
 def _annotate(sheet: Sheet, part: Element) -> None:
-    """With a table's header, the comments on cells, or the text boxes that lie over the sheet."""
+    """With a table's header, the comments on cells, or the text boxes and pictures that lie over the sheet."""
     if local(part) == "table" and part.get("headerRowCount") != "0":
         rows, columns = _ranges(part.get("ref"))
         for cell in filter(None, (sheet.cells.get((rows.start, column)) for column in columns)):
@@ -217,6 +218,7 @@ def _annotate(sheet: Sheet, part: Element) -> None:
         sheet.comments.append(f"{comment.get('ref')}: {' '.join(_text(each)[1] for each in comment)}")
     for paragraph in part.iterfind(".//{*}txBody/{*}p"):
         sheet.comments.append("".join(paragraph.itertext()))
+    sheet.unread += large_pictures(part)
 
 
 def _ranges(reference: str) -> tuple[range, range]:

@@ -23,7 +23,7 @@ from research_agent.documents.read import listed
 from research_agent.sources.files import vectors
 from research_agent.sources.files.folder import Folder, LeftOut, file_url, seconds_to_read, stamp_of
 
-VERSION = 12  # in the file's name: raise it when reading or indexing changes
+VERSION = 13  # in the file's name: raise it when reading or indexing changes
 FILES_AT_ONCE, MAX_TRIES = 200, 3
 COMMIT_SECONDS, SLOW_SECONDS = 1, 10
 PASSAGE_BITS = 24  # a passage's rowid is its file's id, then its own number
