@@ -64,6 +64,7 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with contextlib.ExitStack() as stack:
         flags += web_flags(options.web or stack.enter_context(Web(options.data)).url)
+        flags.append("--block-domain=wikipedia.org")  # or the model could ask the real one, with search_wikipedia
         print("| Set | Questions | Right | Wrong | No answer | Right, closed-book | Median time |\n|" + "---|" * 7)
         for name in options.set or sets:
             rows = sets[name]
