@@ -237,3 +237,12 @@ def test_a_workbook_names_a_large_picture(scale, wanted):
 def test_open_document_names_a_large_picture_once(kind, around, side, wanted):
     body = around.format(f'<frame width="{side}" height="{side}"><image href="a.svg"/><image href="a.png"/></frame>')
     assert read_file(zipped({"content.xml": f"<c><body><{kind}>{body}</{kind}></body></c>"})).unread == wanted
+
+
+@pytest.mark.parametrize("rent", [6200.5, 1200.12, 1999.99, 950.5])
+def test_an_amount_after_an_empty_row_starts_no_new_header(rent):
+    def write(_, sheet):
+        for at, row in enumerate([["House", "Rent"], ["Alder", 18600], [], ["Mill", rent], ["Quay", 900]]):
+            sheet.write_row(at, 0, row)
+
+    assert quotes(workbook(write))[-2:] == [f"House: Mill; Rent: {rent}", "House: Quay; Rent: 900"]
