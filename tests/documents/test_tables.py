@@ -2,7 +2,7 @@
 
 import pytest
 from files import quotes
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from research_agent.documents.tables.grid import tables
@@ -107,6 +107,9 @@ def test_a_data_files_header_is_never_guessed(text, last):
             "<p>It has 24<sup><a href=#n>3</a></sup> of 2<sup>32</sup>, x<sup>n+1</sup>",
             ["It has 24 [note 3] of 2^32, x^(n+1)"],
         ),
+        ("<p>It is 2<sup>2<sup>3</sup></sup> or x<sup>a<sub>1</sub></sup>", ["It is 2^(2^3) or x^a1"]),
+        ("<p>It has 24<sup><sup>4</sup>–<sup>7</sup></sup>", ["It has 24 [note 4–7]"]),
+        ("<style>.c3{vertical-align:super}</style><p>It has 240<sup><a class=c3>3</a></sup>", ["It has 240 [note 3]"]),
         ("<style>.c3{vertical-align:super}</style><p>It has 240<span class=c3>3</span>", ["It has 240 [note 3]"]),
         ("<style>.n{position:relative;top:-.5em}</style><p>It has 2<a class=n href=#n>3</a>", ["It has 2 [note 3]"]),
         ("<p>12<sup>1</sup>, 4.5<sup>a</sup>, 3<sup>1</sup>/<sub>2</sub>", ["12 [note 1], 4.5 [note a], 3 1/2"]),
@@ -125,6 +128,22 @@ def test_a_data_files_header_is_never_guessed(text, last):
 )
 def test_a_page_reads_as_it_is_shown(markup, expected):
     assert quotes(markup, "a.html") == expected
+
+
+NESTED = st.recursive(
+    st.sampled_from(["", "1", "24", "–", "It is long."]),
+    lambda inner: st.builds(
+        lambda tag, parts: f"<{tag}>{''.join(parts)}</{tag}>",
+        st.sampled_from("sup sub math msup a em li td table".split()),
+        st.lists(inner, min_size=1, max_size=3),
+    ),
+)
+
+
+@given(NESTED)
+@example("<math><math>1</math></math>")
+def test_no_nesting_of_tags_loses_the_page(markup):
+    assert "The pier is long." in quotes(f"<p>The pier is long.</p><div>{markup}</div>", "a.html")
 
 
 @pytest.mark.parametrize(

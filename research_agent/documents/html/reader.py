@@ -149,8 +149,11 @@ def simplify(root: HtmlElement) -> None:
         if "noteref" in marks.get("role", marks.get("epub:type", "")) and element.getparent().tag != "sup":
             element.text = raised("", element.text or "", is_link=True)  # a style raises it
     lxml.etree.strip_tags(root, "font", "span", "b", "i")
-    for shifted in list(root.iter("sup", "sub")):  # or 10<sup>3</sup> would read as 103
+    # Or 10<sup>3</sup> would read as 103. One that stands within another comes first.
+    for _, shifted in list(lxml.etree.iterwalk(root, tag=("sup", "sub"))):
         before, text, after = _text_before(shifted), inline_text(shifted), shifted.tail or ""
+        if not before[-1:].isalnum() and shifted.xpath(f"ancestor::{shifted.tag}"):
+            continue  # it stands on nothing, so it only repeats the outer tag
         is_link = shifted.getparent().tag == "a" or shifted.find(".//a") is not None
         shifted[:] = []
         shifted.text = raised(before, text, after, is_link) if shifted.tag == "sup" else lowered(before, text)

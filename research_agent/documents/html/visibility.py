@@ -153,7 +153,7 @@ def _reveal(root: HtmlElement) -> None:
     for part in root.xpath("//template[@shadowrootmode] | //div[@hidden][starts-with(@id, 'S:')]"):
         part.tag = "div"  # the second is how React streams a page
         part.attrib.clear()
-    for math in list(root.iter("math")):  # hidden beside a picture of itself
+    for math in root.xpath("//math[not(ancestor::math)]"):  # hidden beside a picture of itself
         text = formula(math)
         math.clear(keep_tail=True)
         math.text = text
