@@ -194,10 +194,16 @@ def test_the_menu_of_a_web_page_cites_nothing():
     assert not any(each.sources for each in document.statements)
 
 
-def test_a_label_in_a_block_of_its_own():
-    assert cited(f"<p>{SAID} [1].</p><h2>References</h2><div>[1]</div><div>I. Holm, Tides, 2019.</div>", "a.html") == [
-        (f"{SAID}.", "Tides")
-    ]
+@pytest.mark.parametrize("label", ["[1]", "[1].", "1", "1.", "(1)", "<sup>1</sup>", "［1］"])
+def test_a_label_in_a_block_of_its_own(label):
+    page = f"<p>{SAID} [1].</p><h2>References</h2><div>{label}</div><div>I. Holm, Tides, 2019.</div>"
+    assert cited(page, "a.html") == [(f"{SAID}.", "Tides")]
+
+
+@pytest.mark.parametrize("said", [f"{SAID} [1].", f"{SAID}.[1]", f"{SAID} [1]", f"{SAID} [1], *they say*."])
+def test_a_statement_above_a_quoted_reference_is_kept(said):
+    (text, work), *_ = cited(f"{said}\n\n> [1] I. Holm, Tides, 2019.\n\nThe tower is 30 metres tall.")
+    assert (text[: len(SAID)], work) == (SAID, "Tides")
 
 
 def as_pdf(*pages):

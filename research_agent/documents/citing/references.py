@@ -155,9 +155,10 @@ def _with_labels_joined(blocks: Sequence[Block]) -> list[Block]:
     """A web page may set an entry's label in a block of its own."""
     found, is_listing = list[Block](), False
     for block in blocks:
-        if is_listing and re.fullmatch(r"\[\S{1,20}\]|\(?\d{1,3}[.)]?", found[-1].text) and block.kind != "heading":
+        is_entry = is_listing and block.kind != "heading"
+        if is_entry and any(label.fullmatch(f"{found[-1].text} ") for label in (_BRACKETED, _WORDED, _NUMBERED)):
             block = replace(block, text=f"{found.pop().text} {block.text}")
-        is_listing = bool(LIST_TITLE.fullmatch(block.text)) or (is_listing and block.kind != "heading")
+        is_listing = bool(LIST_TITLE.fullmatch(block.text)) or is_entry
         found.append(block)
     return found
 
