@@ -108,6 +108,7 @@ def test_a_data_files_header_is_never_guessed(text, last):
             ["It has 24 [note 3] of 2^32, x^(n+1)"],
         ),
         ("<p>It is 2<sup>2<sup>3</sup></sup> or x<sup>a<sub>1</sub></sup>", ["It is 2^(2^3) or x^a1"]),
+        ("<p>It is 2<sup>(3+1)<sup>2</sup></sup>", ["It is 2^((3+1)^2)"]),
         ("<p>It has 24<sup><sup>4</sup>–<sup>7</sup></sup>", ["It has 24 [note 4–7]"]),
         ("<style>.c3{vertical-align:super}</style><p>It has 240<sup><a class=c3>3</a></sup>", ["It has 240 [note 3]"]),
         ("<style>.c3{vertical-align:super}</style><p>It has 240<span class=c3>3</span>", ["It has 240 [note 3]"]),

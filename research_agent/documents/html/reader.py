@@ -152,7 +152,7 @@ def simplify(root: HtmlElement) -> None:
     # Or 10<sup>3</sup> would read as 103. One that stands within another comes first.
     for _, shifted in list(lxml.etree.iterwalk(root, tag=("sup", "sub"))):
         before, text, after = _text_before(shifted), inline_text(shifted), shifted.tail or ""
-        if not before[-1:].isalnum() and shifted.xpath(f"ancestor::{shifted.tag}"):
+        if not re.match(r"[\w)\]}]", before[-1:]) and shifted.xpath(f"ancestor::{shifted.tag}"):
             continue  # it stands on nothing, so it only repeats the outer tag
         is_link = shifted.getparent().tag == "a" or shifted.find(".//a") is not None
         shifted[:] = []
