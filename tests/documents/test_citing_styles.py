@@ -200,7 +200,17 @@ def test_a_label_in_a_block_of_its_own(label):
     assert cited(page, "a.html") == [(f"{SAID}.", "Tides")]
 
 
-@pytest.mark.parametrize("said", [f"{SAID} [1].", f"{SAID}.[1]", f"{SAID} [1]", f"{SAID} [1], *they say*."])
+@pytest.mark.parametrize(
+    "said",
+    [
+        f"{SAID} [1].",
+        f"{SAID}.[1]",
+        f"{SAID} [1]",
+        f"{SAID} [1], *they say*.",
+        f"**{SAID} [1].**",
+        f"{SAID} [1], *they say*",
+    ],
+)
 def test_a_statement_above_a_quoted_reference_is_kept(said):
     (text, work), *_ = cited(f"{said}\n\n> [1] I. Holm, Tides, 2019.\n\nThe tower is 30 metres tall.")
     assert (text[: len(SAID)], work) == (SAID, "Tides")

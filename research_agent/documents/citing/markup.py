@@ -135,7 +135,9 @@ def _list_quotes_as_references(quotes: HtmlElement) -> None:
     if above is None or above.tag != "p" or not _NUMBERED.match(quotes.text_content()):
         return
     ending = ((above[-1].tail if len(above) else above.text) or "").strip()
-    if marks.ENDS_A_SENTENCE.search(ending) or any(mark.notes for mark in marks.take_marks(ending)[1]):
+    address = above.xpath("string((.//a)[last()])")
+    rest = above.text_content().rpartition(address)[2] if address else above.text_content()
+    if marks.ENDS_A_SENTENCE.search(ending) or any(mark.notes for mark in marks.take_marks(rest)[1]):
         return  # a statement, since a page's line has no full stop and no mark after its address
     hrefs = [*above.xpath(".//a/@href")[-1:], *list(hrefs_in(inline_text(above)))[-1:]]
     for line in list(quotes):
